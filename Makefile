@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+demo: install
+	$(BIN)/schedlab train batch --minutes 0.75 --out $(DEMO)/agent
+	$(BIN)/schedlab compare batch $(DEMO)/agent --out $(DEMO)/comparison
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/schedlab bench --threads 1
+	$(BIN)/schedlab bench

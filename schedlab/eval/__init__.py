@@ -1,0 +1,1 @@
+"""Judging policies: rollouts, statistics, reports and benchmarks."""

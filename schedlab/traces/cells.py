@@ -1,0 +1,100 @@
+"""A table's cells as people and spreadsheets write them: numbers, durations and dates."""
+
+import re
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from schedlab.errors import SchedlabError
+
+MAX_NUMBER = 1e12
+
+_UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-")
+_SPACED_THOUSANDS = "(?<=\\d)[ '\u00a0\u202f\u2019](?=\\d{3}(?!\\d))"
+_GROUPED = r"-?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+(?:{decimal}\d+)?"
+_CLOCK = r"^(?:(\d+)(?:-| days?,? ))?(\d+):(\d\d):(\d\d(?:\.\d+)?)$"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column's text, indexed by line number. Unknown values become NaN."""
+
+    cells: pd.Series
+    name: str
+    source: str
+    separator: str
+
+    def numbers(self) -> pd.Series:
+        return self._checked(self._numbers(), "a number")
+
+    def durations(self) -> pd.Series:
+        """Seconds, written as a number or as [D-]HH:MM:SS."""
+        seconds = self._numbers()
+        clock = self.cells[seconds.isna()].str.extract(_CLOCK).astype(float)
+        seconds = seconds.fillna(clock[0].fillna(0) * 86400 + clock[1] * 3600 + clock[2] * 60 + clock[3])
+        return self._checked(seconds, "a number of seconds or [D-]HH:MM:SS")
+
+    def instants(self) -> pd.Series:
+        """Seconds, written as a number or as a date and time (UTC, unless it names an offset)."""
+        seconds = self._numbers()
+        if seconds.notna().any() or not self._known().any():
+            return self._checked(seconds, "a number of seconds, like the rest of the column")
+        since_epoch = (self._dates() - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        return self._checked(since_epoch, "a number of seconds or a date like 2024-01-31 23:59:00")
+
+    def _known(self) -> pd.Series:
+        return ~self.cells.str.lower().isin(_UNKNOWN)
+
+    def _numbers(self) -> pd.Series:
+        cells = self.cells
+        if not cells.str.fullmatch(r"-?\d*").all():
+            cells = self._with_decimal_points(cells.str.replace(_SPACED_THOUSANDS, "", regex=True))
+        return pd.to_numeric(cells, errors="coerce").astype(float)
+
+    def _with_decimal_points(self, cells: pd.Series) -> pd.Series:
+        """Settle, from the whole column, which of '.' and ',' groups thousands."""
+        marked = cells[cells.str.fullmatch(r"-?\d*[.,][\d.,]*")]
+        if marked.empty:
+            return cells
+        english = marked.str.fullmatch(_GROUPED.format(mark=",", decimal=r"\.") + r"|-?\d*\.\d*").all()
+        european = marked.str.fullmatch(_GROUPED.format(mark=r"\.", decimal=",") + r"|-?\d*,\d*").all()
+        # Where commas part the columns, they aren't decimal marks.
+        if english and european and self.separator != ",":
+            raise self._fault(marked.index[0], "may hold thousands or decimals. Write it without grouping")
+        if english:
+            return cells.str.replace(",", "")
+        if european:
+            return cells.str.replace(".", "").str.replace(",", ".")
+        return cells
+
+    def _dates(self) -> pd.Series:
+        cells = self.cells.where(self._known())
+        line, first = next(iter(cells.dropna().items()))
+        if re.match(r"\d{4}\D", first):
+            return pd.to_datetime(cells, format="mixed", yearfirst=True, errors="coerce", utc=True)
+        with warnings.catch_warnings(action="ignore"):  # pandas warns where only one order can be meant.
+            layouts = {guess_datetime_format(first, dayfirst=day_first) for day_first in (False, True)}
+        readings = [
+            pd.to_datetime(cells, format=layout, errors="coerce", utc=True) for layout in layouts if layout
+        ]
+        readings.sort(key=lambda dates: -dates.count())
+        if not readings:
+            return pd.Series(pd.NaT, index=cells.index, dtype="datetime64[s, UTC]")
+        if readings[0].count() == readings[-1].count() and not readings[0].equals(readings[-1]):
+            raise self._fault(line, "may be day first or month first. Write dates as 2024-01-31")
+        return readings[0]
+
+    def _checked(self, values: pd.Series, expected: str) -> pd.Series:
+        if (unreadable := values.isna() & self._known()).any():
+            raise self._fault(unreadable.idxmax(), f"is not {expected}")
+        if (huge := np.abs(values) > MAX_NUMBER).any():
+            raise self._fault(huge.idxmax(), f"is past the limit of {MAX_NUMBER:.0e}. Times are in seconds")
+        return values
+
+    def _fault(self, line: int, problem: str) -> SchedlabError:
+        return SchedlabError(
+            f"{self.source}, line {line}, column {self.name}: '{self.cells[line][:40]}' {problem}."
+        )

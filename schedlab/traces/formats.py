@@ -1,0 +1,56 @@
+"""Reading a trace in any format, and what `schedlab trace` does with one."""
+
+from pathlib import Path
+from typing import Any
+
+from schedlab.errors import SchedlabError
+from schedlab.files import PathLike, default_out, require_unused, write_atomically
+from schedlab.traces import plain_csv, swf
+from schedlab.traces.jobs import JobLog
+from schedlab.traces.text import read_text
+
+READERS = (plain_csv, swf)
+HEAD_CHARACTERS = 2**16
+
+
+def read_jobs(path: PathLike, processors: int | None = None) -> JobLog:
+    """The file's content, not its name, tells the format."""
+    text = read_text(Path(path))
+    for reader in READERS:
+        if reader.recognises(text[:HEAD_CHARACTERS]):
+            log: JobLog = reader.parse(text, str(path), processors)
+            return log
+    raise SchedlabError(
+        f"{path} is not a job log: expected SWF, or CSV with the columns {', '.join(plain_csv.REQUIRED)}."
+    )
+
+
+def inspect_trace(path: PathLike, *, processors: int | None = None) -> dict[str, Any]:
+    """What a trace holds, and what reading it dropped or changed."""
+    log = read_jobs(path, processors)
+    return {
+        "format": log.format,
+        "jobs": len(log.jobs),
+        "dropped": log.dropped,
+        "adjusted": log.adjusted,
+        "processors": log.processors,
+        "users": int(log.jobs.user[log.jobs.user != ""].nunique()),
+        "span_s": log.span_s,
+        "load": log.load,
+    }
+
+
+def convert_trace(path: PathLike, *, out: PathLike | None = None, processors: int | None = None) -> Path:
+    """Write a trace's valid jobs as plain CSV, and return where."""
+    return write_jobs(read_jobs(path, processors), out or default_out(Path(path).name.split(".")[0], ".csv"))
+
+
+def write_jobs(log: JobLog, out: PathLike) -> Path:
+    out = Path(out)
+    if out.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".swf"):
+        raise SchedlabError(
+            f"traces are written as plain CSV, which the name {out.name} belies. End it in .csv."
+        )
+    require_unused(out)
+    write_atomically(out, plain_csv.render(log))
+    return out

@@ -1,0 +1,79 @@
+"""A log of rigid jobs, and the cleaning that every format shares."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from schedlab.errors import SchedlabError
+
+COLUMNS = ("job_id", "submit", "runtime", "processors", "estimate", "user")
+MAX_PROCESSORS = 10**9
+
+
+@dataclass(frozen=True)
+class JobLog:
+    """Valid jobs in order of arrival. Times are whole seconds, and an unknown user is ''."""
+
+    jobs: pd.DataFrame
+    processors: int
+    format: str
+    dropped: dict[str, int] = field(default_factory=dict)
+    adjusted: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def span_s(self) -> int:
+        return int(self.jobs.submit.iloc[-1] - self.jobs.submit.iloc[0])
+
+    @property
+    def load(self) -> float | None:
+        """Work offered over work that the machine can do between the first and the last arrival."""
+        work = float((self.jobs.runtime.astype(float) * self.jobs.processors).sum())
+        return work / (self.processors * self.span_s) if self.span_s else None
+
+
+def clean(rows: pd.DataFrame, processors: int | None, *, format: str, source: str) -> JobLog:
+    """Make a log of `rows`, which has `COLUMNS` with NaN or a negative number where a value is unknown."""
+    if not processors:
+        raise SchedlabError(
+            f"{source} doesn't give the machine's size. "
+            f"Add --processors N (its widest job has {rows.processors.max():.0f})."
+        )
+    if not 0 < processors <= MAX_PROCESSORS:
+        raise SchedlabError(
+            f"{source}: a machine has 1 to {MAX_PROCESSORS:,} processors, not {processors:,}."
+        )
+    faults = {
+        "no submit time": ~(rows.submit >= 0),
+        "never ran": ~(rows.runtime > 0),
+        "no processors": ~(rows.processors > 0),
+        "wider than the machine": rows.processors > processors,
+    }
+    kept = pd.Series(True, index=rows.index)
+    dropped = {}
+    for reason, faulty in faults.items():
+        dropped[reason] = int((kept & faulty).sum())
+        kept &= ~faulty
+    dropped = _nonzero(dropped)
+    if not kept.any():
+        reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items())
+        raise SchedlabError(f"{source} has no usable job ({reasons}).")
+
+    rows = rows[kept]
+    estimate = rows.estimate.where(rows.estimate > 0, rows.runtime)
+    adjusted = {
+        "no estimate, so the run time stands in": int((~(rows.estimate > 0)).sum()),
+        "run time cut to the estimate": int((rows.runtime > estimate).sum()),
+    }
+    jobs = rows.assign(
+        submit=np.floor(rows.submit).astype(np.int64),
+        runtime=np.ceil(np.minimum(rows.runtime, estimate)).astype(np.int64),
+        processors=np.ceil(rows.processors).astype(np.int64),
+        estimate=np.ceil(estimate).astype(np.int64),
+    )
+    jobs = jobs.sort_values("submit", kind="stable", ignore_index=True)[list(COLUMNS)]
+    return JobLog(jobs, processors, format, dropped, _nonzero(adjusted))
+
+
+def _nonzero(counts: dict[str, int]) -> dict[str, int]:
+    return {reason: count for reason, count in counts.items() if count}

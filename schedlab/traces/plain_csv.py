@@ -1,0 +1,70 @@
+"""Our plain CSV of rigid jobs, which docs/traces.md describes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from schedlab.errors import SchedlabError
+from schedlab.files import as_spreadsheet_text
+from schedlab.traces.jobs import COLUMNS, JobLog, clean
+from schedlab.traces.table import find_header, read_columns
+
+VERSION = 1
+REQUIRED = ("submit", "runtime", "processors")
+SPELLINGS = {name: name for name in COLUMNS} | {
+    "id": "job_id",
+    "jobid": "job_id",
+    "submit_time": "submit",
+    "run_time": "runtime",
+    "procs": "processors",
+    "user_id": "user",
+}
+
+
+def recognises(head: str) -> bool:
+    return find_header(head, SPELLINGS) is not None
+
+
+def parse(text: str, source: str, processors: int | None) -> JobLog:
+    header = find_header(text, SPELLINGS)
+    assert header is not None
+    title = "\n".join(text.split("\n", header.line)[: header.line - 1])
+    version = re.search(r"schedlab trace v(\d+)", title, re.I)
+    if version and int(version[1]) > VERSION:
+        raise SchedlabError(
+            f"{source} has trace format {version[1]}, newer than {VERSION}. Upgrade schedlab."
+        )
+    if missing := [name for name in REQUIRED if name not in header.names]:
+        raise SchedlabError(
+            f"{source}, line {header.line}: no column '{missing[0]}'. It needs {', '.join(REQUIRED)}."
+        )
+
+    columns = read_columns(text, header, COLUMNS, source)
+    submit = columns["submit"].instants()
+    rows = pd.DataFrame(
+        {
+            "job_id": _text(columns["job_id"].cells) if "job_id" in columns else np.arange(len(submit)) + 1,
+            "submit": submit,
+            "runtime": columns["runtime"].durations(),
+            "processors": columns["processors"].numbers(),
+            "estimate": columns["estimate"].durations() if "estimate" in columns else np.nan,
+            "user": _text(columns["user"].cells) if "user" in columns else "",
+        }
+    )
+    stated = re.search(r"processors\s*[=:]\s*(\d+)", title, re.I)
+    return clean(rows, processors or (int(stated[1]) if stated else None), format="csv", source=source)
+
+
+def render(log: JobLog) -> bytes:
+    jobs = log.jobs.assign(
+        job_id=log.jobs.job_id.astype(str).map(as_spreadsheet_text),
+        user=log.jobs.user.astype(str).map(as_spreadsheet_text),
+    )
+    title = f"# schedlab trace v{VERSION} processors={log.processors}\n"
+    return (title + str(jobs.to_csv(index=False, lineterminator="\n"))).encode()
+
+
+def _text(cells: pd.Series) -> pd.Series:
+    """Undo `as_spreadsheet_text`."""
+    return cells.str.replace(r"^'(?=[=+\-@])", "", regex=True)

@@ -1,0 +1,101 @@
+"""The training, validation and test parts of a workload, and the episodes cut from them."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from schedlab.errors import SchedlabError
+
+Split = Literal["train", "validation", "test", "all"]
+
+# `load` multiplies the rate of arrivals, and `seed` keys the episode's random stream.
+EPISODE = np.dtype((np.record, [("first", "i8"), ("length", "i8"), ("load", "f8"), ("seed", "i8")]))
+
+MIN_JOBS = 200
+MAX_WINDOWS = 96
+MAX_OVERLAP = 4
+
+
+class Windows(NamedTuple):
+    """Episodes in order. `block` consecutive ones may share jobs, so statistics keep them together."""
+
+    episodes: np.ndarray
+    block: int
+
+
+def make_episodes(
+    first: np.ndarray | list[int], length: int, load: np.ndarray | float = 1.0, seed: np.ndarray | None = None
+) -> np.ndarray:
+    episodes = np.zeros(len(first), EPISODE)
+    episodes["first"], episodes["length"], episodes["load"] = first, length, load
+    episodes["seed"] = first if seed is None else seed
+    return episodes
+
+
+def part_sizes(jobs: int) -> tuple[int, int, int]:
+    train, before_test = jobs * 6 // 10, jobs * 7 // 10
+    return train, before_test - train, jobs - before_test
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Jobs in order of arrival, split by count: 60% train, 10% validation, the last 30% test."""
+
+    jobs: int
+    window: int
+    source: str
+
+    def span(self, split: Split) -> range:
+        if split == "all":
+            return range(self.jobs)
+        self._require_enough_jobs()
+        train, validation, _ = part_sizes(self.jobs)
+        return {
+            "train": range(train),
+            "validation": range(train, train + validation),
+            "test": range(train + validation, self.jobs),
+        }[split]
+
+    def whole(self, split: Split) -> np.ndarray:
+        """One episode that holds the whole part."""
+        span = self.span(split)
+        return make_episodes([span.start], len(span))
+
+    def window_length(self, split: Split) -> int:
+        """Shorter than asked where the part is small: an interval needs windows that share no job."""
+        self._require_enough_jobs()
+        return min(self.window, len(self.span(split)) // 3)
+
+    def windows(self, split: Split, most: int = MAX_WINDOWS) -> Windows:
+        """Evenly spaced windows that cover the part, the same on every call."""
+        span, length = self.span(split), self.window_length(split)
+        room = len(span) - length
+        count = min(most, room * MAX_OVERLAP // length + 1, room + 1)
+        first = span.start + np.arange(count) * room // (count - 1)
+        return Windows(make_episodes(first, length), block=math.ceil(length / (room / (count - 1))))
+
+    def sample(
+        self,
+        rng: np.random.Generator,
+        count: int,
+        split: Split = "train",
+        load_spread: float = 0.0,
+        length: int | None = None,
+    ) -> np.ndarray:
+        """Random windows, whose arrival rate is scaled by up to e^±`load_spread`."""
+        span, length = self.span(split), length or self.window_length(split)
+        return make_episodes(
+            rng.integers(span.start, span.stop - length, count, endpoint=True),
+            length,
+            load=np.exp(rng.uniform(-load_spread, load_spread, count)),
+            seed=rng.integers(2**62, size=count),
+        )
+
+    def _require_enough_jobs(self) -> None:
+        if self.jobs < MIN_JOBS:
+            raise SchedlabError(
+                f"{self.source} has {self.jobs} usable jobs, too few to split into training, validation and "
+                f"test parts. Give at least {MIN_JOBS}, or use `schedlab replay`."
+            )

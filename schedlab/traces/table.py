@@ -1,0 +1,72 @@
+"""Delimited text with a header row, as a spreadsheet or a person saves it."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping
+from itertools import islice
+from typing import NamedTuple
+
+import pandas as pd
+
+from schedlab.errors import SchedlabError
+from schedlab.traces.cells import Column
+
+SEPARATORS = ",;\t|"
+MAX_TITLE_LINES = 50
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
+
+
+def find_header(text: str, spellings: Mapping[str, str]) -> Header | None:
+    """The first line that names two of the columns. `spellings` maps what users write to our names."""
+    for number, line in enumerate(islice(io.StringIO(text), MAX_TITLE_LINES + 1), 1):
+        for separator in SEPARATORS:
+            cells = [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in line.split(separator)]
+            names = [spellings.get(cell, cell) for cell in cells]
+            if len(set(names) & set(spellings.values())) >= 2:
+                while not names[-1]:
+                    names.pop()
+                return Header(number, separator, names)
+    return None
+
+
+def read_columns(text: str, header: Header, wanted: tuple[str, ...], source: str) -> dict[str, Column]:
+    """Those of `wanted` that the header has. Empty rows and repeats of the header are passed over."""
+    for name in wanted:
+        if header.names.count(name) > 1:
+            raise SchedlabError(f"{source}, line {header.line}: two columns mean '{name}'. Remove one.")
+    lines = islice(io.StringIO(text), header.line - 1, None)
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
+    width = len(header.names)
+    rows = {}
+    try:
+        header_row = next(reader)
+        for row in reader:
+            line = header.line - 1 + reader.line_num
+            if row == header_row or not "".join(row).strip():
+                continue
+            if len(row) < width or "".join(row[width:]).strip():
+                hint = (
+                    "The file may be cut off" if len(row) < width else "Quote a cell that holds the separator"
+                )
+                raise SchedlabError(
+                    f"{source}, line {line}: {len(row)} cells under a header of {width}. {hint}."
+                )
+            rows[line] = row
+    except csv.Error as error:
+        raise SchedlabError(f"{source}, line {header.line - 1 + reader.line_num}: {error}.") from None
+    if not rows:
+        raise SchedlabError(f"{source} has a header but no rows.")
+    index = pd.Index(rows.keys())
+    return {
+        name: Column(
+            pd.Series([row[at].strip() for row in rows.values()], index), name, source, header.separator
+        )
+        for at, name in enumerate(header.names)
+        if name in wanted
+    }

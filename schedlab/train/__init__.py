@@ -1,0 +1,1 @@
+"""Learners, their presets, and run folders."""
