@@ -1,0 +1,19 @@
+"""The batch world's options."""
+
+from typing import Annotated, Literal
+
+from schedlab.settings import Settings, about
+
+
+class BatchOptions(Settings):
+    trace: Annotated[str | None, about("an SWF or CSV log; without one, a generated workload")] = None
+    processors: (
+        Annotated[int, about("the machine's size, where the log gives none or another", ge=1, le=10**9)]
+        | None
+    ) = None
+    objective: Annotated[Literal["slowdown", "wait", "utilisation"], about("what to optimise")] = "slowdown"
+    guard_hours: Annotated[
+        float,
+        about("a job that has waited this long heads the queue, whatever the policy; 0 is off", ge=0, le=1e6),
+    ] = 72.0
+    window: Annotated[int, about("jobs in an episode", ge=2)] = 1024

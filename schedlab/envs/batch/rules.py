@@ -1,0 +1,248 @@
+"""The batch world's dynamics.
+
+Events are handled one at a time, arrivals before completions, with a scheduling pass after each.
+In a pass the policy picks waiting jobs. One that fits starts. The first that doesn't takes the
+reservation, after which only jobs that can't delay it are legal. Stop ends the pass.
+"""
+
+from typing import Any, NamedTuple
+
+from schedlab.envs.batch import history
+from schedlab.envs.batch.state import ARRIVED, ENDED, NOBODY, SLOWDOWN, SLOWDOWN_FLOOR_S, STARTED, WAIT, State
+from schedlab.envs.engine.jit import rule
+from schedlab.envs.kinds import STOP
+from schedlab.envs.world import FINISHED
+
+
+class Totals(NamedTuple):
+    """What a reward may read. Means are over all the episode's jobs, and grow while jobs wait."""
+
+    score: float
+    elapsed: float
+    slowdown: float
+    wait_s: float
+    utilisation: float
+    max_wait_s: float
+
+
+@rule
+def totals(state: State) -> Totals:
+    machine, objective = state.machine, state.config.objective
+    elapsed = float(machine.now - machine.began)
+    slowdown = machine.slowdown_sum / machine.length
+    wait = machine.wait_sum / machine.length
+    utilisation = machine.work_done / (state.config.processors * max(elapsed, 1.0))
+    score = -slowdown if objective == SLOWDOWN else -wait if objective == WAIT else utilisation
+    return Totals(score, elapsed, slowdown, wait, utilisation, float(machine.longest_wait))
+
+
+@rule
+def reset(state: State, episode: Any) -> None:
+    machine = state.machine
+    machine.first, machine.length, machine.load = episode.first, episode.length, episode.load
+    machine.began = machine.now = state.table[episode.first].submit
+    machine.free = machine.narrowest = state.config.processors
+    machine.arrived = machine.waiting = machine.running = machine.holding = 0
+    machine.events = machine.groups = machine.longest_wait = 0
+    machine.slowdown_rate = machine.slowdown_sum = machine.wait_sum = 0.0
+    machine.waiting_work = machine.work_done = 0.0
+    machine.reserved = NOBODY
+    _arrive(state)
+    _offer(state)
+
+
+@rule
+def act(state: State, job: int) -> None:
+    machine = state.machine
+    while True:
+        if job != STOP:
+            _pick(state, job)
+        elif _something_is_due(machine):
+            _next_event(state)
+        else:
+            state.turn.status = FINISHED
+            return
+        if _oldest_is_overdue(state):
+            job = state.queue[0].job
+        elif _offer(state):
+            return
+        else:
+            job = STOP
+
+
+@rule
+def _oldest_is_overdue(state: State) -> bool:
+    machine, guard_s = state.machine, state.config.guard_s
+    if guard_s == 0 or machine.waiting == 0 or machine.reserved != NOBODY:
+        return False
+    return bool(machine.now - state.jobs[state.queue[0].job].submit >= guard_s)
+
+
+@rule
+def _offer(state: State) -> bool:
+    """List the legal candidates, unless no job could start: then no choice would change anything."""
+    machine, queue, legal = state.machine, state.queue, state.legal
+    free, extra, until_shadow = machine.free, machine.extra, machine.shadow - machine.now
+    if machine.waiting == 0 or free < machine.narrowest:
+        return False
+    count, narrowest = 0, state.config.processors
+    everyone = machine.reserved == NOBODY
+    # Without branches, which the processor would mispredict.
+    for position in range(machine.waiting):
+        job = queue[position]
+        legal[count] = job.job
+        count += everyone | ((job.width <= free) & ((job.estimate <= until_shadow) | (job.width <= extra)))
+        narrowest = min(narrowest, job.width)
+    machine.narrowest = narrowest
+    if count == 0 or free < narrowest:
+        return False
+    if _something_is_due(machine):
+        legal[count] = STOP
+        count += 1
+    state.turn.choices = count
+    return True
+
+
+@rule
+def _something_is_due(machine: Any) -> bool:
+    return bool(machine.arrived < machine.length or machine.running > 0)
+
+
+@rule
+def _pick(state: State, index: int) -> None:
+    machine, job = state.machine, state.jobs[index]
+    if job.width > machine.free:
+        _reserve(state, index)
+        return
+    if machine.reserved != NOBODY and machine.now + job.estimate > machine.shadow:
+        machine.extra -= job.width
+    _start(state, index)
+
+
+@rule
+def _reserve(state: State, index: int) -> None:
+    machine, width = state.machine, state.jobs[index].width
+    free, shadow = machine.free, machine.now
+    for position in range(machine.holding - 1, -1, -1):
+        hold = state.holds[position]
+        if free >= width and hold.time > shadow:
+            break
+        free += hold.width
+        shadow = hold.time
+    machine.reserved, machine.shadow, machine.extra = index, shadow, free - width
+
+
+@rule
+def _start(state: State, index: int) -> None:
+    machine, job = state.machine, state.jobs[index]
+    job.start = machine.now
+    machine.free -= job.width
+    _remove(state.queue, machine.waiting, index)
+    machine.waiting -= 1
+    _insert(state.ends, machine.running, machine.now + job.runtime, index, job.width)
+    _insert(state.holds, machine.holding, machine.now + job.estimate, index, job.width)
+    machine.running += 1
+    machine.holding += 1
+
+    wait, floored = machine.now - job.submit, max(job.runtime, SLOWDOWN_FLOOR_S)
+    # The job's wait has been charged as it passed. This is the rest of its bounded slowdown.
+    machine.slowdown_sum += max(1.0, (wait + job.runtime) / floored) - wait / floored
+    machine.slowdown_rate = machine.slowdown_rate - 1 / floored if machine.waiting else 0.0
+    machine.waiting_work -= float(job.width) * job.estimate
+    machine.longest_wait = max(machine.longest_wait, wait)
+    history.note_start(state, job)
+    _log(state, STARTED, index)
+
+
+@rule
+def _insert(due: Any, count: int, time: int, job: int, width: int) -> None:
+    """Of jobs due at the same time, the one that started first stays nearest the end."""
+    while count > 0 and due[count - 1].time <= time:
+        due[count] = due[count - 1]
+        count -= 1
+    due[count].time, due[count].job, due[count].width = time, job, width
+
+
+@rule
+def _remove(entries: Any, count: int, job: int) -> None:
+    position = count - 1
+    while entries[position].job != job:
+        position -= 1
+    for later in range(position, count - 1):
+        entries[later] = entries[later + 1]
+
+
+@rule
+def _next_event(state: State) -> None:
+    machine = state.machine
+    machine.reserved = NOBODY
+    arrives = machine.arrived < machine.length
+    time = _submit_time(state, machine.arrived) if arrives else 0
+    if machine.running > 0 and (not arrives or state.ends[machine.running - 1].time < time):
+        arrives, time = False, state.ends[machine.running - 1].time
+    _pass_time(state, time)
+    if arrives:
+        _arrive(state)
+    else:
+        _complete(state)
+
+
+@rule
+def _submit_time(state: State, index: int) -> int:
+    machine = state.machine
+    return int(
+        machine.began + int((state.table[machine.first + index].submit - machine.began) / machine.load)
+    )
+
+
+@rule
+def _pass_time(state: State, time: int) -> None:
+    machine = state.machine
+    passed = float(time - machine.now)
+    machine.slowdown_sum += machine.slowdown_rate * passed
+    machine.wait_sum += machine.waiting * passed
+    machine.work_done += (state.config.processors - machine.free) * passed
+    machine.now = time
+    # A job can't outlive its estimate, so its processors are free before its completion is handled.
+    while machine.holding > 0 and state.holds[machine.holding - 1].time <= time:
+        machine.holding -= 1
+        machine.free += state.holds[machine.holding].width
+
+
+@rule
+def _arrive(state: State) -> None:
+    machine = state.machine
+    index = machine.arrived
+    job, row = state.jobs[index], state.table[machine.first + index]
+    job.submit, job.estimate, job.width, job.runtime = machine.now, row.estimate, row.width, row.runtime
+    job.start = NOBODY
+    queued = state.queue[machine.waiting]
+    queued.job, queued.width, queued.estimate = index, job.width, job.estimate
+    machine.narrowest = min(machine.narrowest, job.width)
+    machine.waiting += 1
+    machine.arrived += 1
+    machine.slowdown_rate += 1 / max(job.runtime, SLOWDOWN_FLOOR_S)
+    machine.waiting_work += float(job.width) * job.estimate
+    history.note_arrival(state, index)
+    _log(state, ARRIVED, index)
+
+
+@rule
+def _complete(state: State) -> None:
+    machine = state.machine
+    machine.running -= 1
+    index = state.ends[machine.running].job
+    job = state.jobs[index]
+    if job.runtime < job.estimate:
+        machine.free += job.width
+        _remove(state.holds, machine.holding, index)
+        machine.holding -= 1
+    history.note_end(state, job)
+    _log(state, ENDED, index)
+
+
+@rule
+def _log(state: State, what: int, index: int) -> None:
+    event = state.events[state.machine.events]
+    event.what, event.job = what, index
+    state.machine.events += 1

@@ -1,0 +1,126 @@
+"""The batch world's arrays. Times are whole seconds, and a job is its index within the episode."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from schedlab.envs.engine.jit import view_rule
+from schedlab.envs.world import TURN, record, rows
+
+SLOWDOWN, WAIT, UTILISATION = 0, 1, 2
+ARRIVED, STARTED, ENDED = 0, 1, 2
+NOBODY = -1
+# Bounded slowdown counts a shorter job as this long.
+SLOWDOWN_FLOOR_S = 10
+
+# A job belongs to two groups: its user's jobs, and those of them with the same width and estimate.
+USER, ALIKE = 0, 1
+
+# The whole workload, shared and read-only. `earlier` and `later` link the jobs of each group.
+TABLE = record(submit="i8", runtime="i8", estimate="i8", width="i8", earlier="2i4", later="2i4")
+CONFIG = record(processors="i8", guard_s="i8", objective="i8")
+JOB = record(
+    submit="i8",
+    estimate="i8",
+    width="i8",
+    group="2i4",
+    since_previous_submit="i8",
+    runtime="i8",
+    start="i8",
+)
+# A copy of what each pass scans, so that it reads few cache lines.
+QUEUED = record(job="i4", width="i4", estimate="i8")
+# Running jobs, kept with the earliest time last.
+DUE = record(time="i8", job="i4", width="i4")
+EVENT = record(what="i4", job="i4")
+# Run times and `last_end` are infinite until there is a job to go by.
+GROUP = record(
+    last="f8",
+    last2="f8",
+    last_end="f8",
+    last_submit="i8",
+    running_start_sum="f8",
+    typical="f4",  # Geometric mean of recent run times.
+    harmonic="f4",  # Their harmonic mean, with the floor of bounded slowdown.
+    finished="i4",
+    waiting="i4",
+    running="i4",
+)
+MACHINE = record(
+    first="i8",
+    length="i8",
+    load="f8",
+    began="i8",
+    now="i8",
+    free="i8",
+    arrived="i8",
+    waiting="i8",
+    narrowest="i8",  # No waiting job is narrower.
+    waiting_work="f8",
+    running="i8",
+    holding="i8",  # Running jobs whose estimate hasn't run out.
+    events="i8",
+    groups="i8",
+    reserved="i8",
+    shadow="i8",  # When the reserved job is sure to fit.
+    extra="i8",  # Processors that it leaves free then.
+    slowdown_rate="f8",
+    slowdown_sum="f8",
+    wait_sum="f8",
+    work_done="f8",
+    longest_wait="i8",
+)
+
+
+class State(NamedTuple):
+    """The batch, where every field from `turn` on has a leading axis of environments, or one of them."""
+
+    table: Any
+    config: Any
+    turn: Any
+    legal: Any
+    machine: Any
+    jobs: Any
+    queue: Any
+    """Waiting jobs, in order of arrival."""
+    ends: Any
+    """Running jobs by true end."""
+    holds: Any
+    """Running jobs by expected end."""
+    events: Any
+    """What has happened so far, in order, for policies that plan."""
+    groups: Any
+
+
+def allocate(table: np.ndarray, config: np.ndarray, envs: int, length: int) -> State:
+    most_running = min(length, int(config["processors"][0]))
+    return State(
+        table,
+        config,
+        turn=np.zeros(envs, TURN),
+        legal=rows(envs, length + 1, np.dtype(np.int32)),
+        machine=np.zeros(envs, MACHINE),
+        jobs=rows(envs, length, JOB),
+        queue=rows(envs, length, QUEUED),
+        ends=rows(envs, most_running, DUE),
+        holds=rows(envs, most_running, DUE),
+        events=rows(envs, 3 * length, EVENT),
+        groups=rows(envs, 2 * length, GROUP),
+    )
+
+
+@view_rule
+def view(batch: State, env: int) -> State:
+    return State(
+        batch.table,
+        batch.config[0],
+        batch.turn[env],
+        batch.legal[env],
+        batch.machine[env],
+        batch.jobs[env],
+        batch.queue[env],
+        batch.ends[env],
+        batch.holds[env],
+        batch.events[env],
+        batch.groups[env],
+    )

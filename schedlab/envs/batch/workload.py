@@ -1,0 +1,45 @@
+"""From the world's options to the table of jobs that its rules read."""
+
+import numpy as np
+import pandas as pd
+
+from schedlab.envs.batch.options import BatchOptions
+from schedlab.envs.batch.state import ALIKE, NOBODY, TABLE, USER
+from schedlab.traces import lublin
+from schedlab.traces.formats import read_jobs
+from schedlab.traces.jobs import JobLog
+from schedlab.traces.splits import part_sizes
+
+GENERATED_JOBS = 100_000
+GENERATED_PROCESSORS = 128
+GENERATED_LOAD = 0.8
+
+
+def load_jobs(options: BatchOptions) -> JobLog:
+    if options.trace is not None:
+        return read_jobs(options.trace, options.processors)
+    return _generated(options.processors or GENERATED_PROCESSORS)
+
+
+def _generated(processors: int) -> JobLog:
+    """Each part has a seed and users of its own, and begins as the one before it ends."""
+    parts, begin = [], 0
+    for seed, size in enumerate(part_sizes(GENERATED_JOBS)):
+        jobs = lublin.generate(size, processors, GENERATED_LOAD, seed).jobs
+        parts.append(jobs.assign(submit=jobs.submit + begin, user=f"{seed}-" + jobs.user))
+        begin += jobs.submit.iloc[-1]
+    jobs = pd.concat(parts, ignore_index=True).assign(job_id=np.arange(GENERATED_JOBS) + 1)
+    return JobLog(jobs, processors, "generated")
+
+
+def job_table(jobs: pd.DataFrame) -> np.ndarray:
+    """Jobs without a user count as one user's."""
+    table = np.zeros(len(jobs), TABLE)
+    table["submit"], table["runtime"] = jobs.submit, jobs.runtime
+    table["estimate"], table["width"] = jobs.estimate, jobs.processors
+    rows = jobs.assign(row=np.arange(len(jobs)))
+    for grouping, keys in ((USER, ["user"]), (ALIKE, ["user", "processors", "estimate"])):
+        members = rows.groupby(keys, sort=False).row
+        table["earlier"][:, grouping] = members.shift(1, fill_value=NOBODY)
+        table["later"][:, grouping] = members.shift(-1, fill_value=NOBODY)
+    return table

@@ -1,0 +1,1 @@
+"""Compiles a world's rules and runs them over a batch of environments."""

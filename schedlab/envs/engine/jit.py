@@ -1,0 +1,59 @@
+"""How plain functions become machine code."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import register_jitable
+
+from schedlab.envs.engine.fingerprint import fingerprint
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# What one environment does in a kernel: `body(env, arguments)`.
+Body = Callable[[int, Any], None]
+
+# Without reference counting (`_nrt`) a step is five times as fast, and a rule that allocates won't compile.
+KERNEL_OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy"}
+
+
+def rule(function: F) -> F:
+    """Let compiled code call a function, on the CPU and under CUDA. It stays callable from Python.
+
+    Calls are inlined, so a feature that a heuristic doesn't read is never computed.
+    """
+    return _register(function, forceinline=True)
+
+
+def vectorised_rule(function: F) -> F:
+    """A rule whose floating-point sums may be reordered, which SIMD instructions need."""
+    return _register(function, forceinline=True, fastmath=True)
+
+
+def view_rule(function: F) -> F:
+    """A rule that returns a tuple of records. Numba can't return one, so it pastes the body into the caller."""
+    return _register(function, inline="always")
+
+
+def _register(function: F, **options: bool | str) -> F:
+    if not hasattr(function, "compile_options"):
+        function.compile_options = options  # type: ignore[attr-defined]
+        if function.__closure__ or function.__code__.co_filename == "<string>":
+            # The products of one factory share a name, so their symbols could clash when loaded from the cache.
+            function.__qualname__ = f"{function.__name__}_{fingerprint(function)}"
+        register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function)
+    return function
+
+
+@cache
+def cpu_kernel(body: Body) -> Callable[[int, int, Any], None]:
+    """`kernel(first, last, arguments)` runs `body` for a range of environments, without the GIL."""
+
+    def kernel(first: int, last: int, arguments: Any) -> None:
+        for env in range(first, last):
+            body(env, arguments)
+
+    kernel.__qualname__ = f"{body.__name__}_{fingerprint(kernel)}"
+    compiled: Callable[[int, int, Any], None] = numba.njit(cache=True, **KERNEL_OPTIONS)(kernel)
+    return compiled

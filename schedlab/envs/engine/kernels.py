@@ -1,0 +1,211 @@
+"""What one environment does in each kernel, for any world. The CPU and CUDA compile these same bodies."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from schedlab.envs.engine.inputs import candidate_writer, context_writer
+from schedlab.envs.engine.jit import Body, rule
+from schedlab.envs.kinds import STOP, Kind
+from schedlab.envs.world import CUT_OFF, RUNNING, Rules, record
+
+# What a step did to an environment: its reward, and the episode's status, score and elapsed time after it.
+OUTCOME = record(reward="f8", status="i8", score="f8", elapsed="f8")
+REFUSED = -1
+
+# (totals before a step, totals after it): the step's reward.
+Reward = Callable[[Any, Any], float]
+# (state, env, the policy's own arrays): an index into `state.legal`.
+Choose = Callable[[Any, int, Any], int]
+
+
+@rule
+def score_gain(before: Any, after: Any) -> float:
+    """The default reward, which adds up to the objective."""
+    gain: float = after.score - before.score
+    return gain
+
+
+@cache
+def _advance(rules: Rules, reward: Reward) -> Callable[[Any, int], float]:
+    act, totals = rules.act, rules.totals
+
+    @rule
+    def advance(state: Any, index: int) -> float:
+        """Take a candidate, then every decision that offers no choice."""
+        turn = state.turn
+        before = totals(state)
+        while True:
+            act(state, state.legal[index])
+            index = 0
+            if turn.status != RUNNING or turn.choices > 1:
+                break
+        after = totals(state)
+        earned = reward(before, after)
+        turn.total_reward += earned
+        turn.score = after.score
+        turn.elapsed = after.elapsed
+        turn.steps += 1
+        if turn.status == RUNNING and turn.steps >= turn.step_limit:
+            turn.status = CUT_OFF
+        if turn.status != RUNNING:
+            turn.choices = 0
+        return earned
+
+    return advance
+
+
+@cache
+def _begin(rules: Rules) -> Callable[[Any, Any], None]:
+    reset_world = rules.reset
+
+    @rule
+    def begin(state: Any, episode: Any) -> None:
+        turn = state.turn
+        turn.status = RUNNING
+        turn.seed = episode.seed
+        turn.resets += 1
+        turn.steps = 0
+        turn.total_reward = turn.score = turn.elapsed = 0.0
+        reset_world(state, episode)
+
+    return begin
+
+
+@cache
+def reset_body(rules: Rules) -> Body:
+    view, begin = rules.view, _begin(rules)
+
+    @rule
+    def reset(env: int, arguments: Any) -> None:
+        batch, episodes = arguments
+        begin(view(batch, env), episodes[env])
+
+    return reset
+
+
+@cache
+def step_body(rules: Rules, reward: Reward) -> Body:
+    view, advance, begin = rules.view, _advance(rules, reward), _begin(rules)
+
+    @rule
+    def step(env: int, arguments: Any) -> None:
+        """Given `upcoming` episodes, an environment that ends begins its next at once."""
+        batch, actions, outcomes, upcoming = arguments
+        state, outcome = view(batch, env), outcomes[env]
+        turn = state.turn
+        if turn.status == RUNNING:
+            if not 0 <= actions[env] < turn.choices:
+                outcome.status = REFUSED
+                return
+            outcome.reward = advance(state, actions[env])
+        outcome.status, outcome.score, outcome.elapsed = turn.status, turn.score, turn.elapsed
+        if turn.status != RUNNING and len(upcoming) > 0:
+            begin(state, upcoming[env])
+
+    return step
+
+
+@cache
+def play_body(rules: Rules, reward: Reward, choose: Choose) -> Body:
+    view, advance = rules.view, _advance(rules, reward)
+
+    @rule
+    def play(env: int, arguments: Any) -> None:
+        batch, data = arguments
+        state = view(batch, env)
+        while state.turn.status == RUNNING:
+            advance(state, choose(state, env, data))
+
+    return play
+
+
+@cache
+def choose_body(rules: Rules, choose: Choose) -> Body:
+    view = rules.view
+
+    @rule
+    def choose_once(env: int, arguments: Any) -> None:
+        batch, data, actions = arguments
+        state = view(batch, env)
+        actions[env] = choose(state, env, data) if state.turn.status == RUNNING else 0
+
+    return choose_once
+
+
+@cache
+def observe_body(rules: Rules, width: int) -> Body:
+    view = rules.view
+    write = by_kind(tuple(_input_writer(kind, width) for kind in rules.kinds))
+
+    @rule
+    def observe(env: int, arguments: Any) -> None:
+        batch, offsets, candidates, context, kinds, actors = arguments
+        state = view(batch, env)
+        if state.turn.status == RUNNING:
+            kinds[env], actors[env] = state.turn.kind, state.turn.actor
+            write(state, candidates[offsets[env] * width :], context[env])
+
+    return observe
+
+
+@cache
+def describe_body(rules: Rules) -> Body:
+    """Like `observe_body`, in natural units and with every feature, for heuristics in plain Python."""
+    view = rules.view
+    write = by_kind(tuple(_feature_writer(kind) for kind in rules.kinds))
+
+    @rule
+    def describe(env: int, arguments: Any) -> None:
+        batch, offsets, candidates, context = arguments
+        state = view(batch, env)
+        if state.turn.status == RUNNING:
+            write(state, candidates[offsets[env] :], context[env])
+
+    return describe
+
+
+@cache
+def by_kind(functions: tuple[Callable[..., Any], ...], index: int = 0) -> Callable[..., Any]:
+    """One function of `(state, a, b)` that calls the one for the kind that is deciding."""
+    if index == len(functions) - 1:
+        return functions[index]
+    this, later = functions[index], by_kind(functions, index + 1)
+
+    @rule
+    def dispatch(state: Any, a: Any, b: Any) -> Any:
+        if state.turn.kind == index:
+            return this(state, a, b)
+        return later(state, a, b)
+
+    return dispatch
+
+
+def _input_writer(kind: Kind, width: int) -> Callable[[Any, Any, Any], None]:
+    write_candidates, write_context = candidate_writer(kind, width), context_writer(kind)
+
+    @rule
+    def write_inputs(state: Any, candidates: Any, context: Any) -> None:
+        write_candidates(state, 0, state.turn.choices, candidates)
+        write_context(state, context)
+
+    return write_inputs
+
+
+def _feature_writer(kind: Kind) -> Callable[[Any, Any, Any], None]:
+    describe, survey = kind.describe, kind.survey
+
+    @rule
+    def write_features(state: Any, candidates: Any, context: Any) -> None:
+        for index in range(state.turn.choices):
+            if state.legal[index] == STOP:
+                candidates[index, 0] = 1
+            else:
+                values = describe(state, state.legal[index])
+                for column in range(len(values)):
+                    candidates[index, 1 + column] = values[column]
+        surveyed = survey(state)
+        for column in range(len(surveyed)):
+            context[column] = surveyed[column]
+
+    return write_features

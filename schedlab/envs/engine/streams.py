@@ -1,0 +1,27 @@
+"""Counter-based random numbers: a draw depends on its key and counter, not on the draws before it."""
+
+import numpy as np
+
+from schedlab.envs.engine.jit import rule
+
+_LOW_32_BITS = 0xFFFFFFFF
+
+
+@rule
+def _mix(bits: int) -> int:
+    # The multiplier is under 2^31, so no product overflows: plain Python and compiled code agree.
+    bits = ((bits >> 16) ^ bits) * 0x45D9F3B & _LOW_32_BITS
+    bits = ((bits >> 16) ^ bits) * 0x45D9F3B & _LOW_32_BITS
+    return (bits >> 16) ^ bits
+
+
+@rule
+def uniform(seed: int, stream: int, counter: int) -> float:
+    """A number in [0, 1). Each use of randomness takes a `stream` number of its own."""
+    key = _mix(_mix(_mix(stream + 1) ^ (seed >> 32)) ^ (seed & _LOW_32_BITS))
+    return _mix(_mix(key ^ (counter & _LOW_32_BITS)) + key & _LOW_32_BITS) / 2.0**32
+
+
+def derive_rng(seed: int, *path: int) -> np.random.Generator:
+    """Independent generators for the uses of one seed, so that neighbouring seeds share nothing."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=path))

@@ -1,0 +1,62 @@
+"""How a world declares its kinds of decision and their features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, get_type_hints
+
+# The candidate that lets time pass. Where it is legal, it comes last.
+STOP = -1
+
+
+class Feature(NamedTuple):
+    """Heuristics read a feature in its `unit`. Networks read sign(x) log2(1 + |x| / `scale`).
+
+    A feature without a scale means nothing on another log, so networks are spared it.
+    """
+
+    unit: str
+    scale: float | None
+    meaning: str
+
+
+STOP_FEATURE = Feature("flag", 1, "1 for the candidate that lets time pass, whose other features are 0")
+
+
+def declared_features(record: type) -> dict[str, Feature]:
+    """The features of a `NamedTuple` whose fields are `Annotated[float, Feature(...)]`."""
+    return {name: hint.__metadata__[0] for name, hint in get_type_hints(record, include_extras=True).items()}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One kind of decision.
+
+    `describe(state, candidate)` returns a `candidate` tuple, and `survey(state)` a `context` tuple.
+    `foresee(state, candidate)` tells oracles what nobody else may know.
+    """
+
+    name: str
+    candidate: Any
+    context: Any
+    describe: Callable[[Any, int], Any]
+    survey: Callable[[Any], Any]
+    foresee: Callable[[Any, int], Any] | None = None
+
+    @cached_property
+    def candidate_inputs(self) -> dict[str, Feature]:
+        """The columns of an observation's `candidates`."""
+        return {"stop": STOP_FEATURE} | _scaled(self.candidate)
+
+    @cached_property
+    def context_inputs(self) -> dict[str, Feature]:
+        """The columns of an observation's `context`."""
+        return _scaled(self.context)
+
+
+def _scaled(record: type) -> dict[str, Feature]:
+    features = declared_features(record)
+    scaled = {name: feature for name, feature in features.items() if feature.scale is not None}
+    if list(scaled) != list(features)[: len(scaled)]:
+        raise TypeError(f"{record.__name__} must declare features without a scale last")
+    return scaled

@@ -1,0 +1,47 @@
+"""The worlds by name. Entries are import strings, so that listing them loads nothing."""
+
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from schedlab import settings
+from schedlab.errors import unknown_name
+
+if TYPE_CHECKING:
+    from schedlab.envs.world import World
+
+
+class WorldSpec(NamedTuple):
+    env_id: str
+    summary: str
+    options: str
+    world: str
+
+
+WORLDS = {
+    "batch": WorldSpec(
+        env_id="schedlab/Batch-v0",
+        summary="rigid HPC jobs with user estimates on P processors, with backfilling",
+        options="schedlab.envs.batch.options:BatchOptions",
+        world="schedlab.envs.batch.world:BatchWorld",
+    ),
+}
+
+
+def world_spec(name: str) -> WorldSpec:
+    if name not in WORLDS:
+        raise unknown_name("world", name, WORLDS)
+    return WORLDS[name]
+
+
+def world_options(name: str) -> type[settings.Settings]:
+    options: type[settings.Settings] = resolve_name(world_spec(name).options)
+    return options
+
+
+def make_world(name: str, values: Mapping[str, Any], *others: type[settings.Settings]) -> "World":
+    """Each of `values` must be an option of the world, or a field of one of `others`."""
+    options = world_options(name)
+    settings.reject_unknown(values, options, *others)
+    world: World = resolve_name(world_spec(name).world)(settings.build(options, values))
+    return world

@@ -1,0 +1,109 @@
+"""What a world must provide. docs/architecture.md explains the contract."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from schedlab.envs.kinds import Kind
+from schedlab.settings import Settings
+from schedlab.traces.splits import Parts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RUNNING, FINISHED, CUT_OFF = 0, 1, 2
+
+
+def record(**fields: str) -> np.dtype[Any]:
+    """A record type whose fields are attributes, in compiled code and in plain Python."""
+    return np.dtype((np.record, list(fields.items())), align=True)
+
+
+def rows(envs: int, capacity: int, dtype: np.dtype[Any]) -> np.ndarray:
+    """A row of at least `capacity` items for each environment.
+
+    Rows are an odd number of cache lines apart. At a power of two, all would compete for the same cache sets.
+    """
+    per_line = math.lcm(dtype.itemsize, 64) // dtype.itemsize
+    return np.zeros((envs, (math.ceil(capacity / per_line) | 1) * per_line), dtype)
+
+
+# Every state has a field `turn` of this type, and a field `legal` with the ids of `turn.choices` candidates.
+TURN = record(
+    # Set by the world.
+    choices="i8",
+    kind="i8",
+    actor="i8",
+    status="i8",
+    # Set by the engine.
+    seed="i8",
+    resets="i8",
+    steps="i8",
+    step_limit="i8",
+    total_reward="f8",
+    score="f8",
+    elapsed="f8",
+)
+
+
+class Rules(NamedTuple):
+    """A world's dynamics: functions under `@rule` that neither allocate nor touch Python objects."""
+
+    view: Callable[[Any, int], Any]
+    """(batch, env): one environment's state."""
+    reset: Callable[[Any, Any], None]
+    """(state, episode): begin, and run up to the first decision, with the score still 0."""
+    act: Callable[[Any, int], None]
+    """(state, candidate): take a legal candidate, and run up to the next decision or the end."""
+    totals: Callable[[Any], Any]
+    """(state): a tuple of running totals, with `score` (the objective, higher being better) and `elapsed`."""
+    kinds: tuple[Kind, ...]
+
+
+class Objective(NamedTuple):
+    """The main measure. An episode's score is its value times `sign`."""
+
+    measure: str
+    label: str
+    sign: int
+
+
+class World(ABC):
+    """A workload, a cluster and the rules for scheduling one on the other."""
+
+    name: ClassVar[str]
+    rules: ClassVar[Rules]
+
+    options: Settings
+    objective: Objective
+    parts: Parts
+    load: float | None
+    description: str
+
+    @abstractmethod
+    def allocate(self, envs: int, length: int) -> Any:
+        """The batch of states, with room for episodes of `length` jobs."""
+
+    def step_limit(self, length: int) -> int:
+        """An episode that takes more steps is cut off, and reported as unfinished."""
+        return 1000 * length
+
+    @abstractmethod
+    def schedule(self, state: Any) -> pd.DataFrame:
+        """What an episode did: a row a job, with at least `job_id, submit, start, end`."""
+
+    @abstractmethod
+    def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
+        """The objective and the other measures. One named `max_*` is pooled by its maximum."""
+
+    @abstractmethod
+    def audit(self, schedule: pd.DataFrame, episode: Any) -> list[str]:
+        """What is wrong with a finished schedule, judged without the world's rules."""
+
+    @abstractmethod
+    def draw(self, schedules: Mapping[str, pd.DataFrame]) -> "Figure":
+        """One episode's schedule under each of a few policies."""
