@@ -1,0 +1,1 @@
+"""Policies: heuristics by world, networks and checkpoints."""

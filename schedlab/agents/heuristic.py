@@ -1,0 +1,152 @@
+"""Heuristics as scoring functions: `score(candidate, context)`, lowest first.
+
+Ties go to the earlier candidate. A score of infinity declines a candidate, and a heuristic that
+declines them all stops, where Stop is legal.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, overload
+
+import numpy as np
+
+from schedlab import plugins
+from schedlab.agents.policy import Actor, CompiledPolicy, Policy
+from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.kernels import Choose
+from schedlab.envs.engine.simulator import Chooser, Simulator
+from schedlab.envs.engine.streams import uniform
+from schedlab.envs.kinds import STOP, Kind
+from schedlab.envs.world import record
+from schedlab.errors import SchedlabError
+
+Score = Callable[..., float]
+Grid = Mapping[str, Sequence[float]]
+
+POLICY_STREAM = 0
+
+
+@dataclass
+class Heuristic(CompiledPolicy):
+    score: Score
+    oracle: bool = False
+    grid: Grid = field(default_factory=dict)
+    chosen: Mapping[str, float] = field(default_factory=dict)
+
+    def __call__(self, *arguments: Any) -> float:
+        return self.score(*arguments)
+
+    @property
+    def knobs(self) -> dict[str, float]:
+        return {name: self.chosen.get(name, values[0]) for name, values in self.grid.items()}
+
+    def variants(self) -> list[Policy]:
+        settings = itertools.product(*self.grid.values())
+        return [replace(self, chosen=dict(zip(self.grid, values, strict=True))) for values in settings]
+
+    def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
+        knobs = self.knobs or {"unused": 0.0}
+        data = np.array([tuple(knobs.values())], record(**dict.fromkeys(knobs, "f8")))
+        return Chooser(_lowest_first(kind, self.score, self.oracle, bool(self.grid)), data)
+
+
+@overload
+def heuristic(score: Score, /) -> Heuristic: ...
+@overload
+def heuristic(*, tune: Grid | None = None, oracle: bool = False) -> Callable[[Score], Heuristic]: ...
+def heuristic(score: Score | None = None, /, *, tune: Grid | None = None, oracle: bool = False) -> Any:
+    """Compile a scoring function into a policy.
+
+    With `tune={"name": values}` it takes a third argument, whose `name` is tuned over `values`.
+    With `oracle=True` its third argument tells the candidate's future.
+    """
+    if tune and oracle:
+        raise SchedlabError("a heuristic is tuned or an oracle, not both.")
+
+    def compiled(function: Score) -> Heuristic:
+        return Heuristic(rule(getattr(function, "py_func", function)), oracle, tune or {})
+
+    return compiled(score) if score else compiled
+
+
+@cache
+def _lowest_first(kind: Kind, score: Score, oracle: bool, tuned: bool) -> Choose:
+    describe, survey, foresee = kind.describe, kind.survey, kind.foresee
+
+    def plainly(state: Any, candidate: int, context: Any, knobs: Any) -> float:
+        return score(describe(state, candidate), context)
+
+    def with_knobs(state: Any, candidate: int, context: Any, knobs: Any) -> float:
+        return score(describe(state, candidate), context, knobs)
+
+    def with_future(state: Any, candidate: int, context: Any, knobs: Any) -> float:
+        return score(describe(state, candidate), context, foresee(state, candidate))  # type: ignore[misc]
+
+    rank = rule(with_future if oracle else with_knobs if tuned else plainly)
+
+    @rule
+    def lowest_first(state: Any, env: int, knobs: Any) -> int:
+        context = survey(state)
+        count = _choices_without_stop(state)
+        best, lowest = count % state.turn.choices, math.inf
+        for index in range(count):
+            value = rank(state, state.legal[index], context, knobs[0])
+            if value < lowest:
+                best, lowest = index, value
+        return int(best)
+
+    return lowest_first
+
+
+@rule
+def _choices_without_stop(state: Any) -> int:
+    choices: int = state.turn.choices
+    return choices - 1 if state.legal[choices - 1] == STOP else choices
+
+
+@rule
+def _at_random(state: Any, env: int, unused: Any) -> int:
+    return int(uniform(state.turn.seed, POLICY_STREAM, state.turn.steps) * _choices_without_stop(state))
+
+
+class RandomChoice(CompiledPolicy):
+    """Any candidate but Stop, uniformly."""
+
+    def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
+        return Chooser(_at_random, 0)
+
+
+class PythonHeuristic(Policy):
+    """A scoring function that isn't compiled: slower, but free to use any library or a debugger."""
+
+    def __init__(self, score: Score) -> None:
+        self.score = score
+
+    def actor(self, simulator: Simulator) -> Actor:
+        def act() -> np.ndarray:
+            seen = simulator.describe()
+            actions = np.zeros(simulator.envs, np.int64)
+            for env in np.flatnonzero(simulator.running):
+                rows = seen.candidates[seen.offsets[env] : seen.offsets[env + 1]].tolist()
+                kind = simulator.world.rules.kinds[seen.kinds[env]]
+                actions[env] = self._choose(kind, rows, seen.context[env].tolist())
+            return actions
+
+        return act
+
+    def _choose(self, kind: Kind, rows: list[list[float]], surveyed: list[float]) -> int:
+        context = kind.context._make(surveyed[: len(kind.context._fields)])
+        width = len(kind.candidate._fields)
+        count = len(rows) - int(rows[-1][0])
+        best, lowest = count % len(rows), math.inf
+        try:
+            for index, row in enumerate(rows[:count]):
+                value = self.score(kind.candidate._make(row[1 : 1 + width]), context)
+                if value < lowest:
+                    best, lowest = index, value
+        except Exception as error:
+            raise plugins.failure(error, self.score.__code__.co_filename) from error
+        return best

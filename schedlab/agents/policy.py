@@ -1,0 +1,80 @@
+"""What every policy is: something that picks one candidate in each environment of a simulator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.kernels import Choose, by_kind
+from schedlab.envs.engine.simulator import Chooser, Simulator
+from schedlab.envs.kinds import Kind
+
+Actor = Callable[[], np.ndarray]
+
+
+class Policy(ABC):
+    oracle = False
+    """Whether it reads the future."""
+
+    @abstractmethod
+    def actor(self, simulator: Simulator) -> Actor:
+        """A function that gives the next actions. What the policy keeps per environment lives in it."""
+
+    def play(self, simulator: Simulator) -> None:
+        """Run the simulator's episodes to their end."""
+        act = self.actor(simulator)
+        while simulator.running.any():
+            simulator.step(act())
+
+    def variants(self) -> list["Policy"]:
+        """The settings of its knobs to choose among, on training and validation data."""
+        return [self]
+
+    @property
+    def knobs(self) -> dict[str, float]:
+        return {}
+
+
+class CompiledPolicy(Policy):
+    """A policy that runs inside the compiled loop."""
+
+    @abstractmethod
+    def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
+        """How it makes one kind of decision."""
+
+    def whole_chooser(self, simulator: Simulator) -> Chooser:
+        choosers = [self.chooser(simulator, kind) for kind in simulator.world.rules.kinds]
+        if len(choosers) == 1:
+            return choosers[0]
+        parts = tuple(_with_own_data(chooser.choose, index) for index, chooser in enumerate(choosers))
+        return Chooser(by_kind(parts), tuple(chooser.data for chooser in choosers))
+
+    def actor(self, simulator: Simulator) -> Actor:
+        chooser = self.whole_chooser(simulator)
+        return lambda: simulator.choose(chooser)
+
+    def play(self, simulator: Simulator) -> None:
+        simulator.play(self.whole_chooser(simulator))
+
+
+@cache
+def _with_own_data(choose: Choose, index: int) -> Choose:
+    @rule
+    def choose_with_own_data(state: Any, env: int, data: Any) -> int:
+        return choose(state, env, data[index])
+
+    return choose_with_own_data
+
+
+class ByKind(CompiledPolicy):
+    """One compiled policy for each kind of decision."""
+
+    def __init__(self, policies: Mapping[str, CompiledPolicy]) -> None:
+        self.policies = policies
+        self.oracle = any(policy.oracle for policy in policies.values())
+
+    def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
+        return self.policies[kind.name].chooser(simulator, kind)

@@ -1,0 +1,30 @@
+"""Playing a policy over given episodes."""
+
+import numpy as np
+
+from schedlab.agents.policy import Policy
+from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.world import FINISHED, World
+
+
+def play(world: World, policy: Policy, episodes: np.ndarray, threads: int | None = None) -> Simulator:
+    """A simulator whose environments have played one of the episodes each."""
+    simulator = Simulator(world, len(episodes), int(episodes["length"].max()), threads=threads)
+    simulator.reset(episodes)
+    policy.play(simulator)
+    return simulator
+
+
+def mean_score(world: World, policy: Policy, episodes: np.ndarray, threads: int | None = None) -> float:
+    """Higher is better. Leaving an episode unfinished is worst of all."""
+    turns = play(world, policy, episodes, threads).turns
+    return float(np.where(turns["status"] == FINISHED, turns["score"], -np.inf).mean())
+
+
+def tuned(world: World, policy: Policy, threads: int | None = None) -> Policy:
+    """The policy's variant that scores best on the training and validation windows together."""
+    variants = policy.variants()
+    if len(variants) == 1:
+        return variants[0]
+    episodes = np.concatenate([world.parts.windows(split).episodes for split in ("train", "validation")])
+    return max(variants, key=lambda variant: mean_score(world, variant, episodes, threads))
