@@ -4,6 +4,8 @@ import hashlib
 import importlib.util
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -39,6 +41,17 @@ def failure(error: Exception, file: str) -> SchedlabError:
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
     place = f"{file}, line {lines[-1]}" if lines else file
     return SchedlabError(f"{place}: {type(error).__name__}: {error}")
+
+
+@contextmanager
+def blaming(reference: str, hint: str = "") -> Iterator[None]:
+    """Report whatever goes wrong inside as a fault of the user's file."""
+    try:
+        yield
+    except SchedlabError:
+        raise
+    except Exception as error:
+        raise SchedlabError(f"{failure(error, _split(absolute(reference))[0])}. {hint}".strip()) from error
 
 
 def _split(reference: str) -> tuple[str, str]:

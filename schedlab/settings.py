@@ -9,20 +9,24 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
+from schedlab import plugins
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 
+CONFIG_VERSION = 1
+UNSTORED = ("out", "resume")
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True):
+
+class Settings(msgspec.Struct, kw_only=True):
     """Subclass it with annotated fields that have defaults. Each field becomes a flag."""
 
 
 S = TypeVar("S", bound=Settings)
 
 
-def about(description: str, **limits: float) -> msgspec.Meta:
+def about(description: str, **limits: Any) -> msgspec.Meta:
     """A field's help text and limits (`ge`, `gt`, `le`, `lt`), for use in `Annotated`."""
-    return msgspec.Meta(description=description, **limits)  # type: ignore[arg-type]
+    return msgspec.Meta(description=description, **limits)
 
 
 class Compute(Settings):
@@ -80,12 +84,55 @@ def as_dict(settings: Settings) -> dict[str, Any]:
     return {name: value for name, value in msgspec.structs.asdict(settings).items() if value is not None}
 
 
-def read_config(path: PathLike) -> dict[str, Any]:
-    """A TOML file of options, whose keys may be spelled like flags."""
+def resolved(*chosen: Settings) -> dict[str, Any]:
+    """The options as they are stored: valid from any working directory, and without `out` or `resume`."""
+    values = {name: value for each in chosen for name, value in as_dict(each).items() if name not in UNSTORED}
+    return {name: _absolute(name, value) for name, value in values.items()}
+
+
+def _absolute(name: str, value: Any) -> Any:
+    if name == "trace":
+        return str(Path(value).resolve())
+    return plugins.absolute(value) if isinstance(value, str) and plugins.is_reference(value) else value
+
+
+def render_config(world: str, values: Mapping[str, Any]) -> bytes:
+    return msgspec.toml.encode({"format": CONFIG_VERSION, "world": world, **values})
+
+
+def merged(
+    config: PathLike | None, options: Mapping[str, Any], world: str | None = None, *needed: type[Settings]
+) -> dict[str, Any]:
+    """A TOML file's options, overridden by those given directly.
+
+    A file that another command wrote holds more than is `needed`, and the rest of it is passed over.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    if config is None:
+        return given
+    values = _read_toml(config)
+    if (named := values.pop("world", world)) != world and world is not None:
+        raise SchedlabError(f"{config} is for the {named} world, not for {world}.")
+    if (version := values.pop("format", None)) not in (None, CONFIG_VERSION):
+        raise SchedlabError(f"{config} has format {version}, not {CONFIG_VERSION}. Upgrade schedlab.")
+    if version and needed:
+        values = {name: values[name] for kind in needed for name in kind.__struct_fields__ if name in values}
+    return values | given
+
+
+def only(kind: type[S], config: PathLike | None, options: Mapping[str, Any]) -> S:
+    """For a call whose options are all of one kind."""
+    values = merged(config, options, None, kind)
+    reject_unknown(values, kind)
+    return build(kind, values)
+
+
+def _read_toml(path: PathLike) -> dict[str, Any]:
+    """Keys may be spelled like flags."""
     try:
         values = msgspec.toml.decode(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SchedlabError(f"can't read {path}: {error.strerror}.") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise SchedlabError(f"{path} is not a TOML file in UTF-8: {error}") from None
     return {key.lower().replace("-", "_"): value for key, value in values.items()}

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import gymnasium
+
 from schedlab import settings
 from schedlab.errors import unknown_name
 
@@ -26,6 +28,16 @@ WORLDS = {
         world="schedlab.envs.batch.world:BatchWorld",
     ),
 }
+
+
+def register_with_gymnasium() -> None:
+    for name, spec in WORLDS.items():
+        gymnasium.register(
+            spec.env_id,
+            entry_point="schedlab.envs.gym_env:SchedulingEnv",
+            vector_entry_point="schedlab.envs.vector_env:SchedulingVectorEnv",
+            kwargs={"world": name},
+        )
 
 
 def world_spec(name: str) -> WorldSpec:

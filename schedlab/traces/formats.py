@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from schedlab.errors import SchedlabError
+from schedlab import settings
+from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike, default_out, require_unused, write_atomically
-from schedlab.traces import plain_csv, swf
+from schedlab.traces import lublin, plain_csv, swf
 from schedlab.traces.jobs import JobLog
+from schedlab.traces.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.text import read_text
 
 READERS = (plain_csv, swf)
+GENERATORS = {"batch": lublin.generate}
 HEAD_CHARACTERS = 2**16
 
 
@@ -25,9 +28,9 @@ def read_jobs(path: PathLike, processors: int | None = None) -> JobLog:
     )
 
 
-def inspect_trace(path: PathLike, *, processors: int | None = None) -> dict[str, Any]:
+def inspect_trace(path: PathLike, *, config: PathLike | None = None, **options: Any) -> dict[str, Any]:
     """What a trace holds, and what reading it dropped or changed."""
-    log = read_jobs(path, processors)
+    log = read_jobs(path, settings.only(InspectOptions, config, options).processors)
     return {
         "format": log.format,
         "jobs": len(log.jobs),
@@ -40,9 +43,20 @@ def inspect_trace(path: PathLike, *, processors: int | None = None) -> dict[str,
     }
 
 
-def convert_trace(path: PathLike, *, out: PathLike | None = None, processors: int | None = None) -> Path:
-    """Write a trace's valid jobs as plain CSV, and return where."""
-    return write_jobs(read_jobs(path, processors), out or default_out(Path(path).name.split(".")[0], ".csv"))
+def convert_trace(path: PathLike, *, config: PathLike | None = None, **options: Any) -> Path:
+    """Write a trace's valid jobs as plain CSV, and return where. Options are the command's flags."""
+    chosen = settings.only(ConvertOptions, config, options)
+    out = chosen.out or default_out(Path(path).name.split(".")[0], ".csv")
+    return write_jobs(read_jobs(path, chosen.processors), out)
+
+
+def generate_trace(world: str = "batch", *, config: PathLike | None = None, **options: Any) -> Path:
+    """Write a synthetic workload as plain CSV, and return where. Options are the command's flags."""
+    if world not in GENERATORS:
+        raise unknown_name("world", world, GENERATORS)
+    chosen = settings.only(GenerateOptions, config, options)
+    log = GENERATORS[world](chosen.jobs, chosen.processors, chosen.load, chosen.seed)
+    return write_jobs(log, chosen.out or default_out("generated", ".csv"))
 
 
 def write_jobs(log: JobLog, out: PathLike) -> Path:

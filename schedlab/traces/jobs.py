@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
+from schedlab.traces.options import MAX_PROCESSORS
 
 COLUMNS = ("job_id", "submit", "runtime", "processors", "estimate", "user")
-MAX_PROCESSORS = 10**9
 
 
 @dataclass(frozen=True)

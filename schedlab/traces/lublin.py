@@ -57,7 +57,7 @@ def generate(jobs: int, processors: int, load: float, seed: int | np.random.Seed
 def _users(rng: np.random.Generator, jobs: int) -> np.ndarray:
     activity = 1 / np.arange(3, USERS + 3)
     session = np.cumsum(rng.random(jobs) >= SAME_USER_NEXT)
-    return rng.choice(USERS, session[-1] + 1, p=activity / activity.sum())[session]
+    return np.take(rng.choice(USERS, int(session[-1]) + 1, p=activity / activity.sum()), session)
 
 
 def _originals(rng: np.random.Generator, users: np.ndarray) -> np.ndarray:

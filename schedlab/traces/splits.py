@@ -76,6 +76,10 @@ class Parts:
         first = span.start + np.arange(count) * room // (count - 1)
         return Windows(make_episodes(first, length), block=math.ceil(length / (room / (count - 1))))
 
+    def for_choosing(self) -> np.ndarray:
+        """The windows that baselines are tuned on and checkpoints chosen on: training, then validation."""
+        return np.concatenate([self.windows("train").episodes, self.windows("validation").episodes])
+
     def sample(
         self,
         rng: np.random.Generator,

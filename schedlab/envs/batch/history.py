@@ -47,7 +47,7 @@ def note_end(state: State, job: Any) -> None:
 
 @rule
 def _open_group(state: State, latest: int, grouping: int) -> int:
-    """A group's first job in the episode: recall those before the episode that could have ended by its start."""
+    """At a group's first job, recall those before the episode that could have ended by its start."""
     machine, table = state.machine, state.table
     slot: int = machine.groups
     machine.groups += 1

@@ -3,14 +3,12 @@
 from typing import Annotated, Literal
 
 from schedlab.settings import Settings, about
+from schedlab.traces.options import Processors
 
 
 class BatchOptions(Settings):
     trace: Annotated[str | None, about("an SWF or CSV log; without one, a generated workload")] = None
-    processors: (
-        Annotated[int, about("the machine's size, where the log gives none or another", ge=1, le=10**9)]
-        | None
-    ) = None
+    processors: Processors | None = None
     objective: Annotated[Literal["slowdown", "wait", "utilisation"], about("what to optimise")] = "slowdown"
     guard_hours: Annotated[
         float,

@@ -12,13 +12,13 @@ Draw = Callable[[np.random.Generator, int], np.ndarray]
 
 class Endless:
     def __init__(self, simulator: Simulator, draw: Draw) -> None:
-        self.simulator, self._draw = simulator, draw
+        self.simulator, self.draw = simulator, draw
 
     def reset(self, rng: np.random.Generator) -> Observation:
         """`rng` draws these episodes and all later ones."""
         self._rng = rng
-        self.simulator.reset(self._draw(rng, self.simulator.envs))
-        self._upcoming = self._draw(rng, self.simulator.envs)
+        self.simulator.reset(self.draw(rng, self.simulator.envs))
+        self._upcoming = self.draw(rng, self.simulator.envs)
         return self.simulator.observe()
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, Observation]:
@@ -26,5 +26,5 @@ class Endless:
         outcomes, observation = self.simulator.step_and_observe(actions, self._upcoming)
         ended = np.flatnonzero(outcomes["status"])
         if len(ended):
-            self._upcoming[ended] = self._draw(self._rng, len(ended))
+            self._upcoming[ended] = self.draw(self._rng, len(ended))
         return outcomes, observation

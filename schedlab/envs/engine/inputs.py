@@ -16,7 +16,7 @@ _C1, _C3, _C5, _C7 = (np.float32(2 / np.log(2) / power) for power in (1, 3, 5, 7
 
 @vectorised_rule
 def squash(values: Any) -> None:
-    """sign(x) log2(1 + |x|) in place. A series, as calls to libm can't be vectorised and would dominate a step."""
+    """sign(x) log2(1 + |x|) in place. A series, as calls to libm aren't vectorised and dominate a step."""
     for index in range(len(values)):
         value = values[index]
         bits = np.float32(_ONE + abs(value)).view(np.int32)

@@ -11,8 +11,10 @@ from schedlab.envs.engine.fingerprint import fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# What one environment does in a kernel: `body(env, arguments)`.
-Body = Callable[[int, Any], None]
+# What one environment does in a kernel: `body(env, batch, arguments)`.
+Body = Callable[[int, Any, Any], None]
+# `kernel(first, last, batch, arguments)` runs a body for a range of environments.
+Kernel = Callable[[int, int, Any, Any], None]
 
 # Without reference counting (`_nrt`) a step is five times as fast, and a rule that allocates won't compile.
 KERNEL_OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy"}
@@ -32,7 +34,7 @@ def vectorised_rule(function: F) -> F:
 
 
 def view_rule(function: F) -> F:
-    """A rule that returns a tuple of records. Numba can't return one, so it pastes the body into the caller."""
+    """A rule that returns a tuple of records. Numba can't return one, so it pastes the code in."""
     return _register(function, inline="always")
 
 
@@ -40,20 +42,20 @@ def _register(function: F, **options: bool | str) -> F:
     if not hasattr(function, "compile_options"):
         function.compile_options = options  # type: ignore[attr-defined]
         if function.__closure__ or function.__code__.co_filename == "<string>":
-            # The products of one factory share a name, so their symbols could clash when loaded from the cache.
+            # One factory's products share a name, so their symbols could clash when loaded from the cache.
             function.__qualname__ = f"{function.__name__}_{fingerprint(function)}"
         register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function)
     return function
 
 
 @cache
-def cpu_kernel(body: Body) -> Callable[[int, int, Any], None]:
-    """`kernel(first, last, arguments)` runs `body` for a range of environments, without the GIL."""
+def cpu_kernel(body: Body) -> Kernel:
+    """Compiled on first use, cached on disk, and run without the GIL."""
 
-    def kernel(first: int, last: int, arguments: Any) -> None:
+    def kernel(first: int, last: int, batch: Any, arguments: Any) -> None:
         for env in range(first, last):
-            body(env, arguments)
+            body(env, batch, arguments)
 
     kernel.__qualname__ = f"{body.__name__}_{fingerprint(kernel)}"
-    compiled: Callable[[int, int, Any], None] = numba.njit(cache=True, **KERNEL_OPTIONS)(kernel)
+    compiled: Kernel = numba.njit(cache=True, **KERNEL_OPTIONS)(kernel)
     return compiled

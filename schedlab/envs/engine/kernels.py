@@ -72,28 +72,37 @@ def _begin(rules: Rules) -> Callable[[Any, Any], None]:
     return begin
 
 
+def _for_one_env(rules: Rules, work: Callable[[Any, int, Any], None]) -> Body:
+    """Only this calls `view`: where Numba pastes code in, it drops stores that it wrongly thinks dead."""
+    view = rules.view
+
+    def body(env: int, batch: Any, arguments: Any) -> None:
+        work(view(batch, env), env, arguments)
+
+    body.__name__ = work.__name__
+    return rule(body)
+
+
 @cache
 def reset_body(rules: Rules) -> Body:
-    view, begin = rules.view, _begin(rules)
+    begin = _begin(rules)
 
     @rule
-    def reset(env: int, arguments: Any) -> None:
-        batch, episodes = arguments
-        begin(view(batch, env), episodes[env])
+    def reset(state: Any, env: int, episodes: Any) -> None:
+        begin(state, episodes[env])
 
-    return reset
+    return _for_one_env(rules, reset)
 
 
 @cache
 def step_body(rules: Rules, reward: Reward) -> Body:
-    view, advance, begin = rules.view, _advance(rules, reward), _begin(rules)
+    advance, begin = _advance(rules, reward), _begin(rules)
 
     @rule
-    def step(env: int, arguments: Any) -> None:
+    def step(state: Any, env: int, arguments: Any) -> None:
         """Given `upcoming` episodes, an environment that ends begins its next at once."""
-        batch, actions, outcomes, upcoming = arguments
-        state, outcome = view(batch, env), outcomes[env]
-        turn = state.turn
+        actions, outcomes, upcoming = arguments
+        turn, outcome = state.turn, outcomes[env]
         if turn.status == RUNNING:
             if not 0 <= actions[env] < turn.choices:
                 outcome.status = REFUSED
@@ -103,66 +112,57 @@ def step_body(rules: Rules, reward: Reward) -> Body:
         if turn.status != RUNNING and len(upcoming) > 0:
             begin(state, upcoming[env])
 
-    return step
+    return _for_one_env(rules, step)
 
 
 @cache
 def play_body(rules: Rules, reward: Reward, choose: Choose) -> Body:
-    view, advance = rules.view, _advance(rules, reward)
+    advance = _advance(rules, reward)
 
     @rule
-    def play(env: int, arguments: Any) -> None:
-        batch, data = arguments
-        state = view(batch, env)
+    def play(state: Any, env: int, data: Any) -> None:
         while state.turn.status == RUNNING:
             advance(state, choose(state, env, data))
 
-    return play
+    return _for_one_env(rules, play)
 
 
 @cache
 def choose_body(rules: Rules, choose: Choose) -> Body:
-    view = rules.view
-
     @rule
-    def choose_once(env: int, arguments: Any) -> None:
-        batch, data, actions = arguments
-        state = view(batch, env)
+    def choose_once(state: Any, env: int, arguments: Any) -> None:
+        data, actions = arguments
         actions[env] = choose(state, env, data) if state.turn.status == RUNNING else 0
 
-    return choose_once
+    return _for_one_env(rules, choose_once)
 
 
 @cache
 def observe_body(rules: Rules, width: int) -> Body:
-    view = rules.view
     write = by_kind(tuple(_input_writer(kind, width) for kind in rules.kinds))
 
     @rule
-    def observe(env: int, arguments: Any) -> None:
-        batch, offsets, candidates, context, kinds, actors = arguments
-        state = view(batch, env)
+    def observe(state: Any, env: int, arguments: Any) -> None:
+        offsets, candidates, context, kinds, actors = arguments
         if state.turn.status == RUNNING:
             kinds[env], actors[env] = state.turn.kind, state.turn.actor
             write(state, candidates[offsets[env] * width :], context[env])
 
-    return observe
+    return _for_one_env(rules, observe)
 
 
 @cache
 def describe_body(rules: Rules) -> Body:
     """Like `observe_body`, in natural units and with every feature, for heuristics in plain Python."""
-    view = rules.view
     write = by_kind(tuple(_feature_writer(kind) for kind in rules.kinds))
 
     @rule
-    def describe(env: int, arguments: Any) -> None:
-        batch, offsets, candidates, context = arguments
-        state = view(batch, env)
+    def describe(state: Any, env: int, arguments: Any) -> None:
+        offsets, candidates, context = arguments
         if state.turn.status == RUNNING:
             write(state, candidates[offsets[env] :], context[env])
 
-    return describe
+    return _for_one_env(rules, describe)
 
 
 @cache

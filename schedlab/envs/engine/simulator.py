@@ -23,7 +23,7 @@ class Observation(NamedTuple):
     """Every legal candidate of every environment, without padding. A finished environment has none."""
 
     candidates: np.ndarray
-    """[N, F]. Environment e owns rows `offsets[e]` to `offsets[e + 1]`, and its action is an index into them."""
+    """[N, F]. Environment e owns rows `offsets[e]` to `offsets[e + 1]`. Its action is an index into them."""
     context: np.ndarray
     """[envs, G]"""
     offsets: np.ndarray
@@ -70,7 +70,8 @@ class Simulator:
     def reset(self, episodes: np.ndarray) -> None:
         """Begin an episode in each environment."""
         self._check_room(episodes)
-        self._launch(kernels.reset_body(self.world.rules), (np.ascontiguousarray(episodes),))
+        self.episodes = np.array(episodes)
+        self._launch(kernels.reset_body(self.world.rules), self.episodes)
 
     def step(self, actions: np.ndarray) -> np.ndarray:
         """Take one candidate in each running environment, and return an `OUTCOME` for each."""
@@ -86,9 +87,9 @@ class Simulator:
         """Like `step` and `observe`, but an environment that ends begins its episode of `upcoming`."""
         self._check_room(upcoming)
         step = cpu_kernel(kernels.step_body(self.world.rules, self.reward))
-        arguments = (self.batch, *self._step_arguments(actions, upcoming))
-        observation = self._observe_after(lambda first, last: step(first, last, arguments))
-        return _checked(arguments[2]), observation
+        arguments = self._step_arguments(actions, upcoming)
+        observation = self._observe_after(lambda first, last: step(first, last, self.batch, arguments))
+        return _checked(arguments[1]), observation
 
     def describe(self) -> Observation:
         """Every declared feature in its natural unit, after a first column that marks Stop."""
@@ -109,7 +110,7 @@ class Simulator:
     def play(self, chooser: Chooser) -> None:
         """Run every episode to its end inside the compiled loop."""
         body = kernels.play_body(self.world.rules, self.reward, chooser.choose)
-        self._launch(body, (chooser.data,), slices=SLICES_PER_PLAYING_THREAD * self.threads)
+        self._launch(body, chooser.data, slices=SLICES_PER_PLAYING_THREAD * self.threads)
 
     def schedule(self, env: int) -> pd.DataFrame:
         return self.world.schedule(self.world.rules.view(self.batch, env))
@@ -132,7 +133,7 @@ class Simulator:
         )
         context = np.zeros((envs, self.context_width), np.float32)
         observe = cpu_kernel(kernels.observe_body(self.world.rules, self.candidate_width))
-        arguments = (self.batch, offsets, self._candidates, context, kinds, actors)
+        arguments = (offsets, self._candidates, context, kinds, actors)
         choices = self.turns["choices"]
         counted = [Event() for _ in range(threads)]
 
@@ -146,15 +147,17 @@ class Simulator:
                 offsets[first + 1 : last + 1] = ends + offsets[first]
             finally:
                 counted[number].set()
-            observe(first, last, arguments)
+            observe(first, last, self.batch, arguments)
 
         run_together(work, threads)
         candidates = self._candidates[: offsets[-1] * self.candidate_width].reshape(-1, self.candidate_width)
         return Observation(candidates, context, offsets, kinds, actors)
 
-    def _launch(self, body: Body, arguments: tuple[Any, ...], slices: int | None = None) -> None:
-        slices = slices or self._stepping_threads
-        run_sliced(cpu_kernel(body), self.envs, (self.batch, *arguments), self.threads, slices)
+    def _launch(self, body: Body, arguments: Any, slices: int | None = None) -> None:
+        kernel, slices = cpu_kernel(body), slices or self._stepping_threads
+        run_sliced(
+            lambda first, last: kernel(first, last, self.batch, arguments), self.envs, self.threads, slices
+        )
 
 
 def _checked(outcomes: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain
-from typing import Any
 
 
 def all_cores() -> int:
@@ -19,7 +18,7 @@ def _helper(number: int, process: int) -> ThreadPoolExecutor:
 
 
 def run_together(work: Callable[[int], None], threads: int) -> None:
-    """Run `work(number)` on each thread. A number keeps its thread, and so its core's cache, between calls."""
+    """Run `work(number)` on each thread. A number keeps its thread, and so its core's cache."""
     helpers = [_helper(number, os.getpid()).submit(work, number) for number in range(1, threads)]
     try:
         work(0)
@@ -28,9 +27,7 @@ def run_together(work: Callable[[int], None], threads: int) -> None:
             helper.result()
 
 
-def run_sliced(
-    kernel: Callable[[int, int, Any], None], envs: int, arguments: Any, threads: int, slices: int
-) -> None:
+def run_sliced(work_on: Callable[[int, int], None], envs: int, threads: int, slices: int) -> None:
     """Threads take the next slice as they become free, which evens out episodes of unequal cost."""
     slices = max(1, min(slices, envs))
     threads = min(threads, slices)
@@ -38,6 +35,6 @@ def run_sliced(
 
     def work(number: int) -> None:
         for index in chain([number], remaining):
-            kernel(envs * index // slices, envs * (index + 1) // slices, arguments)
+            work_on(envs * index // slices, envs * (index + 1) // slices)
 
     run_together(work, threads)

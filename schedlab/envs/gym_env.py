@@ -1,0 +1,45 @@
+"""One environment, for Gymnasium's users."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+
+from schedlab.envs.padding import Padded, make_endless
+from schedlab.envs.world import CUT_OFF, FINISHED, World
+
+
+class SchedulingEnv(gymnasium.Env[Padded, np.int64]):
+    """Takes the world's options, `split` and `slots`. Rewards add up to `info["score"]`."""
+
+    def __init__(self, world: str | World, **options: Any) -> None:
+        endless, self._padding = make_endless(world, 1, options)
+        self.simulator, self._draw = endless.simulator, endless.draw
+        self.observation_space = self._padding.observation_space
+        self.action_space = self._padding.action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Padded, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.simulator.reset(self._draw(self.np_random, 1))
+        return self._observe(), {}
+
+    def step(self, action: np.int64) -> tuple[Padded, float, bool, bool, dict[str, Any]]:
+        if not self.simulator.turns["choices"][0]:
+            raise gymnasium.error.ResetNeeded("No episode is running. Call reset().")
+        actions, masked = self._padding.unpad(action)
+        reward, status, score, elapsed = self.simulator.step(actions)[0].item()
+        info = {"score": score, "elapsed": elapsed, "masked_action": bool(masked[0])}
+        return self._observe(), reward, status == FINISHED, status == CUT_OFF, info
+
+    def action_masks(self) -> np.ndarray:
+        return np.asarray(self._padding.masks()[0])
+
+    def schedule(self) -> pd.DataFrame:
+        """What the finished episode did: a row a job."""
+        return self.simulator.schedule(0)
+
+    def _observe(self) -> Padded:
+        return {name: array[0] for name, array in self._padding.pad(self.simulator.observe()).items()}

@@ -1,0 +1,95 @@
+"""Packed observations as the fixed-size arrays that Gymnasium and Stable-Baselines3 need."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from schedlab import settings
+from schedlab.envs.engine.endless import Endless
+from schedlab.envs.engine.simulator import Observation, Simulator
+from schedlab.envs.registry import make_world
+from schedlab.envs.world import World
+from schedlab.settings import Compute, about
+
+# Inputs are base-2 logarithms of 32-bit floats.
+INPUT_BOUND = 128.0
+
+Padded = dict[str, np.ndarray]
+
+
+class EnvOptions(Compute):
+    split: Annotated[Literal["train", "validation", "test", "all"], about("where episodes come from")] = (
+        "train"
+    )
+    slots: Annotated[int, about("how many candidates are shown", ge=2, le=2**16)] = 64
+
+
+def make_endless(
+    world: str | World | Endless, envs: int, values: dict[str, Any]
+) -> tuple[Endless, "Padding"]:
+    """From a world's name or a world. A learner may bring its own environments."""
+    if isinstance(world, Endless):
+        return world, Padding(world.simulator, settings.build(EnvOptions, values).slots)
+    if isinstance(world, str):
+        world = make_world(world, values, EnvOptions)
+    else:
+        settings.reject_unknown(values, EnvOptions)
+    options = settings.build(EnvOptions, values)
+    simulator = Simulator(world, envs, world.parts.window_length(options.split), threads=options.threads)
+    return Endless(simulator, partial(world.parts.sample, split=options.split)), Padding(
+        simulator, options.slots
+    )
+
+
+class Padding:
+    """Past `slots` candidates, the first and the last `slots / 2` are shown, so Stop always is."""
+
+    def __init__(self, simulator: Simulator, slots: int) -> None:
+        self.simulator, self.slots = simulator, slots
+        kinds = len(simulator.world.rules.kinds)
+        self.action_space: spaces.Discrete[np.int64] = spaces.Discrete(slots)
+        self.observation_space: Any = spaces.Dict(
+            candidates=spaces.Box(-INPUT_BOUND, INPUT_BOUND, (slots, simulator.candidate_width)),
+            mask=spaces.MultiBinary(slots),
+            context=spaces.Box(-INPUT_BOUND, INPUT_BOUND, (simulator.context_width,)),
+        )
+        if kinds > 1:
+            self.observation_space["kind"] = spaces.Box(0, kinds - 1, (1,), np.int64)
+
+    def masks(self) -> np.ndarray:
+        return np.asarray(np.arange(self.slots) < self.simulator.turns["choices"][:, None])
+
+    def pad(self, observation: Observation) -> Padded:
+        """New arrays on every call, because learners keep them."""
+        mask = self.masks()
+        envs, slots = np.nonzero(mask)
+        rows = observation.offsets[envs] + self._indices(slots, self.simulator.turns["choices"][envs])
+        candidates = np.zeros((*mask.shape, self.simulator.candidate_width), np.float32)
+        candidates[envs, slots] = observation.candidates[rows]
+        padded: Padded = {
+            "candidates": candidates,
+            "mask": mask.view(np.int8),
+            "context": observation.context,
+        }
+        return padded | (
+            {"kind": observation.kinds[:, None]} if "kind" in self.observation_space.spaces else {}
+        )
+
+    def unpad(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Indices among all candidates, and which actions were masked. Those take the first candidate."""
+        slots, choices = np.asarray(actions).reshape(self.simulator.envs), self.simulator.turns["choices"]
+        if slots.dtype.kind not in "iu" or slots.min() < 0 or slots.max() >= self.slots:
+            raise ValueError(f"an action is a whole number from 0 to {self.slots - 1}, not {actions}")
+        masked = slots >= choices
+        return np.where(masked, 0, self._indices(slots, choices)), masked
+
+    def final(self) -> Padded:
+        """What an environment shows once its episode has ended: no candidate."""
+        return {
+            name: np.zeros(space.shape or (), space.dtype) for name, space in self.observation_space.items()
+        }
+
+    def _indices(self, slots: np.ndarray, choices: np.ndarray) -> np.ndarray:
+        return np.asarray(slots + (slots >= self.slots // 2) * np.maximum(choices - self.slots, 0))
