@@ -5,10 +5,15 @@ from pkgutil import resolve_name
 
 from schedlab.agents.policy import CompiledPolicy
 
-BASELINES = {"batch": "schedlab.agents.batch.heuristics:BASELINES"}
+# Each module has `BASELINES`, and `STANDARD`: the name of the one that sites run today.
+MODULES = {"batch": "schedlab.agents.batch.heuristics"}
 
 
 def baselines(world: str) -> Mapping[str, CompiledPolicy]:
     """Oracles included."""
-    found: Mapping[str, CompiledPolicy] = resolve_name(BASELINES[world])
+    found: Mapping[str, CompiledPolicy] = resolve_name(MODULES[world]).BASELINES
     return found
+
+
+def standard_baseline(world: str) -> str:
+    return str(resolve_name(MODULES[world]).STANDARD)

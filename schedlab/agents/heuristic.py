@@ -40,6 +40,10 @@ class Heuristic(CompiledPolicy):
         return self.score(*arguments)
 
     @property
+    def __name__(self) -> str:
+        return self.score.__name__
+
+    @property
     def knobs(self) -> dict[str, float]:
         return {name: self.chosen.get(name, values[0]) for name, values in self.grid.items()}
 

@@ -1,0 +1,145 @@
+"""Checkpoints: tensors in safetensors, described by a JSON card. docs/training.md gives the format.
+
+The card lies inside the safetensors file, so the two can't disagree. A copy beside it is for reading.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from schedlab import plugins
+from schedlab.agents.network import Agent
+from schedlab.agents.scorer import Scorer
+from schedlab.envs.kinds import Feature, Kind
+from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
+from schedlab.files import write_atomically
+
+VERSION = 1
+
+
+class Input(msgspec.Struct):
+    name: str
+    unit: str
+    scale: float | None
+
+
+class Point(msgspec.Struct):
+    """One validation. `validation` is the objective, and `selection` the score that picks the best."""
+
+    steps: int
+    seconds: float
+    validation: float | None
+    selection: float | None
+
+
+class Card(msgspec.Struct, kw_only=True):
+    format: int = VERSION
+    world: str
+    workload: str
+    metric: str
+    inputs: dict[str, dict[str, list[Input]]]
+    config: dict[str, Any]
+    iterations: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    curve: list[Point] = []
+
+
+class Checkpoint(NamedTuple):
+    path: Path
+    card: Card
+    weights: dict[str, Tensor]
+    learner_state: dict[str, Tensor]
+
+
+def new_card(world: World, config: dict[str, Any]) -> Card:
+    inputs = _inputs(world.rules.kinds)
+    return Card(
+        world=world.name,
+        workload=world.description,
+        metric=world.objective.measure,
+        inputs=inputs,
+        config=config,
+    )
+
+
+def new_agent(world: World, hidden: int, network: str | None) -> Agent:
+    """With the built-in network, or with the user's `FILE.py:NAME`."""
+    if network is None:
+        return Agent(world.rules.kinds, partial(Scorer, hidden=hidden))
+    make = plugins.load(network)
+    with plugins.blaming(network, hint="A network is made as Net(candidate_features, context_features)."):
+        return Agent(world.rules.kinds, make)
+
+
+def save(
+    path: Path, card: Card, weights: dict[str, Tensor], learner_state: Mapping[str, Tensor] | None = None
+) -> None:
+    tensors = weights | {f"learner.{name}": value for name, value in (learner_state or {}).items()}
+    text = msgspec.json.format(msgspec.json.encode(card))
+    # safetensors refuses tensors that share memory or aren't contiguous.
+    tensors = {name: value.detach().contiguous().clone() for name, value in tensors.items()}
+    write_atomically(path, safetensors.torch.save(tensors, {"schedlab": text.decode()}))
+    write_atomically(path.with_suffix(".json"), text)
+
+
+def load(path: Path) -> Checkpoint:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            text = (file.metadata() or {}).get("schedlab", "")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version = msgspec.json.decode(text, type=_Versioned).format
+        if version > VERSION:
+            raise SchedlabError(
+                f"{path} has checkpoint format {version}, newer than {VERSION}. Upgrade schedlab."
+            )
+        card = msgspec.json.decode(text, type=Card)
+    except (safetensors.SafetensorError, msgspec.DecodeError, OSError) as error:
+        raise SchedlabError(f"{path} is damaged, or not a schedlab checkpoint ({error}).") from None
+    state = {name: tensors.pop(name) for name in list(tensors) if name.startswith("learner.")}
+    return Checkpoint(
+        path, card, tensors, {name.removeprefix("learner."): value for name, value in state.items()}
+    )
+
+
+def restore_agent(checkpoint: Checkpoint, world: World, network: str | None) -> Agent:
+    """`network` must come from the user. A checkpoint names its network, but can't make it run."""
+    path, card = checkpoint.path, checkpoint.card
+    if card.world != world.name:
+        raise SchedlabError(f"{path} was trained in the {card.world} world, not in {world.name}.")
+    if card.inputs != _inputs(world.rules.kinds):
+        raise SchedlabError(f"{path} was trained on other features than the {world.name} world has.")
+    own_network = card.config.get("network")
+    if own_network and network is None:
+        raise SchedlabError(
+            f"{path} holds weights for a network of your own, and a checkpoint never runs code by itself. "
+            f"If you trust that file, add --network {own_network}"
+        )
+    agent = new_agent(world, card.config.get("hidden", 1), network if own_network else None)
+    try:
+        agent.load_state_dict(checkpoint.weights)
+    except RuntimeError as error:
+        reason = str(error).splitlines()[1].strip()
+        raise SchedlabError(f"{path} doesn't fit the network. {reason}") from None
+    return agent
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def _inputs(kinds: Sequence[Kind]) -> dict[str, dict[str, list[Input]]]:
+    def listed(features: Mapping[str, Feature]) -> list[Input]:
+        return [Input(name, feature.unit, feature.scale) for name, feature in features.items()]
+
+    return {
+        kind.name: {"candidate": listed(kind.candidate_inputs), "context": listed(kind.context_inputs)}
+        for kind in kinds
+    }

@@ -1,0 +1,85 @@
+"""The built-in network's forward pass, as a rule for the compiled loop."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from schedlab.agents.policy import CompiledPolicy
+from schedlab.envs.engine.inputs import candidate_writer, context_writer
+from schedlab.envs.engine.jit import rule, vectorised_rule
+from schedlab.envs.engine.kernels import Choose
+from schedlab.envs.engine.simulator import Chooser, Simulator
+from schedlab.envs.kinds import Kind
+from schedlab.envs.world import rows
+
+# Candidates are described this many at a time, so that their inputs stay in the nearest cache.
+CHUNK = 32
+_ZERO = np.float32(0)
+
+
+class CompiledScorer(CompiledPolicy):
+    def __init__(self, weights: np.ndarray) -> None:
+        """`weights` is [members, rows, hidden], as from `Scorer.on_raw_inputs`."""
+        self.weights = weights
+
+    def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
+        members, _, hidden = self.weights.shape
+        room = hidden + _padded(len(kind.context_inputs)) + CHUNK * _padded(len(kind.candidate_inputs))
+        scratch = rows(simulator.envs, room, np.dtype(np.float32))
+        return Chooser(_highest_first(kind, hidden), (self.weights.reshape(members, -1), scratch))
+
+
+def _padded(width: int) -> int:
+    """A whole number of SIMD registers."""
+    return math.ceil(width / 8) * 8
+
+
+@cache
+def _highest_first(kind: Kind, hidden: int) -> Choose:
+    features, context_features = len(kind.candidate_inputs), len(kind.context_inputs)
+    width, context_width = _padded(features), _padded(context_features)
+    bias = (features + context_features) * hidden
+    write_candidates, write_context = candidate_writer(kind, width), context_writer(kind)
+
+    @vectorised_rule
+    def weigh_context(weights: Any, context: Any, shared: Any) -> None:
+        for unit in range(len(shared)):
+            total = weights[np.uint64(bias + unit)]
+            for index in range(context_features):
+                total += context[index] * weights[np.uint64((features + index) * hidden + unit)]
+            shared[unit] = total
+
+    @vectorised_rule
+    def score(weights: Any, shared: Any, row: Any) -> Any:
+        # The outer loop is the one to vectorise. Unsigned indices spare it the check for negative ones.
+        result = _ZERO
+        for unit in range(len(shared)):
+            total = shared[unit]
+            for index in range(features):
+                total += row[index] * weights[np.uint64(index * hidden + unit)]
+            result += (total if (total > 0) | (unit == 0) else _ZERO) * weights[
+                np.uint64(bias + hidden + unit)
+            ]
+        return result
+
+    @rule
+    def highest_first(state: Any, env: int, data: Any) -> int:
+        population, scratch = data
+        weights, room = population[env % len(population)], scratch[env]
+        shared, context = room[:hidden], room[hidden : hidden + context_width]
+        inputs = room[hidden + context_width :]
+        write_context(state, context)
+        weigh_context(weights, context, shared)
+        best, highest = 0, -math.inf
+        for first in range(0, state.turn.choices, CHUNK):
+            count = min(CHUNK, state.turn.choices - first)
+            write_candidates(state, first, count, inputs)
+            for index in range(count):
+                value = score(weights, shared, inputs[index * width :])
+                if value > highest:
+                    best, highest = first + index, value
+        return best
+
+    return highest_first

@@ -1,0 +1,82 @@
+"""The built-in network, which is small enough to run inside the compiled loop as well."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from schedlab.agents.compiled_scorer import CompiledScorer
+from schedlab.agents.network import Agent, Decisions, NetworkPolicy
+from schedlab.agents.policy import ByKind, CompiledPolicy, Policy
+
+# An input that hardly varies in the sample isn't magnified without bound.
+LEAST_SPREAD = 0.25
+
+
+class Scorer(nn.Module):
+    """One layer over a candidate and its context. The first unit is linear, and the others are ReLUs."""
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, candidate_features: int, context_features: int, hidden: int = 16) -> None:
+        super().__init__()
+        inputs = candidate_features + context_features
+        self.candidate = nn.Parameter(torch.randn(candidate_features, hidden) / inputs**0.5)
+        self.context = nn.Parameter(torch.randn(context_features, hidden) / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(hidden))
+        self.output = nn.Parameter(torch.randn(hidden) / hidden)
+        with torch.no_grad():
+            self.output[0], self.candidate[:, 0] = 1, 0
+        self.register_buffer("centre", torch.zeros(inputs))
+        self.register_buffer("spread", torch.ones(inputs))
+
+    def forward(self, candidates: Tensor, context: Tensor, owner: Tensor) -> Tensor:
+        weights = self.on_raw_inputs(torch.vstack([self.candidate, self.context, self.bias, self.output]))
+        shared = torch.addmm(weights[-2], context, weights[len(self.candidate) : -2])
+        units = torch.addmm(shared.index_select(0, owner), candidates, weights[: len(self.candidate)])
+        floor = torch.zeros(len(self.output))
+        floor[0] = -torch.inf
+        return units.clamp(min=floor) @ weights[-1]
+
+    def standardise(self, candidates: Tensor, context: Tensor) -> None:
+        """Learn each input's mean and spread from a sample, so that all weights matter alike."""
+        columns = [*candidates[candidates[:, 0] == 0].T, *context.T]
+        for index, column in enumerate(columns[1:], 1):
+            if len(column) > 1:
+                self.centre[index], self.spread[index] = column.mean(), column.std().clamp(min=LEAST_SPREAD)
+
+    def on_raw_inputs(self, weights: Tensor) -> Tensor:
+        """Fold standardisation into [..., rows, hidden] weights: a row an input, the bias, and the output.
+
+        Stop has no features of its own, so it is given the mean candidate's.
+        """
+        inputs, shift = len(self.centre), self.centre / self.spread
+        folding = torch.diag(nn.functional.pad(1 / self.spread, (0, 2), value=1))
+        folding[inputs, :inputs] = -shift
+        folding[0, 1 : len(self.candidate)] = shift[1 : len(self.candidate)]
+        return folding @ weights
+
+
+def standardise(agent: Agent, sample: Decisions) -> None:
+    for index, network in enumerate(agent.networks.values()):
+        if isinstance(network, Scorer):
+            network.standardise(*agent.inputs_of_kind(index, sample)[1:3])
+
+
+def population_policy(agent: Agent, population: Tensor) -> CompiledPolicy:
+    """Each row of `population` is a vector of the agent's parameters. Environments take rows in turn."""
+    policies, first = {}, 0
+    for name, scorer in agent.networks.items():
+        assert isinstance(scorer, Scorer)
+        size = sum(parameter.numel() for parameter in scorer.parameters())
+        weights = population[:, first : first + size].reshape(len(population), -1, len(scorer.output))
+        policies[name] = CompiledScorer(np.ascontiguousarray(scorer.on_raw_inputs(weights).numpy()))
+        first += size
+    return ByKind(policies)
+
+
+def as_policy(agent: Agent) -> Policy:
+    """The agent's best choices, compiled where its networks allow."""
+    if all(type(network) is Scorer for network in agent.networks.values()):
+        return population_policy(agent, nn.utils.parameters_to_vector(agent.parameters()).detach()[None])
+    return NetworkPolicy(agent.eval())
