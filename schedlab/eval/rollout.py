@@ -15,10 +15,14 @@ def play(world: World, policy: Policy, episodes: np.ndarray, threads: int | None
     return simulator
 
 
-def mean_score(world: World, policy: Policy, episodes: np.ndarray, threads: int | None = None) -> float:
+def scores(world: World, policy: Policy, episodes: np.ndarray, threads: int | None = None) -> np.ndarray:
     """Higher is better. Leaving an episode unfinished is worst of all."""
     turns = play(world, policy, episodes, threads).turns
-    return float(np.where(turns["status"] == FINISHED, turns["score"], -np.inf).mean())
+    return np.where(turns["status"] == FINISHED, turns["score"], -np.inf)
+
+
+def mean_score(world: World, policy: Policy, episodes: np.ndarray, threads: int | None = None) -> float:
+    return float(scores(world, policy, episodes, threads).mean())
 
 
 def tuned(world: World, policy: Policy, threads: int | None = None) -> Policy:
@@ -26,5 +30,5 @@ def tuned(world: World, policy: Policy, threads: int | None = None) -> Policy:
     variants = policy.variants()
     if len(variants) == 1:
         return variants[0]
-    episodes = np.concatenate([world.parts.windows(split).episodes for split in ("train", "validation")])
+    episodes = world.parts.for_choosing()
     return max(variants, key=lambda variant: mean_score(world, variant, episodes, threads))

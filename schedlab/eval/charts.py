@@ -1,0 +1,143 @@
+"""The report's charts."""
+
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from schedlab.agents.catalogue import standard_baseline
+from schedlab.eval.rollout import mean_score, play, tuned
+from schedlab.eval.standings import Standings
+from schedlab.eval.trial import Trial
+
+KIND_COLOURS = {"learned": "#0072b2", "baseline": "#666666", "oracle": "#cc79a7"}
+OWN_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#332288", "#999933")
+BEST_BASELINE_COLOUR, STANDARD_COLOUR, FAINT = "#d55e00", "#222222", "#cccccc"
+WORST_GAIN_SHOWN = -150
+WAIT_TICKS = {
+    1: "1 s",
+    60: "1 min",
+    600: "10 min",
+    3600: "1 h",
+    21600: "6 h",
+    86400: "1 day",
+    604800: "1 week",
+}
+
+
+def gains(standings: Standings) -> Figure:
+    results = standings.results.dropna(subset="gain")
+    figure, axes = _chart(height=0.9 + 0.28 * len(results))
+    left = max(min(results.gain_low.min(), -5) * 1.08, WORST_GAIN_SHOWN)
+    for place, row in enumerate(results.itertuples()):
+        colour = KIND_COLOURS[row.kind]
+        if row.gain < left:
+            axes.annotate(
+                f"◀ {row.gain:+,.0f}%",
+                (left, place),
+                (4, 0),
+                textcoords="offset points",
+                va="center",
+                color=colour,
+            )
+        else:
+            axes.plot([max(row.gain_low, left), row.gain_high], [place, place], color=colour, linewidth=2)
+            axes.plot(row.gain, place, "o", color=colour)
+    axes.axvline(0, color=BEST_BASELINE_COLOUR, linewidth=1)
+    axes.set_yticks(range(len(results)), results.policy)
+    axes.set(xlim=(left, None), ylim=(len(results) - 0.4, -0.6))
+    axes.set_xlabel(f"% better than {standings.best_baseline.name}")
+    _legend(axes, {kind: colour for kind, colour in KIND_COLOURS.items() if kind in set(results.kind)})
+    return figure
+
+
+def learning_curves(standings: Standings) -> Figure | None:
+    """Only runs that were validated on this workload, since the baselines' lines are."""
+    world, colours = standings.world, _highlighted(standings)
+    figure, axes = _chart(height=3.6)
+    shown = {}
+    for trial, colour in colours.items():
+        for card in (member.card for member in trial.contender.members):
+            if card and (card.workload, card.metric) == (world.description, world.objective.measure):
+                points = [(point.seconds / 60, point.validation) for point in card.curve]
+                axes.plot(*np.array(points, float).T, ".-", color=colour)
+                shown[trial.name] = colour
+    if not shown:
+        return None
+    episodes = world.parts.windows("validation").episodes
+    for trial, colour in colours.items():
+        if trial.contender.kind != "learned":
+            score = mean_score(world, tuned(world, trial.contender.members[0].policy), episodes)
+            axes.axhline(score * world.objective.sign, color=colour, linestyle="--", linewidth=1)
+            shown[trial.name] = colour
+    axes.set(xlabel="minutes of training", ylabel=f"{world.objective.label}, validation")
+    axes.set_ylim(bottom=0)
+    _legend(axes, shown)
+    return figure
+
+
+def waits(standings: Standings) -> Figure:
+    figure, axes = _chart(height=3.8)
+    colours = _highlighted(standings)
+    longest = max(trial.waits.max(initial=60) for trial in standings.trials)
+    grid = np.geomspace(1, longest, 300)
+    for trial in standings.trials:
+        if len(trial.waits):
+            longer = 1 - np.searchsorted(np.sort(trial.waits), grid, side="right") / len(trial.waits)
+            style = (
+                {"color": colours[trial], "zorder": 3}
+                if trial in colours
+                else {"color": FAINT, "linewidth": 0.8}
+            )
+            axes.plot(grid, np.where(longer > 0, 100 * longer, np.nan), **style)  # type: ignore[arg-type]
+    axes.set_ylim(100 / max(2, *(len(trial.waits) for trial in standings.trials)), 110)
+    axes.set(xscale="log", yscale="log", xlabel="wait", ylabel="jobs that waited longer")
+    axes.set_xticks(list(WAIT_TICKS), list(WAIT_TICKS.values()))
+    axes.set_xlim(1, longest * 1.2)
+    axes.yaxis.set_major_formatter("{x:g}%")
+    axes.minorticks_off()
+    others = {"others": FAINT} if len(colours) < len(standings.trials) else {}
+    _legend(axes, {trial.name: colour for trial, colour in colours.items()} | others)
+    return figure
+
+
+def schedule(standings: Standings) -> Figure:
+    """The window of middling difficulty for the best baseline, so the picture isn't picked to flatter."""
+    world, difficulty = standings.world, standings.best_baseline.windows[0]
+    middle = np.argsort(difficulty)[len(difficulty) // 2]
+    episode = standings.windows.episodes[middle : middle + 1]
+    schedules = {
+        trial.name: play(world, tuned(world, trial.contender.members[0].policy), episode).schedule(0)
+        for trial in standings.duel
+        if trial and np.isfinite(trial.windows[0, middle])
+    }
+    return world.draw(schedules)
+
+
+def _highlighted(standings: Standings) -> dict[Trial, str]:
+    own, standard, colours = cycle(OWN_COLOURS), standard_baseline(standings.world.name), {}
+    for trial in standings.trials:
+        if trial is standings.best_baseline:
+            colours[trial] = BEST_BASELINE_COLOUR
+        elif not trial.contender.built_in:
+            colours[trial] = next(own)
+        elif trial.contender.kind == "oracle":
+            colours[trial] = KIND_COLOURS["oracle"]
+        elif trial.name == standard:
+            colours[trial] = STANDARD_COLOUR
+    return colours
+
+
+def _chart(height: float) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(10, height), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#eeeeee")
+    return figure, axes
+
+
+def _legend(axes: Axes, colours: dict[str, str]) -> None:
+    lines = [Line2D([], [], color=colour, linewidth=2) for colour in colours.values()]
+    axes.legend(lines, list(colours), frameon=False, loc="upper left", bbox_to_anchor=(1, 1))

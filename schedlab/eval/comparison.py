@@ -1,0 +1,74 @@
+"""`schedlab compare`: every policy plays the same episodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+from rich.progress import track
+
+from schedlab import settings
+from schedlab.agents.lookup import PolicyLike
+from schedlab.envs.registry import make_world, world_options
+from schedlab.eval.contenders import gather, training_notes
+from schedlab.eval.options import CompareOptions
+from schedlab.eval.standings import Standings
+from schedlab.eval.trial import run_trial
+from schedlab.files import PathLike, as_spreadsheet_text, default_out, require_unused, write_atomically
+
+
+@dataclass(frozen=True)
+class Comparison:
+    results: pd.DataFrame
+    """What `results.csv` holds."""
+    heading: str
+    verdict: str
+    notes: Sequence[str]
+    out: Path
+
+
+def compare(world: str, *policies: PolicyLike, config: PathLike | None = None, **options: Any) -> Comparison:
+    """Compare policies with the world's baselines, and write the report. Options are the command's flags."""
+    values = settings.merged(config, options, world, world_options(world), CompareOptions)
+    chosen = settings.build(CompareOptions, values)
+    out = Path(chosen.out or default_out(f"compare-{world}"))
+    require_unused(out, folder=True)
+    made = make_world(world, values, CompareOptions)
+    made.parts.windows(chosen.split)  # A log that is too short is refused before anything compiles.
+    contenders = gather(made, policies, chosen.network)
+    console = Console(stderr=True)
+    shown = track(contenders, "Comparing", console=console, transient=True, disable=not console.is_terminal)
+    standings = Standings(
+        made, chosen.split, [run_trial(made, each, chosen.split, chosen.threads) for each in shown]
+    )
+
+    notes = training_notes(made, contenders)
+    if chosen.split != "test":
+        notes.append(f"--split {chosen.split} includes jobs that agents and tuned baselines were chosen on.")
+    _write(standings, notes, out)
+    resolved = settings.resolved(made.options, chosen)
+    write_atomically(out / "config.toml", settings.render_config(world, resolved))
+    return Comparison(standings.results, standings.heading, standings.verdict, notes, out)
+
+
+def _write(standings: Standings, notes: Sequence[str], out: Path) -> None:
+    # These import torch and matplotlib, which a mistake in the command shouldn't have to wait for.
+    from schedlab.eval.board import Board, folder_name
+    from schedlab.eval.report import render_report
+
+    episodes = pd.concat([trial.episodes for trial in standings.trials]).astype({"seed": "Int64"})
+    for name, table in (("results.csv", standings.results), ("episodes.csv", episodes)):
+        text = table.assign(policy=table.policy.map(as_spreadsheet_text)).to_csv(index=False)
+        write_atomically(out / name, text.encode())
+    write_atomically(out / "report.html", render_report(standings, notes).encode())
+
+    tag = f"{standings.split}/{standings.world.objective.measure}"
+    for trial, row in zip(standings.trials, standings.results.to_dict("records"), strict=True):
+        with Board(out / "tensorboard" / folder_name(trial.name)) as board:
+            board.describe({"policy": trial.name, "kind": row["kind"], **trial.knobs}, tag)
+            board.log({tag: row["mean"], f"{standings.split}/gain": row["gain"]}, 0)
+            board.log({f"{standings.split}/continuous": row["continuous"]}, 0)
+            for window, value in enumerate(trial.windows.mean(0)):
+                board.log({f"{tag}_by_window": value}, window)

@@ -1,0 +1,96 @@
+"""Who takes part in a comparison: one contender for each row of its table."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from schedlab import plugins, settings
+from schedlab.agents.catalogue import baselines
+from schedlab.agents.lookup import Found, PolicyLike, find
+from schedlab.envs.world import World
+
+# Runs that differ only in these are seeds of one experiment.
+INCIDENTAL = ("seed", "threads", "device")
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    members: list[Found]
+    """One policy, or the seeds of a learned one."""
+
+    @property
+    def kind(self) -> str:
+        first = self.members[0]
+        return "learned" if first.card else "oracle" if first.policy.oracle else "baseline"
+
+    @property
+    def built_in(self) -> bool:
+        return self.members[0].built_in
+
+
+def gather(world: World, wanted: Sequence[PolicyLike], network: str | None) -> list[Contender]:
+    found = [one for policy in wanted for one in find(world, policy, network)]
+    if not any(one.built_in and not one.policy.oracle for one in found):
+        found += [one for name in baselines(world.name) for one in find(world, name)]
+    groups: dict[Any, dict[Any, Found]] = defaultdict(dict)
+    for one in found:
+        # A policy that is named twice counts once.
+        identity = Path(one.name).resolve() if one.card else None
+        groups[_experiment(one)].setdefault(identity, one)
+    return _named([list(group.values()) for group in groups.values()])
+
+
+def _experiment(found: Found) -> Any:
+    if found.card is None:
+        return id(getattr(found.policy, "score", found.policy))
+    config = sorted((name, value) for name, value in found.card.config.items() if name not in INCIDENTAL)
+    # The best and the last checkpoint of one run aren't two seeds.
+    checkpoint = "" if Path(found.name).is_dir() else Path(found.name).name
+    return repr(config), checkpoint
+
+
+def _named(groups: list[list[Found]]) -> list[Contender]:
+    contenders = [Contender(_short_name(members), members) for members in groups]
+    taken = Counter(contender.name for contender in contenders if contender.built_in)
+    for index, contender in enumerate(contenders):
+        if not contender.built_in:
+            taken[contender.name] += 1
+            if taken[contender.name] > 1:
+                contenders[index] = replace(contender, name=f"{contender.name} ({taken[contender.name]})")
+    return contenders
+
+
+def _short_name(members: list[Found]) -> str:
+    card = members[0].card
+    if card is None:
+        return members[0].name
+    names = []
+    for path in (Path(member.name).resolve() for member in members):
+        is_part = not path.is_dir() or path.name.startswith("seed-")
+        names.append(f"{path.parent.name}/{path.name}" if is_part else path.name)
+    if len(members) == 1:
+        return names[0]
+    shared = {re.sub(r"[-_./ ]*(seed)?[-_]?\d+$", "", name) for name in names}
+    return (shared.pop() if len(shared) == 1 else "") or plugins.short_name(str(card.config.get("agent")))
+
+
+def training_notes(world: World, contenders: Sequence[Contender]) -> list[str]:
+    """Where an agent is judged under other options than it was trained with."""
+    now, notes = settings.resolved(world.options), []
+    for contender in contenders:
+        if card := contender.members[0].card:
+            changed = [
+                name for name in world.options.__struct_fields__ if card.config.get(name) != now.get(name)
+            ]
+            if "trace" in changed:
+                notes.append(f"{contender.name} was trained on another workload: {card.workload}.")
+            notes += [
+                f"{contender.name} was trained with {settings.flag(name)} {card.config.get(name, 'unset')}."
+                for name in changed
+                if name != "trace"
+            ]
+    return notes

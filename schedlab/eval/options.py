@@ -1,0 +1,16 @@
+"""The options of the commands that judge policies."""
+
+from typing import Annotated, Literal
+
+from schedlab.settings import Compute, about
+
+
+class ReplayOptions(Compute):
+    out: Annotated[str | None, about("where to write; by default under runs/")] = None
+    network: Annotated[str | None, about("FILE.py:NAME of your own network, for runs trained with it")] = None
+
+
+class CompareOptions(ReplayOptions):
+    split: Annotated[
+        Literal["test", "validation", "train", "all"], about("the part to compare on; iterate on validation")
+    ] = "test"

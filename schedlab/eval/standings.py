@@ -1,0 +1,100 @@
+"""What the trials add up to: the table of results, and the verdict."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
+from schedlab.eval.statistics import Bootstrap, Estimate, percent_gain
+from schedlab.eval.trial import Trial
+from schedlab.traces.splits import Split
+
+
+class Standings:
+    def __init__(self, world: World, split: Split, trials: Sequence[Trial]) -> None:
+        self.world, self.split, self.windows = world, split, world.parts.windows(split)
+        self.trials = sorted(trials, key=self._rank)
+        self._bootstrap = Bootstrap(len(self.windows.episodes), self.windows.block)
+        self._baselines = [trial for trial in self.trials if trial.contender.kind == "baseline"]
+        self.best_baseline = self._baselines[0]
+        if np.isnan(self.best_baseline.windows).any():
+            raise SchedlabError("no baseline finished every episode, so there is nothing to compare with.")
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A row a policy, best first."""
+        return pd.DataFrame([self._row(trial) for trial in self.trials])
+
+    @property
+    def heading(self) -> str:
+        objective, episodes = self.world.objective, self.windows.episodes
+        return (
+            f"{self.world.description}, --split {self.split}\n"
+            f"{objective.label} ({'higher' if objective.sign > 0 else 'lower'} is better), "
+            f"in {len(episodes)} windows of {episodes[0].length:,} jobs and in one piece"
+        )
+
+    @cached_property
+    def duel(self) -> tuple[Trial, Trial | None]:
+        """Whom the verdict is about (the user's best, else the best baseline), and its rival."""
+        own = [
+            trial
+            for trial in self.trials
+            if not trial.contender.built_in and trial.contender.kind != "oracle"
+        ]
+        subject = next(iter([trial for trial in own if trial.contender.kind == "learned"] or own), None)
+        subject = subject or self.best_baseline
+        return subject, next((trial for trial in self._baselines if trial is not subject), None)
+
+    @cached_property
+    def verdict(self) -> str:
+        (subject, rival), objective = self.duel, self.world.objective
+        if unfinished := int((~subject.episodes.finished).sum()):
+            return f"{subject.name} loses: it leaves {unfinished} episodes unfinished."
+        if rival is None:
+            return f"{subject.name} has a {objective.label} of {subject.windows.mean():.4g}, and no rival."
+        gain = self._gain(subject, rival)
+        outcome = "beats" if gain.low > 0 else "loses to" if gain.high < 0 else "can't be told apart from"
+        role = "the best baseline" if rival is self.best_baseline else "the next best baseline"
+        replays = (trial.continuous[objective.measure].mean() for trial in (subject, rival))
+        in_one_piece = float(percent_gain(next(replays), next(replays), objective.sign))
+        return (
+            f"{subject.name} {outcome} {role}, {rival.name}: its {objective.label} is {_in_words(gain.value)} "
+            f"in windows (95% interval {gain.low:+.1f}% to {gain.high:+.1f}%), "
+            f"and {_in_words(in_one_piece)} in the one-piece replay."
+        )
+
+    def _rank(self, trial: Trial) -> float:
+        return float(np.nan_to_num(-self.world.objective.sign * trial.windows.mean(), nan=np.inf))
+
+    def _gain(self, trial: Trial, reference: Trial) -> Estimate:
+        return self._bootstrap.gain(trial.windows, reference.windows, self.world.objective.sign)
+
+    def _row(self, trial: Trial) -> dict[str, object]:
+        metric = self.world.objective.measure
+        mean, gain = self._bootstrap.mean(trial.windows), self._gain(trial, self.best_baseline)
+        names = self.best_baseline.episodes.loc[:, "finished":].columns[1:]
+        replays = trial.continuous.reindex(columns=names)
+        measures = {
+            name: values.max(skipna=False) if name.startswith("max_") else values.mean(skipna=False)
+            for name, values in replays.items()
+        }
+        return {
+            "policy": trial.name,
+            "kind": trial.contender.kind,
+            "metric": metric,
+            **dict(
+                zip(("mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high"), mean + gain, strict=True)
+            ),
+            "continuous": measures.pop(metric),
+            **measures,
+            "seeds": len(trial.contender.members),
+            "unfinished": int((~trial.episodes.finished).sum()),
+        }
+
+
+def _in_words(gain: float) -> str:
+    return "the same" if gain == 0 else f"{abs(gain):.1f}% {'better' if gain > 0 else 'worse'}"

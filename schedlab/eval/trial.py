@@ -1,0 +1,65 @@
+"""One contender's play of a comparison's episodes, audited and measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.world import FINISHED, World
+from schedlab.eval.contenders import Contender
+from schedlab.eval.rollout import play, tuned
+from schedlab.traces.splits import Split
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    contender: Contender
+    knobs: dict[str, float]
+    episodes: pd.DataFrame
+    """A row for each seed and episode. An unfinished episode has no measures."""
+    windows: np.ndarray
+    """The objective, as [seeds, windows]."""
+    waits: np.ndarray
+    """Every job's wait in the one-piece replays."""
+
+    @property
+    def name(self) -> str:
+        return self.contender.name
+
+    @property
+    def continuous(self) -> pd.DataFrame:
+        return self.episodes[self.episodes.episode == "continuous"]
+
+
+def run_trial(world: World, contender: Contender, split: Split, threads: int | None) -> Trial:
+    rows, waits = [], []
+    for member in contender.members:
+        policy = tuned(world, member.policy, threads)
+        who = {"policy": contender.name, "seed": member.card.config.get("seed") if member.card else None}
+        windows = play(world, policy, world.parts.windows(split).episodes, threads)
+        rows += [who | {"episode": env} | _measured(windows, env) for env in range(windows.envs)]
+        whole = play(world, policy, world.parts.whole(split), threads)
+        rows.append(who | {"episode": "continuous"} | _measured(whole, 0))
+        if rows[-1]["finished"]:
+            schedule = whole.schedule(0)
+            waits.append((schedule.start - schedule.submit).to_numpy())
+    episodes = pd.DataFrame(rows)
+    objective = episodes.reindex(columns=[world.objective.measure]).to_numpy(float)
+    by_seed = objective.reshape(len(contender.members), -1)[:, :-1]
+    return Trial(contender, policy.knobs, episodes, by_seed, np.concatenate(waits or [[]]))
+
+
+def audited_schedule(simulator: Simulator, env: int) -> pd.DataFrame:
+    schedule = simulator.schedule(env)
+    if faults := simulator.world.audit(schedule, simulator.episodes[env]):
+        raise RuntimeError(
+            f"the {simulator.world.name} world made an impossible schedule: {'; '.join(faults)}"
+        )
+    return schedule
+
+
+def _measured(simulator: Simulator, env: int) -> dict[str, object]:
+    episode, finished = simulator.episodes[env], bool(simulator.turns["status"][env] == FINISHED)
+    measures = simulator.world.measure(audited_schedule(simulator, env)) if finished else {}
+    return {"first_job": episode.first, "jobs": episode.length, "finished": finished, **measures}
