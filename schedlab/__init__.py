@@ -1,1 +1,72 @@
-"""Train cluster schedulers."""
+"""Train cluster schedulers by reinforcement learning, and see honestly whether they beat the heuristics.
+
+The names in `__all__` are the public API. Each is imported on first use, so `import schedlab` stays quick.
+"""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from schedlab.envs.registry import register_with_gymnasium
+from schedlab.errors import SchedlabError
+
+if TYPE_CHECKING:
+    from schedlab.agents.heuristic import heuristic
+    from schedlab.agents.network import Decisions
+    from schedlab.agents.sb3_policy import CandidatePolicy
+    from schedlab.envs.sb3_env import Sb3VecEnv
+    from schedlab.eval.comparison import compare
+    from schedlab.eval.conformance import check_world
+    from schedlab.eval.replaying import replay
+    from schedlab.traces.formats import convert_trace, generate_trace, inspect_trace
+    from schedlab.train.benchmark import bench
+    from schedlab.train.learner import Learner
+    from schedlab.train.listing import list_worlds
+    from schedlab.train.training import train_agent
+
+__all__ = [
+    "CandidatePolicy",
+    "Decisions",
+    "Learner",
+    "Sb3VecEnv",
+    "SchedlabError",
+    "bench",
+    "check_world",
+    "compare",
+    "convert_trace",
+    "generate_trace",
+    "heuristic",
+    "inspect_trace",
+    "list_worlds",
+    "replay",
+    "train_agent",
+]
+
+_HOMES = {
+    "CandidatePolicy": "agents.sb3_policy",
+    "Decisions": "agents.network",
+    "Learner": "train.learner",
+    "Sb3VecEnv": "envs.sb3_env",
+    "bench": "train.benchmark",
+    "check_world": "eval.conformance",
+    "compare": "eval.comparison",
+    "convert_trace": "traces.formats",
+    "generate_trace": "traces.formats",
+    "heuristic": "agents.heuristic",
+    "inspect_trace": "traces.formats",
+    "list_worlds": "train.listing",
+    "replay": "eval.replaying",
+    "train_agent": "train.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'schedlab' has no attribute '{name}'")
+    return resolve_name(f"schedlab.{_HOMES[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+register_with_gymnasium()

@@ -1,0 +1,5 @@
+"""`python -m schedlab`"""
+
+from schedlab.cli.main import main
+
+raise SystemExit(main())

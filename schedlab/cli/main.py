@@ -1,0 +1,40 @@
+"""The `schedlab` command. A command imports what it needs only when it runs, so help is quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from schedlab.cli import bench, compare, listing, replay, trace, train
+from schedlab.cli.parsing import Parser
+from schedlab.errors import SchedlabError
+
+MISTAKE, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="schedlab",
+        description="Train cluster schedulers, and see honestly whether they beat the heuristics.",
+        epilog="Start with `schedlab train batch`. Each command has its own --help.",
+    )
+    parser.add_argument("--version", action="version", version=f"schedlab {version('schedlab')}")
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for command in (listing, train, compare, replay, trace, bench):
+        command.add_to(commands)
+    try:
+        values = parser.parse(arguments)
+        values.pop("run", parser.print_help)(**values)
+        sys.stdout.flush()
+    except SchedlabError as error:
+        print(f"schedlab: {error}", file=sys.stderr)
+        return MISTAKE
+    except BrokenPipeError:  # As in `schedlab list | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(f"schedlab: {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
+        return MISTAKE
+    except KeyboardInterrupt as interrupt:
+        print(f"schedlab: interrupted. {interrupt}".strip(), file=sys.stderr)
+        return INTERRUPTED
+    return 0

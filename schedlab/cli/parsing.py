@@ -1,0 +1,80 @@
+"""Flags from `Settings` classes. Values stay text here, and the Python calls check them."""
+
+import argparse
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import msgspec
+
+from schedlab.envs.registry import WORLDS, world_options
+from schedlab.errors import SchedlabError, unknown_name
+from schedlab.settings import Settings, flag
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **keywords)
+
+    def error(self, message: str) -> NoReturn:
+        raise SchedlabError(f"{message}. See `{self.prog} --help`.")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is not None and value not in action.choices:
+            raise unknown_name("command", value, action.choices)
+
+    def parse(self, arguments: Sequence[str] | None) -> dict[str, Any]:
+        """Unknown flags are passed on: they may be those of a user's learner, or get a suggestion."""
+        known, rest = self.parse_known_args(arguments)
+        values, words = vars(known), iter(rest)
+        for word in words:
+            if word.startswith("--") and "run" in values:
+                name, has_value, value = word[2:].partition("=")
+                values[name.replace("-", "_")] = value if has_value else next(words, "")
+            elif "policies" in values and not word.startswith("-"):
+                values["policies"].append(word)  # argparse takes no positional after a flag.
+            else:
+                self.error(f"unexpected argument '{word}'")
+        return values
+
+
+def add_command(commands: Any, name: str, summary: str, run: Callable[..., None]) -> Parser:
+    parser: Parser = commands.add_parser(
+        name, help=summary, description=summary[0].upper() + summary[1:] + "."
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_world(parser: Parser, *, optional: bool = False) -> None:
+    parser.add_argument("world", metavar="WORLD", nargs="?" if optional else None, help=", ".join(WORLDS))
+    for name in WORLDS:
+        add_options(parser.add_argument_group(f"the {name} world"), world_options(name))
+
+
+def add_options(group: Any, kind: type[Settings], defaults: Mapping[str, str] | None = None) -> None:
+    """`defaults` overrides what the help gives as a field's default."""
+    for field in _described(kind):
+        name, default, choices, description = field
+        if flag(name) in group._option_string_actions:
+            continue
+        if default is False:
+            group.add_argument(flag(name), action="store_true", help=description)
+            continue
+        shown = (defaults or {}).get(name, default)
+        description += "" if shown is None else f" (default: {shown})"
+        metavar = "{" + ",".join(choices) + "}" if choices else name.rpartition("_")[2].upper()
+        group.add_argument(flag(name), metavar=metavar, help=description.replace("%", "%%"))
+
+
+def add_config(parser: Parser) -> None:
+    parser.add_argument("--config", metavar="FILE.toml", help="a file of options, which flags override")
+
+
+def _described(kind: type[Settings]) -> Iterable[tuple[str, Any, Sequence[str], str]]:
+    declared: Any = msgspec.inspect.type_info(kind)
+    for field in declared.fields:
+        annotated = next(
+            each for each in getattr(field.type, "types", [field.type]) if hasattr(each, "extra")
+        )
+        choices = getattr(annotated.type, "values", ())
+        yield field.name, field.default, choices, annotated.extra_json_schema["description"]

@@ -1,0 +1,55 @@
+"""Progress on standard error: a bar in a terminal, and a line for each validation."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from schedlab.agents.checkpoint import Card
+from schedlab.eval.table import number
+from schedlab.train.recipe import Recipe
+
+
+class Display:
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
+        self._folder, self._recipe = folder, recipe
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
+        self._bar = Progress(
+            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
+        )
+        self._task = self._bar.add_task("scoring the baselines, which compile on first use", total=1)
+
+    def __enter__(self) -> "Display":
+        self._bar.__enter__()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def say(self, sentence: str) -> None:
+        self._console.print(f"{self._folder} {sentence}")
+
+    def begin(self, best_baseline: tuple[str, float]) -> None:
+        world, (name, value) = self._recipe.world, best_baseline
+        self.say(f"trains {self._recipe.options.agent} on {world.description}.")
+        self._console.print(
+            f"To beat on validation: {name}, with a {world.objective.label} of {number(value)}."
+        )
+
+    def advance(self, progress: float, steps: int, seconds: float) -> None:
+        self._bar.update(
+            self._task, completed=progress, description=f"{steps:,} steps, {_left(progress, seconds)}"
+        )
+
+    def validated(self, progress: float, card: Card, is_best: bool) -> None:
+        value, left = card.curve[-1].validation, _left(progress, card.seconds)
+        score = f"validation {'unfinished' if value is None else number(value):>7}"
+        kept = "  kept as best" if is_best else ""
+        self._console.print(f"{min(progress, 1):5.0%} {card.steps:14,} steps  {left:>13}  {score}{kept}")
+
+
+def _left(progress: float, seconds: float) -> str:
+    return f"{timedelta(seconds=round(seconds * max(1 / progress - 1, 0)))} left" if progress else ""

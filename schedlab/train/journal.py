@@ -1,0 +1,57 @@
+"""What a run logs to TensorBoard. Every learner and baseline uses the same tags, so that curves overlay."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import fmean
+
+from schedlab.agents.checkpoint import Card
+from schedlab.eval.board import Board, folder_name
+
+ACTIVITIES = ("simulation", "inference", "learning")
+# Iterations are averaged over this long, which keeps a long run's events small.
+SECONDS_PER_POINT = 1.0
+
+
+class Journal(ExitStack):
+    def __init__(self, folder: Path, card: Card, baselines: Mapping[str, float]) -> None:
+        super().__init__()
+        self._tag = f"validation/{card.metric}"
+        forget_after = card.steps if card.curve else None
+        self._board = self.enter_context(Board(folder, forget_after))
+        self._board.describe({"world": card.world, **card.config}, self._tag)
+        self._lines = [
+            (self.enter_context(Board(folder / "baselines" / folder_name(name), forget_after)), value)
+            for name, value in baselines.items()
+        ]
+        self._logged = self._latest = (card.steps, card.seconds)
+        self._figures: dict[str, list[float]] = defaultdict(list)
+        self._spent: dict[str, float] = defaultdict(float)
+
+    def iteration(
+        self, steps: int, seconds: float, figures: Mapping[str, float], spent: Mapping[str, float]
+    ) -> None:
+        self._latest = (steps, seconds)
+        for tag, value in figures.items():
+            self._figures[tag].append(float(value))
+        for activity, duration in spent.items():
+            self._spent[activity] += duration
+        if seconds - self._logged[1] >= SECONDS_PER_POINT:
+            self._flush()
+
+    def validation(self, steps: int, value: float | None) -> None:
+        self._flush()
+        for board, flat in [(self._board, value), *self._lines]:
+            if flat is not None:
+                board.log({self._tag: flat}, steps)
+
+    def _flush(self) -> None:
+        steps, seconds = (now - then for now, then in zip(self._latest, self._logged, strict=True))
+        if steps:
+            speed = {f"speed/{activity}_share": self._spent[activity] / seconds for activity in ACTIVITIES}
+            figures = {tag: fmean(values) for tag, values in self._figures.items()}
+            self._board.log(figures | speed | {"speed/steps_per_s": steps / seconds}, self._latest[0])
+        self._logged = self._latest
+        self._figures.clear()
+        self._spent.clear()

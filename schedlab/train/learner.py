@@ -1,0 +1,79 @@
+"""What a learner is given, and what it must do."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from torch import Tensor
+
+from schedlab.agents.network import Agent
+from schedlab.envs.engine.endless import Endless
+from schedlab.envs.engine.kernels import Reward
+from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.engine.streams import derive_rng
+from schedlab.envs.world import World
+from schedlab.train.options import LearnerSettings
+
+
+@dataclass
+class Task:
+    """The training part of a world. Learners draw their episodes here, so none meets held-out data."""
+
+    world: World
+    settings: Any
+    seed: int
+    threads: int
+    reward: Reward
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    @property
+    def episode_length(self) -> int:
+        parts = self.world.parts
+        wanted = round(self.settings.episode_windows * parts.window_length("train"))
+        return int(np.clip(wanted, 2, len(parts.span("train")) // 2))
+
+    def episodes(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return self.world.parts.sample(rng, count, "train", self.settings.load_spread, self.episode_length)
+
+    def simulator(self, envs: int) -> Simulator:
+        return Simulator(self.world, envs, self.episode_length, threads=self.threads, reward=self.reward)
+
+    def endless(self, envs: int) -> Endless:
+        return Endless(self.simulator(envs), self.episodes)
+
+    def rng(self, iteration: int) -> np.random.Generator:
+        """A generator for each iteration, so that a resumed run draws what an unbroken one would."""
+        return derive_rng(self.seed, 1, iteration)
+
+    @contextmanager
+    def timing(self, activity: str) -> Iterator[None]:
+        """Count time as "simulation", "inference" or "learning"."""
+        began = time.perf_counter()
+        yield
+        self.seconds[activity] += time.perf_counter() - began
+
+
+class Learner(ABC):
+    """Improves `agent` in place. The training loop validates, logs and saves it."""
+
+    Settings: ClassVar[type[LearnerSettings]] = LearnerSettings
+    """Each field becomes a flag, and is found in `task.settings`."""
+
+    def __init__(self, task: Task, agent: Agent) -> None:
+        self.task, self.agent = task, agent
+
+    @abstractmethod
+    def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
+        """Learn a little. `progress` goes from 0 to 1. Return the steps taken, and figures to log."""
+
+    def state(self) -> dict[str, Tensor]:
+        """What `--resume` needs beside the agent's weights."""
+        return {}
+
+    def restore(self, state: dict[str, Tensor]) -> None:  # noqa: B027  (Optional, like `state`.)
+        """Take up what `state` returned."""

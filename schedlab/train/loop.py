@@ -1,0 +1,172 @@
+"""The loop that every learner runs in: budget, validation, logging and checkpoints."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import torch
+
+from schedlab import settings
+from schedlab.agents import checkpoint
+from schedlab.agents.lookup import BEST
+from schedlab.errors import SchedlabError
+from schedlab.files import write_atomically
+from schedlab.train.clock import Clock
+from schedlab.train.display import Display
+from schedlab.train.journal import Journal
+from schedlab.train.learner import Learner, Task
+from schedlab.train.recipe import Recipe
+from schedlab.train.validation import Validator
+
+CONFIG, LAST = "config.toml", "last.safetensors"
+SECONDS_BETWEEN_SAVES = 30
+# In a run of given minutes, a validation is skipped while those so far took more of the time than this.
+VALIDATION_SHARE = 0.15
+
+
+class Run:
+    """One seed's training. Making it writes nothing, and takes up the folder's last checkpoint, if any."""
+
+    def __init__(self, recipe: Recipe, folder: Path) -> None:
+        self.recipe, self.folder, self.task = recipe, folder, recipe.task()
+        self.card = checkpoint.new_card(recipe.world, recipe.config)
+        self.clock = Clock()
+        with torch_set_up(self.task), self.clock.running():
+            self.learner = (
+                self._resumed_learner() if (folder / LAST).exists() else recipe.new_learner(self.task)
+            )
+        self.agent = self.learner.agent
+        self._saved_at = self.clock.seconds
+        self._validating_seconds = 0.0
+
+    def train(self) -> int:
+        """Spend what is left of the budget, and return the run's steps."""
+        card = self.card
+        write_atomically(self.folder / CONFIG, settings.render_config(card.world, card.config))
+        with ExitStack() as stack:
+            stack.enter_context(torch_set_up(self.task))
+            self._display = stack.enter_context(Display(self.folder, self.recipe))
+            if card.curve and card.curve[-1].steps == card.steps and card.steps and self._progress() >= 1:
+                self._display.say("has spent its budget. To go on, give more --minutes or --steps.")
+                return card.steps
+            self._validator = Validator(self.recipe.world, self.task.threads)
+            self._journal = stack.enter_context(Journal(self.folder, card, self._validator.baselines()))
+            self._display.begin(self._validator.best_baseline)
+            stack.enter_context(self.clock.running())
+            self._spend_budget(stack.enter_context(_deferred_interrupt()))
+        return card.steps
+
+    def _spend_budget(self, interrupted: threading.Event) -> None:
+        card, validations = self.card, self.recipe.options.validations
+        if not card.curve:
+            self._validate()
+        finished = False
+        while not finished:
+            due = int(self._progress() * validations)
+            self._improve()
+            finished = self._progress() >= 1
+            if interrupted.is_set() and not finished:
+                self._save_last()
+                raise KeyboardInterrupt(f"{self.folder} is saved. Go on with --resume.")
+            if finished or (int(self._progress() * validations) > due and self._can_afford_validation()):
+                self._validate()
+            elif self.clock.seconds - self._saved_at > SECONDS_BETWEEN_SAVES:
+                self._save_last()
+
+    def _resumed_learner(self) -> Learner:
+        last, card = checkpoint.load(self.folder / LAST), self.card
+        if last.card.workload != card.workload:
+            raise SchedlabError(
+                f"{self.folder} was trained on {last.card.workload}, which has changed since."
+            )
+        agent = checkpoint.restore_agent(last, self.recipe.world, self.recipe.options.network)
+        learner = self.recipe.learner(self.task, agent)
+        learner.restore(last.learner_state)
+        card.iterations, card.steps, card.curve = last.card.iterations, last.card.steps, last.card.curve
+        card.seconds = last.card.seconds
+        self.clock.set(card.seconds)
+        return learner
+
+    def _progress(self) -> float:
+        options = self.recipe.options
+        return (
+            self.card.steps / options.steps
+            if options.steps
+            else self.clock.seconds / (60 * (options.minutes or 1))
+        )
+
+    def _improve(self) -> None:
+        card = self.card
+        self.task.seconds.clear()
+        steps, figures = self.learner.improve(card.iterations, min(self._progress(), 1.0))
+        if not all(parameter.isfinite().all() for parameter in self.agent.parameters()):
+            raise SchedlabError(
+                f"training diverged after {card.steps:,} steps, and the checkpoints are from before. "
+                "Check that rewards are finite, or lower --learning-rate."
+            )
+        card.iterations, card.steps = card.iterations + 1, card.steps + int(steps)
+        self._journal.iteration(card.steps, self.clock.seconds, figures, self.task.seconds)
+        self._display.advance(self._progress(), card.steps, self.clock.seconds)
+
+    def _can_afford_validation(self) -> bool:
+        return (
+            bool(self.recipe.options.steps)
+            or self._validating_seconds < VALIDATION_SHARE * self.clock.seconds
+        )
+
+    def _validate(self) -> None:
+        card, began = self.card, self.clock.seconds
+        validation, selection = self._validator.judge(self.agent)
+        earlier = [point.selection for point in card.curve if point.selection is not None]
+        is_best = not earlier or (selection is not None and selection > max(earlier))
+        card.seconds = self.clock.seconds
+        card.curve.append(checkpoint.Point(card.steps, card.seconds, validation, selection))
+        # The best checkpoint carries the whole curve, for the report, so it is written again each time.
+        if is_best:
+            checkpoint.save(self.folder / BEST, card, self.agent.state_dict())
+        else:
+            best = checkpoint.load(self.folder / BEST)
+            best.card.curve, best.card.config = card.curve, card.config
+            checkpoint.save(best.path, best.card, best.weights)
+        self._save_last()
+        self._journal.validation(card.steps, validation)
+        self._display.validated(self._progress(), card, is_best)
+        self._validating_seconds += self.clock.seconds - began
+
+    def _save_last(self) -> None:
+        self.card.seconds = self._saved_at = self.clock.seconds
+        checkpoint.save(self.folder / LAST, self.card, self.agent.state_dict(), self.learner.state())
+
+
+@contextmanager
+def torch_set_up(task: Task) -> Iterator[None]:
+    """Seed and threads are global in torch, so the caller's are put back."""
+    threads = torch.get_num_threads()
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(task.seed)
+        torch.set_num_threads(task.threads)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so that the iteration ends whole. A second stops at once."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    previous = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)

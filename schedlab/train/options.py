@@ -1,0 +1,91 @@
+"""The options of training and of each built-in learner. They import no torch, so that help is quick."""
+
+from typing import Annotated, NamedTuple
+
+from schedlab.settings import Compute, Settings, about
+
+DEFAULT_MINUTES = 3.0
+
+
+class BenchOptions(Compute):
+    seconds: Annotated[float, about("how long to time each figure", gt=0, le=3600)] = 3.0
+
+
+class TrainOptions(Compute):
+    out: Annotated[str | None, about("the run folder; by default under runs/")] = None
+    resume: Annotated[bool, about("go on with the run in --out")] = False
+    agent: Annotated[str | None, about("a learner's name, or FILE.py:NAME; each world has a default")] = None
+    minutes: Annotated[float, about("how long to train; 3 unless --steps is given", gt=0, le=1e6)] | None = (
+        None
+    )
+    steps: (
+        Annotated[int, about("how many decisions to train on; such a run repeats exactly", ge=1)] | None
+    ) = None
+    seed: Annotated[int, about("the run's seed", ge=0, le=2**32)] = 0
+    seeds: (
+        Annotated[int, about("train this many seeds in turn, each for the whole budget", ge=1, le=1000)]
+        | None
+    ) = None
+    network: Annotated[str | None, about("FILE.py:NAME of a torch network of your own")] = None
+    reward: Annotated[str | None, about("FILE.py:NAME of a reward of your own")] = None
+    validations: Annotated[int, about("how often to validate and save, in the whole run", ge=1, le=10**4)] = (
+        20
+    )
+
+
+class LearnerSettings(Settings):
+    hidden: Annotated[int, about("units of the built-in network", ge=1, le=1024)] = 16
+    imitate: Annotated[str, about("a policy to imitate first, or 'none'")] = "none"
+    imitation_updates: Annotated[int, about("gradient steps spent on imitating it", ge=1)] = 300
+    load_spread: Annotated[float, about("training scales arrival rates by up to e^±this", ge=0, le=3)] = 0.15
+    episode_windows: Annotated[float, about("a training episode's length, in windows", gt=0, le=1000)] = 1.0
+
+
+class EsSettings(LearnerSettings):
+    pairs: Annotated[int, about("mirrored pairs in a generation", ge=1, le=4096)] = 64
+    sigma: Annotated[float, about("the size of perturbations", gt=0)] = 0.1
+    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.02
+    weight_decay: Annotated[float, about("pulls weights towards zero", ge=0)] = 0.0
+    averaging: Annotated[
+        float, about("the share of generations that saved weights average over", ge=0, le=1)
+    ] = 0.2
+
+
+class GradientSettings(LearnerSettings):
+    envs: Annotated[int, about("environments that step together", ge=1, le=16384)] = 256
+    horizon: Annotated[int, about("steps of each between updates", ge=2, le=4096)] = 64
+    epochs: Annotated[int, about("passes over each rollout", ge=1)] = 2
+    minibatches: Annotated[int, about("updates in a pass", ge=1)] = 4
+    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.003
+    gamma: Annotated[float, about("the discount over a typical step", ge=0, le=1)] = 0.99
+    gae_lambda: Annotated[float, about("how far advantages trust rewards over the critic", ge=0, le=1)] = 0.95
+    clip: Annotated[float, about("how far an update may move an action's probability", gt=0)] = 0.2
+    entropy: Annotated[float, about("the weight of the entropy bonus", ge=0)] = 0.0
+
+
+class PpoSettings(GradientSettings):
+    averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
+        0.2
+    )
+    reward_knee: Annotated[
+        float, about("rewards past this many typical ones count logarithmically", gt=0)
+    ] = 10.0
+
+
+class LearnerSpec(NamedTuple):
+    summary: str
+    settings: type[LearnerSettings]
+    learner: str
+
+
+LEARNERS = {
+    "es": LearnerSpec(
+        "Evolution strategies over a small network in the compiled loop.", EsSettings, "schedlab.train.es:Es"
+    ),
+    "ppo": LearnerSpec(
+        "A masked actor-critic in torch, without padding.", PpoSettings, "schedlab.train.ppo:Ppo"
+    ),
+    "sb3-ppo": LearnerSpec(
+        "MaskablePPO from Stable-Baselines3.", GradientSettings, "schedlab.train.sb3_ppo:Sb3Ppo"
+    ),
+}

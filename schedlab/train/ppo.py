@@ -1,0 +1,148 @@
+"""Proximal policy optimisation over packed candidates: only legal ones are scored, and none is padding."""
+
+import copy
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from schedlab.agents.critic import Critic, summarise
+from schedlab.agents.network import Agent, Decisions
+from schedlab.envs.engine.simulator import Observation
+from schedlab.train.learner import Learner, Task
+from schedlab.train.optimiser import average_into, optimiser_state, restore_optimiser
+from schedlab.train.options import PpoSettings
+
+MAX_GRADIENT_NORM = 0.5
+
+
+class Rollout(NamedTuple):
+    """Tensors are [horizon, envs], and `summaries` has one more step, to bootstrap from."""
+
+    decisions: list[Decisions]
+    summaries: Tensor
+    actions: Tensor
+    log_probabilities: Tensor
+    rewards: Tensor
+    ended: Tensor
+    durations: Tensor
+    """The simulated time that each step took."""
+
+
+class Ppo(Learner):
+    Settings = PpoSettings
+
+    def __init__(self, task: Task, agent: Agent) -> None:
+        super().__init__(task, agent)
+        self.settings: PpoSettings = task.settings
+        self.envs = task.endless(self.settings.envs)
+        self.observation: Observation | None = None
+        self.actor = copy.deepcopy(agent).train()
+        self.critic = Critic(self.envs.simulator.candidate_width, self.envs.simulator.context_width)
+        parameters = [*self.actor.parameters(), *self.critic.parameters()]
+        self.optimiser = torch.optim.Adam(parameters, self.settings.learning_rate, fused=True)
+        self.typical_reward, self.typical_duration = torch.zeros(()), torch.zeros(())
+
+    def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
+        rng = self.task.rng(iteration)
+        rollout = self._collect(rng)
+        with self.task.timing("learning"):
+            figures = self._learn(rollout, iteration, rng)
+            average_into(self.agent.parameters(), self.actor.parameters(), iteration, self.settings.averaging)
+            for saved, latest in zip(self.agent.buffers(), self.actor.buffers(), strict=True):
+                saved.copy_(latest)
+        return rollout.rewards.numel(), figures | {"train/reward": float(rollout.rewards.mean())}
+
+    @torch.no_grad()
+    def _collect(self, rng: np.random.Generator) -> Rollout:
+        observation = self.observation or self.envs.reset(rng.spawn(1)[0])
+        seen, steps = [], []
+        for _ in range(self.settings.horizon):
+            with self.task.timing("inference"):
+                decisions = Decisions.of(observation).kept()
+                log_probabilities = decisions.log_softmax(self.actor(decisions))
+                noise = torch.from_numpy(rng.standard_exponential(len(log_probabilities), np.float32))
+                actions = torch.from_numpy(decisions.highest(log_probabilities - noise.log()))
+            with self.task.timing("simulation"):
+                began = self.envs.simulator.turns["elapsed"].copy()
+                outcomes, observation = self.envs.step(actions.numpy())
+            durations = (outcomes["elapsed"] - began).astype(np.float32)
+            rewards, ended = outcomes["reward"].astype(np.float32), outcomes["status"] > 0
+            chosen = log_probabilities[decisions.offsets[:-1] + actions]
+            seen.append(decisions)
+            steps.append((actions, chosen, *map(torch.from_numpy, (rewards, ended, durations))))
+        self.observation = observation
+        with self.task.timing("inference"):
+            summaries = torch.stack(
+                [summarise(decisions) for decisions in [*seen, Decisions.of(observation)]]
+            )
+        return Rollout(seen, summaries, *(torch.stack(column) for column in zip(*steps, strict=True)))
+
+    def _learn(self, rollout: Rollout, iteration: int, rng: np.random.Generator) -> dict[str, float]:
+        settings = self.settings
+        with torch.no_grad():
+            values = self.critic(rollout.summaries)
+            rewards = self._tamed(rollout.rewards, iteration)
+            gains = advantages(rewards, values, self._discounts(rollout, iteration), settings.gae_lambda)
+            returns = gains + values[:-1]
+            gains = (gains - gains.mean()) / (gains.std() + 1e-8)
+        figures = defaultdict(list)
+        for _ in range(settings.epochs):
+            order = torch.from_numpy(rng.permutation(settings.horizon))
+            for steps in order.chunk(settings.minibatches):
+                losses = self._losses(rollout, steps, gains[steps].flatten(), returns[steps])
+                self.optimiser.zero_grad()
+                torch.autograd.backward(
+                    losses["policy"] + losses["value"] - settings.entropy * losses["entropy"]
+                )
+                for network in (self.actor, self.critic):
+                    nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
+                self.optimiser.step()
+                for name, loss in losses.items():
+                    figures[f"losses/{name}"].append(loss.item())
+        return {name: float(np.mean(losses)) for name, losses in figures.items()}
+
+    def _losses(self, rollout: Rollout, steps: Tensor, gains: Tensor, returns: Tensor) -> dict[str, Tensor]:
+        decisions = Decisions.join([rollout.decisions[step] for step in steps.tolist()])
+        log_probabilities = decisions.log_softmax(self.actor(decisions))
+        chosen = log_probabilities.index_select(0, decisions.offsets[:-1] + rollout.actions[steps].flatten())
+        log_ratio = chosen - rollout.log_probabilities[steps].flatten()
+        ratio, clip = log_ratio.exp(), self.settings.clip
+        return {
+            "policy": -torch.minimum(ratio * gains, ratio.clamp(1 - clip, 1 + clip) * gains).mean(),
+            "value": nn.functional.mse_loss(self.critic(rollout.summaries[steps]), returns),
+            "entropy": -(log_probabilities.exp() * log_probabilities).sum() / len(chosen),
+            "kl": (ratio - 1 - log_ratio).mean(),
+        }
+
+    def _tamed(self, rewards: Tensor, iteration: int) -> Tensor:
+        """Scaled so that returns are near 1, with the heavy tail pulled in."""
+        average_into([self.typical_reward], [rewards.abs().mean()], iteration, share=0.5)
+        knee = self.settings.reward_knee
+        scaled = knee * torch.asinh(rewards / (knee * self.typical_reward + 1e-12))
+        return scaled * max(1 - self.settings.gamma, 0.003)
+
+    def _discounts(self, rollout: Rollout, iteration: int) -> Tensor:
+        """By simulated time. Discounting by steps would teach the agent to fill its horizon with idle ones."""
+        average_into([self.typical_duration], [rollout.durations.mean()], iteration, share=0.5)
+        typical_steps = rollout.durations / (self.typical_duration + 1e-12)
+        return torch.pow(self.settings.gamma, typical_steps) * ~rollout.ended
+
+    def state(self) -> dict[str, Tensor]:
+        return optimiser_state(self.optimiser) | {
+            "typical": torch.stack([self.typical_reward, self.typical_duration])
+        }
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        restore_optimiser(self.optimiser, state)
+        self.typical_reward, self.typical_duration = state["typical"]
+
+
+def advantages(rewards: Tensor, values: Tensor, discounts: Tensor, gae_lambda: float) -> Tensor:
+    """Generalised advantage estimates. `values` has one more step than `rewards`."""
+    gains = rewards + discounts * values[1:] - values[:-1]
+    for step in reversed(range(len(gains) - 1)):
+        gains[step] += gae_lambda * discounts[step] * gains[step + 1]
+    return gains

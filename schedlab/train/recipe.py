@@ -1,0 +1,99 @@
+"""From a user's options to everything that a run is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from inspect import isclass
+from pkgutil import resolve_name
+from typing import Any
+
+from msgspec.structs import replace
+
+from schedlab import plugins, settings
+from schedlab.agents.checkpoint import new_agent
+from schedlab.agents.lookup import find_one
+from schedlab.agents.policy import Policy
+from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.kernels import Reward, score_gain
+from schedlab.envs.engine.threads import all_cores
+from schedlab.envs.registry import make_world
+from schedlab.envs.world import World
+from schedlab.errors import SchedlabError, unknown_name
+from schedlab.eval.rollout import tuned
+from schedlab.train.learner import Learner, Task
+from schedlab.train.options import DEFAULT_MINUTES, LEARNERS, LearnerSettings, TrainOptions
+from schedlab.train.presets import preset
+from schedlab.train.warm_start import warm_start
+
+
+@dataclass(frozen=True)
+class Recipe:
+    world: World
+    options: TrainOptions
+    learner: type[Learner]
+    settings: LearnerSettings
+    teacher: Policy | None
+    reward: Reward
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return settings.resolved(self.world.options, self.options, self.settings)
+
+    def task(self) -> Task:
+        threads = self.options.threads or all_cores()
+        return Task(self.world, self.settings, self.options.seed, threads, self.reward)
+
+    def new_learner(self, task: Task) -> Learner:
+        agent = new_agent(self.world, self.settings.hidden, self.options.network)
+        warm_start(task, agent, self.teacher and tuned(self.world, self.teacher, task.threads))
+        return self.learner(task, agent)
+
+
+def make_recipe(world: str, values: Mapping[str, Any]) -> Recipe:
+    """Every mistake that can be found without training is found here, before anything is written."""
+    defaults, options = preset(world), settings.build(TrainOptions, values)
+    if options.minutes and options.steps:
+        raise SchedlabError("give --minutes or --steps, not both.")
+    name = options.agent or defaults["agent"]
+    name = name if plugins.is_reference(name) else name.lower()
+    options = replace(
+        options, agent=name, minutes=None if options.steps else options.minutes or DEFAULT_MINUTES
+    )
+    learner = _learner(name)
+    _reject_other_learners_options(name, learner, values)
+    made = make_world(world, values, TrainOptions, learner.Settings)
+    made.parts.for_choosing()
+    chosen = settings.build(learner.Settings, {**defaults.get(name, {}), **values})
+    teacher = None if chosen.imitate.lower() == "none" else find_one(made, chosen.imitate, options.network)
+    return Recipe(made, options, learner, chosen, teacher, _reward(options.reward))
+
+
+def _learner(name: str) -> type[Learner]:
+    if not plugins.is_reference(name) and name not in LEARNERS:
+        raise unknown_name("agent", name, LEARNERS)
+    learner = resolve_name(LEARNERS[name].learner) if name in LEARNERS else plugins.load(name)
+    if not (
+        isclass(learner) and issubclass(learner, Learner) and issubclass(learner.Settings, LearnerSettings)
+    ):
+        raise SchedlabError(
+            f"{name} must be a subclass of schedlab.Learner, and its Settings of Learner.Settings."
+        )
+    return learner
+
+
+def _reject_other_learners_options(name: str, learner: type[Learner], values: Mapping[str, Any]) -> None:
+    for option in values.keys() - learner.Settings.__struct_fields__:
+        if owners := [other for other, spec in LEARNERS.items() if option in spec.settings.__struct_fields__]:
+            raise SchedlabError(
+                f"{settings.flag(option)} is an option of --agent {owners[0]}, not of {name}."
+            )
+
+
+def _reward(reference: str | None) -> Reward:
+    if reference is None:
+        return score_gain
+    function = plugins.load(reference)
+    function = getattr(function, "py_func", function)
+    if not hasattr(function, "__code__"):
+        raise SchedlabError(f"{reference} must be a function `reward(before, after)`.")
+    reward: Reward = rule(function)
+    return reward

@@ -1,0 +1,72 @@
+"""MaskablePPO from Stable-Baselines3, training the same network as our own learners."""
+
+import time
+
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecNormalize
+from torch import Tensor
+
+from schedlab.agents.network import Agent
+from schedlab.agents.sb3_policy import CandidatePolicy
+from schedlab.envs.sb3_env import Sb3VecEnv
+from schedlab.train.learner import Learner, Task
+from schedlab.train.optimiser import optimiser_state, restore_optimiser
+from schedlab.train.options import GradientSettings
+
+FIGURES = {
+    "policy": "policy_gradient_loss",
+    "value": "value_loss",
+    "entropy": "entropy_loss",
+    "kl": "approx_kl",
+}
+
+
+class Sb3Ppo(Learner):
+    Settings = GradientSettings
+
+    def __init__(self, task: Task, agent: Agent) -> None:
+        super().__init__(task, agent)
+        settings: GradientSettings = task.settings
+        envs = Sb3VecEnv(task.endless(settings.envs), settings.envs)
+        self.envs = VecNormalize(envs, norm_obs=False, gamma=settings.gamma)
+        self.rollout_steps = settings.envs * settings.horizon
+        self.model = MaskablePPO(
+            CandidatePolicy,
+            self.envs,
+            policy_kwargs={"agent": agent},
+            learning_rate=settings.learning_rate,
+            n_steps=settings.horizon,
+            batch_size=max(2, self.rollout_steps // settings.minibatches),
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            clip_range=settings.clip,
+            ent_coef=settings.entropy,
+            device="cpu",
+        )
+        self.model.set_logger(Logger(None, []))
+        # SB3 runs its own loop, so its parts are timed from outside.
+        envs.step_wait = task.timing("simulation")(envs.step_wait)  # type: ignore[method-assign]
+        self.model.train = task.timing("learning")(self.model.train)  # type: ignore[method-assign]
+
+    def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
+        self.model.set_random_seed(int(self.task.rng(iteration).integers(2**31)))
+        began, counted = time.perf_counter(), sum(self.task.seconds.values())
+        self.model.learn(self.rollout_steps, reset_num_timesteps=False, log_interval=2)
+        timed = sum(self.task.seconds.values()) - counted
+        self.task.seconds["inference"] += time.perf_counter() - began - timed
+        logged = self.model.logger.name_to_value
+        figures = {f"losses/{ours}": float(logged[f"train/{theirs}"]) for ours, theirs in FIGURES.items()}
+        return self.rollout_steps, figures | {"losses/entropy": -figures["losses/entropy"]}
+
+    def state(self) -> dict[str, Tensor]:
+        returns = self.envs.ret_rms
+        moments = torch.tensor([float(returns.mean), float(returns.var), returns.count], dtype=torch.float64)
+        return optimiser_state(self.model.policy.optimizer) | {"returns": moments}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        restore_optimiser(self.model.policy.optimizer, state)
+        returns = self.envs.ret_rms
+        returns.mean, returns.var, returns.count = state["returns"].numpy()

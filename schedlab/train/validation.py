@@ -1,0 +1,41 @@
+"""Judging an agent while it trains. Nothing here touches the test part."""
+
+import math
+
+from schedlab.agents.catalogue import baselines
+from schedlab.agents.network import Agent
+from schedlab.agents.scorer import as_policy
+from schedlab.envs.world import World
+from schedlab.eval.rollout import mean_score, scores, tuned
+
+
+class Validator:
+    def __init__(self, world: World, threads: int) -> None:
+        self._world, self._threads = world, threads
+        self._windows = world.parts.windows("validation").episodes
+        policies = baselines(world.name)
+        self._baseline_scores = {
+            name: mean_score(world, tuned(world, policy, threads), self._windows, threads)
+            for name, policy in policies.items()
+        }
+        honest = [name for name, policy in policies.items() if not policy.oracle]
+        best = max(honest, key=self._baseline_scores.__getitem__)
+        self.best_baseline = best, self.baselines()[best]
+
+    def baselines(self) -> dict[str, float]:
+        """Each baseline's objective on the validation windows."""
+        return {name: self._world.objective.sign * score for name, score in self._baseline_scores.items()}
+
+    def judge(self, agent: Agent) -> tuple[float | None, float | None]:
+        """The objective on the validation windows, and the score on those and the training windows together.
+
+        The second picks the best checkpoint, because a tenth of a log is too noisy to choose on.
+        Either is None where an episode didn't finish.
+        """
+        each = scores(self._world, as_policy(agent), self._world.parts.for_choosing(), self._threads)
+        validation = self._world.objective.sign * float(each[-len(self._windows) :].mean())
+        return _if_finite(validation), _if_finite(float(each.mean()))
+
+
+def _if_finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
