@@ -65,7 +65,7 @@ class Rules(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """The main measure. An episode's score is its value times `sign`."""
+    """The main measure, which is never negative. An episode's score is its value times `sign`."""
 
     measure: str
     label: str

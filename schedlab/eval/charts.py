@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from schedlab.agents.catalogue import standard_baseline
 from schedlab.eval.rollout import mean_score, play, tuned
@@ -73,7 +74,12 @@ def learning_curves(standings: Standings) -> Figure | None:
             axes.axhline(score * world.objective.sign, color=colour, linestyle="--", linewidth=1)
             shown[trial.name] = colour
     axes.set(xlabel="minutes of training", ylabel=f"{world.objective.label}, validation")
-    axes.set_ylim(bottom=0)
+    low, high = axes.dataLim.intervaly
+    if 0 < 4 * low < high:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter("{x:,g}")
+        axes.minorticks_off()
     _legend(axes, shown)
     return figure
 

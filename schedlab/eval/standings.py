@@ -60,10 +60,10 @@ class Standings:
         outcome = "beats" if gain.low > 0 else "loses to" if gain.high < 0 else "can't be told apart from"
         role = "the best baseline" if rival is self.best_baseline else "the next best baseline"
         replays = (trial.continuous[objective.measure].mean() for trial in (subject, rival))
-        in_one_piece = float(percent_gain(next(replays), next(replays), objective.sign))
+        in_one_piece = percent_gain(next(replays), next(replays), objective.sign)
         return (
-            f"{subject.name} {outcome} {role}, {rival.name}: its {objective.label} is {_in_words(gain.value)} "
-            f"in windows (95% interval {gain.low:+.1f}% to {gain.high:+.1f}%), "
+            f"{subject.name} {outcome} {role}, {rival.name}: its {objective.label} is "
+            f"{_in_words(gain.value)} in windows (95% interval {gain.low:+.1f}% to {gain.high:+.1f}%), "
             f"and {_in_words(in_one_piece)} in the one-piece replay."
         )
 

@@ -1,4 +1,4 @@
-"""Intervals for means and paired gains, over windows that overlap and over seeds."""
+"""Intervals for means and paired gains, over windows that overlap and over seeds. No value is negative."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Bootstrap:
         blocks = max(windows / block, 2)
         few = np.sqrt(blocks / (blocks - 1)) * stats.t.ppf((1 + CONFIDENCE) / 2, blocks - 1)
         cut = np.sqrt(3 * block**2 / (2 * block**2 + 1))
-        self._tail = float(stats.norm.cdf(-few * cut))
+        self._stretch = few * cut / stats.norm.ppf((1 + CONFIDENCE) / 2)
 
     def mean(self, values: np.ndarray) -> Estimate:
         """`values` is [seeds, windows]."""
@@ -33,8 +33,11 @@ class Bootstrap:
 
     def gain(self, values: np.ndarray, reference: np.ndarray, sign: int) -> Estimate:
         """The percentage by which `values` beat `reference`. `sign` is 1 where higher is better."""
-        resampled = percent_gain(self._means(values), self._means(reference), sign)
-        return self._estimate(percent_gain(values.mean(), reference.mean(), sign), resampled)
+        ratio = self._estimate(
+            _ratio(values.mean(), reference.mean()), _ratio(self._means(values), self._means(reference))
+        )
+        gain, *bounds = (100 * sign * (each - 1) + 0.0 for each in ratio)
+        return Estimate(gain, *sorted(bounds))
 
     def _means(self, values: np.ndarray) -> np.ndarray:
         by_seed = np.stack([row[self._windows].mean(1) for row in values], axis=1)
@@ -42,12 +45,19 @@ class Bootstrap:
         return np.asarray(np.take_along_axis(by_seed, seeds, axis=1).mean(1))
 
     def _estimate(self, value: float | np.ndarray, resampled: np.ndarray) -> Estimate:
-        low, high = np.quantile(resampled, [self._tail, 1 - self._tail], method="nearest")
+        bounds = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], method="nearest")
+        with np.errstate(invalid="ignore"):
+            if value > 0 and bounds[0] > 0:  # Stretched as a ratio, so that it stays above zero.
+                low, high = value * (bounds / value) ** self._stretch
+            else:
+                low, high = np.maximum(value + (bounds - value) * self._stretch, 0)
         return Estimate(float(value), float(low), float(high))
 
 
-def percent_gain(value: float | np.ndarray, reference: float | np.ndarray, sign: int) -> np.ndarray:
+def percent_gain(value: float, reference: float, sign: int) -> float:
+    return float(100 * sign * (_ratio(value, reference) - 1))
+
+
+def _ratio(value: float | np.ndarray, reference: float | np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(
-            value == reference, 0.0, 100 * sign * np.subtract(value, reference) / np.abs(reference)
-        )
+        return np.where(value == reference, 1.0, np.divide(value, reference))

@@ -125,7 +125,7 @@ class Ppo(Learner):
         return scaled * max(1 - self.settings.gamma, 0.003)
 
     def _discounts(self, rollout: Rollout, iteration: int) -> Tensor:
-        """By simulated time. Discounting by steps would teach the agent to fill its horizon with idle ones."""
+        """By simulated time. By steps, the agent would learn to fill its horizon with idle ones."""
         average_into([self.typical_duration], [rollout.durations.mean()], iteration, share=0.5)
         typical_steps = rollout.durations / (self.typical_duration + 1e-12)
         return torch.pow(self.settings.gamma, typical_steps) * ~rollout.ended

@@ -13,8 +13,8 @@ from schedlab.train.learner import Task
 ENVS = 128
 BATCHES = 48
 STEPS_PER_BATCH = 4
-# Neighbouring decisions are much alike, so only one in this many is kept.
-STRIDE = 8
+# Neighbouring decisions are much alike, so only one in this many is kept. Odd, as kinds may alternate.
+STRIDE = 7
 LEARNING_RATE = 0.02
 
 

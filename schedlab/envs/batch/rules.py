@@ -29,7 +29,10 @@ class Totals(NamedTuple):
 def totals(state: State) -> Totals:
     machine, objective = state.machine, state.config.objective
     elapsed = float(machine.now - machine.began)
-    slowdown = machine.slowdown_sum / machine.length
+    # A job's least slowdown, 1, is charged as the next job arrives. Charged at its start, it would teach a
+    # learner that discounts to put starts off.
+    least = machine.arrived - (state.turn.status != FINISHED)
+    slowdown = (least + machine.slowdown_sum) / machine.length
     wait = machine.wait_sum / machine.length
     utilisation = machine.work_done / (state.config.processors * max(elapsed, 1.0))
     score = -slowdown if objective == SLOWDOWN else -wait if objective == WAIT else utilisation
@@ -145,8 +148,8 @@ def _start(state: State, index: int) -> None:
     machine.holding += 1
 
     wait, floored = machine.now - job.submit, max(job.runtime, SLOWDOWN_FLOOR_S)
-    # The job's wait has been charged as it passed. This is the rest of its bounded slowdown.
-    machine.slowdown_sum += max(1.0, (wait + job.runtime) / floored) - wait / floored
+    # The job's wait has been charged as it passed, which is too much for a job shorter than the floor.
+    machine.slowdown_sum -= min(wait, floored - job.runtime) / floored
     machine.slowdown_rate = machine.slowdown_rate - 1 / floored if machine.waiting else 0.0
     machine.waiting_work -= float(job.width) * job.estimate
     machine.longest_wait = max(machine.longest_wait, wait)

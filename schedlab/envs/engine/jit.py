@@ -1,13 +1,16 @@
 """How plain functions become machine code."""
 
+import re
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.extending import register_jitable
 
 from schedlab.envs.engine.fingerprint import fingerprint
+from schedlab.errors import SchedlabError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,3 +62,18 @@ def cpu_kernel(body: Body) -> Kernel:
     kernel.__qualname__ = f"{body.__name__}_{fingerprint(kernel)}"
     compiled: Kernel = numba.njit(cache=True, **KERNEL_OPTIONS)(kernel)
     return compiled
+
+
+def compile_failure(error: Exception) -> SchedlabError:
+    """Numba's report runs to pages. Its innermost place and reason are what a rule's author needs."""
+    innermost = re.sub(r"\x1b\[\d+m", "", str(error)).rpartition("Failed in nopython mode pipeline")[2]
+    lines = [line.strip() for line in innermost.splitlines()[1:] if line.strip()] or [innermost]
+    reason = next((line for line in lines if line.startswith("TypeError")), lines[0])
+    place = re.search(r'File "(.+)", (line \d+)', innermost)
+    is_users = place and Path(__file__).parents[2] not in Path(place[1]).resolve().parents
+    where = f"{place[1]}, {place[2]}" if place and is_users else "a heuristic or a reward"
+    return SchedlabError(
+        f"{where} can't be compiled: {reason[:200]}\n"
+        "Compiled code takes its declared arguments, returns a number, "
+        "and calls only `math` and Numba functions."
+    )

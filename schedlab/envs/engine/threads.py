@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import chain
+
+from numba.core.errors import NumbaError
+
+from schedlab.envs.engine.jit import compile_failure
 
 
 def all_cores() -> int:
@@ -22,9 +26,12 @@ def run_together(work: Callable[[int], None], threads: int) -> None:
     helpers = [_helper(number, os.getpid()).submit(work, number) for number in range(1, threads)]
     try:
         work(0)
-    finally:
         for helper in helpers:
             helper.result()
+    except NumbaError as error:
+        raise compile_failure(error) from error
+    finally:
+        wait(helpers)
 
 
 def run_sliced(work_on: Callable[[int, int], None], envs: int, threads: int, slices: int) -> None:
