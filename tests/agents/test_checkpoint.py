@@ -1,0 +1,58 @@
+import json
+import os
+
+import pytest
+import torch
+
+from schedlab import SchedlabError
+from schedlab.agents import checkpoint
+
+
+@pytest.fixture
+def saved(small_world, tmp_path):
+    agent, card = checkpoint.new_agent(small_world, 8, None), checkpoint.new_card(small_world, {"hidden": 8})
+    checkpoint.save(tmp_path / "a.safetensors", card, agent.state_dict(), {"moment": torch.ones(2)})
+    return checkpoint.load(tmp_path / "a.safetensors"), agent
+
+
+def test_a_round_trip(saved, small_world):
+    loaded, agent = saved
+    torch.testing.assert_close(
+        checkpoint.restore_agent(loaded, small_world, None).state_dict(), agent.state_dict()
+    )
+    assert loaded.learner_state["moment"].tolist() == [1, 1]
+    assert json.loads(loaded.path.with_suffix(".json").read_text())["format"] == checkpoint.VERSION
+
+
+def test_a_crash_while_writing_leaves_the_old_checkpoint(saved, monkeypatch):
+    loaded, _ = saved
+    before = loaded.path.read_bytes()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        checkpoint.save(loaded.path, loaded.card, {})
+    assert loaded.path.read_bytes() == before
+
+
+def test_a_cut_off_file_is_called_damaged(saved):
+    path = saved[0].path
+    path.write_bytes(path.read_bytes()[:-10])
+    with pytest.raises(SchedlabError, match="damaged"):
+        checkpoint.load(path)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [
+        ("format", 2, "Upgrade schedlab"),
+        ("world", "dag", "trained in the dag world"),
+        ("inputs", {}, "other features"),
+        ("config", {"hidden": 4}, "doesn't fit the network"),
+        ("config", {"network": "net.py:Net"}, "never runs code by itself"),
+    ],
+)
+def test_a_checkpoint_that_cannot_be_used_says_why(saved, small_world, field, value, cause):
+    loaded, _ = saved
+    setattr(loaded.card, field, value)
+    checkpoint.save(loaded.path, loaded.card, loaded.weights)
+    with pytest.raises(SchedlabError, match=cause):
+        checkpoint.restore_agent(checkpoint.load(loaded.path), small_world, None)

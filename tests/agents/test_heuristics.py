@@ -1,0 +1,61 @@
+import pytest
+
+from schedlab import SchedlabError, heuristic
+from schedlab.agents.catalogue import baselines
+from schedlab.agents.heuristic import PythonHeuristic
+from schedlab.envs.registry import make_world
+from schedlab.eval.rollout import mean_score, play, tuned
+from tests.logs import starts, world_of
+
+BASELINES = baselines("batch")
+# Three jobs wait for the whole machine, and no two of them fit together.
+QUEUE = [(0, 1000, 16, 1000, "a"), (10, 20, 9, 900, "b"), (11, 500, 16, 600, "c"), (900, 550, 10, 650, "d")]
+
+
+@pytest.mark.parametrize(
+    ("policy", "first"),
+    [
+        ("easy", 1),
+        ("sjf", 2),
+        ("saf", 3),
+        ("saf-last2", 3),
+        ("wfp3", 2),
+        ("unicef", 2),
+        ("f1", 1),
+        ("saf-oracle", 1),
+    ],
+)
+def test_which_job_goes_first(tmp_path, policy, first):
+    assert starts(world_of(tmp_path, QUEUE, 16), policy).index(1000) == first
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_every_baseline_passes_the_audit_under_a_tight_guard(small_trace, name):
+    world = make_world("batch", {"trace": small_trace, "guard_hours": 3})
+    episodes = world.parts.whole("all")
+    assert world.audit(play(world, BASELINES[name], episodes).schedule(0), episodes[0]) == []
+
+
+@pytest.mark.parametrize("name", ["fcfs", "f1"])
+def test_plain_python_and_compiled_agree(small_world, name):
+    assert starts(small_world, PythonHeuristic(BASELINES[name].score)) == starts(small_world, name)
+
+
+def test_tuning_picks_the_best_value_without_the_test_part(small_world):
+    episodes = small_world.parts.for_choosing()
+    assert (episodes["first"] + episodes["length"]).max() <= small_world.parts.span("test").start
+    scores = [mean_score(small_world, variant, episodes) for variant in BASELINES["saf-tuned"].variants()]
+    assert (
+        mean_score(small_world, tuned(small_world, BASELINES["saf-tuned"]), episodes)
+        == max(scores)
+        > min(scores)
+    )
+
+
+def test_a_heuristic_that_cannot_compile_says_where(small_world):
+    @heuristic
+    def misspelt(job, cluster):
+        return job.runtime
+
+    with pytest.raises(SchedlabError, match=r"(?s)test_heuristics.py, line \d+.*runtime"):
+        starts(small_world, misspelt)

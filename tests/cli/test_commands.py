@@ -1,0 +1,101 @@
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+
+def test_help_imports_nothing_slow():
+    code = (
+        "import sys, schedlab.cli.main as cli; cli.main([]); "
+        "print({'torch', 'numba', 'pandas'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
+
+
+def test_list(cli):
+    status, output, _ = cli("list")
+    assert status == 0
+    assert all(name in output for name in ("schedlab/Batch-v0", "saf-tuned", "saf-oracle", "sb3-ppo"))
+
+
+def test_generate_inspect_and_replay(cli):
+    cli("trace", "generate", "--jobs", 120, "--processors", 16, "--out", "log.csv")
+    assert json.loads(cli("trace", "inspect", "log.csv", "--json")[1])["jobs"] == 120
+    assert cli("replay", "batch", "EASY", "--trace", "log.csv", "--out", "jobs.csv")[0] == 0
+    jobs = pd.read_csv("jobs.csv")
+    assert (list(jobs)[:4], len(jobs)) == (["job_id", "submit", "start", "end"], 120)
+
+
+def test_train_prints_a_compare_command_that_works(cli, small_trace):
+    Path("options.toml").write_text("pairs = 2\nguard-hours = 9\nsteps = 5\n")
+    status, output, progress = cli(
+        "train", "batch", "--trace", small_trace, "--config", "options.toml", "--guard-hours=8"
+    )
+    assert (status, "left" in progress) == (0, True)
+    command = shlex.split(output.splitlines()[0].partition("schedlab")[2])
+    assert command[-2:] == ["--guard-hours", "8"]
+    status, output, _ = cli(*command, "easy")
+    assert (status, "Note" in output, "f1" in output) == (0, False, False)
+    assert Path(output.partition("Report:")[2].split()[0]).is_file()
+
+
+MISTAKES = [
+    ("trian batch", "Did you mean 'train'"),
+    ("train bacth", "Did you mean 'batch'"),
+    ("train batch --agent pop", "Did you mean 'ppo'"),
+    ("train batch --minuts 1", "Did you mean '--minutes'"),
+    ("train batch --minutes soon", "--minutes can't be 'soon'"),
+    ("train batch --minutes 1 --steps 5", "not both"),
+    ("train batch --gamma 0.9", "an option of --agent ppo"),
+    ("train batch --objective slowdwn", "Did you mean 'slowdown'"),
+    ("train batch --device cuda", "only on the CPU"),
+    ("train batch --trace missing.swf", "no such file"),
+    ("train batch --trace empty.swf", "is empty"),
+    ("train batch --trace short.csv", "too few to split"),
+    ("train batch --config short.csv", "not a TOML file"),
+    ("train batch --out used", "already exists"),
+    ("train batch --out used --resume", "name a run folder"),
+    ("train batch --out empty.swf/run", "is a file"),
+    ("train batch --agent own.py:fails", "subclass of schedlab.Learner"),
+    ("train batch --agent ppo --network own.py:fails", "own.py, line 2"),
+    ("train batch --reward own.py:fails", "own.py, line 2"),
+    ("compare batch esay", "Did you mean 'easy'"),
+    ("compare batch used", "holds no checkpoint"),
+    ("compare batch runs/missing", "no such run folder"),
+    ("compare batch short.csv", "not a schedlab checkpoint"),
+    ("compare batch --trace short.csv", "too few to split"),
+    ("compare batch --out used", "already exists"),
+    ("replay batch own.py:fials", "Did you mean 'fails'"),
+    ("replay batch own.py:fails", "own.py, line 2: AttributeError"),
+    ("replay batch easy --out short.csv", "already exists"),
+    ("replay batch", "required: POLICY"),
+    ("trace inspect own.py", "not a job log"),
+    ("trace convert short.csv --out short.csv", "already exists"),
+]
+
+
+@pytest.mark.parametrize(("command", "cause"), MISTAKES)
+def test_a_mistake_gets_a_short_message_and_writes_nothing(cli, command, cause):
+    def everything():
+        return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+    cli("trace", "generate", "--jobs", 50, "--out", "short.csv")
+    Path("empty.swf").touch()
+    Path("own.py").write_text("def fails(first, second):\n    return first.missing\n")
+    Path("used").mkdir()
+    Path("used/notes.txt").write_text("mine")
+    before = everything()
+    status, output, errors = cli(*command.split())
+    assert (status, output) == (2, "")
+    assert cause in errors
+    assert len(errors.splitlines()) <= 2
+    assert everything() == before
+
+
+def test_a_run_is_never_overwritten(cli, small_run):
+    status, _, errors = cli("train", "batch", "--out", small_run)
+    assert (status, "already holds a run" in errors) == (2, True)

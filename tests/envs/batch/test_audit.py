@@ -1,0 +1,25 @@
+import pytest
+
+from schedlab.agents.catalogue import baselines
+from schedlab.eval.rollout import play
+from tests.logs import world_of
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"start": 50, "end": 100}, "7 of 4 processors"),
+        ({"end": 149}, "run time"),
+        ({"start": -60, "end": -10}, "before it arrives"),
+        ({"submit": 100}, "submit time"),
+        ({"job_id": 1}, "each of the log's jobs once"),
+    ],
+)
+def test_each_fault_is_found(tmp_path, change, fault):
+    world = world_of(tmp_path, [(0, 100, 3, 100), (1, 50, 4, 50)], 4)
+    episodes = world.parts.whole("all")
+    schedule = play(world, baselines("batch")["easy"], episodes).schedule(0)
+    assert world.audit(schedule, episodes[0]) == []
+    schedule.loc[1, list(change)] = list(change.values())
+    [found] = world.audit(schedule, episodes[0])
+    assert fault in found

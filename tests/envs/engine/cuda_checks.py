@@ -1,0 +1,70 @@
+"""Run by test_cuda.py in a process of its own, since Numba's CUDA target is set up once, on import."""
+
+import sys
+from types import SimpleNamespace
+
+import numba
+import numpy as np
+from numba import cuda
+
+from schedlab.agents.catalogue import baselines, standard_baseline
+from schedlab.agents.compiled_scorer import CompiledScorer
+from schedlab.agents.policy import ByKind
+from schedlab.envs.engine import kernels
+from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.registry import make_world
+from schedlab.eval.rollout import play
+
+ENVS = 2
+
+
+def on_device(body):
+    def kernel(envs, batch, arguments):
+        env = cuda.grid(1)
+        if env < envs:
+            body(env, batch, arguments)
+
+    return kernel
+
+
+def playing(simulator, policy):
+    choose, data = policy.whole_chooser(simulator)
+    return kernels.play_body(simulator.world.rules, kernels.score_gain, choose), data
+
+
+def compiles(simulator, episodes):
+    """A stand-in for the card gives the compiler its compute capability."""
+    numba.cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
+    world, rules = simulator.world, simulator.world.rules
+    rows = {kind.name: len(kind.candidate_inputs) + len(kind.context_inputs) + 2 for kind in rules.kinds}
+    scorer = ByKind(
+        {name: CompiledScorer(np.zeros((1, count, 8), np.float32)) for name, count in rows.items()}
+    )
+    integers, floats = np.zeros(ENVS, np.int64), np.zeros((ENVS, 8), np.float32)
+    for body, arguments in [
+        (kernels.step_body(rules, kernels.score_gain), (integers, np.zeros(ENVS, kernels.OUTCOME), episodes)),
+        (
+            kernels.observe_body(rules, simulator.candidate_width),
+            (integers, floats[0], floats, integers, integers),
+        ),
+        playing(simulator, baselines(world.name)[standard_baseline(world.name)]),
+        playing(simulator, scorer),
+    ]:
+        types = tuple(numba.typeof(value) for value in (ENVS, simulator.batch, arguments))
+        ptx, _ = cuda.compile_ptx(on_device(body), types, cc=(9, 0))
+        assert ".visible .entry" in ptx
+
+
+def agrees(simulator, episodes):
+    world = simulator.world
+    for name, policy in baselines(world.name).items():
+        for body, arguments in [(kernels.reset_body(world.rules), episodes), playing(simulator, policy)]:
+            cuda.jit(on_device(body))[1, ENVS](ENVS, simulator.batch, arguments)
+        on_cpu = play(world, policy, episodes)
+        assert all(simulator.schedule(env).equals(on_cpu.schedule(env)) for env in range(ENVS)), name
+
+
+if __name__ == "__main__":
+    world = make_world(sys.argv[2], {})
+    episodes = world.parts.sample(np.random.default_rng(0), ENVS, length=60)
+    {"compiles": compiles, "agrees": agrees}[sys.argv[1]](Simulator(world, ENVS, 60), episodes)

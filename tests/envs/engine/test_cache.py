@@ -1,0 +1,38 @@
+import os
+import subprocess
+import sys
+
+PROGRAM = """
+import numpy as np
+from helper import amount
+from schedlab.envs.engine.jit import cpu_kernel, rule
+
+@rule
+def body(env, batch, unused):
+    batch[env] = amount()
+
+out, kernel = np.zeros(1), cpu_kernel(body)
+kernel(0, 1, out, 0)
+print(int(out[0]), "cached" if kernel.stats.cache_hits else "compiled")
+"""
+HELPER = """
+from schedlab.envs.engine.jit import rule
+SIZE = {size}
+
+@rule
+def amount():
+    return SIZE {operator} 2
+"""
+
+
+def test_kernels_are_cached_until_anything_that_they_reach_is_edited(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run(size, operator):
+        (tmp_path / "helper.py").write_text(HELPER.format(size=size, operator=operator))
+        command = [sys.executable, "-B", "program.py"]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
+
+    outputs = [run(3, "+"), run(3, "+"), run(3, "*"), run(4, "*")]
+    assert outputs == ["5 compiled", "5 cached", "6 compiled", "8 compiled"]

@@ -1,0 +1,76 @@
+import subprocess
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+from stable_baselines3.common.env_checker import check_env
+
+from schedlab import Sb3VecEnv, SchedlabError
+from schedlab.envs.gym_env import SchedulingEnv
+from schedlab.envs.vector_env import SchedulingVectorEnv
+
+
+def test_the_id_makes_an_env_and_a_native_vector_env(small_trace):
+    env = gymnasium.make("schedlab/Batch-v0", trace=small_trace, slots=16)
+    envs = gymnasium.make_vec("schedlab/Batch-v0", num_envs=3, trace=small_trace, slots=16)
+    assert env.reset(seed=0)[0]["candidates"].shape == (16, 23)
+    assert isinstance(envs, SchedulingVectorEnv)
+    assert envs.reset(seed=0)[0] in envs.observation_space
+
+
+@pytest.mark.filterwarnings("ignore:Your observation .* unconventional shape")
+def test_sb3_accepts_the_env(small_world):
+    assert check_env(SchedulingEnv(small_world)) is None
+
+
+def test_a_long_queue_shows_its_oldest_and_newest(small_world):
+    narrow, wide = SchedulingEnv(small_world, slots=4), SchedulingEnv(small_world, slots=100)
+    (few, _), (all_, _) = narrow.reset(seed=0), wide.reset(seed=0)
+    for _ in range(9):  # Stop is last, and lets the queue grow.
+        few, all_ = narrow.step(few["mask"].sum() - 1)[0], wide.step(all_["mask"].sum() - 1)[0]
+    count = all_["mask"].sum()
+    assert count > 4
+    np.testing.assert_array_equal(few["candidates"], all_["candidates"][[0, 1, count - 2, count - 1]])
+    np.testing.assert_array_equal(narrow.step(2)[0]["context"], wide.step(count - 2)[0]["context"])
+
+
+def test_a_vector_env_resets_in_the_same_step(small_world):
+    envs, total = SchedulingVectorEnv(small_world, 2), np.zeros(2)
+    envs.reset(seed=0)
+    terminated = np.zeros(2, bool)
+    while not terminated.any():
+        observation, rewards, terminated, _, info = envs.step(np.zeros(2, int))
+        total += rewards
+    assert observation["mask"].any(axis=1).all()
+    assert info["final_info"]["score"][terminated] == pytest.approx(total[terminated])
+    assert info["final_obs"][terminated][0] in envs.single_observation_space
+
+
+def test_sb3_gets_fresh_arrays_and_terminal_observations(small_world):
+    envs = Sb3VecEnv(small_world, 2)
+    envs.seed(0)
+    first = envs.reset()
+    kept, ended = {name: array.copy() for name, array in first.items()}, np.zeros(2, bool)
+    while not ended.any():
+        observation, _, ended, infos = envs.step(np.zeros(2, int))
+    np.testing.assert_equal(first, kept)
+    np.testing.assert_array_equal(envs.env_method("action_masks"), observation["mask"])
+    info = infos[ended.argmax()]
+    assert ("terminal_observation" in info, info["TimeLimit.truncated"]) == (True, False)
+
+
+def test_mistakes_are_named(small_world):
+    env = SchedulingEnv(small_world)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(0)
+    env.reset()
+    with pytest.raises(ValueError, match="from 0 to 63"):
+        env.step(64)
+    with pytest.raises(SchedlabError, match="Did you mean '--trace'"):
+        SchedulingEnv("batch", traces="log.swf")
+
+
+def test_environments_import_no_torch():
+    code = "import sys, schedlab.envs.vector_env, schedlab.envs.batch.world; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

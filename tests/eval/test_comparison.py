@@ -1,0 +1,89 @@
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from schedlab import compare, replay
+from schedlab.agents.catalogue import baselines
+from tests import toy
+
+CONTRACT = "policy kind metric mean ci_low ci_high gain gain_low gain_high continuous"
+
+
+@pytest.fixture(scope="module")
+def comparison(small_run, small_trace, tmp_path_factory):
+    return compare("batch", small_run, trace=small_trace, out=tmp_path_factory.mktemp("comparison"))
+
+
+def test_all_baselines_join_and_seeds_are_pooled(comparison):
+    results = pd.read_csv(comparison.out / "results.csv")
+    assert list(results)[:10] == CONTRACT.split()
+    assert set(results.policy) == {"agent", *baselines("batch")}
+    assert results.set_index("policy").loc["agent", ["kind", "seeds"]].tolist() == ["learned", 2]
+
+
+def test_gains_are_over_the_best_baseline_which_is_no_oracle(comparison):
+    results = comparison.results
+    best = results[results.kind == "baseline"]["mean"].min()
+    assert results.gain.tolist() == pytest.approx((100 * (1 - results["mean"] / best)).tolist())
+    assert results[results.kind == "oracle"].policy.tolist() == ["saf-oracle"]
+
+
+def test_everyone_plays_the_same_test_episodes(comparison):
+    episodes = pd.read_csv(comparison.out / "episodes.csv")
+    assert episodes.first_job.min() == 630
+    assert (episodes.groupby("episode").first_job.nunique() == 1).all()
+    means = episodes[episodes.episode != "continuous"].groupby("policy").bounded_slowdown.mean()
+    assert means[comparison.results.policy].tolist() == pytest.approx(comparison.results["mean"].tolist())
+
+
+def test_the_report_is_whole_and_offline(comparison):
+    page = (comparison.out / "report.html").read_text()
+    assert comparison.verdict.split(":")[1] in page
+    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 5
+
+
+def test_tensorboard_has_a_run_for_each_policy(comparison):
+    events = EventAccumulator(str(comparison.out / "tensorboard" / "easy")).Reload()
+    expected = comparison.results.set_index("policy").loc["easy", "mean"]
+    assert events.Scalars("test/bounded_slowdown")[0].value == pytest.approx(expected)
+
+
+def test_one_piece_is_what_replay_gives(small_trace, tmp_path):
+    results = compare("batch", "easy", trace=small_trace, split="all", out=tmp_path / "all").results
+    measures = replay("batch", "easy", trace=small_trace, out=tmp_path / "jobs.csv").measures
+    assert results.policy.tolist() == ["easy"]
+    assert (results.continuous[0], results.max_wait_s[0]) == (
+        measures["bounded_slowdown"],
+        measures["max_wait_s"],
+    )
+
+
+def test_a_name_stays_text(small_run, small_trace, tmp_path):
+    run = shutil.copytree(small_run / "seed-0", tmp_path / "=<script>$x^$")
+    out = compare("batch", run, "easy", trace=small_trace, guard_hours=5, out=tmp_path / "out").out
+    assert "'=<script>$x^$" in pd.read_csv(out / "results.csv").policy.tolist()
+    page = (out / "report.html").read_text()
+    assert "<script>" not in page
+    assert "=&lt;script&gt;$x^$ was trained with --guard-hours 72.0" in page
+
+
+def test_a_loser_is_reported_as_losing(toy_world, tmp_path):
+    verdict = compare("toy", toy.highest, out=tmp_path).verdict
+    assert verdict.startswith("highest loses to the best baseline, perfect: its mean pay is 50.0% worse")
+
+
+def test_a_winner_is_reported_as_winning(toy_world, tmp_path):
+    assert compare("toy", out=tmp_path).verdict.startswith("perfect beats the next best baseline, random")
+
+
+def test_an_unfinished_episode_is_reported(small_trace, tmp_path, monkeypatch):
+    def dawdler(job, cluster):
+        return job.submit if job.wait > 86400 else float("inf")
+
+    monkeypatch.setattr("schedlab.envs.world.World.step_limit", lambda self, length: int(1.9 * length))
+    comparison = compare("batch", dawdler, "easy", trace=small_trace, out=tmp_path)
+    assert comparison.results.unfinished.astype(bool).tolist() == [False, True]
+    assert comparison.verdict.startswith("dawdler loses: it leaves")

@@ -1,0 +1,32 @@
+import pytest
+
+from schedlab import check_world
+from schedlab.envs.registry import WORLDS
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_every_world_conforms(world):
+    assert check_world(world, window=60) is None
+
+
+@pytest.mark.parametrize("objective", ["wait", "utilisation"])
+def test_every_objective_conforms(small_trace, objective):
+    assert check_world("batch", trace=small_trace, window=40, objective=objective, guard_hours=2) is None
+
+
+def test_a_world_with_two_kinds_of_decision_conforms(toy_world):
+    assert check_world(toy_world) is None
+
+
+@pytest.mark.parametrize(
+    ("method", "broken", "complaint"),
+    [
+        ("measure", lambda schedule: {"pay": schedule.pay.sum()}, "rewards don't add up"),
+        ("audit", lambda schedule, episode: ["overbooked"], "fail the audit"),
+        ("step_limit", lambda length: length - 1, "doesn't finish"),
+    ],
+)
+def test_a_broken_world_is_caught(toy_world, method, broken, complaint):
+    setattr(toy_world, method, broken)
+    with pytest.raises(AssertionError, match=complaint):
+        check_world(toy_world)

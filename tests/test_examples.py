@@ -1,0 +1,51 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from schedlab import compare, train_agent
+from schedlab.agents import checkpoint
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+NETWORK = f"{EXAMPLES}/own_network.py:DeepSet"
+
+
+def test_examples_are_short():
+    assert max(len(path.read_text().splitlines()) for path in EXAMPLES.glob("*.py")) < 60
+
+
+def test_own_heuristics(small_trace, tmp_path):
+    policies = [f"{EXAMPLES}/own_heuristic.py:{name}" for name in ("narrowest", "patient")]
+    results = compare("batch", *policies, "fcfs", trace=small_trace, out=tmp_path).results
+    assert (set(results.policy[:2]), results.policy[2]) == ({"narrowest", "patient"}, "fcfs")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"agent": "ppo", "network": NETWORK, "envs": 8, "imitation_updates": 5},
+        {"agent": "sb3-ppo", "envs": 8, "imitation_updates": 5},
+        {"agent": f"{EXAMPLES}/own_learner.py:Reinforce", "horizon": 4},
+        {"reward": f"{EXAMPLES}/own_reward.py:against_starvation", "pairs": 2},
+    ],
+)
+def test_own_training_code_gives_a_run_to_compare(small_trace, tmp_path, options):
+    run = train_agent("batch", trace=small_trace, steps=500, out=tmp_path / "run", **options)
+    assert checkpoint.load(run.out / "last.safetensors").card.steps >= 500
+    results = compare("batch", run, "easy", trace=small_trace, network=NETWORK, out=tmp_path / "out").results
+    assert results.set_index("policy").loc["run", ["kind", "unfinished"]].tolist() == ["learned", 0]
+
+
+def test_maskable_ppo(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["maskable_ppo.py", "4096"])
+    names = runpy.run_path(str(EXAMPLES / "maskable_ppo.py"))
+    observation = names["envs"].reset()
+    actions, _ = names["model"].predict(observation)
+    assert names["model"].num_timesteps == 4096
+    assert observation["mask"][range(64), actions].all()
+
+
+def test_gymnasium_loop():
+    names = runpy.run_path(str(EXAMPLES / "gymnasium_loop.py"))
+    assert names["total"] == pytest.approx(names["info"]["score"])

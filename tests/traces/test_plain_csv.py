@@ -1,0 +1,68 @@
+import pytest
+
+from schedlab import SchedlabError, convert_trace
+from schedlab.traces.formats import read_jobs
+
+LOG = "submit,runtime,processors,estimate,user\n0,90,2,3600,ann\n86400,1500,4,7200,bob\n"
+CLEAN = [[0, 90, 2, 3600, "ann"], [86400, 1500, 4, 7200, "bob"]]
+
+
+def read(folder, content):
+    (folder / "log.csv").write_text(content, newline="")
+    jobs = read_jobs(folder / "log.csv", processors=4).jobs
+    return jobs.assign(submit=jobs.submit - jobs.submit[0]).drop(columns="job_id").to_numpy().tolist()
+
+
+def dated(first, second):
+    return LOG.replace("\n0,", f"\n{first},").replace("86400", second)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        LOG,
+        LOG.replace(",", ";"),
+        LOG.replace(",", "\t"),
+        LOG.replace(",", " , "),
+        LOG.replace("\n", ",\r\n"),
+        "\ufeffJobs in March\n\n" + LOG.replace("\n", "\n,,,,\n"),
+        LOG.replace("submit,runtime", "Submit Time,RUNTIME"),
+        LOG.replace("1500", '"1,500"'),
+        LOG.replace("1500", "00:25:00"),
+        LOG.replace(",", ";").replace("1500", "1499,5"),
+        dated("2024-01-31 10:00:00", "2024-02-01T10:00:00"),
+        dated("31/01/2024 10:00", "01/02/2024 10:00"),
+        dated("01/31/2024 10:00", "02/01/2024 10:00"),
+    ],
+)
+def test_logs_as_people_save_them(tmp_path, variant):
+    assert read(tmp_path, variant) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (dated("01/02/2024", "02/02/2024"), "line 2, column submit.*day first or month first"),
+        (LOG.replace(",", ";").replace("1500", "1.500"), "line 3, column runtime.*thousands or decimals"),
+        (LOG.replace("90", "soon"), "line 2, column runtime: 'soon'"),
+        (LOG[:-10], "line 3.*cut off"),
+        (LOG.replace("runtime", "length"), "no column 'runtime'"),
+        (LOG.partition("\n")[0], "no rows"),
+        ("# schedlab trace v2\n" + LOG, "Upgrade schedlab"),
+    ],
+)
+def test_bad_logs_name_the_cause(tmp_path, content, cause):
+    with pytest.raises(SchedlabError, match=cause):
+        read(tmp_path, content)
+
+
+def test_conversion_loses_nothing_and_keeps_text_as_text(tmp_path):
+    (tmp_path / "log.csv").write_text(LOG.replace("ann", "=1+1").replace("bob", '"b,ö"'))
+    converted = convert_trace(tmp_path / "log.csv", processors=4, out=tmp_path / "new.csv")
+    assert ",'=1+1" in converted.read_text()
+    log = read_jobs(converted)
+    assert (log.jobs.user.tolist(), log.jobs.runtime.tolist(), log.processors) == (
+        ["=1+1", "b,ö"],
+        [90, 1500],
+        4,
+    )

@@ -1,0 +1,107 @@
+import bz2
+import gzip
+import lzma
+
+import pytest
+
+from schedlab import SchedlabError, inspect_trace
+from schedlab.traces import text
+from schedlab.traces.formats import read_jobs
+
+
+def row(job, submit, runtime, allocated, requested, estimate, user=1):
+    return f"{job} {submit} -1 {runtime} {allocated} -1 -1 {requested} {estimate} -1 1 {user}{' -1' * 6}\n"
+
+
+LOG = "; MaxProcs: 8 (two racks)\n" + "".join(
+    [
+        row(1, 50, 100, 2, 4, 200),
+        row(2, 10, 500, 2, -1, 300, user=-1),
+        row(3, 60, 0, 1, 1, 60),
+        row(4, 70, 10, 9, 9, 60),
+        row(5, 80, 30.5, 1, 1, -1),
+        row(6, -1, 10, 1, 1, 60),
+        row(7, 90, 10, -1, -1, 60),
+    ]
+)
+CLEAN = [[2, 10, 300, 2, 300, ""], [1, 50, 100, 4, 200, "1"], [5, 80, 31, 1, 31, "1"]]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="log.swf"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+def test_jobs_are_cleaned_and_sorted(saved):
+    assert read_jobs(saved(LOG)).jobs.to_numpy().tolist() == CLEAN
+
+
+def test_dropped_rows_are_counted_by_reason(saved):
+    found = inspect_trace(saved(LOG))
+    assert found["dropped"] == {
+        "never ran": 1,
+        "wider than the machine": 1,
+        "no submit time": 1,
+        "no processors": 1,
+    }
+    assert (found["format"], found["jobs"], found["span_s"]) == ("swf", 3, 70)
+    assert found["load"] == pytest.approx((600 + 400 + 31) / (8 * 70))
+
+
+def test_processors_override_the_header(saved):
+    assert inspect_trace(saved(LOG), processors=9)["jobs"] == 4
+
+
+@pytest.mark.parametrize(
+    ("pack", "name"), [(gzip.compress, "a.swf.gz"), (bz2.compress, "a.bz2"), (lzma.compress, "a")]
+)
+def test_compressed_logs(saved, pack, name):
+    assert read_jobs(saved(pack(LOG.encode()), name)).jobs.to_numpy().tolist() == CLEAN
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        LOG.replace("\n", "\r\n"),
+        "\ufeff" + LOG,
+        LOG.replace(" ", "\t"),
+        LOG.replace("\n", "\n\n"),
+        "My log\n" + LOG,
+        LOG.lower(),
+    ],
+)
+def test_logs_as_people_save_them(saved, variant):
+    assert read_jobs(saved(variant)).jobs.to_numpy().tolist() == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        (LOG[:-20], "line 8.*cut off"),
+        (gzip.compress(LOG.encode())[:-12], "cut off"),
+        ("; MaxProcs: 8\n", "no jobs"),
+        (LOG.replace("500", "five"), "line 3, field 4"),
+        (LOG.partition("\n")[2], "Add --processors"),
+        ("<html></html>", "not a job log"),
+        (b"\x89PNG\0\0\0", "not UTF-8 text"),
+    ],
+)
+def test_bad_logs_name_the_cause(saved, content, cause):
+    with pytest.raises(SchedlabError, match=cause):
+        read_jobs(saved(content))
+
+
+def test_the_limit_is_on_the_unpacked_size(saved, monkeypatch):
+    monkeypatch.setattr(text, "MAX_BYTES", 10_000)
+    with pytest.raises(SchedlabError, match="limit of 10,000 bytes"):
+        read_jobs(saved(gzip.compress((LOG * 100).encode())))
+
+
+def test_a_real_log(real_data):
+    found = inspect_trace(real_data("batch/KTH-SP2-1996-2.1-cln.swf.gz"))
+    assert (found["jobs"], found["processors"]) == (28_467, 100)

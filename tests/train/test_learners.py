@@ -1,0 +1,60 @@
+import pytest
+import torch
+
+from schedlab import train_agent
+from schedlab.agents import checkpoint
+from schedlab.agents.lookup import find_one
+from schedlab.eval.rollout import mean_score
+from schedlab.train.ppo import advantages
+
+SMALL = {
+    "es": {"pairs": 32},
+    "ppo": {"envs": 32, "horizon": 24, "learning_rate": 0.02, "gamma": 0.5},
+    "sb3-ppo": {"envs": 32, "horizon": 24, "learning_rate": 0.02, "gamma": 0.5},
+}
+
+
+def pay(world, run):
+    return mean_score(world, find_one(world, run), world.parts.windows("test").episodes)
+
+
+def weights(run):
+    return checkpoint.load(run.out / "last.safetensors").weights
+
+
+@pytest.mark.parametrize("agent", SMALL)
+def test_each_learner_finds_the_known_optimum(toy_world, tmp_path, agent):
+    run = train_agent("toy", agent=agent, steps=30_000, validations=3, out=tmp_path, **SMALL[agent])
+    assert checkpoint.load(run.out / "last.safetensors").card.curve[0].validation < 0.8
+    assert pay(toy_world, run) > 0.98
+
+
+@pytest.mark.parametrize("agent", SMALL)
+def test_a_seed_repeats(toy_world, tmp_path, agent):
+    first, again, other = (
+        weights(train_agent("toy", agent=agent, steps=2000, seed=seed, out=tmp_path / name, **SMALL[agent]))
+        for name, seed in (("first", 1), ("again", 1), ("other", 2))
+    )
+    torch.testing.assert_close(first, again, rtol=0, atol=0)
+    assert not torch.equal(first["networks.high.candidate"], other["networks.high.candidate"])
+
+
+def test_imitation_alone_copies_the_teacher(toy_world, tmp_path):
+    run = train_agent("toy", agent="ppo", imitate="perfect", steps=1, envs=2, out=tmp_path)
+    assert checkpoint.load(run.out / "last.safetensors").card.curve[0].validation == pytest.approx(1)
+
+
+def test_a_users_reward_is_what_is_learned(toy_world, tmp_path):
+    (tmp_path / "reward.py").write_text(
+        "def contrary(before, after):\n    return before.score - after.score\n"
+    )
+    run = train_agent(
+        "toy", reward=f"{tmp_path}/reward.py:contrary", steps=30_000, pairs=32, out=tmp_path / "run"
+    )
+    assert pay(toy_world, run.out / "last.safetensors") < 0.05
+
+
+def test_advantages_stop_at_the_end_of_an_episode():
+    rewards, values = torch.tensor([[1.0], [2], [3]]), torch.tensor([[10.0], [20], [30], [40]])
+    gains = advantages(rewards, values, discounts=torch.tensor([[0.5], [0], [0.5]]), gae_lambda=0.5)
+    assert gains.flatten().tolist() == [(1 + 10 - 10) + 0.25 * (2 - 20), 2 - 20, 3 + 20 - 30]

@@ -1,0 +1,90 @@
+import signal
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
+
+from schedlab import SchedlabError, bench, train_agent
+from schedlab.agents import checkpoint
+from schedlab.train.options import EsSettings
+
+
+def last(folder):
+    return checkpoint.load(folder / "last.safetensors")
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(toy_world, tmp_path):
+    train_agent("toy", steps=6000, out=tmp_path / "whole")
+    train_agent("toy", steps=2000, out=tmp_path / "parts")
+    train_agent("toy", steps=6000, resume=True, out=tmp_path / "parts")
+    torch.testing.assert_close(
+        last(tmp_path / "parts").weights, last(tmp_path / "whole").weights, rtol=0, atol=0
+    )
+
+
+@pytest.mark.parametrize("agent", ["ppo", "sb3-ppo"])
+def test_gradient_learners_resume_with_their_optimiser(toy_world, tmp_path, agent):
+    train_agent("toy", agent=agent, envs=4, horizon=8, epochs=1, minibatches=2, steps=64, out=tmp_path)
+    assert train_agent("toy", steps=96, resume=True, out=tmp_path).steps == 96
+    assert last(tmp_path).learner_state["optimiser.0.step"] == 3 * 2
+
+
+def test_resuming_keeps_the_settings(toy_world, tmp_path):
+    steps = train_agent("toy", steps=100, out=tmp_path).steps
+    assert train_agent("toy", steps=100, resume=True, out=tmp_path).steps == steps
+    with pytest.raises(SchedlabError, match="--seed 0, which --resume can't change"):
+        train_agent("toy", seed=1, resume=True, out=tmp_path)
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_run_goes_on(small_trace, tmp_path, stop, status):
+    command = ["train", "batch", "--trace", small_trace, "--minutes", "60", "--pairs", "4", "--out", tmp_path]
+    with subprocess.Popen(
+        [sys.executable, "-m", "schedlab", *command], stderr=subprocess.PIPE, text=True
+    ) as process:
+        next(line for line in process.stderr if "kept as best" in line)
+        process.send_signal(stop)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == status
+    before = last(tmp_path).card
+    assert before.steps > 0 or stop == signal.SIGKILL
+    train_agent("batch", resume=True, steps=before.steps + 1, out=tmp_path)
+    assert last(tmp_path).card.iterations == before.iterations + 1
+
+
+def test_the_best_checkpoint_is_the_best_so_far(small_run):
+    best = checkpoint.load(small_run / "seed-0" / "best.safetensors").card
+    assert best.curve == last(small_run / "seed-0").card.curve
+    assert best.steps == max(best.curve, key=lambda point: point.selection).steps
+
+
+def test_the_stored_config_repeats_the_run(small_run, tmp_path):
+    config = small_run / "seed-1" / "config.toml"
+    assert tomllib.loads(config.read_text())["seed"] == 1
+    train_agent("batch", config=config, out=tmp_path)
+    torch.testing.assert_close(last(tmp_path).weights, last(small_run / "seed-1").weights, rtol=0, atol=0)
+
+
+def test_tensorboard_overlays_baselines_and_shows_hyperparameters(small_run):
+    ours, easy = (
+        EventAccumulator(str(small_run / "seed-0" / name)).Reload() for name in ("", "baselines/easy")
+    )
+    curve, line = (events.Scalars("validation/bounded_slowdown") for events in (ours, easy))
+    assert [point.step for point in line] == [point.step for point in curve]
+    assert len({point.value for point in line}) == 1
+    shares = {f"speed/{activity}_share" for activity in ("simulation", "inference", "learning")}
+    assert {"speed/steps_per_s", "losses/pair_gap", *shares} <= set(ours.Tags()["scalars"])
+    logged = HParamsPluginData.FromString(ours.PluginTagToContent("hparams")[SESSION_START_INFO_TAG])
+    assert set(EsSettings.__struct_fields__) <= set(logged.session_start_info.hparams)
+
+
+def test_bench_gives_every_figure(small_trace):
+    figures = bench("batch", trace=small_trace, seconds=0.01, threads=1)["batch"]
+    assert min(figures[name] for name in ("steps_per_s", "jobs_per_s", "train_steps_per_s", "peak_mb")) > 0
+    assert (figures["baseline"], round(figures["load"], 1)) == ("easy", 0.9)
+    assert figures["mean_candidates"] >= 2
