@@ -62,10 +62,22 @@ class Decisions(NamedTuple):
         return actions
 
     def log_softmax(self, scores: Tensor) -> Tensor:
+        """Log-probabilities to sample from, in which Stop competes with the best other candidate alone.
+
+        In a plain softmax, many alike jobs would share their probability, and Stop would score highest
+        where it is seldom sampled. Here it scores highest only where it is sampled more often than not.
+        """
+        stop = self.candidates[:, 0] > 0.5
+        _, crowd = self._below_top(scores.detach().masked_fill(stop, -1e30))
+        shifted, total = self._below_top(scores + stop * crowd)
+        return shifted - total
+
+    def _below_top(self, scores: Tensor) -> tuple[Tensor, Tensor]:
+        """For each candidate: its score less its decision's highest, and the log-sum-exp of those."""
         top = torch.segment_reduce(scores.detach(), "max", offsets=self.offsets, unsafe=True)
         shifted = scores - top.index_select(0, self.owner)
         totals = torch.zeros_like(top).index_add(0, self.owner, shifted.exp())
-        return shifted - totals.log().index_select(0, self.owner)
+        return shifted, totals.log().index_select(0, self.owner)
 
 
 class Agent(nn.Module):

@@ -57,7 +57,7 @@ class GradientSettings(LearnerSettings):
     epochs: Annotated[int, about("passes over each rollout", ge=1)] = 2
     minibatches: Annotated[int, about("updates in a pass", ge=1)] = 4
     learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.003
-    gamma: Annotated[float, about("the discount over a typical step", ge=0, le=1)] = 0.99
+    gamma: Annotated[float, about("the discount over a typical step", gt=0, le=1)] = 0.99
     gae_lambda: Annotated[float, about("how far advantages trust rewards over the critic", ge=0, le=1)] = 0.95
     clip: Annotated[float, about("how far an update may move an action's probability", gt=0)] = 0.2
     entropy: Annotated[float, about("the weight of the entropy bonus", ge=0)] = 0.0
@@ -67,9 +67,10 @@ class PpoSettings(GradientSettings):
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.2
     )
-    reward_knee: Annotated[
-        float, about("rewards past this many typical ones count logarithmically", gt=0)
-    ] = 10.0
+    anchor: Annotated[float, about("after --imitate, the penalty on drifting from its result", ge=0)] = 0.02
+    critic_head_start: Annotated[
+        int, about("after --imitate, rollouts that only the critic learns from", ge=0)
+    ] = 5
 
 
 class LearnerSpec(NamedTuple):

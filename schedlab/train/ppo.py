@@ -1,6 +1,7 @@
 """Proximal policy optimisation over packed candidates: only legal ones are scored, and none is padding."""
 
 import copy
+import math
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -40,6 +41,8 @@ class Ppo(Learner):
         self.envs = task.endless(self.settings.envs)
         self.observation: Observation | None = None
         self.actor = copy.deepcopy(agent).train()
+        imitated = self.settings.imitate != "none"
+        self.anchor = copy.deepcopy(agent).requires_grad_(False).eval() if imitated else None
         self.critic = Critic(self.envs.simulator.candidate_width, self.envs.simulator.context_width)
         parameters = [*self.actor.parameters(), *self.critic.parameters()]
         self.optimiser = torch.optim.Adam(parameters, self.settings.learning_rate, fused=True)
@@ -82,21 +85,19 @@ class Ppo(Learner):
 
     def _learn(self, rollout: Rollout, iteration: int, rng: np.random.Generator) -> dict[str, float]:
         settings = self.settings
-        with torch.no_grad():
-            values = self.critic(rollout.summaries)
-            rewards = self._tamed(rollout.rewards, iteration)
-            gains = advantages(rewards, values, self._discounts(rollout, iteration), settings.gae_lambda)
-            returns = gains + values[:-1]
-            gains = (gains - gains.mean()) / (gains.std() + 1e-8)
+        gains, returns = self._targets(rollout, iteration)
+        # A new critic's advice would undo what imitation taught.
+        critic_alone = self.anchor and iteration < settings.critic_head_start
         figures = defaultdict(list)
         for _ in range(settings.epochs):
             order = torch.from_numpy(rng.permutation(settings.horizon))
             for steps in order.chunk(settings.minibatches):
                 losses = self._losses(rollout, steps, gains[steps].flatten(), returns[steps])
+                total = losses["policy"] + losses["value"] - settings.entropy * losses["entropy"]
                 self.optimiser.zero_grad()
-                torch.autograd.backward(
-                    losses["policy"] + losses["value"] - settings.entropy * losses["entropy"]
-                )
+                torch.autograd.backward(total + settings.anchor * losses.get("drift", 0))
+                if critic_alone:
+                    self.actor.zero_grad()
                 for network in (self.actor, self.critic):
                     nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
                 self.optimiser.step()
@@ -104,45 +105,64 @@ class Ppo(Learner):
                     figures[f"losses/{name}"].append(loss.item())
         return {name: float(np.mean(losses)) for name, losses in figures.items()}
 
+    @torch.no_grad()
+    def _targets(self, rollout: Rollout, iteration: int) -> tuple[Tensor, Tensor]:
+        """Standardised advantages for the actor, and returns for the critic."""
+        settings = self.settings
+        latest = [rollout.rewards.abs().mean(), rollout.durations.mean()]
+        average_into([self.typical_reward, self.typical_duration], latest, iteration, share=0.5)
+        # Scaled so that returns are near 1.
+        rewards = rollout.rewards / (self.typical_reward + 1e-12) * max(1 - settings.gamma, 0.003)
+        durations = rollout.durations / (self.typical_duration + 1e-12)
+        values = self.critic(rollout.summaries)
+        gains = advantages(rewards, values, durations, rollout.ended, settings.gamma, settings.gae_lambda)
+        returns, stakes = gains + values[:-1], values[:-1].abs()
+        # Relative to what is at stake, so that a few congested states don't drown the others.
+        gains /= stakes + stakes.mean() / 2 + 1e-8
+        return (gains - gains.mean()) / (gains.std() + 1e-8), returns
+
     def _losses(self, rollout: Rollout, steps: Tensor, gains: Tensor, returns: Tensor) -> dict[str, Tensor]:
         decisions = Decisions.join([rollout.decisions[step] for step in steps.tolist()])
         log_probabilities = decisions.log_softmax(self.actor(decisions))
         chosen = log_probabilities.index_select(0, decisions.offsets[:-1] + rollout.actions[steps].flatten())
         log_ratio = chosen - rollout.log_probabilities[steps].flatten()
-        ratio, clip = log_ratio.exp(), self.settings.clip
-        return {
+        ratio, clip, probabilities = log_ratio.exp(), self.settings.clip, log_probabilities.exp()
+        losses = {
             "policy": -torch.minimum(ratio * gains, ratio.clamp(1 - clip, 1 + clip) * gains).mean(),
             "value": nn.functional.mse_loss(self.critic(rollout.summaries[steps]), returns),
-            "entropy": -(log_probabilities.exp() * log_probabilities).sum() / len(chosen),
+            "entropy": -(probabilities @ log_probabilities) / len(chosen),
             "kl": (ratio - 1 - log_ratio).mean(),
         }
-
-    def _tamed(self, rewards: Tensor, iteration: int) -> Tensor:
-        """Scaled so that returns are near 1, with the heavy tail pulled in."""
-        average_into([self.typical_reward], [rewards.abs().mean()], iteration, share=0.5)
-        knee = self.settings.reward_knee
-        scaled = knee * torch.asinh(rewards / (knee * self.typical_reward + 1e-12))
-        return scaled * max(1 - self.settings.gamma, 0.003)
-
-    def _discounts(self, rollout: Rollout, iteration: int) -> Tensor:
-        """By simulated time. By steps, the agent would learn to fill its horizon with idle ones."""
-        average_into([self.typical_duration], [rollout.durations.mean()], iteration, share=0.5)
-        typical_steps = rollout.durations / (self.typical_duration + 1e-12)
-        return torch.pow(self.settings.gamma, typical_steps) * ~rollout.ended
+        if self.anchor:
+            taught = decisions.log_softmax(self.anchor(decisions))
+            losses["drift"] = probabilities @ (log_probabilities - taught) / len(chosen)
+        return losses
 
     def state(self) -> dict[str, Tensor]:
-        return optimiser_state(self.optimiser) | {
-            "typical": torch.stack([self.typical_reward, self.typical_duration])
-        }
+        state = {"typical": torch.stack([self.typical_reward, self.typical_duration])}
+        if self.anchor:
+            state |= self.anchor.state_dict(prefix="anchor.")
+        return state | optimiser_state(self.optimiser)
 
     def restore(self, state: dict[str, Tensor]) -> None:
         restore_optimiser(self.optimiser, state)
         self.typical_reward, self.typical_duration = state["typical"]
+        if self.anchor:
+            self.anchor.load_state_dict({name: state[f"anchor.{name}"] for name in self.anchor.state_dict()})
 
 
-def advantages(rewards: Tensor, values: Tensor, discounts: Tensor, gae_lambda: float) -> Tensor:
-    """Generalised advantage estimates. `values` has one more step than `rewards`."""
-    gains = rewards + discounts * values[1:] - values[:-1]
+def advantages(
+    rewards: Tensor, values: Tensor, durations: Tensor, ended: Tensor, gamma: float, gae_lambda: float
+) -> Tensor:
+    """Generalised advantage estimates in continuous time. `values` has one more step than the others.
+
+    `gamma` and `gae_lambda` apply for each unit of `durations`, and a reward is spread evenly over its step.
+    Discounting by steps would teach an agent to fill its horizon with idle ones.
+    """
+    decay = (-math.log(gamma) * durations).clamp(min=1e-12)
+    discounts = gamma**durations * ~ended
+    gains = rewards * -torch.expm1(-decay) / decay + discounts * values[1:] - values[:-1]
+    carried = discounts * gae_lambda**durations
     for step in reversed(range(len(gains) - 1)):
-        gains[step] += gae_lambda * discounts[step] * gains[step + 1]
+        gains[step] += carried[step] * gains[step + 1]
     return gains

@@ -24,6 +24,13 @@ def test_softmax_is_within_each_decision():
     torch.testing.assert_close(decisions(3, 2).log_softmax(scores), expected)
 
 
+def test_stop_competes_with_the_best_job_however_many_there_are():
+    sample = decisions(4, 1)
+    sample.candidates[3:, 0] = 1
+    probabilities = sample.log_softmax(torch.tensor([2.0, 2, 2, 2, -7])).exp()
+    assert probabilities.tolist() == pytest.approx([1 / 6, 1 / 6, 1 / 6, 1 / 2, 1])
+
+
 @pytest.mark.parametrize("world", ["small_world", "toy_world"])
 def test_the_compiled_scorer_chooses_as_torch_does(request, world):
     world = request.getfixturevalue(world)

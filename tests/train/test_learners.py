@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 
@@ -54,7 +56,24 @@ def test_a_users_reward_is_what_is_learned(toy_world, tmp_path):
     assert pay(toy_world, run.out / "last.safetensors") < 0.05
 
 
-def test_advantages_stop_at_the_end_of_an_episode():
+def test_advantages_discount_by_time_and_stop_at_the_end_of_an_episode():
     rewards, values = torch.tensor([[1.0], [2], [3]]), torch.tensor([[10.0], [20], [30], [40]])
-    gains = advantages(rewards, values, discounts=torch.tensor([[0.5], [0], [0.5]]), gae_lambda=0.5)
-    assert gains.flatten().tolist() == [(1 + 10 - 10) + 0.25 * (2 - 20), 2 - 20, 3 + 20 - 30]
+    durations, ended = torch.tensor([[2.0], [0], [1]]), torch.tensor([[False], [True], [False]])
+    gains = advantages(rewards, values, durations, ended, gamma=0.5, gae_lambda=0.5)
+    # A reward of 1 spread over t units is worth (1 - 2^-t) / (t ln 2).
+    first, second, third = 0.75 / math.log(4) + 20 / 4 - 10, 2 - 20, 3 * 0.5 / math.log(2) + 40 / 2 - 30
+    assert gains.flatten().tolist() == pytest.approx([first + second / 16, second, third])
+
+
+def test_the_critics_head_start_leaves_the_imitation_alone(toy_world, tmp_path):
+    options = {"agent": "ppo", "imitate": "perfect", "critic_head_start": 2, "envs": 4, "horizon": 8}
+    one, two, three = (
+        weights(train_agent("toy", steps=32 * rollouts, out=tmp_path / str(rollouts), **options))
+        for rollouts in (1, 2, 3)
+    )
+    torch.testing.assert_close(one, two, rtol=0, atol=0)
+    assert not torch.equal(two["networks.high.candidate"], three["networks.high.candidate"])
+
+    train_agent("toy", steps=128, resume=True, out=tmp_path / "3")
+    state = checkpoint.load(tmp_path / "3" / "last.safetensors").learner_state
+    torch.testing.assert_close({name: state[f"anchor.{name}"] for name in one}, one, rtol=0, atol=0)
