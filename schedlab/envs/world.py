@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RUNNING, FINISHED, CUT_OFF = 0, 1, 2
+CACHE_LINE = 64
 
 
 def record(**fields: str) -> np.dtype[Any]:
@@ -26,10 +27,12 @@ def record(**fields: str) -> np.dtype[Any]:
 def rows(envs: int, capacity: int, dtype: np.dtype[Any]) -> np.ndarray:
     """A row of at least `capacity` items for each environment.
 
-    Rows are an odd number of cache lines apart. At a power of two, all would compete for the same cache sets.
+    Rows begin on a cache line, an odd number apart. At a power of two, all would compete for the same sets.
     """
-    per_line = math.lcm(dtype.itemsize, 64) // dtype.itemsize
-    return np.zeros((envs, (math.ceil(capacity / per_line) | 1) * per_line), dtype)
+    per_line = math.lcm(dtype.itemsize, CACHE_LINE) // dtype.itemsize
+    items = (math.ceil(capacity / per_line) | 1) * per_line
+    memory = np.zeros(envs * items * dtype.itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray((envs, items), dtype, memory, offset=-memory.ctypes.data % CACHE_LINE)
 
 
 # Every state has a field `turn` of this type, and a field `legal` with the ids of `turn.choices` candidates.

@@ -58,7 +58,7 @@ class Future(NamedTuple):
 def describe(state: State, index: int) -> Job:
     machine, job = state.machine, state.jobs[index]
     user, alike = state.groups[job.group[USER]], state.groups[job.group[ALIKE]]
-    now, estimate, per_processor = float(machine.now), float(job.estimate), 1 / state.config.processors
+    now, estimate, per_processor = float(machine.now), float(job.estimate), state.config.per_processor
     nearest = alike if alike.finished > 0 else user
     return Job(
         now - job.submit,
@@ -89,13 +89,13 @@ def describe(state: State, index: int) -> Job:
 
 @rule
 def survey(state: State) -> Cluster:
-    machine, processors = state.machine, state.config.processors
+    machine, per_processor = state.machine, state.config.per_processor
     reserved = machine.reserved != NOBODY
     recent = min(RECENT_ARRIVALS, machine.arrived)
     return Cluster(
-        machine.free / processors,
+        machine.free * per_processor,
         float(machine.waiting),
-        machine.waiting_work / processors,
+        machine.waiting_work * per_processor,
         float(machine.now - state.jobs[state.queue[0].job].submit),
         1.0 if reserved else 0.0,
         float(machine.shadow - machine.now) if reserved else 0.0,

@@ -18,20 +18,21 @@ USER, ALIKE = 0, 1
 
 # The whole workload, shared and read-only. `earlier` and `later` link the jobs of each group.
 TABLE = record(submit="i8", runtime="i8", estimate="i8", width="i8", earlier="2i4", later="2i4")
-CONFIG = record(processors="i8", guard_s="i8", objective="i8")
+CONFIG = record(processors="i8", per_processor="f8", guard_s="i8", objective="i8")
+# A job and a group fill one cache line each. Indices are unsigned, which spares the check for negative ones.
 JOB = record(
     submit="i8",
     estimate="i8",
     width="i8",
-    group="2i4",
+    group="2u8",
     since_previous_submit="i8",
     runtime="i8",
     start="i8",
 )
 # A copy of what each pass scans, so that it reads few cache lines.
-QUEUED = record(job="i4", width="i4", estimate="i8")
+QUEUED = record(job="u4", width="i4", estimate="i8")
 # Running jobs, kept with the earliest time last.
-DUE = record(time="i8", job="i4", width="i4")
+DUE = record(time="i8", job="u4", width="i4")
 EVENT = record(what="i4", job="i4")
 # Run times and `last_end` are infinite until there is a job to go by.
 GROUP = record(
@@ -42,7 +43,7 @@ GROUP = record(
     running_start_sum="f8",
     typical="f4",  # Geometric mean of recent run times.
     harmonic="f4",  # Their harmonic mean, with the floor of bounded slowdown.
-    finished="i4",
+    finished="i8",
     waiting="i4",
     running="i4",
 )

@@ -33,9 +33,8 @@ class BatchWorld(World):
         self.description = f"{source}, {len(self.log.jobs):,} jobs on {self.log.processors:,} processors"
         self._table = workload.job_table(self.log.jobs)
         self._job_ids = self.log.jobs.job_id.to_numpy()
-        self._config = np.array(
-            [(self.log.processors, math.ceil(options.guard_hours * 3600), objective_code)], CONFIG
-        )
+        processors, guard_s = self.log.processors, math.ceil(options.guard_hours * 3600)
+        self._config = np.array([(processors, 1 / processors, guard_s, objective_code)], CONFIG)
 
     def allocate(self, envs: int, length: int) -> State:
         return allocate(self._table, self._config, envs, length)

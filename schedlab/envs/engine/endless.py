@@ -4,27 +4,60 @@ from collections.abc import Callable
 
 import numpy as np
 
-from schedlab.envs.engine.simulator import Observation, Simulator
+from schedlab.envs.engine import kernels
+from schedlab.envs.engine.crew import Crew
+from schedlab.envs.engine.simulator import Observation, Simulator, check_outcomes
+from schedlab.traces.splits import EPISODE
 
 # (a generator, a count): that many episodes.
 Draw = Callable[[np.random.Generator, int], np.ndarray]
+LEAST_ENVS_PER_THREAD = 32
 
 
 class Endless:
     def __init__(self, simulator: Simulator, draw: Draw) -> None:
         self.simulator, self.draw = simulator, draw
+        envs = simulator.envs
+        self._actions, self._outcomes = np.zeros(envs, np.int64), np.zeros(envs, kernels.OUTCOME)
+        self._upcoming = np.zeros(envs, EPISODE)
+        self._seen = simulator.blank_observation()
+        self._crew = Crew(
+            kernels.step_and_observe_phases(
+                simulator.world.rules, simulator.reward, simulator.candidate_width
+            ),
+            envs,
+            max(1, min(simulator.threads, envs // LEAST_ENVS_PER_THREAD)),
+            simulator.batch,
+            ((self._actions, self._outcomes, self._upcoming), tuple(self._seen)),
+        )
 
     def reset(self, rng: np.random.Generator) -> Observation:
         """`rng` draws these episodes and all later ones."""
         self._rng = rng
         self.simulator.reset(self.draw(rng, self.simulator.envs))
-        self._upcoming = self.draw(rng, self.simulator.envs)
+        self._draw_upcoming(np.arange(self.simulator.envs))
         return self.simulator.observe()
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, Observation]:
         """An `OUTCOME` for each environment, and the next observation, which may be of a new episode."""
-        outcomes, observation = self.simulator.step_and_observe(actions, self._upcoming)
-        ended = np.flatnonzero(outcomes["status"])
+        self._actions[:] = np.reshape(actions, len(self._actions))
+        self._crew.run()
+        (ended,) = self._outcomes["status"].nonzero()
         if len(ended):
-            self._upcoming[ended] = self.draw(self._rng, len(ended))
-        return outcomes, observation
+            self._draw_upcoming(ended)
+            check_outcomes(self._outcomes)
+        # As bytes, because NumPy copies records field by field.
+        outcomes = self._outcomes.view(np.uint8).copy().view(kernels.OUTCOME)
+        candidates, context, offsets, kinds, actors = self._seen
+        return outcomes, Observation(
+            self.simulator.packed(candidates, offsets),
+            context.copy(),
+            offsets.copy(),
+            kinds.copy(),
+            actors.copy(),
+        )
+
+    def _draw_upcoming(self, envs: np.ndarray) -> None:
+        episodes = self.draw(self._rng, len(envs))
+        self.simulator.check_room(episodes)
+        self._upcoming[envs] = episodes

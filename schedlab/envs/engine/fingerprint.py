@@ -26,6 +26,8 @@ def _parts(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Iterator
     if hasattr(value, "py_func"):
         yield repr(sorted(getattr(value, "targetoptions", {}).items()))
         value = value.py_func
+    elif not isinstance(value, FunctionType):
+        value = getattr(value, "__wrapped__", value)  # An intrinsic's definition.
     if isinstance(value, FunctionType | ModuleType | type):
         key = (value, () if isinstance(value, FunctionType) else names)
         if key in seen:

@@ -52,7 +52,7 @@ def candidate_writer(kind: Kind, width: int) -> Callable[[Any, int, int, Any], N
         for index in range(count):
             candidate = state.legal[first + index]
             row = out[index * width : (index + 1) * width]
-            if candidate == STOP:
+            if candidate <= STOP:
                 for column in range(width):
                     row[column] = 0
                 row[0] = 1

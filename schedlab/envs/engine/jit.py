@@ -1,12 +1,14 @@
 """How plain functions become machine code."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from schedlab.envs.engine.fingerprint import fingerprint
@@ -53,18 +55,31 @@ def _register(function: F, **options: bool | str) -> F:
 
 @cache
 def cpu_kernel(body: Body) -> Kernel:
-    """Compiled on first use, cached on disk, and run without the GIL."""
-
     def kernel(first: int, last: int, batch: Any, arguments: Any) -> None:
-        for env in range(first, last):
+        # An index that can't be negative spares every array the check for one.
+        for env in range(max(0, first), last):
             body(env, batch, arguments)
 
-    kernel.__qualname__ = f"{body.__name__}_{fingerprint(kernel)}"
-    compiled: Kernel = numba.njit(cache=True, **KERNEL_OPTIONS)(kernel)
+    kernel.__name__ = body.__name__
+    return compile_cached(kernel)
+
+
+def compile_cached(kernel: F) -> F:
+    """Compiled on first use, cached on disk, and run without the GIL."""
+    kernel.__qualname__ = f"{kernel.__name__}_{fingerprint(kernel)}"
+    compiled: F = numba.njit(cache=True, **KERNEL_OPTIONS)(kernel)
     return compiled
 
 
-def compile_failure(error: Exception) -> SchedlabError:
+@contextmanager
+def short_compile_errors() -> Iterator[None]:
+    try:
+        yield
+    except NumbaError as error:
+        raise _compile_failure(error) from error
+
+
+def _compile_failure(error: Exception) -> SchedlabError:
     """Numba's report runs to pages. Its innermost place and reason are what a rule's author needs."""
     innermost = re.sub(r"\x1b\[\d+m", "", str(error)).rpartition("Failed in nopython mode pipeline")[2]
     lines = [line.strip() for line in innermost.splitlines()[1:] if line.strip()] or [innermost]

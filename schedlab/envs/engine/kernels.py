@@ -10,7 +10,8 @@ from schedlab.envs.kinds import STOP, Kind
 from schedlab.envs.world import CUT_OFF, RUNNING, Rules, record
 
 # What a step did to an environment: its reward, and the episode's status, score and elapsed time after it.
-OUTCOME = record(reward="f8", status="i8", score="f8", elapsed="f8")
+# `choices` counts the next decision's candidates, which may be of a new episode.
+OUTCOME = record(reward="f8", score="f8", elapsed="f8", status="i4", choices="i4")
 REFUSED = -1
 
 # (totals before a step, totals after it): the step's reward.
@@ -105,12 +106,13 @@ def step_body(rules: Rules, reward: Reward) -> Body:
         turn, outcome = state.turn, outcomes[env]
         if turn.status == RUNNING:
             if not 0 <= actions[env] < turn.choices:
-                outcome.status = REFUSED
+                outcome.status, outcome.choices = REFUSED, turn.choices
                 return
             outcome.reward = advance(state, actions[env])
         outcome.status, outcome.score, outcome.elapsed = turn.status, turn.score, turn.elapsed
         if turn.status != RUNNING and len(upcoming) > 0:
             begin(state, upcoming[env])
+        outcome.choices = turn.choices
 
     return _for_one_env(rules, step)
 
@@ -143,12 +145,36 @@ def observe_body(rules: Rules, width: int) -> Body:
 
     @rule
     def observe(state: Any, env: int, arguments: Any) -> None:
-        offsets, candidates, context, kinds, actors = arguments
+        candidates, context, offsets, kinds, actors = arguments
         if state.turn.status == RUNNING:
             kinds[env], actors[env] = state.turn.kind, state.turn.actor
             write(state, candidates[offsets[env] * width :], context[env])
 
     return _for_one_env(rules, observe)
+
+
+@cache
+def step_and_observe_phases(
+    rules: Rules, reward: Reward, width: int
+) -> tuple[Body, Callable[[Any], None], Body]:
+    """Step, find where each environment's candidates go, and observe. All take both bodies' arguments."""
+    step_one, observe_one = step_body(rules, reward), observe_body(rules, width)
+
+    @rule
+    def step(env: int, batch: Any, arguments: Any) -> None:
+        step_one(env, batch, arguments[0])
+
+    @rule
+    def lay_out(arguments: Any) -> None:
+        outcomes, offsets = arguments[0][1], arguments[1][2]
+        for env in range(len(outcomes)):
+            offsets[env + 1] = offsets[env] + outcomes[env].choices
+
+    @rule
+    def observe(env: int, batch: Any, arguments: Any) -> None:
+        observe_one(env, batch, arguments[1])
+
+    return step, lay_out, observe
 
 
 @cache

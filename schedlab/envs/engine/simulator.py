@@ -1,7 +1,5 @@
 """A batch of environments of one world. Every face of the engine drives this class."""
 
-from collections.abc import Callable
-from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +7,12 @@ import pandas as pd
 
 from schedlab.envs.engine import kernels
 from schedlab.envs.engine.jit import Body, cpu_kernel
-from schedlab.envs.engine.threads import all_cores, run_sliced, run_together
+from schedlab.envs.engine.threads import all_cores, run_sliced
 from schedlab.envs.world import RUNNING, World
 from schedlab.traces.splits import EPISODE
 
-# Waking a thread costs about as much as stepping this many environments.
-ENVS_PER_STEPPING_THREAD = 96
+# With fewer, waking a thread for one step costs more than it saves.
+ENVS_PER_STEPPING_THREAD = 128
 SLICES_PER_PLAYING_THREAD = 16
 NO_EPISODES = np.zeros(0, EPISODE)
 
@@ -69,27 +67,34 @@ class Simulator:
 
     def reset(self, episodes: np.ndarray) -> None:
         """Begin an episode in each environment."""
-        self._check_room(episodes)
-        self.episodes = np.array(episodes)
+        self.check_room(episodes)
+        self.episodes = np.array(episodes).reshape(self.envs)
         self._launch(kernels.reset_body(self.world.rules), self.episodes)
 
     def step(self, actions: np.ndarray) -> np.ndarray:
         """Take one candidate in each running environment, and return an `OUTCOME` for each."""
-        arguments = self._step_arguments(actions, NO_EPISODES)
-        self._launch(kernels.step_body(self.world.rules, self.reward), arguments)
-        return _checked(arguments[1])
+        actions = np.ascontiguousarray(actions, np.int64).reshape(self.envs)
+        outcomes = np.zeros(self.envs, kernels.OUTCOME)
+        self._launch(kernels.step_body(self.world.rules, self.reward), (actions, outcomes, NO_EPISODES))
+        check_outcomes(outcomes)
+        return outcomes
 
     def observe(self) -> Observation:
-        """Network inputs. `candidates` is a view of a buffer that the next call overwrites."""
-        return self._observe_after(lambda first, last: None)
+        """Network inputs. `candidates` is a view of a buffer that the next observation overwrites."""
+        seen = self.blank_observation()
+        self.turns["choices"].cumsum(out=seen.offsets[1:])
+        self._launch(kernels.observe_body(self.world.rules, self.candidate_width), tuple(seen))
+        return seen._replace(candidates=self.packed(seen.candidates, seen.offsets))
 
-    def step_and_observe(self, actions: np.ndarray, upcoming: np.ndarray) -> tuple[np.ndarray, Observation]:
-        """Like `step` and `observe`, but an environment that ends begins its episode of `upcoming`."""
-        self._check_room(upcoming)
-        step = cpu_kernel(kernels.step_body(self.world.rules, self.reward))
-        arguments = self._step_arguments(actions, upcoming)
-        observation = self._observe_after(lambda first, last: step(first, last, self.batch, arguments))
-        return _checked(arguments[1]), observation
+    def blank_observation(self) -> Observation:
+        """Arrays for the kernels to fill. `candidates` is the whole flat buffer."""
+        envs = self.envs
+        offsets, kinds, actors = (np.zeros(size, np.int64) for size in (envs + 1, envs, envs))
+        context = np.zeros((envs, self.context_width), np.float32)
+        return Observation(self._candidates, context, offsets, kinds, actors)
+
+    def packed(self, buffer: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        return buffer[: offsets[-1] * self.candidate_width].reshape(-1, self.candidate_width)
 
     def describe(self) -> Observation:
         """Every declared feature in its natural unit, after a first column that marks Stop."""
@@ -115,43 +120,9 @@ class Simulator:
     def schedule(self, env: int) -> pd.DataFrame:
         return self.world.schedule(self.world.rules.view(self.batch, env))
 
-    def _check_room(self, episodes: np.ndarray) -> None:
-        if len(episodes) != self.envs or episodes["length"].max() > self.length:
-            raise OverflowError(f"there is room for {self.envs} episodes of up to {self.length} jobs")
-
-    def _step_arguments(self, actions: np.ndarray, upcoming: np.ndarray) -> tuple[np.ndarray, ...]:
-        actions = np.ascontiguousarray(actions, np.int64).reshape(self.envs)
-        return actions, np.zeros(self.envs, kernels.OUTCOME), upcoming
-
-    def _observe_after(self, prepare: Callable[[int, int], None]) -> Observation:
-        """Each thread prepares and observes its own slice in one go, as waking it is costly."""
-        envs, threads = self.envs, self._stepping_threads
-        offsets, kinds, actors = (
-            np.zeros(envs + 1, np.int64),
-            np.zeros(envs, np.int64),
-            np.zeros(envs, np.int64),
-        )
-        context = np.zeros((envs, self.context_width), np.float32)
-        observe = cpu_kernel(kernels.observe_body(self.world.rules, self.candidate_width))
-        arguments = (offsets, self._candidates, context, kinds, actors)
-        choices = self.turns["choices"]
-        counted = [Event() for _ in range(threads)]
-
-        def work(number: int) -> None:
-            first, last = envs * number // threads, envs * (number + 1) // threads
-            try:
-                prepare(first, last)
-                ends = choices[first:last].cumsum()
-                if number > 0:
-                    counted[number - 1].wait()
-                offsets[first + 1 : last + 1] = ends + offsets[first]
-            finally:
-                counted[number].set()
-            observe(first, last, self.batch, arguments)
-
-        run_together(work, threads)
-        candidates = self._candidates[: offsets[-1] * self.candidate_width].reshape(-1, self.candidate_width)
-        return Observation(candidates, context, offsets, kinds, actors)
+    def check_room(self, episodes: np.ndarray) -> None:
+        if episodes["length"].max() > self.length:
+            raise OverflowError(f"there is room for episodes of up to {self.length} jobs")
 
     def _launch(self, body: Body, arguments: Any, slices: int | None = None) -> None:
         kernel, slices = cpu_kernel(body), slices or self._stepping_threads
@@ -160,7 +131,6 @@ class Simulator:
         )
 
 
-def _checked(outcomes: np.ndarray) -> np.ndarray:
+def check_outcomes(outcomes: np.ndarray) -> None:
     if outcomes["status"].min() == kernels.REFUSED:
         raise IndexError("each running environment needs the index of one of its candidates")
-    return outcomes

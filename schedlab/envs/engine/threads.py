@@ -6,9 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import chain
 
-from numba.core.errors import NumbaError
-
-from schedlab.envs.engine.jit import compile_failure
+from schedlab.envs.engine.jit import short_compile_errors
 
 
 def all_cores() -> int:
@@ -16,22 +14,9 @@ def all_cores() -> int:
 
 
 @cache
-def _helper(number: int, process: int) -> ThreadPoolExecutor:
-    """Keyed by process as well, because threads don't survive a fork."""
+def helper_thread(number: int, process: int) -> ThreadPoolExecutor:
+    """A number keeps its thread, and so its core's cache. Threads don't survive a fork, hence `process`."""
     return ThreadPoolExecutor(1, thread_name_prefix=f"schedlab-{number}")
-
-
-def run_together(work: Callable[[int], None], threads: int) -> None:
-    """Run `work(number)` on each thread. A number keeps its thread, and so its core's cache."""
-    helpers = [_helper(number, os.getpid()).submit(work, number) for number in range(1, threads)]
-    try:
-        work(0)
-        for helper in helpers:
-            helper.result()
-    except NumbaError as error:
-        raise compile_failure(error) from error
-    finally:
-        wait(helpers)
 
 
 def run_sliced(work_on: Callable[[int, int], None], envs: int, threads: int, slices: int) -> None:
@@ -44,4 +29,11 @@ def run_sliced(work_on: Callable[[int, int], None], envs: int, threads: int, sli
         for index in chain([number], remaining):
             work_on(envs * index // slices, envs * (index + 1) // slices)
 
-    run_together(work, threads)
+    helpers = [helper_thread(number, os.getpid()).submit(work, number) for number in range(1, threads)]
+    try:
+        with short_compile_errors():
+            work(0)
+            for helper in helpers:
+                helper.result()
+    finally:
+        wait(helpers)

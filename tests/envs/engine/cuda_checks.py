@@ -45,7 +45,7 @@ def compiles(simulator, episodes):
         (kernels.step_body(rules, kernels.score_gain), (integers, np.zeros(ENVS, kernels.OUTCOME), episodes)),
         (
             kernels.observe_body(rules, simulator.candidate_width),
-            (integers, floats[0], floats, integers, integers),
+            (floats[0], floats, integers, integers, integers),
         ),
         playing(simulator, baselines(world.name)[standard_baseline(world.name)]),
         playing(simulator, scorer),

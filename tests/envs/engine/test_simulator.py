@@ -53,6 +53,14 @@ def test_an_illegal_index_and_an_overflow_are_errors(small_world):
         simulator.reset(small_world.parts.whole("all"))
 
 
+def test_an_illegal_index_in_an_endless_batch_leaves_that_environment_alone(small_world):
+    envs = Endless(Simulator(small_world, 2, 80), small_world.parts.sample)
+    envs.reset(np.random.default_rng(0))
+    with pytest.raises(IndexError):
+        envs.step(np.array([0, 99]))
+    assert envs.simulator.turns["steps"].tolist() == [1, 0]
+
+
 def test_an_episode_is_cut_off_at_the_step_limit(small_world, monkeypatch):
     monkeypatch.setattr(small_world, "step_limit", lambda length: 5)
     turn = play(small_world, baselines("batch")["easy"], small_world.parts.whole("test")).turns[0]
