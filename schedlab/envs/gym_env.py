@@ -30,7 +30,7 @@ class SchedulingEnv(gymnasium.Env[Padded, np.int64]):
         if not self.simulator.turns["choices"][0]:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset().")
         actions, masked = self._padding.unpad(action)
-        reward, status, score, elapsed = self.simulator.step(actions)[0].item()
+        reward, score, elapsed, status, _ = self.simulator.step(actions)[0].item()
         info = {"score": score, "elapsed": elapsed, "masked_action": bool(masked[0])}
         return self._observe(), reward, status == FINISHED, status == CUT_OFF, info
 
