@@ -13,7 +13,7 @@ from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.world import World
 
 REPEATS = 7
-ENVS_PER_THREAD = 256
+ENVS_PER_THREAD = 128
 EPISODES_PER_THREAD = 128
 
 
