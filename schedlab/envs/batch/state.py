@@ -103,7 +103,8 @@ def allocate(table: np.ndarray, config: np.ndarray, envs: int, length: int) -> S
         machine=np.zeros(envs, MACHINE),
         jobs=rows(envs, length, JOB),
         queue=rows(envs, length, QUEUED),
-        ends=rows(envs, most_running, DUE),
+        # Jobs that reach their estimate lend their processors before their completions are handled.
+        ends=rows(envs, 2 * most_running, DUE),
         holds=rows(envs, most_running, DUE),
         events=rows(envs, 3 * length, EVENT),
         groups=rows(envs, 2 * length, GROUP),

@@ -8,6 +8,7 @@ from schedlab import heuristic, replay
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.kinds import STOP
+from schedlab.envs.world import RUNNING
 from schedlab.eval.rollout import play
 from tests.logs import starts, world_of
 
@@ -69,6 +70,16 @@ def test_the_guard_ends_starvation(tmp_path, guard_hours, start):
         tmp_path, [short_jobs[0], (1, 9000, 1, 9000), *short_jobs[1:]], 1, guard_hours=guard_hours
     )
     assert starts(world, "sjf")[1] == start
+
+
+def test_jobs_that_reach_their_estimate_together_fit_the_state(tmp_path):
+    """In plain Python, which checks the indices that compiled code doesn't."""
+    world = world_of(tmp_path, [(0, 3600, 1, 3600)] * 48, 16)
+    state = world.rules.view(world.allocate(1, 48), 0)
+    world.rules.reset(state, world.parts.whole("all")[0])
+    while state.turn.status == RUNNING:
+        world.rules.act(state, state.legal[0])
+    assert world.schedule(state).start.tolist() == [0] * 16 + [3600] * 16 + [7200] * 16
 
 
 def test_a_queue_of_thousands(tmp_path):
