@@ -7,6 +7,7 @@ from scipy import stats
 
 RESAMPLES = 10_000
 CONFIDENCE = 0.95
+MAX_LOG_ERROR = 20
 
 
 class Estimate(NamedTuple):
@@ -40,9 +41,13 @@ class Bootstrap:
         return Estimate(gain, *sorted(bounds))
 
     def _means(self, values: np.ndarray) -> np.ndarray:
-        by_seed = np.stack([row[self._windows].mean(1) for row in values], axis=1)
-        seeds = np.random.default_rng(1).integers(len(values), size=by_seed.shape)
-        return np.asarray(np.take_along_axis(by_seed, seeds, axis=1).mean(1))
+        means, by_seed = values.mean(0)[self._windows].mean(1), values.mean(1)
+        if len(by_seed) > 1 and by_seed.mean() > 0:
+            # Seeds are too few to resample, so their error follows Student's t, which needs no stretching.
+            errors = np.random.default_rng(1).standard_t(len(by_seed) - 1, len(means))
+            errors *= stats.sem(by_seed) / by_seed.mean() / self._stretch
+            means *= np.exp(errors.clip(-MAX_LOG_ERROR, MAX_LOG_ERROR))
+        return np.asarray(means)
 
     def _estimate(self, value: float | np.ndarray, resampled: np.ndarray) -> Estimate:
         bounds = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], method="nearest")

@@ -17,6 +17,15 @@ def test_intervals_cover_the_truth_although_windows_overlap(jobs):
     assert 0.91 <= np.mean(covered) <= 0.985
 
 
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+def test_intervals_cover_the_truth_although_seeds_are_few(seeds):
+    bootstrap, rng, covered = Bootstrap(30, 4, resamples=2000), np.random.default_rng(0), []
+    for _ in range(300):
+        estimate = bootstrap.mean(rng.normal(1, 0.08, (seeds, 1)) + rng.normal(0, 0.02, 30))
+        covered.append(estimate.low <= 1 <= estimate.high)
+    assert 0.92 <= np.mean(covered) <= 0.99
+
+
 def test_gains_are_paired():
     reference = np.random.default_rng(0).lognormal(size=(1, 30))
     assert Bootstrap(30, 4).gain(0.8 * reference, reference, sign=-1) == pytest.approx((20, 20, 20))
