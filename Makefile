@@ -19,6 +19,7 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: install
 	$(BIN)/schedlab train batch --minutes 0.75 --out $(DEMO)/agent
 	$(BIN)/schedlab compare batch $(DEMO)/agent --out $(DEMO)/comparison
+	@echo "With training: $(BIN)/tensorboard --logdir $(DEMO)"
 
 test: .venv/installed-dev
 	$(BIN)/pytest

@@ -1,9 +1,15 @@
 """Writing results without losing anything that is already on disk."""
 
+import hashlib
 import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
-from itertools import count
 from pathlib import Path
+from tempfile import gettempdir
+
+import filelock
 
 from schedlab.errors import SchedlabError
 
@@ -11,10 +17,22 @@ PathLike = str | os.PathLike[str]
 
 
 def default_out(stem: str, suffix: str = "") -> Path:
-    """An unused path under `runs/`."""
-    name = f"{stem}-{datetime.now():%Y%m%d-%H%M%S}"
-    paths = (Path("runs", f"{name}{f'-{n}' if n > 1 else ''}{suffix}") for n in count(1))
-    return next(path for path in paths if not path.exists())
+    """A new path under `runs/`. Its random part keeps apart commands that start in the same second."""
+    return Path("runs", f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}{suffix}")
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Keep this machine's other commands off `path`. The lock lies elsewhere, and ends with the process."""
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:32]
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(filelock.FileLock(Path(gettempdir(), f"schedlab-{name}.lock"), timeout=0))
+        except filelock.Timeout:
+            raise SchedlabError(
+                f"another command is writing to {path}. Wait, or choose another --out."
+            ) from None
+        yield
 
 
 def require_unused(path: Path, *, folder: bool = False) -> None:

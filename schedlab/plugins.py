@@ -12,6 +12,8 @@ from typing import Any
 
 from schedlab.errors import SchedlabError, unknown_name
 
+MODULE_PREFIX = "schedlab_plugin_"
+
 
 def is_reference(text: str) -> bool:
     return text.endswith(".py") or ".py:" in text
@@ -54,6 +56,20 @@ def blaming(reference: str, hint: str = "") -> Iterator[None]:
         raise SchedlabError(f"{failure(error, _split(absolute(reference))[0])}. {hint}".strip()) from error
 
 
+@contextmanager
+def blaming_any_file() -> Iterator[None]:
+    """Report an exception that passed through any user's file as a fault of that file."""
+    try:
+        yield
+    except SchedlabError:
+        raise
+    except Exception as error:
+        for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+            if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX):
+                raise failure(error, frame.f_code.co_filename) from error
+        raise
+
+
 def _split(reference: str) -> tuple[str, str]:
     file, _, name = reference.rpartition(":")
     if not file.endswith(".py") or not name:
@@ -67,7 +83,7 @@ def _run(path: Path) -> ModuleType:
     path = path.resolve()
     source = path.read_bytes()
     # Named after its content, so that a file edited within one process runs anew.
-    name = f"schedlab_plugin_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
+    name = f"{MODULE_PREFIX}{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
     if name in sys.modules:
         return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path)

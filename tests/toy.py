@@ -111,7 +111,7 @@ class ToyWorld(World):
     rules = Rules(view, reset, act, totals, kinds)
     objective = Objective("pay", "mean pay", sign=1)
     parts = Parts(600, ROUNDS, "toy")
-    load, description = None, "cards"
+    load, description, workload_id = None, "cards", "cards"
 
     def __init__(self, options):
         self.options = options

@@ -5,6 +5,7 @@ The card lies inside the safetensors file, so the two can't disagree. A copy bes
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,7 @@ class Card(msgspec.Struct, kw_only=True):
     format: int = VERSION
     world: str
     workload: str
+    workload_id: str
     metric: str
     inputs: dict[str, dict[str, list[Input]]]
     config: dict[str, Any]
@@ -50,6 +52,15 @@ class Card(msgspec.Struct, kw_only=True):
     steps: int = 0
     seconds: float = 0.0
     curve: list[Point] = []
+
+    @property
+    def has_spent_its_budget(self) -> bool:
+        """As of the run's last validation."""
+        if not self.curve:
+            return False
+        if steps := self.config.get("steps"):
+            return bool(self.curve[-1].steps >= steps)
+        return bool(self.curve[-1].seconds >= 60 * self.config.get("minutes", 0))
 
 
 class Checkpoint(NamedTuple):
@@ -64,6 +75,7 @@ def new_card(world: World, config: dict[str, Any]) -> Card:
     return Card(
         world=world.name,
         workload=world.description,
+        workload_id=world.workload_id,
         metric=world.objective.measure,
         inputs=inputs,
         config=config,
@@ -76,7 +88,11 @@ def new_agent(world: World, hidden: int, network: str | None) -> Agent:
         return Agent(world.rules.kinds, partial(Scorer, hidden=hidden))
     make = plugins.load(network)
     with plugins.blaming(network, hint="A network is made as Net(candidate_features, context_features)."):
-        return Agent(world.rules.kinds, make)
+        agent = Agent(world.rules.kinds, make)
+    with plugins.blaming(network, hint="A network is called as forward(candidates, context, owner)."):
+        for each in agent.networks.values():
+            signature(each.forward).bind("candidates", "context", "owner")
+    return agent
 
 
 def save(

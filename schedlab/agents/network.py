@@ -93,7 +93,7 @@ class Agent(nn.Module):
     def forward(self, decisions: Decisions) -> Tensor:
         if len(self.kinds) == 1:
             return self._score(self.kinds[0], decisions.candidates, decisions.context, decisions.owner)
-        scores = torch.zeros(len(decisions.candidates))
+        scores = decisions.candidates.new_zeros(len(decisions.candidates))
         for index, kind in enumerate(self.kinds):
             rows, *inputs = self.inputs_of_kind(index, decisions)
             if rows.any():

@@ -52,7 +52,9 @@ class _Heads(nn.Module):
             scores = self.actor(decisions)
         else:
             scores = self.actor(decisions.candidates, decisions.context, decisions.owner)
-        logits = torch.full(padded["mask"].shape, EMPTY_SLOT).masked_scatter(padded["mask"].bool(), scores)
+        logits = scores.new_full(padded["mask"].shape, EMPTY_SLOT).masked_scatter(
+            padded["mask"].bool(), scores
+        )
         return logits, self.critic(summarise(decisions))[:, None]
 
     def forward_actor(self, padded: dict[str, Tensor]) -> Tensor:

@@ -34,7 +34,7 @@ class Scorer(nn.Module):
         weights = self.on_raw_inputs(torch.vstack([self.candidate, self.context, self.bias, self.output]))
         shared = torch.addmm(weights[-2], context, weights[len(self.candidate) : -2])
         units = torch.addmm(shared.index_select(0, owner), candidates, weights[: len(self.candidate)])
-        floor = torch.zeros(len(self.output))
+        floor = torch.zeros_like(self.output)
         floor[0] = -torch.inf
         return units.clamp(min=floor) @ weights[-1]
 

@@ -25,11 +25,12 @@ class Parser(argparse.ArgumentParser):
     def parse(self, arguments: Sequence[str] | None) -> dict[str, Any]:
         """Unknown flags are passed on: they may be those of a user's learner, or get a suggestion."""
         known, rest = self.parse_known_args(arguments)
-        values, words = vars(known), iter(rest)
+        values, words = dict(vars(known)), iter(rest)
         for word in words:
-            if word.startswith("--") and "run" in values:
-                name, has_value, value = word[2:].partition("=")
-                values[name.replace("-", "_")] = value if has_value else next(words, "")
+            name, has_value, value = word[2:].partition("=")
+            name = name.replace("-", "_")
+            if word.startswith("--") and "run" in known and name not in known:
+                values[name] = value if has_value else next(words, "")
             elif "policies" in values and not word.startswith("-"):
                 values["policies"].append(word)  # argparse takes no positional after a flag.
             else:

@@ -20,4 +20,6 @@ def add_to(commands: Any) -> None:
 def run(world: str, policy: str, **options: Any) -> None:
     replay = schedlab.replay(world, policy, **options)
     print_facts({name: f"{value:,.3f}" for name, value in replay.measures.items()})
+    for note in replay.notes:
+        print(f"Note: {note}")
     print(f"Wrote {len(replay.jobs):,} jobs to {replay.out}")

@@ -13,7 +13,8 @@ from schedlab.envs.world import CUT_OFF, FINISHED, World
 class SchedulingEnv(gymnasium.Env[Padded, np.int64]):
     """Takes the world's options, `split` and `slots`. Rewards add up to `info["score"]`."""
 
-    def __init__(self, world: str | World, **options: Any) -> None:
+    def __init__(self, world: str | World, render_mode: str | None = None, **options: Any) -> None:
+        """Nothing is rendered, but tools that make environments pass a `render_mode`."""
         endless, self._padding = make_endless(world, 1, options)
         self.simulator, self._draw = endless.simulator, endless.draw
         self.observation_space = self._padding.observation_space

@@ -14,7 +14,9 @@ from schedlab.envs.world import CUT_OFF, FINISHED, World
 class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
-    def __init__(self, world: str | World | Endless, num_envs: int, **options: Any) -> None:
+    def __init__(
+        self, world: str | World | Endless, num_envs: int, render_mode: str | None = None, **options: Any
+    ) -> None:
         self.endless, self._padding = make_endless(world, num_envs, options)
         self.simulator = self.endless.simulator
         self.num_envs = num_envs

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -86,6 +86,10 @@ class World(ABC):
     parts: Parts
     load: float | None
     description: str
+    workload_id: str
+    """Tells a checkpoint whether this is what it was trained on. It must not change between releases."""
+    caveats: Sequence[str] = ()
+    """Sentences that go with any result on this workload."""
 
     @abstractmethod
     def allocate(self, envs: int, length: int) -> Any:

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
 from schedlab.agents.catalogue import standard_baseline
-from schedlab.eval.rollout import mean_score, play, tuned
+from schedlab.eval.rollout import mean_score, play
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import Trial
 
@@ -61,7 +61,7 @@ def learning_curves(standings: Standings) -> Figure | None:
     shown = {}
     for trial, colour in colours.items():
         for card in (member.card for member in trial.contender.members):
-            if card and (card.workload, card.metric) == (world.description, world.objective.measure):
+            if card and (card.workload_id, card.metric) == (world.workload_id, world.objective.measure):
                 points = [(point.seconds / 60, point.validation) for point in card.curve]
                 axes.plot(*np.array(points, float).T, ".-", color=colour)
                 shown[trial.name] = colour
@@ -70,7 +70,7 @@ def learning_curves(standings: Standings) -> Figure | None:
     episodes = world.parts.windows("validation").episodes
     for trial, colour in colours.items():
         if trial.contender.kind != "learned":
-            score = mean_score(world, tuned(world, trial.contender.members[0].policy), episodes)
+            score = mean_score(world, trial.policy, episodes, threads=1)
             axes.axhline(score * world.objective.sign, color=colour, linestyle="--", linewidth=1)
             shown[trial.name] = colour
     axes.set(xlabel="minutes of training", ylabel=f"{world.objective.label}, validation")
@@ -115,7 +115,7 @@ def schedule(standings: Standings) -> Figure:
     middle = np.argsort(difficulty)[len(difficulty) // 2]
     episode = standings.windows.episodes[middle : middle + 1]
     schedules = {
-        trial.name: play(world, tuned(world, trial.contender.members[0].policy), episode).schedule(0)
+        trial.name: play(world, trial.policy, episode, threads=1).schedule(0)
         for trial in standings.duel
         if trial and np.isfinite(trial.windows[0, middle])
     }

@@ -9,14 +9,23 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import track
 
-from schedlab import settings
+from schedlab import plugins, settings
 from schedlab.agents.lookup import PolicyLike
 from schedlab.envs.registry import make_world, world_options
-from schedlab.eval.contenders import gather, training_notes
+from schedlab.envs.world import World
+from schedlab.eval.contenders import gather
+from schedlab.eval.notes import notes_on
 from schedlab.eval.options import CompareOptions
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import run_trial
-from schedlab.files import PathLike, as_spreadsheet_text, default_out, require_unused, write_atomically
+from schedlab.files import (
+    PathLike,
+    as_spreadsheet_text,
+    default_out,
+    require_unused,
+    sole_writer,
+    write_atomically,
+)
 
 
 @dataclass(frozen=True)
@@ -34,22 +43,24 @@ def compare(world: str, *policies: PolicyLike, config: PathLike | None = None, *
     values = settings.merged(config, options, world, world_options(world), CompareOptions)
     chosen = settings.build(CompareOptions, values)
     out = Path(chosen.out or default_out(f"compare-{world}"))
-    require_unused(out, folder=True)
-    made = make_world(world, values, CompareOptions)
-    made.parts.windows(chosen.split)  # A log that is too short is refused before anything compiles.
-    contenders = gather(made, policies, chosen.network)
+    with sole_writer(out), plugins.blaming_any_file():
+        require_unused(out, folder=True)
+        return _compare(make_world(world, values, CompareOptions), policies, chosen, out)
+
+
+def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOptions, out: Path) -> Comparison:
+    world.parts.windows(chosen.split)  # A log that is too short is refused before anything compiles.
+    contenders = gather(world, policies, chosen.network)
     console = Console(stderr=True)
     shown = track(contenders, "Comparing", console=console, transient=True, disable=not console.is_terminal)
     standings = Standings(
-        made, chosen.split, [run_trial(made, each, chosen.split, chosen.threads) for each in shown]
+        world, chosen.split, [run_trial(world, each, chosen.split, chosen.threads) for each in shown]
     )
 
-    notes = training_notes(made, contenders)
-    if chosen.split != "test":
-        notes.append(f"--split {chosen.split} includes jobs that agents and tuned baselines were chosen on.")
+    notes = notes_on(world, contenders, chosen.split)
     _write(standings, notes, out)
-    resolved = settings.resolved(made.options, chosen)
-    write_atomically(out / "config.toml", settings.render_config(world, resolved))
+    resolved = settings.resolved(world.options, chosen)
+    write_atomically(out / "config.toml", settings.render_config(world.name, resolved))
     return Comparison(standings.results, standings.heading, standings.verdict, notes, out)
 
 
@@ -67,7 +78,7 @@ def _write(standings: Standings, notes: Sequence[str], out: Path) -> None:
     tag = f"{standings.split}/{standings.world.objective.measure}"
     for trial, row in zip(standings.trials, standings.results.to_dict("records"), strict=True):
         with Board(out / "tensorboard" / folder_name(trial.name)) as board:
-            board.describe({"policy": trial.name, "kind": row["kind"], **trial.knobs}, tag)
+            board.describe({"policy": trial.name, "kind": row["kind"], **trial.policy.knobs}, tag)
             board.log({tag: row["mean"], f"{standings.split}/gain": row["gain"]}, 0)
             board.log({f"{standings.split}/continuous": row["continuous"]}, 0)
             for window, value in enumerate(trial.windows.mean(0)):

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from schedlab import plugins, settings
+from schedlab import plugins
 from schedlab.agents.catalogue import baselines
 from schedlab.agents.lookup import Found, PolicyLike, find
 from schedlab.envs.world import World
 
-# Runs that differ only in these are seeds of one experiment.
-INCIDENTAL = ("seed", "threads", "device")
+# Runs that differ only in these are seeds of one experiment. A trace goes by its content, not its path.
+INCIDENTAL = ("seed", "threads", "device", "trace")
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,12 @@ def gather(world: World, wanted: Sequence[PolicyLike], network: str | None) -> l
 
 def _experiment(found: Found) -> Any:
     if found.card is None:
-        return id(getattr(found.policy, "score", found.policy))
+        policy = found.policy
+        return id(getattr(policy, "score", policy)), policy.oracle, repr(getattr(policy, "grid", None))
     config = sorted((name, value) for name, value in found.card.config.items() if name not in INCIDENTAL)
     # The best and the last checkpoint of one run aren't two seeds.
     checkpoint = "" if Path(found.name).is_dir() else Path(found.name).name
-    return repr(config), checkpoint
+    return repr(config), found.card.workload_id, checkpoint
 
 
 def _named(groups: list[list[Found]]) -> list[Contender]:
@@ -76,21 +77,3 @@ def _short_name(members: list[Found]) -> str:
         return names[0]
     shared = {re.sub(r"[-_./ ]*(seed)?[-_]?\d+$", "", name) for name in names}
     return (shared.pop() if len(shared) == 1 else "") or plugins.short_name(str(card.config.get("agent")))
-
-
-def training_notes(world: World, contenders: Sequence[Contender]) -> list[str]:
-    """Where an agent is judged under other options than it was trained with."""
-    now, notes = settings.resolved(world.options), []
-    for contender in contenders:
-        if card := contender.members[0].card:
-            changed = [
-                name for name in world.options.__struct_fields__ if card.config.get(name) != now.get(name)
-            ]
-            if "trace" in changed:
-                notes.append(f"{contender.name} was trained on another workload: {card.workload}.")
-            notes += [
-                f"{contender.name} was trained with {settings.flag(name)} {card.config.get(name, 'unset')}."
-                for name in changed
-                if name != "trace"
-            ]
-    return notes

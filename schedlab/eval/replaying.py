@@ -1,20 +1,29 @@
 """`schedlab replay`: one policy over a whole trace."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from schedlab import settings
+from schedlab import plugins, settings
 from schedlab.agents.lookup import PolicyLike, find_one
 from schedlab.envs.registry import make_world, world_options
-from schedlab.envs.world import FINISHED
+from schedlab.envs.world import FINISHED, World
 from schedlab.errors import SchedlabError
 from schedlab.eval.options import ReplayOptions
 from schedlab.eval.rollout import play, tuned
 from schedlab.eval.trial import audited_schedule
-from schedlab.files import PathLike, as_spreadsheet_text, default_out, require_unused, write_atomically
+from schedlab.files import (
+    PathLike,
+    as_spreadsheet_text,
+    default_out,
+    require_unused,
+    sole_writer,
+    write_atomically,
+)
+from schedlab.traces.splits import MIN_JOBS
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class Replay:
     jobs: pd.DataFrame
     """A row a job, as written to `out`."""
     measures: dict[str, float]
+    notes: Sequence[str]
     out: Path
 
 
@@ -30,15 +40,21 @@ def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **
     values = settings.merged(config, options, world, world_options(world), ReplayOptions)
     chosen = settings.build(ReplayOptions, values)
     out = Path(chosen.out or default_out(f"replay-{world}", ".csv"))
-    require_unused(out)
-    made = make_world(world, values, ReplayOptions)
-    player = tuned(made, find_one(made, policy, chosen.network), chosen.threads)
-    simulator = play(made, player, made.parts.whole("all"), chosen.threads)
+    with sole_writer(out), plugins.blaming_any_file():
+        require_unused(out)
+        made = make_world(world, values, ReplayOptions)
+        jobs = _schedule(made, policy, chosen)
+        cells = jobs.select_dtypes(exclude="number")
+        text = {name: column.map(as_spreadsheet_text) for name, column in cells.items()}
+        write_atomically(out, jobs.assign(**text).to_csv(index=False).encode())
+    return Replay(jobs, made.measure(jobs), made.caveats, out)
+
+
+def _schedule(world: World, policy: PolicyLike, chosen: ReplayOptions) -> pd.DataFrame:
+    found = find_one(world, policy, chosen.network)
+    if len(found.variants()) > 1 and world.parts.jobs < MIN_JOBS:
+        raise SchedlabError(f"{policy} is tuned on the trace, which needs at least {MIN_JOBS} jobs.")
+    simulator = play(world, tuned(world, found, chosen.threads), world.parts.whole("all"), chosen.threads)
     if simulator.turns["status"][0] != FINISHED:
         raise SchedlabError(f"{policy} didn't finish the trace in {simulator.turns['steps'][0]:,} steps.")
-    jobs = audited_schedule(simulator, 0)
-    text = {
-        name: cells.map(as_spreadsheet_text) for name, cells in jobs.select_dtypes(exclude="number").items()
-    }
-    write_atomically(out, jobs.assign(**text).to_csv(index=False).encode())
-    return Replay(jobs, made.measure(jobs), out)
+    return audited_schedule(simulator, 0)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from schedlab.agents.catalogue import baselines
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.statistics import Bootstrap, Estimate, percent_gain
@@ -58,14 +59,34 @@ class Standings:
             return f"{subject.name} has a {objective.label} of {subject.windows.mean():.4g}, and no rival."
         gain = self._gain(subject, rival)
         outcome = "beats" if gain.low > 0 else "loses to" if gain.high < 0 else "can't be told apart from"
-        role = "the best baseline" if rival is self.best_baseline else "the next best baseline"
-        replays = (trial.continuous[objective.measure].mean() for trial in (subject, rival))
-        in_one_piece = percent_gain(next(replays), next(replays), objective.sign)
         return (
-            f"{subject.name} {outcome} {role}, {rival.name}: its {objective.label} is "
+            f"{subject.name} {outcome} {self._role(rival)}, {rival.name}: its {objective.label} is "
             f"{_in_words(gain.value)} in windows (95% interval {gain.low:+.1f}% to {gain.high:+.1f}%), "
-            f"and {_in_words(in_one_piece)} in the one-piece replay."
+            f"and {self._in_one_piece(subject, rival)}."
         )
+
+    def _role(self, rival: Trial) -> str:
+        rank = "best" if rival is self.best_baseline else "next best"
+        honest = {name for name, policy in baselines(self.world.name).items() if not policy.oracle}
+        all_joined = honest <= {trial.name for trial in self._baselines}
+        return f"the {rank} baseline" if all_joined else f"the {rank} of the baselines named"
+
+    def _in_one_piece(self, subject: Trial, rival: Trial) -> str:
+        """Against the rival, and against the baseline that does best in one piece, if that is another."""
+        measure, _, sign = self.world.objective
+        own = subject.continuous[measure].mean()
+        gains = {
+            trial: percent_gain(own, trial.continuous[measure].mean(), sign)
+            for trial in self._baselines
+            if trial is rival or (trial is not subject and trial.continuous.finished.all())
+        }
+        hardest, words = (
+            min(gains, key=gains.__getitem__),
+            f"{_in_words(gains[rival])} in the one-piece replay",
+        )
+        if gains[hardest] < gains[rival]:
+            words += f" ({_in_words(gains[hardest])} against {hardest.name}, the best baseline there)"
+        return words
 
     def _rank(self, trial: Trial) -> float:
         return float(np.nan_to_num(-self.world.objective.sign * trial.windows.mean(), nan=np.inf))

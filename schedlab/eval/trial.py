@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from schedlab.agents.policy import Policy
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.world import FINISHED, World
 from schedlab.eval.contenders import Contender
@@ -15,7 +16,8 @@ from schedlab.traces.splits import Split
 @dataclass(frozen=True, eq=False)
 class Trial:
     contender: Contender
-    knobs: dict[str, float]
+    policy: Policy
+    """The first member, tuned."""
     episodes: pd.DataFrame
     """A row for each seed and episode. An unfinished episode has no measures."""
     windows: np.ndarray
@@ -34,8 +36,8 @@ class Trial:
 
 def run_trial(world: World, contender: Contender, split: Split, threads: int | None) -> Trial:
     rows, waits = [], []
-    for member in contender.members:
-        policy = tuned(world, member.policy, threads)
+    policies = [tuned(world, member.policy, threads) for member in contender.members]
+    for member, policy in zip(contender.members, policies, strict=True):
         who = {"policy": contender.name, "seed": member.card.config.get("seed") if member.card else None}
         windows = play(world, policy, world.parts.windows(split).episodes, threads)
         rows += [who | {"episode": env} | _measured(windows, env) for env in range(windows.envs)]
@@ -47,7 +49,7 @@ def run_trial(world: World, contender: Contender, split: Split, threads: int | N
     episodes = pd.DataFrame(rows)
     objective = episodes.reindex(columns=[world.objective.measure]).to_numpy(float)
     by_seed = objective.reshape(len(contender.members), -1)[:, :-1]
-    return Trial(contender, policy.knobs, episodes, by_seed, np.concatenate(waits or [[]]))
+    return Trial(contender, policies[0], episodes, by_seed, np.concatenate(waits or [[]]))
 
 
 def audited_schedule(simulator: Simulator, env: int) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """A log of rigid jobs, and the cleaning that every format shares."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +22,27 @@ class JobLog:
     format: str
     dropped: dict[str, int] = field(default_factory=dict)
     adjusted: dict[str, int] = field(default_factory=dict)
+    unestimated: Sequence[int] = ()
+    """The rows whose run time stands in for a missing estimate."""
+
+    @property
+    def digest(self) -> str:
+        """The same for the same jobs and machine, whatever the file's name or format. Checkpoints hold it."""
+        numbers = self.jobs[["submit", "runtime", "processors", "estimate"]].to_numpy("<i8")
+        return hashlib.sha256(f"{self.processors}:".encode() + numbers.tobytes()).hexdigest()[:16]
+
+    @property
+    def caveats(self) -> list[str]:
+        """What anyone who reads results on this log should know."""
+        caveats = []
+        if self.dropped:
+            caveats.append(f"some rows of the log were dropped: {_listed(self.dropped)}.")
+        if len(self.unestimated):
+            caveats.append(
+                f"{len(self.unestimated):,} of {len(self.jobs):,} jobs have no estimate, "
+                "so every policy knows their true run times."
+            )
+        return caveats
 
     @property
     def span_s(self) -> int:
@@ -56,23 +79,26 @@ def clean(rows: pd.DataFrame, processors: int | None, *, format: str, source: st
         kept &= ~faulty
     dropped = _nonzero(dropped)
     if not kept.any():
-        reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items())
-        raise SchedlabError(f"{source} has no usable job ({reasons}).")
+        raise SchedlabError(f"{source} has no usable job: {_listed(dropped)}.")
 
-    rows = rows[kept]
+    rows = rows[kept].assign(submit=lambda rows: np.floor(rows.submit).astype(np.int64))
+    rows = rows.sort_values("submit", kind="stable", ignore_index=True)
     estimate = rows.estimate.where(rows.estimate > 0, rows.runtime)
+    unestimated = rows.index[~(rows.estimate > 0)]
     adjusted = {
-        "no estimate, so the run time stands in": int((~(rows.estimate > 0)).sum()),
+        "no estimate, so the run time stands in": len(unestimated),
         "run time cut to the estimate": int((rows.runtime > estimate).sum()),
     }
     jobs = rows.assign(
-        submit=np.floor(rows.submit).astype(np.int64),
         runtime=np.ceil(np.minimum(rows.runtime, estimate)).astype(np.int64),
         processors=np.ceil(rows.processors).astype(np.int64),
         estimate=np.ceil(estimate).astype(np.int64),
     )
-    jobs = jobs.sort_values("submit", kind="stable", ignore_index=True)[list(COLUMNS)]
-    return JobLog(jobs, processors, format, dropped, _nonzero(adjusted))
+    return JobLog(jobs[list(COLUMNS)], processors, format, dropped, _nonzero(adjusted), unestimated)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} ({reason})" for reason, count in counts.items())
 
 
 def _nonzero(counts: dict[str, int]) -> dict[str, int]:

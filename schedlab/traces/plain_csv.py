@@ -18,6 +18,9 @@ SPELLINGS = {name: name for name in COLUMNS} | {
     "submit_time": "submit",
     "run_time": "runtime",
     "procs": "processors",
+    "requested_time": "estimate",
+    "time_limit": "estimate",
+    "timelimit": "estimate",
     "user_id": "user",
 }
 
@@ -60,6 +63,7 @@ def render(log: JobLog) -> bytes:
     jobs = log.jobs.assign(
         job_id=log.jobs.job_id.astype(str).map(as_spreadsheet_text),
         user=log.jobs.user.astype(str).map(as_spreadsheet_text),
+        estimate=log.jobs.estimate.astype("Int64").mask(log.jobs.index.isin(log.unestimated)),
     )
     title = f"# schedlab trace v{VERSION} processors={log.processors}\n"
     return (title + str(jobs.to_csv(index=False, lineterminator="\n"))).encode()

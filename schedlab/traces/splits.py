@@ -68,11 +68,11 @@ class Parts:
         self._require_enough_jobs()
         return min(self.window, len(self.span(split)) // 3)
 
-    def windows(self, split: Split, most: int = MAX_WINDOWS) -> Windows:
+    def windows(self, split: Split) -> Windows:
         """Evenly spaced windows that cover the part, the same on every call."""
         span, length = self.span(split), self.window_length(split)
         room = len(span) - length
-        count = min(most, room * MAX_OVERLAP // length + 1, room + 1)
+        count = min(MAX_WINDOWS, room * MAX_OVERLAP // length + 1, room + 1)
         first = span.start + np.arange(count) * room // (count - 1)
         return Windows(make_episodes(first, length), block=math.ceil(length / (room / (count - 1))))
 

@@ -25,7 +25,8 @@ class Header(NamedTuple):
 def find_header(text: str, spellings: Mapping[str, str]) -> Header | None:
     """The first line that names two of the columns. `spellings` maps what users write to our names."""
     for number, line in enumerate(islice(io.StringIO(text), MAX_TITLE_LINES + 1), 1):
-        for separator in SEPARATORS:
+        # Unless it parts cells, a leading semicolon marks a comment of SWF.
+        for separator in ";" if line.lstrip().startswith(";") else SEPARATORS:
             cells = [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in line.split(separator)]
             names = [spellings.get(cell, cell) for cell in cells]
             if len(set(names) & set(spellings.values())) >= 2:

@@ -14,7 +14,12 @@ def read_text(path: Path) -> str:
     if not path.is_file():
         raise SchedlabError(f"can't read {path}: {'it is a folder' if path.is_dir() else 'no such file'}.")
     try:
-        with xopen(path, "rt", threads=0, encoding="utf-8-sig", errors="backslashreplace") as file:
+        with (
+            path.open("rb") as named,
+            # Given no name, xopen goes by the content. Browsers unpack a download and leave it its `.gz`.
+            open(named.fileno(), "rb", closefd=False) as nameless,
+            xopen(nameless, "rt", threads=0, encoding="utf-8-sig", errors="backslashreplace") as file,
+        ):
             text: str = file.read(MAX_BYTES + 1)
     except EOFError:
         raise SchedlabError(

@@ -7,7 +7,7 @@ from typing import Any
 
 from schedlab import settings
 from schedlab.envs.engine.threads import all_cores
-from schedlab.envs.registry import WORLDS, make_world
+from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.eval.speed import episode_speed, median_rate, step_speed
 from schedlab.files import PathLike
 from schedlab.train.options import BenchOptions
@@ -18,7 +18,8 @@ def bench(
 ) -> dict[str, dict[str, Any]]:
     """Figures by world, for one world or all. Options are the command's flags."""
     return {
-        name: _bench(name, settings.merged(config, options, name)) for name in ([world] if world else WORLDS)
+        name: _bench(name, settings.merged(config, options, name, world_options(name), BenchOptions))
+        for name in ([world] if world else WORLDS)
     }
 
 

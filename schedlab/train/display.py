@@ -35,6 +35,8 @@ class Display:
     def begin(self, best_baseline: tuple[str, float]) -> None:
         world, (name, value) = self._recipe.world, best_baseline
         self.say(f"trains {self._recipe.options.agent} on {world.description}.")
+        for caveat in world.caveats:
+            self._console.print(f"Note: {caveat}")
         self._console.print(
             f"To beat on validation: {name}, with a {world.objective.label} of {number(value)}."
         )

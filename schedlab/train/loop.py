@@ -33,6 +33,14 @@ class Run:
         self.recipe, self.folder, self.task = recipe, folder, recipe.task()
         self.card = checkpoint.new_card(recipe.world, recipe.config)
         self.clock = Clock()
+        if (
+            (folder / BEST).exists()
+            and not (folder / LAST).exists()
+            and checkpoint.load(folder / BEST).card.steps
+        ):
+            raise SchedlabError(
+                f"{folder} has no {LAST} to go on from. Start a new run, with --imitate {folder} if you like."
+            )
         with torch_set_up(self.task), self.clock.running():
             self.learner = (
                 self._resumed_learner() if (folder / LAST).exists() else recipe.new_learner(self.task)
@@ -41,16 +49,21 @@ class Run:
         self._saved_at = self.clock.seconds
         self._validating_seconds = 0.0
 
+    @property
+    def is_done(self) -> bool:
+        card = self.card
+        return card.has_spent_its_budget and 0 < card.steps == card.curve[-1].steps
+
     def train(self) -> int:
         """Spend what is left of the budget, and return the run's steps."""
         card = self.card
-        write_atomically(self.folder / CONFIG, settings.render_config(card.world, card.config))
         with ExitStack() as stack:
             stack.enter_context(torch_set_up(self.task))
             self._display = stack.enter_context(Display(self.folder, self.recipe))
-            if card.curve and card.curve[-1].steps == card.steps and card.steps and self._progress() >= 1:
+            if self.is_done:
                 self._display.say("has spent its budget. To go on, give more --minutes or --steps.")
                 return card.steps
+            write_atomically(self.folder / CONFIG, settings.render_config(card.world, card.config))
             self._validator = Validator(self.recipe.world, self.task.threads)
             self._journal = stack.enter_context(Journal(self.folder, card, self._validator.baselines()))
             self._display.begin(self._validator.best_baseline)
@@ -77,9 +90,9 @@ class Run:
 
     def _resumed_learner(self) -> Learner:
         last, card = checkpoint.load(self.folder / LAST), self.card
-        if last.card.workload != card.workload:
+        if last.card.workload_id != card.workload_id:
             raise SchedlabError(
-                f"{self.folder} was trained on {last.card.workload}, which has changed since."
+                f"{self.folder} was trained on other jobs: {last.card.workload}, as it was then."
             )
         agent = checkpoint.restore_agent(last, self.recipe.world, self.recipe.options.network)
         learner = self.recipe.learner(self.task, agent)

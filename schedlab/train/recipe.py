@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from inspect import isclass
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from msgspec.structs import replace
 
 from schedlab import plugins, settings
+from schedlab.agents.catalogue import baselines
 from schedlab.agents.checkpoint import new_agent
 from schedlab.agents.lookup import find_one
-from schedlab.agents.policy import Policy
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Reward, score_gain
 from schedlab.envs.engine.threads import all_cores
@@ -31,7 +32,6 @@ class Recipe:
     options: TrainOptions
     learner: type[Learner]
     settings: LearnerSettings
-    teacher: Policy | None
     reward: Reward
 
     @property
@@ -43,13 +43,15 @@ class Recipe:
         return Task(self.world, self.settings, self.options.seed, threads, self.reward)
 
     def new_learner(self, task: Task) -> Learner:
-        agent = new_agent(self.world, self.settings.hidden, self.options.network)
-        warm_start(task, agent, self.teacher and tuned(self.world, self.teacher, task.threads))
+        world, imitate, network = self.world, self.settings.imitate, self.options.network
+        agent = new_agent(world, self.settings.hidden, network)
+        teacher = None if imitate == "none" else tuned(world, find_one(world, imitate, network), task.threads)
+        warm_start(task, agent, teacher)
         return self.learner(task, agent)
 
 
 def make_recipe(world: str, values: Mapping[str, Any]) -> Recipe:
-    """Every mistake that can be found without training is found here, before anything is written."""
+    """Checks the options, and writes nothing."""
     defaults, options = preset(world), settings.build(TrainOptions, values)
     if options.minutes and options.steps:
         raise SchedlabError("give --minutes or --steps, not both.")
@@ -63,8 +65,14 @@ def make_recipe(world: str, values: Mapping[str, Any]) -> Recipe:
     made = make_world(world, values, TrainOptions, learner.Settings)
     made.parts.for_choosing()
     chosen = settings.build(learner.Settings, {**defaults.get(name, {}), **values})
-    teacher = None if chosen.imitate.lower() == "none" else find_one(made, chosen.imitate, options.network)
-    return Recipe(made, options, learner, chosen, teacher, _reward(options.reward))
+    chosen = replace(chosen, imitate=_teacher_as_stored(world, chosen.imitate))
+    return Recipe(made, options, learner, chosen, _reward(options.reward))
+
+
+def _teacher_as_stored(world: str, name: str) -> str:
+    if name.lower() in ("none", *baselines(world)):
+        return name.lower()
+    return str(Path(name).resolve()) if name and Path(name).exists() else name
 
 
 def _learner(name: str) -> type[Learner]:

@@ -6,16 +6,17 @@ from typing import Any
 
 import msgspec
 
-from schedlab import settings
-from schedlab.envs.registry import world_spec
+from schedlab import plugins, settings
+from schedlab.envs.registry import world_options, world_spec
 from schedlab.errors import SchedlabError
-from schedlab.files import PathLike, default_out, require_unused, write_atomically
+from schedlab.files import PathLike, default_out, require_unused, sole_writer, write_atomically
 from schedlab.train.loop import CONFIG, Run
 from schedlab.train.options import TrainOptions
 from schedlab.train.recipe import Recipe, make_recipe
 
+BUDGETS = ("minutes", "steps")
 # What may differ when a run is resumed.
-ADJUSTABLE = ("minutes", "steps", "threads", "device", "validations")
+ADJUSTABLE = (*BUDGETS, "threads", "device", "validations")
 
 
 @dataclass(frozen=True)
@@ -32,25 +33,39 @@ class Training:
 def train_agent(world: str, *, config: PathLike | None = None, **options: Any) -> Training:
     """Train an agent into the run folder `out`. Options are the command's flags."""
     world_spec(world)
-    values = settings.merged(config, options, world)
+    values = _overridden(world, settings.merged(config, {}, world), settings.merged(None, options))
     given = settings.build(TrainOptions, values)
     out = Path(given.out or default_out(world))
-    if given.resume:
-        values = _resumed(world, given, values)
-    elif (out / CONFIG).is_file():
-        raise SchedlabError(
-            f"{out} already holds a run. Choose another --out, or add --resume to go on with it."
-        )
-    else:
-        require_unused(out, folder=True)
+    with sole_writer(out), plugins.blaming_any_file():
+        if given.resume:
+            values = _resumed(world, given, values)
+        elif (out / CONFIG).is_file():
+            raise SchedlabError(
+                f"{out} already holds a run. Choose another --out, or add --resume to go on with it."
+            )
+        else:
+            require_unused(out, folder=True)
+        return _train(make_recipe(world, values), out)
 
-    recipe = make_recipe(world, values)
+
+def _train(recipe: Recipe, out: Path) -> Training:
     steps = 0
     for folder, one in _by_folder(recipe, out).items():
         run = Run(one, folder)
-        write_atomically(out / CONFIG, settings.render_config(world, recipe.config))
+        if not run.is_done:
+            write_atomically(out / CONFIG, settings.render_config(recipe.world.name, recipe.config))
         steps += run.train()
     return Training(out, recipe.config, steps)
+
+
+def _overridden(world: str, stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """A given budget replaces either kind of stored one, and another agent the stored one's settings."""
+    if "agent" in stored and str(given.get("agent", stored["agent"])).lower() != str(stored["agent"]).lower():
+        shared = (*TrainOptions.__struct_fields__, *world_options(world).__struct_fields__)
+        stored = {name: value for name, value in stored.items() if name in shared}
+    if given.keys() & BUDGETS:
+        stored = {name: value for name, value in stored.items() if name not in BUDGETS}
+    return stored | given
 
 
 def _by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
@@ -66,12 +81,12 @@ def _by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
 def _resumed(world: str, given: TrainOptions, values: dict[str, Any]) -> dict[str, Any]:
     if given.out is None or not Path(given.out, CONFIG).is_file():
         raise SchedlabError(f"--resume needs --out to name a run folder, which holds {CONFIG}.")
-    stored = settings.merged(Path(given.out, CONFIG), {}, world)
-    budget = ("minutes", "steps") if given.minutes or given.steps else ()
-    wanted = {name: value for name, value in stored.items() if name not in budget} | values
+    # The trace may have moved. Each checkpoint checks that it is still the same workload.
+    stored = settings.merged(Path(given.out, CONFIG), {"trace": values.get("trace")}, world)
+    wanted = _overridden(world, stored, values)
     before, after = make_recipe(world, stored).config, make_recipe(world, wanted).config
-    for name in (before | after).keys() - ADJUSTABLE:
-        if before.get(name) != after.get(name):
+    for name in before | after:
+        if name not in ADJUSTABLE and before.get(name) != after.get(name):
             raise SchedlabError(
                 f"{given.out} was trained with {settings.flag(name)} {before.get(name, 'unset')}, "
                 "which --resume can't change. Leave it out, or start a new run."

@@ -43,6 +43,18 @@ def test_train_prints_a_compare_command_that_works(cli, small_trace):
     assert Path(output.partition("Report:")[2].split()[0]).is_file()
 
 
+OWN_CODE = """def fails(first, second):
+    return first.missing
+
+import torch
+
+class Misfit(torch.nn.Linear):
+    def forward(self, candidates, context, owner):
+        return super().forward(context)
+
+class Deaf(torch.nn.Linear):
+    pass
+"""
 MISTAKES = [
     ("trian batch", "Did you mean 'train'"),
     ("train bacth", "Did you mean 'batch'"),
@@ -63,6 +75,10 @@ MISTAKES = [
     ("train batch --agent own.py:fails", "subclass of schedlab.Learner"),
     ("train batch --agent ppo --network own.py:fails", "own.py, line 2"),
     ("train batch --reward own.py:fails", "own.py, line 2"),
+    ("train batch --agent ppo --network own.py:Misfit", "own.py, line 8: RuntimeError"),
+    ("train batch --agent ppo --network own.py:Deaf", "forward(candidates, context, owner)"),
+    ("train batch --imitate esay", "Did you mean 'easy'"),
+    ("compare batch --run used", "unexpected argument '--run'"),
     ("compare batch esay", "Did you mean 'easy'"),
     ("compare batch used", "holds no checkpoint"),
     ("compare batch runs/missing", "no such run folder"),
@@ -72,6 +88,7 @@ MISTAKES = [
     ("replay batch own.py:fials", "Did you mean 'fails'"),
     ("replay batch own.py:fails", "own.py, line 2: AttributeError"),
     ("replay batch easy --out short.csv", "already exists"),
+    ("replay batch saf-tuned --trace short.csv", "is tuned on the trace"),
     ("replay batch", "required: POLICY"),
     ("trace inspect own.py", "not a job log"),
     ("trace convert short.csv --out short.csv", "already exists"),
@@ -85,7 +102,7 @@ def test_a_mistake_gets_a_short_message_and_writes_nothing(cli, command, cause):
 
     cli("trace", "generate", "--jobs", 50, "--out", "short.csv")
     Path("empty.swf").touch()
-    Path("own.py").write_text("def fails(first, second):\n    return first.missing\n")
+    Path("own.py").write_text(OWN_CODE)
     Path("used").mkdir()
     Path("used/notes.txt").write_text("mine")
     before = everything()

@@ -5,6 +5,7 @@ import gymnasium
 import numpy as np
 import pytest
 from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
 
 from schedlab import Sb3VecEnv, SchedlabError
 from schedlab.envs.gym_env import SchedulingEnv
@@ -17,6 +18,12 @@ def test_the_id_makes_an_env_and_a_native_vector_env(small_trace):
     assert env.reset(seed=0)[0]["candidates"].shape == (16, 23)
     assert isinstance(envs, SchedulingVectorEnv)
     assert envs.reset(seed=0)[0] in envs.observation_space
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_sb3_makes_envs_from_the_id(small_trace):
+    envs = make_vec_env("schedlab/Batch-v0", 2, env_kwargs={"trace": small_trace, "slots": 16})
+    assert envs.reset()["mask"].shape == (2, 16)
 
 
 @pytest.mark.filterwarnings("ignore:Your observation .* unconventional shape")

@@ -1,12 +1,17 @@
 import re
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from schedlab import compare, replay
+from schedlab import compare, heuristic, replay
 from schedlab.agents.catalogue import baselines
+from schedlab.agents.lookup import Found
+from schedlab.eval.contenders import Contender, gather
+from schedlab.eval.standings import Standings
+from schedlab.eval.trial import Trial
 from tests import toy
 
 CONTRACT = "policy kind metric mean ci_low ci_high gain gain_low gain_high continuous"
@@ -77,6 +82,32 @@ def test_a_loser_is_reported_as_losing(toy_world, tmp_path):
 
 def test_a_winner_is_reported_as_winning(toy_world, tmp_path):
     assert compare("toy", out=tmp_path).verdict.startswith("perfect beats the next best baseline, random")
+
+
+def test_the_verdict_owns_up_to_a_choice_of_baselines(toy_world, tmp_path):
+    verdict = compare("toy", toy.highest, "perfect", out=tmp_path).verdict
+    assert verdict.startswith("highest loses to the best of the baselines named, perfect")
+
+
+def test_the_verdict_names_a_baseline_that_is_better_in_one_piece(toy_world):
+    def trial(name, windows, one_piece):
+        contender = Contender(name, [Found(name, toy.highest, built_in=name != "mine")])
+        episodes = pd.DataFrame([{"episode": "continuous", "finished": True, "pay": one_piece}])
+        count = len(toy_world.parts.windows("test").episodes)
+        return Trial(contender, toy.highest, episodes, np.full((1, count), windows), np.zeros(0))
+
+    trials = [trial("mine", 3.0, 3.0), trial("perfect", 2.0, 2.0), trial("random", 1.0, 4.0)]
+    assert Standings(toy_world, "test", trials).verdict.endswith(
+        "50.0% better in the one-piece replay (25.0% worse against random, the best baseline there)."
+    )
+
+
+def test_one_function_with_two_grids_makes_two_rows(toy_world):
+    def leaning(card, table, knobs):
+        return knobs.lean * card.value
+
+    policies = [heuristic(tune={"lean": (lean,)})(leaning) for lean in (1, -1)]
+    assert [each.name for each in gather(toy_world, policies, None)][:2] == ["leaning", "leaning (2)"]
 
 
 def test_an_unfinished_episode_is_reported(small_trace, tmp_path, monkeypatch):

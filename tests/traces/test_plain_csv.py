@@ -27,6 +27,7 @@ def dated(first, second):
         LOG.replace("\n", ",\r\n"),
         "\ufeffJobs in March\n\n" + LOG.replace("\n", "\n,,,,\n"),
         LOG.replace("submit,runtime", "Submit Time,RUNTIME"),
+        LOG.replace("estimate", "Time Limit"),
         LOG.replace("1500", '"1,500"'),
         LOG.replace("1500", "00:25:00"),
         LOG.replace(",", ";").replace("1500", "1499,5"),

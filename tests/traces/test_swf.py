@@ -4,7 +4,7 @@ import lzma
 
 import pytest
 
-from schedlab import SchedlabError, inspect_trace
+from schedlab import SchedlabError, convert_trace, inspect_trace
 from schedlab.traces import text
 from schedlab.traces.formats import read_jobs
 
@@ -52,12 +52,22 @@ def test_dropped_rows_are_counted_by_reason(saved):
     assert found["load"] == pytest.approx((600 + 400 + 31) / (8 * 70))
 
 
+def test_a_comment_that_names_columns_is_no_csv_header(saved):
+    assert read_jobs(saved("; Fields: id, submit, runtime, procs\n" + LOG)).jobs.to_numpy().tolist() == CLEAN
+
+
+def test_conversion_keeps_an_estimate_missing(saved, tmp_path):
+    before, after = read_jobs(saved(LOG)), read_jobs(convert_trace(saved(LOG), out=tmp_path / "log.csv"))
+    assert (list(after.unestimated), after.digest) == ([2], before.digest)
+
+
 def test_processors_override_the_header(saved):
     assert inspect_trace(saved(LOG), processors=9)["jobs"] == 4
 
 
 @pytest.mark.parametrize(
-    ("pack", "name"), [(gzip.compress, "a.swf.gz"), (bz2.compress, "a.bz2"), (lzma.compress, "a")]
+    ("pack", "name"),
+    [(gzip.compress, "a.swf.gz"), (bz2.compress, "a.bz2"), (lzma.compress, "a"), (bytes, "unpacked.swf.gz")],
 )
 def test_compressed_logs(saved, pack, name):
     assert read_jobs(saved(pack(LOG.encode()), name)).jobs.to_numpy().tolist() == CLEAN

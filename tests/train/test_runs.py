@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from schedlab import SchedlabError, bench, train_agent
 from schedlab.agents import checkpoint
-from schedlab.train.options import EsSettings
+from schedlab.train.options import EsSettings, PpoSettings
 
 
 def last(folder):
@@ -41,6 +42,36 @@ def test_resuming_keeps_the_settings(toy_world, tmp_path):
         train_agent("toy", seed=1, resume=True, out=tmp_path)
 
 
+def test_a_spent_run_keeps_its_config(toy_world, tmp_path):
+    train_agent("toy", steps=100, out=tmp_path)
+    train_agent("toy", steps=1, resume=True, out=tmp_path)
+    assert tomllib.loads((tmp_path / "config.toml").read_text())["steps"] == 100
+
+
+def test_the_best_checkpoint_outlives_a_missing_last(small_run, tmp_path):
+    run = shutil.copytree(small_run / "seed-0", tmp_path / "run")
+    (run / "last.safetensors").replace(run / "best.safetensors")
+    before = (run / "best.safetensors").read_bytes()
+    with pytest.raises(SchedlabError, match=r"no last\.safetensors"):
+        train_agent("batch", resume=True, out=run)
+    assert (run / "best.safetensors").read_bytes() == before
+
+
+def test_a_run_goes_on_without_its_teacher(toy_world, tmp_path):
+    teacher = train_agent("toy", steps=1, out=tmp_path / "teacher").out
+    steps = train_agent("toy", imitate=teacher, imitation_updates=1, steps=1, out=tmp_path / "run").steps
+    shutil.rmtree(teacher)
+    assert train_agent("toy", resume=True, steps=steps + 1, out=tmp_path / "run").steps > steps
+
+
+def test_flags_replace_a_stored_budget_and_agent(toy_world, tmp_path):
+    config = train_agent("toy", minutes=1e-6, seed=7, out=tmp_path / "es").out / "config.toml"
+    flags = {"agent": "PPO", "imitate": "None", "steps": 8, "envs": 2, "horizon": 4}
+    used = train_agent("toy", config=config, out=tmp_path / "ppo", **flags).config
+    assert [used.get(name) for name in ("seed", "steps", "minutes", "imitate")] == [7, 8, None, "none"]
+    assert used["learning_rate"] == PpoSettings().learning_rate
+
+
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_run_goes_on(small_trace, tmp_path, stop, status):
     command = ["train", "batch", "--trace", small_trace, "--minutes", "60", "--pairs", "4", "--out", tmp_path]
@@ -48,7 +79,11 @@ def test_a_stopped_run_goes_on(small_trace, tmp_path, stop, status):
         [sys.executable, "-m", "schedlab", *command], stderr=subprocess.PIPE, text=True
     ) as process:
         next(line for line in process.stderr if "kept as best" in line)
-        process.send_signal(stop)
+        try:
+            with pytest.raises(SchedlabError, match="another command is writing"):
+                train_agent("batch", resume=True, steps=1, out=tmp_path)
+        finally:
+            process.send_signal(stop)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == status
     before = last(tmp_path).card
@@ -83,8 +118,8 @@ def test_tensorboard_overlays_baselines_and_shows_hyperparameters(small_run):
     assert set(EsSettings.__struct_fields__) <= set(logged.session_start_info.hparams)
 
 
-def test_bench_gives_every_figure(small_trace):
-    figures = bench("batch", trace=small_trace, seconds=0.01, threads=1)["batch"]
+def test_bench_gives_every_figure(small_run):
+    figures = bench("batch", config=small_run / "config.toml", seconds=0.01, threads=1)["batch"]
     assert min(figures[name] for name in ("steps_per_s", "jobs_per_s", "train_steps_per_s", "peak_mb")) > 0
     assert (figures["baseline"], round(figures["load"], 1)) == ("easy", 0.9)
     assert figures["mean_candidates"] >= 2

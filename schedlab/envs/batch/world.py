@@ -31,6 +31,9 @@ class BatchWorld(World):
         self.load = self.log.load
         source = Path(options.trace).name if options.trace else "a generated workload"
         self.description = f"{source}, {len(self.log.jobs):,} jobs on {self.log.processors:,} processors"
+        # Generated jobs may differ in a last digit between platforms, so they go by name.
+        self.workload_id = self.log.digest if options.trace else f"generated-{self.log.processors}"
+        self.caveats = self.log.caveats
         self._table = workload.job_table(self.log.jobs)
         self._job_ids = self.log.jobs.job_id.to_numpy()
         processors, guard_s = self.log.processors, math.ceil(options.guard_hours * 3600)

@@ -1,0 +1,39 @@
+"""What a reader must know to take a comparison's table rightly."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from schedlab import settings
+from schedlab.envs.world import World
+from schedlab.eval.contenders import Contender
+from schedlab.traces.splits import Split
+
+
+def notes_on(world: World, contenders: Sequence[Contender], split: Split) -> list[str]:
+    notes = list(world.caveats)
+    for contender in contenders:
+        notes += [*_other_conditions(world, contender), *_doubtful_seeds(contender)]
+    if split != "test":
+        notes.append(f"--split {split} includes jobs that agents and tuned baselines were chosen on.")
+    return notes
+
+
+def _other_conditions(world: World, contender: Contender) -> Iterator[str]:
+    card, now = contender.members[0].card, settings.as_dict(world.options)
+    if card is None:
+        return
+    if card.workload_id != world.workload_id:
+        yield f"{contender.name} was trained on another workload: {card.workload}."
+    for name in world.options.__struct_fields__:
+        if name != "trace" and card.config.get(name) != now.get(name):
+            yield f"{contender.name} was trained with {settings.flag(name)} {card.config.get(name, 'unset')}."
+
+
+def _doubtful_seeds(contender: Contender) -> Iterator[str]:
+    cards = [member.card for member in contender.members if member.card]
+    for card in cards:
+        if not card.has_spent_its_budget:
+            yield f"seed {card.config.get('seed')} of {contender.name} hasn't finished training."
+    for seed, runs in Counter(card.config.get("seed") for card in cards).items():
+        if runs > 1:
+            yield f"{contender.name} pools {runs} runs of seed {seed}, so its interval is too narrow."

@@ -1,0 +1,44 @@
+import shutil
+
+from schedlab import convert_trace, generate_trace
+from schedlab.agents import checkpoint
+from schedlab.envs.registry import make_world
+from schedlab.eval.contenders import gather
+from schedlab.eval.notes import notes_on
+from tests.logs import world_of
+
+
+def notes(trace, *runs):
+    world = make_world("batch", {"trace": trace})
+    return notes_on(world, gather(world, runs, None), "test")
+
+
+def test_a_workload_goes_by_its_jobs_and_not_its_name(small_run, small_trace, tmp_path):
+    moved = convert_trace(small_trace, out=tmp_path / "renamed.csv")
+    other = generate_trace(jobs=900, processors=32, load=0.9, seed=1, out=tmp_path / small_trace.name)
+    assert notes(moved, small_run) == []
+    assert notes(other, small_run) == [
+        "agent was trained on another workload: small.csv, 900 jobs on 32 processors."
+    ]
+
+
+def test_a_seed_that_was_stopped_early(small_run, small_trace, tmp_path):
+    run = shutil.copytree(small_run, tmp_path / "run")
+    best = checkpoint.load(run / "seed-1" / "best.safetensors")
+    del best.card.curve[1:]
+    checkpoint.save(best.path, best.card, best.weights)
+    assert notes(small_trace, run) == ["seed 1 of run hasn't finished training."]
+
+
+def test_a_copy_is_no_further_seed(small_run, small_trace, tmp_path):
+    copy = shutil.copytree(small_run / "seed-0", tmp_path / "copy")
+    (note,) = notes(small_trace, small_run, copy)
+    assert "pools 2 runs of seed 0" in note
+
+
+def test_dropped_rows_and_true_run_times(tmp_path):
+    world = world_of(tmp_path, [(0, 5, 1, -1), (1, 5, 1, 9), (2, 5, 3, 9)], 2)
+    assert notes_on(world, [], "test") == [
+        "some rows of the log were dropped: 1 (wider than the machine).",
+        "1 of 2 jobs have no estimate, so every policy knows their true run times.",
+    ]

@@ -1,0 +1,70 @@
+"""What a release stored must open in every later one. The files under samples/ are never rewritten."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+
+import schedlab
+from schedlab.agents import checkpoint
+from schedlab.agents.checkpoint import restore_agent
+from schedlab.agents.network import Decisions
+from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.registry import make_world
+
+SAMPLES = Path(__file__).with_name("samples") / "v1"
+TRACE = SAMPLES / "trace.csv"
+AGENTS = ["es", "ppo", "sb3-ppo"]
+
+
+def test_a_stored_trace_opens_whole(tmp_path):
+    assert schedlab.inspect_trace(TRACE)["processors"] == 16
+    stored = checkpoint.load(SAMPLES / "es" / "best.safetensors").card
+    assert make_world("batch", {"trace": TRACE}).workload_id == stored.workload_id
+    again = schedlab.convert_trace(TRACE, out=tmp_path / "again.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(again, skiprows=1), pd.read_csv(TRACE, skiprows=1))
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_stored_agent_schedules_as_it_did(agent, tmp_path):
+    jobs = schedlab.replay("batch", SAMPLES / agent, trace=TRACE, out=tmp_path / "jobs.csv").jobs
+    assert jobs.start.tolist() == pd.read_csv(SAMPLES / "starts.csv")[agent].tolist()
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_stored_run_goes_on_where_its_trace_has_moved(agent, tmp_path):
+    run = shutil.copytree(SAMPLES / agent, tmp_path / "run")
+    before = checkpoint.load(run / "last.safetensors").card
+    schedlab.train_agent("batch", resume=True, trace=TRACE, steps=before.steps + 1, out=run)
+    after = checkpoint.load(run / "last.safetensors").card
+    assert (after.iterations, after.curve[:-1]) == (before.iterations + 1, before.curve)
+
+
+def test_a_stored_run_does_not_go_on_with_another_trace(small_trace, tmp_path):
+    run = shutil.copytree(SAMPLES / "es", tmp_path / "run")
+    with pytest.raises(schedlab.SchedlabError, match=r"trained on other jobs: trace\.csv"):
+        schedlab.train_agent("batch", resume=True, trace=small_trace, out=run)
+    assert (run / "config.toml").read_text() == (SAMPLES / "es" / "config.toml").read_text()
+
+
+def test_the_documented_recipe_gives_the_agents_scores():
+    world, file = make_world("batch", {"trace": TRACE}), SAMPLES / "es" / "best.safetensors"
+    simulator = Simulator(world, 8, 40)
+    simulator.reset(world.parts.sample(np.random.default_rng(0), 8))
+    for _ in range(20):
+        simulator.step(np.zeros(8, int))
+    seen = Decisions.of(simulator.observe())
+    net = {name.split(".")[-1]: value for name, value in safetensors.numpy.load_file(file).items()}
+
+    z = (np.hstack([seen.candidates, seen.context[seen.owner]]) - net["centre"]) / net["spread"]
+    stop = seen.candidates[:, 0].numpy() == 1
+    z[stop, 0], z[stop, 1 : len(net["candidate"])] = 1, 0
+    h = z @ np.vstack([net["candidate"], net["context"]]) + net["bias"]
+    h[:, 1:] = h[:, 1:].clip(min=0)
+
+    assert 0 < stop.sum() < len(stop)
+    scores = restore_agent(checkpoint.load(file), world, None)(seen).detach()
+    np.testing.assert_allclose(h @ net["output"], scores, atol=1e-4)
