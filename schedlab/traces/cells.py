@@ -15,6 +15,7 @@ MAX_NUMBER = 1e12
 _UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-")
 _SPACED_THOUSANDS = "(?<=\\d)[ '\u00a0\u202f\u2019](?=\\d{3}(?!\\d))"
 _GROUPED = r"-?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+(?:{decimal}\d+)?"
+_SPREADSHEET_DAYS = (29_221, 73_051)  # The years 1980 to 2099, in a date cell that has lost its format.
 _CLOCK = r"^(?:(\d+)(?:-| days?,? ))?(\d+):(\d\d):(\d\d(?:\.\d+)?)$"
 
 
@@ -40,6 +41,12 @@ class Column:
     def instants(self) -> pd.Series:
         """Seconds, written as a number or as a date and time (UTC, unless it names an offset)."""
         seconds = self._numbers()
+        if (fractional := seconds % 1 > 0).any() and seconds.dropna().between(*_SPREADSHEET_DAYS).all():
+            raise self._fault(
+                fractional.idxmax(),
+                "may be seconds or a spreadsheet's count of days. "
+                "Format the column as a date and time, or count seconds from the first job",
+            )
         if seconds.notna().any() or not self._known().any():
             return self._checked(seconds, "a number of seconds, like the rest of the column")
         since_epoch = (self._dates() - pd.Timestamp(0, tz="UTC")).dt.total_seconds()

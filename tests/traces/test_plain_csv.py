@@ -31,6 +31,7 @@ def dated(first, second):
         LOG.replace("1500", '"1,500"'),
         LOG.replace("1500", "00:25:00"),
         LOG.replace(",", ";").replace("1500", "1499,5"),
+        dated("45304.25", "131704.25"),
         dated("2024-01-31 10:00:00", "2024-02-01T10:00:00"),
         dated("31/01/2024 10:00", "01/02/2024 10:00"),
         dated("01/31/2024 10:00", "02/01/2024 10:00"),
@@ -45,6 +46,7 @@ def test_logs_as_people_save_them(tmp_path, variant):
     [
         (dated("01/02/2024", "02/02/2024"), "line 2, column submit.*day first or month first"),
         (LOG.replace(",", ";").replace("1500", "1.500"), "line 3, column runtime.*thousands or decimals"),
+        (dated("45304", "45305.5"), "line 3, column submit.*spreadsheet's count of days"),
         (LOG.replace("90", "soon"), "line 2, column runtime: 'soon'"),
         (LOG[:-10], "line 3.*cut off"),
         (LOG.replace("runtime", "length"), "no column 'runtime'"),
