@@ -58,6 +58,8 @@ def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOption
     )
 
     notes = notes_on(world, contenders, chosen.split)
+    if standings.baselines_tie:
+        notes.append("the baselines tie in every window: the load may be too light to tell policies apart.")
     _write(standings, notes, out)
     resolved = settings.resolved(world.options, chosen)
     write_atomically(out / "config.toml", settings.render_config(world.name, resolved))

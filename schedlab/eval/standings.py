@@ -38,6 +38,11 @@ class Standings:
             f"in {len(episodes)} windows of {episodes[0].length:,} jobs and in one piece"
         )
 
+    @property
+    def baselines_tie(self) -> bool:
+        best, *others = self._baselines
+        return bool(others) and all(np.array_equal(trial.windows, best.windows) for trial in others)
+
     @cached_property
     def duel(self) -> tuple[Trial, Trial | None]:
         """Whom the verdict is about (the user's best, else the best baseline), and its rival."""

@@ -44,6 +44,14 @@ def test_everyone_plays_the_same_test_episodes(comparison):
     assert means[comparison.results.policy].tolist() == pytest.approx(comparison.results["mean"].tolist())
 
 
+def test_a_note_tells_of_a_log_in_which_nothing_queues(comparison, tmp_path):
+    trace = tmp_path / "idle.csv"
+    pd.DataFrame({"submit": range(0, 90_000, 100), "runtime": 50, "processors": 1}).to_csv(trace, index=False)
+    idle = compare("batch", "fcfs", "saf", trace=trace, processors=4, out=tmp_path / "out")
+    assert any("tie in every window" in note for note in idle.notes)
+    assert not any("tie in every window" in note for note in comparison.notes)
+
+
 def test_the_report_is_whole_and_offline(comparison):
     page = (comparison.out / "report.html").read_text()
     assert comparison.verdict.split(":")[1] in page
