@@ -30,7 +30,8 @@ def test_generate_inspect_and_replay(cli):
     assert (list(jobs)[:4], len(jobs)) == (["job_id", "submit", "start", "end"], 120)
 
 
-def test_train_prints_a_compare_command_that_works(cli, small_trace):
+def test_train_prints_a_compare_command_that_works(cli, small_trace, monkeypatch):
+    monkeypatch.setattr("secrets.token_hex", lambda size: "0" * 2 * size)  # A random name may spell "f1".
     Path("options.toml").write_text("pairs = 2\nguard-hours = 9\nsteps = 5\n")
     status, output, progress = cli(
         "train", "batch", "--trace", small_trace, "--config", "options.toml", "--guard-hours=8"
