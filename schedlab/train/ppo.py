@@ -94,10 +94,9 @@ class Ppo(Learner):
             for steps in order.chunk(settings.minibatches):
                 losses = self._losses(rollout, steps, gains[steps].flatten(), returns[steps])
                 total = losses["policy"] + losses["value"] - settings.entropy * losses["entropy"]
+                total = total + settings.anchor * losses.get("drift", 0)
                 self.optimiser.zero_grad()
-                torch.autograd.backward(total + settings.anchor * losses.get("drift", 0))
-                if critic_alone:
-                    self.actor.zero_grad()
+                torch.autograd.backward(losses["value"] if critic_alone else total)
                 for network in (self.actor, self.critic):
                     nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
                 self.optimiser.step()

@@ -38,13 +38,12 @@ def train_agent(world: str, *, config: PathLike | None = None, **options: Any) -
     out = Path(given.out or default_out(world))
     with sole_writer(out), plugins.blaming_any_file():
         if given.resume:
-            values = _resumed(world, given, values)
-        elif (out / CONFIG).is_file():
+            return _train(_resumed(world, given, values), out)
+        if (out / CONFIG).is_file():
             raise SchedlabError(
                 f"{out} already holds a run. Choose another --out, or add --resume to go on with it."
             )
-        else:
-            require_unused(out, folder=True)
+        require_unused(out, folder=True)
         return _train(make_recipe(world, values), out)
 
 
@@ -78,13 +77,14 @@ def _by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
     }
 
 
-def _resumed(world: str, given: TrainOptions, values: dict[str, Any]) -> dict[str, Any]:
+def _resumed(world: str, given: TrainOptions, values: dict[str, Any]) -> Recipe:
     if given.out is None or not Path(given.out, CONFIG).is_file():
         raise SchedlabError(f"--resume needs --out to name a run folder, which holds {CONFIG}.")
     # The trace may have moved. Each checkpoint checks that it is still the same workload.
     stored = settings.merged(Path(given.out, CONFIG), {"trace": values.get("trace")}, world)
-    wanted = _overridden(world, stored, values)
-    before, after = make_recipe(world, stored).config, make_recipe(world, wanted).config
+    before = make_recipe(world, stored).config
+    wanted = make_recipe(world, _overridden(world, stored, values))
+    after = wanted.config
     for name in before | after:
         if name not in ADJUSTABLE and before.get(name) != after.get(name):
             raise SchedlabError(
