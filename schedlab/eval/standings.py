@@ -85,10 +85,8 @@ class Standings:
             for trial in self._baselines
             if trial is rival or (trial is not subject and trial.continuous.finished.all())
         }
-        hardest, words = (
-            min(gains, key=gains.__getitem__),
-            f"{_in_words(gains[rival])} in the one-piece replay",
-        )
+        hardest = min(gains, key=gains.__getitem__)
+        words = f"{_in_words(gains[rival])} in the one-piece replay"
         if gains[hardest] < gains[rival]:
             words += f" ({_in_words(gains[hardest])} against {hardest.name}, the best baseline there)"
         return words
