@@ -8,10 +8,14 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from tempfile import gettempdir
+from typing import TYPE_CHECKING
 
 import filelock
 
 from schedlab.errors import SchedlabError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PathLike = str | os.PathLike[str]
 
@@ -55,6 +59,11 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def as_spreadsheet_text(cell: str) -> str:
-    """Keep a spreadsheet from running a user's text as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+def as_csv(table: "pd.DataFrame") -> bytes:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = {name: column.map(_defused) for name, column in table.select_dtypes(exclude="number").items()}
+    return str(table.assign(**text).to_csv(index=False, lineterminator="\n")).encode()
+
+
+def _defused(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

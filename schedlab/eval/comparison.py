@@ -14,18 +14,11 @@ from schedlab.agents.lookup import PolicyLike
 from schedlab.envs.registry import make_world, world_options
 from schedlab.envs.world import World
 from schedlab.eval.contenders import gather
-from schedlab.eval.notes import notes_on
+from schedlab.eval.notes import notes_on, notes_on_results
 from schedlab.eval.options import CompareOptions
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import run_trial
-from schedlab.files import (
-    PathLike,
-    as_spreadsheet_text,
-    default_out,
-    require_unused,
-    sole_writer,
-    write_atomically,
-)
+from schedlab.files import PathLike, as_csv, default_out, require_unused, sole_writer, write_atomically
 
 
 @dataclass(frozen=True)
@@ -57,9 +50,7 @@ def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOption
         world, chosen.split, [run_trial(world, each, chosen.split, chosen.threads) for each in shown]
     )
 
-    notes = notes_on(world, contenders, chosen.split)
-    if standings.baselines_tie:
-        notes.append("the baselines tie in every window: the load may be too light to tell policies apart.")
+    notes = [*notes_on(world, contenders, chosen.split), *notes_on_results(standings)]
     _write(standings, notes, out)
     resolved = settings.resolved(world.options, chosen)
     write_atomically(out / "config.toml", settings.render_config(world.name, resolved))
@@ -72,9 +63,8 @@ def _write(standings: Standings, notes: Sequence[str], out: Path) -> None:
     from schedlab.eval.report import render_report
 
     episodes = pd.concat([trial.episodes for trial in standings.trials]).astype({"seed": "Int64"})
-    for name, table in (("results.csv", standings.results), ("episodes.csv", episodes)):
-        text = table.assign(policy=table.policy.map(as_spreadsheet_text)).to_csv(index=False)
-        write_atomically(out / name, text.encode())
+    write_atomically(out / "results.csv", as_csv(standings.results))
+    write_atomically(out / "episodes.csv", as_csv(episodes))
     write_atomically(out / "report.html", render_report(standings, notes).encode())
 
     tag = f"{standings.split}/{standings.world.objective.measure}"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from schedlab import settings
 from schedlab.envs.world import World
 from schedlab.eval.contenders import Contender
+from schedlab.eval.standings import Standings
 from schedlab.traces.splits import Split
 
 
@@ -16,6 +17,11 @@ def notes_on(world: World, contenders: Sequence[Contender], split: Split) -> lis
     if split != "test":
         notes.append(f"--split {split} includes jobs that agents and tuned baselines were chosen on.")
     return notes
+
+
+def notes_on_results(standings: Standings) -> Iterator[str]:
+    if standings.baselines_tie:
+        yield "the baselines tie in every window: the load may be too light to tell policies apart."
 
 
 def _other_conditions(world: World, contender: Contender) -> Iterator[str]:

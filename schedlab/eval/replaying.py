@@ -15,14 +15,7 @@ from schedlab.errors import SchedlabError
 from schedlab.eval.options import ReplayOptions
 from schedlab.eval.rollout import play, tuned
 from schedlab.eval.trial import audited_schedule
-from schedlab.files import (
-    PathLike,
-    as_spreadsheet_text,
-    default_out,
-    require_unused,
-    sole_writer,
-    write_atomically,
-)
+from schedlab.files import PathLike, as_csv, default_out, require_unused, sole_writer, write_atomically
 from schedlab.traces.splits import MIN_JOBS
 
 
@@ -44,9 +37,7 @@ def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **
         require_unused(out)
         made = make_world(world, values, ReplayOptions)
         jobs = _schedule(made, policy, chosen)
-        cells = jobs.select_dtypes(exclude="number")
-        text = {name: column.map(as_spreadsheet_text) for name, column in cells.items()}
-        write_atomically(out, jobs.assign(**text).to_csv(index=False).encode())
+        write_atomically(out, as_csv(jobs))
     return Replay(jobs, made.measure(jobs), made.caveats, out)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.files import as_spreadsheet_text
+from schedlab.files import as_csv
 from schedlab.traces.jobs import COLUMNS, JobLog, clean
 from schedlab.traces.table import find_header, read_columns
 
@@ -60,15 +60,12 @@ def parse(text: str, source: str, processors: int | None) -> JobLog:
 
 
 def render(log: JobLog) -> bytes:
-    jobs = log.jobs.assign(
-        job_id=log.jobs.job_id.astype(str).map(as_spreadsheet_text),
-        user=log.jobs.user.astype(str).map(as_spreadsheet_text),
-        estimate=log.jobs.estimate.astype("Int64").mask(log.jobs.index.isin(log.unestimated)),
-    )
+    jobs = log.jobs.astype({"job_id": str, "user": str, "estimate": "Int64"})
+    jobs["estimate"] = jobs.estimate.mask(jobs.index.isin(log.unestimated))
     title = f"# schedlab trace v{VERSION} processors={log.processors}\n"
-    return (title + str(jobs.to_csv(index=False, lineterminator="\n"))).encode()
+    return title.encode() + as_csv(jobs)
 
 
 def _text(cells: pd.Series) -> pd.Series:
-    """Undo `as_spreadsheet_text`."""
+    """Take off the apostrophe that `as_csv` adds."""
     return cells.str.replace(r"^'(?=[=+\-@])", "", regex=True)
