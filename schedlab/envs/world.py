@@ -112,6 +112,10 @@ class World(ABC):
     description: str
     workload_id: str
     """Tells a checkpoint whether this is what it was trained on. It must not change between releases."""
+    workload_details = ""
+    """A digest of whatever else policies read of the workload. Checkpoints hold it from format 2 on."""
+    is_read_anew = False
+    """Whether the trace gave other jobs when format 1 was written, so that its `workload_id` can't match."""
     caveats: Sequence[str] = ()
     """Sentences that go with any result on this workload."""
     hides_future = True
@@ -140,6 +144,14 @@ class World(ABC):
     def facts(self) -> dict[str, Any]:
         """What features depend on beside the state, as JSON. A checkpoint keeps it for use elsewhere."""
         return {}
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        """What tells a trace's jobs again in another export of it. None for a pool or a generated workload.
+
+        A row for each job that `parts` counts: its arrival as logged, in seconds, and then its sizes.
+        """
+        return None
 
     def for_training(self) -> "World":
         """Where learners play: this world, or a cheaper model of its training part."""
