@@ -120,6 +120,8 @@ class World(ABC):
     """Sentences that go with any result on this workload."""
     hides_future = True
     """If not, what oracles foresee is known to all, and they count as baselines."""
+    reveals_future = False
+    """Whether every policy is told what nobody could know, which makes each an oracle."""
 
     predictors: ClassVar[Sequence[str]] = ()
     """What may follow a policy's name and a `+`, for `with_predictor`. The first is the default."""
