@@ -12,13 +12,22 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
+from schedlab.code_digest import EVERYTHING, code_digest
 from schedlab.errors import SchedlabError, unknown_name
 
 MODULE_PREFIX = "schedlab_plugin_"
 
+_digests_as_loaded: dict[str, str] = {}
+
 
 def is_reference(text: str) -> bool:
     return text.endswith(".py") or ".py:" in text
+
+
+def is_file_reference(text: str) -> bool:
+    """Whether it is a whole `FILE.py:NAME`, and the file is there."""
+    file, _, name = text.rpartition(":")
+    return file.endswith(".py") and name.isidentifier() and Path(file).is_file()
 
 
 def absolute(reference: str) -> str:
@@ -42,7 +51,37 @@ def load(reference: str) -> Any:
     if not hasattr(module, name):
         defined = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise unknown_name(f"name in {file}:", name, defined)
+    _digests_as_loaded[absolute(reference)] = digest(reference)
     return getattr(module, name)
+
+
+def digest(reference: str) -> str:
+    """Of the code that it depends on, in its file and in those beside it. Nothing is run."""
+    file, name = _split(reference)
+    path = _existing(Path(file))
+    return _digest(path, name, path.parent)
+
+
+def digest_as_loaded(reference: str) -> str:
+    return _digests_as_loaded.get(absolute(reference)) or digest(reference)
+
+
+def installed_digest(entry: EntryPoint) -> str:
+    """Of the code that it depends on in its package, or of the package's version if it has no source."""
+    package = entry.module.partition(".")[0]
+    spec = importlib.util.find_spec(entry.module)
+    path = Path(getattr(spec, "origin", None) or "")
+    if path.suffix != ".py" or not path.is_file():
+        return entry.dist.version if entry.dist else ""
+    root = path.parents[entry.module.count(".") + (path.name == "__init__.py")]
+    return _digest(path, entry.attr or EVERYTHING, root, package)
+
+
+def _digest(path: Path, name: str, root: Path, package: str | None = None) -> str:
+    try:
+        return code_digest(path, name, root, package)
+    except (SyntaxError, OSError, RecursionError) as error:
+        raise failure(error, str(getattr(error, "filename", None) or path)) from error
 
 
 def installed(group: Literal["worlds", "policies", "learners"]) -> dict[str, EntryPoint]:
@@ -115,10 +154,14 @@ def _split(reference: str) -> tuple[str, str]:
     return file, name
 
 
-def _run(path: Path) -> ModuleType:
+def _existing(path: Path) -> Path:
     if not path.is_file():
         raise SchedlabError(f"can't read {path}: no such file.")
-    path = path.resolve()
+    return path.resolve()
+
+
+def _run(path: Path) -> ModuleType:
+    path = _existing(path)
     source = path.read_bytes()
     # Named after its content, so that a file edited within one process runs anew.
     name = f"{MODULE_PREFIX}{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"

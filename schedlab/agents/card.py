@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import msgspec
 
 from schedlab.agents import fixed
+from schedlab.agents.seen_jobs import SeenJobs
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.world import World
 
-VERSION = 1
+VERSION = 2
 # Memory is set aside on the card's word, before the tensors can be checked against it.
 MOST_KINDS, MOST_INPUTS, MOST_HIDDEN = 32, 10_000, 4096
 GRAPH = "graph"
@@ -41,15 +42,29 @@ class Point(msgspec.Struct):
     selection: float | None
 
 
+class Code(msgspec.Struct, frozen=True):
+    """Something of the user's that a run was trained with, by its content and not its path."""
+
+    name: str
+    digest: str
+
+
 class Card(msgspec.Struct, kw_only=True):
     format: int = VERSION
+    version: str = ""
+    """schedlab's. Format 1 lacks it, as it does `build`, `workload_details`, `code` and `seen`."""
+    build: str = ""
+    """A digest of schedlab's source."""
     world: str
     workload: str
     workload_id: str
+    workload_details: str = ""
     metric: str
     inputs: dict[str, dict[str, list[Input]]]
     kinds: dict[str, Use] = {}
     config: dict[str, Any]
+    code: dict[str, Code] = {}
+    """By option, and under `world`."""
     encoder: str | None = None
     architecture: str | None = None
     facts: dict[str, Any] = {}
@@ -57,6 +72,27 @@ class Card(msgspec.Struct, kw_only=True):
     steps: int = 0
     seconds: float = 0.0
     curve: list[Point] = []
+    seen: list[SeenJobs] = []
+    """The jobs that it was trained and chosen on, and those that its teachers were."""
+
+    def is_of(self, world: World) -> bool:
+        """Whether it was trained on this very workload, as far as its format tells."""
+        has_its_details = self.format < 2 or self.workload_details == world.workload_details
+        return self.workload_id == world.workload_id and has_its_details
+
+    def changed_code(self, earlier: "Card") -> list[str]:
+        """The options whose code isn't what the `earlier` card of this run had. A teacher's work is done."""
+        options = (self.code.keys() | earlier.code.keys()) - {"imitate"} if earlier.format > 1 else ()
+        return sorted(option for option in options if self.code.get(option) != earlier.code.get(option))
+
+    def go_on_from(self, earlier: "Card") -> None:
+        """Take over a resumed run's progress and past. Its teacher may since have changed or gone."""
+        self.iterations, self.steps, self.seconds = earlier.iterations, earlier.steps, earlier.seconds
+        self.curve = earlier.curve
+        if earlier.format > 1:
+            self.seen = earlier.seen
+            self.code = {option: code for option, code in self.code.items() if option != "imitate"}
+            self.code |= {option: code for option, code in earlier.code.items() if option == "imitate"}
 
     @property
     def has_spent_its_budget(self) -> bool:
@@ -79,27 +115,10 @@ class Card(msgspec.Struct, kw_only=True):
 
     def changed_inputs(self, world: World) -> list[str]:
         """Those that the world adds, lacks, moves or measures otherwise. Meanings may have been reworded."""
-        trained, here = _bare(self.inputs), _bare(_inputs(world, self.encoder, self.architecture))
+        trained, here = _bare(self.inputs), _bare(inputs_of(world, self.encoder, self.architecture))
         # A new input moves those after it, and they are no news.
         changed = trained.keys() ^ here.keys() or {key for key in here if here[key] != trained[key]}
         return sorted({name for *_, name in changed})
-
-
-def new_card(
-    world: World, config: dict[str, Any], encoder: str | None = None, architecture: str | None = None
-) -> Card:
-    return Card(
-        world=world.name,
-        workload=world.description,
-        workload_id=world.workload_id,
-        metric=world.objective.measure,
-        inputs=_inputs(world, encoder, architecture),
-        kinds={kind.name: Use(kind.role, kind.has_graph) for kind in world.rules.kinds},
-        config=config,
-        encoder=encoder,
-        architecture=architecture,
-        facts=world.facts,
-    )
 
 
 def check(card: Card) -> None:
@@ -169,7 +188,9 @@ def _bare(inputs: dict[str, dict[str, list[Input]]]) -> dict[tuple[str, str, str
     }
 
 
-def _inputs(world: World, encoder: str | None, architecture: str | None) -> dict[str, dict[str, list[Input]]]:
+def inputs_of(
+    world: World, encoder: str | None, architecture: str | None
+) -> dict[str, dict[str, list[Input]]]:
     def listed(features: Mapping[str, Feature]) -> list[Input]:
         return [Input(name, *feature) for name, feature in features.items()]
 

@@ -1,52 +1,35 @@
-"""Checkpoints: tensors in safetensors, described by a JSON card. docs/training.md gives the format.
-
-The card lies inside the safetensors file, so the two can't disagree. A copy beside it is for reading.
-"""
+"""From a checkpoint to its agent, and all else that those who train or load one need."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from inspect import signature
 from pathlib import Path
-from typing import NamedTuple
 
-import msgspec
-import safetensors
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from schedlab import plugins
 from schedlab.agents import fixed
-from schedlab.agents.card import GRAPH, VERSION, check, kinds_in
+from schedlab.agents.card import GRAPH, kinds_in
+from schedlab.agents.card import VERSION as VERSION
 from schedlab.agents.card import Card as Card
 from schedlab.agents.card import Point as Point
-from schedlab.agents.card import new_card as new_card
+from schedlab.agents.checkpoint_file import Checkpoint as Checkpoint
+from schedlab.agents.checkpoint_file import DamagedError as DamagedError
+from schedlab.agents.checkpoint_file import load as load
+from schedlab.agents.checkpoint_file import save as save
 from schedlab.agents.graphs import ENCODERS, find_encoder
 from schedlab.agents.graphs.head import Head
 from schedlab.agents.graphs.reader import GraphReader
 from schedlab.agents.network import Agent
 from schedlab.agents.policy import OwnCode
+from schedlab.agents.provenance import new_card as new_card
 from schedlab.agents.scorer import Scorer
 from schedlab.agents.standardised import Standardised
 from schedlab.envs.kinds import Kind
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
-from schedlab.files import write_atomically
-
-
-class Checkpoint(NamedTuple):
-    path: Path
-    card: Card
-    weights: dict[str, Tensor]
-    learner_state: dict[str, Tensor]
-
-    def damaged(self, reason: object) -> SchedlabError:
-        return _damaged(self.path, reason)
-
-    def require_world(self, name: str) -> None:
-        if self.card.world != name:
-            raise SchedlabError(f"{self.path} was trained in the {self.card.world} world, not in {name}.")
 
 
 def new_agent(world: World, hidden: int, network: str | None, encoder: str | None = None) -> Agent:
@@ -85,57 +68,6 @@ def _new_reader(features: int, encoder: str) -> GraphReader:
             signature(reader.encoder.forward).bind("nodes", "edge_index")
         return reader
     return GraphReader(features, find_encoder(encoder))
-
-
-def save(
-    path: Path, card: Card, weights: dict[str, Tensor], learner_state: Mapping[str, Tensor] | None = None
-) -> None:
-    tensors = weights | {f"learner.{name}": value for name, value in (learner_state or {}).items()}
-    text = msgspec.json.format(msgspec.json.encode(card))
-    # safetensors refuses tensors that share memory or aren't contiguous.
-    tensors = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
-    write_atomically(path, safetensors.torch.save(tensors, {"schedlab": text.decode()}))
-    write_atomically(path.with_suffix(".json"), text)
-
-
-def load(path: Path) -> Checkpoint:
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            card = _card_of(path, file.metadata() or {})
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except SchedlabError:
-        raise
-    except (safetensors.SafetensorError, ValueError, RecursionError, OSError) as error:
-        raise _damaged(path, error) from None
-    state = {name: tensors.pop(name) for name in list(tensors) if name.startswith("learner.")}
-    return Checkpoint(
-        path, card, tensors, {name.removeprefix("learner."): value for name, value in state.items()}
-    )
-
-
-def _card_of(path: Path, metadata: Mapping[str, str]) -> Card:
-    if "schedlab" not in metadata:
-        raise ValueError("it has no card")
-    version = msgspec.json.decode(metadata["schedlab"], type=_Versioned).format
-    if version > VERSION:
-        raise SchedlabError(
-            f"{path} has checkpoint format {version}, newer than {VERSION}. Upgrade schedlab."
-        )
-    card = msgspec.json.decode(metadata["schedlab"], type=Card)
-    if card.architecture and card.architecture not in fixed.ARCHITECTURES:
-        raise _unheard_of(path, "architecture", card.architecture)
-    if card.encoder and not plugins.is_reference(card.encoder) and card.encoder not in ENCODERS:
-        raise _unheard_of(path, "encoder", card.encoder)
-    check(card)
-    return card
-
-
-def _damaged(path: Path, reason: object) -> SchedlabError:
-    return SchedlabError(f"{path} is damaged, or not a schedlab checkpoint ({reason}).")
-
-
-def _unheard_of(path: Path, what: str, name: str) -> SchedlabError:
-    return SchedlabError(f"{path} needs the {what} {name!r}, which this release lacks. Upgrade schedlab.")
 
 
 def restore_agent(checkpoint: Checkpoint, world: World, own: OwnCode) -> Agent:
@@ -229,7 +161,3 @@ def _trusted(path: Path, option: str, stored: str, given: str | None) -> str:
             f"If you trust that file, add --{option} {stored} (in Python, {option}=...)"
         )
     return given
-
-
-class _Versioned(msgspec.Struct):
-    format: int

@@ -1,12 +1,16 @@
 import json
 import os
+from importlib.metadata import version
 
+import numpy as np
 import pytest
 import torch
 
 from schedlab import SchedlabError
-from schedlab.agents import checkpoint
+from schedlab.agents import checkpoint, pretrained
 from schedlab.agents.policy import NO_OWN_CODE
+from schedlab.envs.registry import WORLDS
+from tests.test_samples import SAMPLES
 
 
 @pytest.fixture
@@ -41,10 +45,39 @@ def test_a_cut_off_file_is_called_damaged(saved):
         checkpoint.load(path)
 
 
+@pytest.mark.parametrize("name", ["new", *WORLDS])
+def test_one_flipped_bit_is_refused_wherever_it_lies(saved, tmp_path, name):
+    good = (saved[0].path if name == "new" else pretrained.file(f"pretrained:{name}")).read_bytes()
+    key, rng = good.index(b'"sha256"') + 1, np.random.default_rng(0)
+    for place in [0, key, len(good) - 1, *rng.integers(len(good), size=60)]:
+        bad = bytearray(good)
+        bad[place] ^= 1 << int(rng.integers(8))
+        (tmp_path / "bad.safetensors").write_bytes(bad)
+        with pytest.raises(checkpoint.DamagedError):
+            checkpoint.load(tmp_path / "bad.safetensors")
+
+
+def test_format_1_opens_and_is_saved_again_whole(tmp_path):
+    old = checkpoint.load(SAMPLES / "es" / "last.safetensors")
+    checkpoint.save(tmp_path / "a.safetensors", old.card, old.weights, old.learner_state)
+    again = checkpoint.load(tmp_path / "a.safetensors")
+    assert (again.card, again.card.format) == (old.card, 1)
+    torch.testing.assert_close(again[2:], old[2:])
+
+
+def test_a_card_knows_its_release_and_all_of_its_workload(saved, small_world, monkeypatch):
+    card = saved[0].card
+    assert (card.version, card.is_of(small_world)) == (version("schedlab"), True)
+    monkeypatch.setattr(small_world, "workload_details", "without its users")
+    assert not card.is_of(small_world)
+    card.format = 1
+    assert card.is_of(small_world)
+
+
 @pytest.mark.parametrize(
     ("field", "value", "cause"),
     [
-        ("format", 2, "Upgrade schedlab"),
+        ("format", 3, "Upgrade schedlab"),
         ("world", "dag", "trained in the dag world"),
         ("inputs", {}, "other features"),
         ("config", {"hidden": 4}, "doesn't fit the network"),

@@ -1,0 +1,113 @@
+"""A checkpoint's file: tensors in safetensors, described by a JSON card. docs/training.md gives the format.
+
+The card lies inside the safetensors file, so the two can't disagree. A copy beside it is for reading.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from schedlab import plugins
+from schedlab.agents import fixed
+from schedlab.agents.card import VERSION, Card, check
+from schedlab.agents.graphs import ENCODERS
+from schedlab.errors import SchedlabError
+from schedlab.files import write_atomically
+
+CARD, CHECKSUM = "schedlab", "sha256"
+
+
+class DamagedError(SchedlabError):
+    """The file can't be read, as opposed to one that is whole and doesn't fit."""
+
+
+class Checkpoint(NamedTuple):
+    path: Path
+    card: Card
+    weights: dict[str, Tensor]
+    learner_state: dict[str, Tensor]
+
+    def damaged(self, reason: object) -> SchedlabError:
+        return _damaged(self.path, reason)
+
+    def require_world(self, name: str) -> None:
+        if self.card.world != name:
+            raise SchedlabError(f"{self.path} was trained in the {self.card.world} world, not in {name}.")
+
+
+def save(
+    path: Path, card: Card, weights: dict[str, Tensor], learner_state: Mapping[str, Tensor] | None = None
+) -> None:
+    tensors = weights | {f"learner.{name}": value for name, value in (learner_state or {}).items()}
+    text = msgspec.json.format(msgspec.json.encode(card)).decode()
+    # safetensors refuses tensors that share memory or aren't contiguous.
+    tensors = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
+    metadata = {CARD: text, CHECKSUM: checksum(text, tensors)}
+    write_atomically(path, safetensors.torch.save(tensors, metadata))
+    write_atomically(path.with_suffix(".json"), text.encode())
+
+
+def load(path: Path) -> Checkpoint:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            card = _card_of(path, file.metadata() or {}, tensors)
+    except SchedlabError:
+        raise
+    except (safetensors.SafetensorError, ValueError, RecursionError, OSError) as error:
+        raise _damaged(path, error) from None
+    state = {name: tensors.pop(name) for name in list(tensors) if name.startswith("learner.")}
+    return Checkpoint(
+        path, card, tensors, {name.removeprefix("learner."): value for name, value in state.items()}
+    )
+
+
+def checksum(card: str, tensors: Mapping[str, Tensor]) -> str:
+    """The same in every format, so that a damaged `format` is told from a newer one."""
+    digest = hashlib.sha256(card.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"\n{name} {str(tensor.dtype).removeprefix('torch.')} {list(tensor.shape)}\n".encode())
+        if tensor.numel():
+            digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _card_of(path: Path, metadata: Mapping[str, str], tensors: Mapping[str, Tensor]) -> Card:
+    if CARD not in metadata:
+        raise ValueError("it has no card")
+    if CHECKSUM in metadata and metadata[CHECKSUM] != checksum(metadata[CARD], tensors):
+        raise ValueError("its checksum doesn't match")
+    head = msgspec.json.decode(metadata[CARD], type=_Head)
+    if head.format > VERSION:
+        raise SchedlabError(
+            f"{path} has checkpoint format {head.format}, newer than {VERSION}. Upgrade schedlab."
+        )
+    # The first release wrote a card alone. Any further key is a checksum's, damaged.
+    if CHECKSUM not in metadata and (head.format != 1 or len(metadata) > 1):
+        raise ValueError("it has no checksum")
+    card = msgspec.json.decode(metadata[CARD], type=Card)
+    if card.architecture and card.architecture not in fixed.ARCHITECTURES:
+        raise _unheard_of(path, "architecture", card.architecture)
+    if card.encoder and not plugins.is_reference(card.encoder) and card.encoder not in ENCODERS:
+        raise _unheard_of(path, "encoder", card.encoder)
+    check(card)
+    return card
+
+
+def _damaged(path: Path, reason: object) -> DamagedError:
+    return DamagedError(f"{path} is damaged, or not a schedlab checkpoint ({reason}).")
+
+
+def _unheard_of(path: Path, what: str, name: str) -> SchedlabError:
+    return SchedlabError(f"{path} needs the {what} {name!r}, which this release lacks. Upgrade schedlab.")
+
+
+class _Head(msgspec.Struct):
+    format: int

@@ -1,0 +1,94 @@
+"""A new run's card, with where its weights come from: the code, and the jobs."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from schedlab import plugins, settings
+from schedlab.agents.card import Card, Code, Use, inputs_of
+from schedlab.agents.catalogue import installed_policies, playable
+from schedlab.agents.checkpoint_file import Checkpoint, checksum, load
+from schedlab.agents.lookup import checkpoints
+from schedlab.agents.seen_jobs import SeenJobs, seen_in
+from schedlab.envs.registry import WORLDS
+from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
+
+# These are loaded once for all of a command's seeds, and their files may be edited meanwhile.
+LOADED_ONCE = ("world", "agent", "reward")
+
+
+def new_card(
+    world: World, config: dict[str, Any], encoder: str | None = None, architecture: str | None = None
+) -> Card:
+    teachers = list(_teachers(world, config.get("imitate", "none")))
+    inherited = [seen for teacher in teachers for seen in jobs_seen_by(teacher.card)]
+    return Card(
+        version=version("schedlab"),
+        build=_build(),
+        world=world.name,
+        workload=world.description,
+        workload_id=world.workload_id,
+        workload_details=world.workload_details,
+        metric=world.objective.measure,
+        inputs=inputs_of(world, encoder, architecture),
+        kinds={kind.name: Use(kind.role, kind.has_graph) for kind in world.rules.kinds},
+        config=config,
+        code=_code(world, config | {"world": world.key, "encoder": encoder}, teachers),
+        encoder=encoder,
+        architecture=architecture,
+        facts=world.facts,
+        seen=list(dict.fromkeys([*seen_in(world), *inherited])),
+    )
+
+
+def jobs_seen_by(card: Card) -> list[SeenJobs]:
+    return card.seen
+
+
+@cache
+def _build() -> str:
+    """Installs from different commits share a version."""
+    files = sorted(Path(plugins.__file__).parent.rglob("*.py"), key=Path.as_posix)
+    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:16]
+
+
+def _code(world: World, options: dict[str, Any], teachers: list[Checkpoint]) -> dict[str, Code]:
+    installed = {
+        "world": {} if world.key in WORLDS else plugins.installed("worlds"),
+        "agent": plugins.installed("learners"),
+        "imitate": installed_policies(world.key),
+    }
+    code = {}
+    for option, value in options.items():
+        if not isinstance(value, str) or settings.is_path(option, value):
+            continue
+        found = [("weights", checksum("", each.weights)[:16]) for each in teachers if option == "imitate"]
+        for part in _parts(value):
+            if plugins.is_file_reference(part):
+                digest = plugins.digest_as_loaded if option in LOADED_ONCE else plugins.digest
+                found.append((plugins.short_name(part), digest(part)))
+            elif entry := installed.get(option, {}).get(part.lower()):
+                found.append((entry.name, plugins.installed_digest(entry)))
+        if found:
+            names, digests = zip(*found, strict=True)
+            code[option] = Code("+".join(names), "+".join(digests))
+    return code
+
+
+def _parts(value: str) -> list[str]:
+    """A team's players, or the value itself: a plus may also be part of a folder's name."""
+    is_one = Path(value).exists() or plugins.is_file_reference(value)
+    return [value] if is_one else [part.strip() for part in value.split("+")]
+
+
+def _teachers(world: World, imitate: str) -> Iterator[Checkpoint]:
+    for part in _parts(imitate):
+        if part not in ("", "none", "best-baseline") and part.lower() not in playable(world):
+            # A new run reports a teacher that can't be read, and a resumed one no longer needs it.
+            with suppress(SchedlabError):
+                yield from map(load, checkpoints(part))
