@@ -3,12 +3,15 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
+from typing import Any, TextIO
 
 from schedlab.cli import bench, check, compare, export, listing, replay, serve, trace, train
 from schedlab.cli.parsing import Parser
 from schedlab.errors import SchedlabError
+from schedlab.stopping import Terminated, terminating_as_on_interrupt
 
 MISTAKE, INTERRUPTED = 2, 130
 # At Python's default, collecting garbage takes a fifth of the time of importing torch and Numba.
@@ -32,14 +35,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     parser = command_line()
     try:
-        values = parser.parse(arguments)
-        values.pop("run", parser.print_help)(**values)
-        sys.stdout.flush()
+        with terminating_as_on_interrupt(), redirect_stdout(_Output(sys.stdout)):
+            values = parser.parse(arguments)
+            values.pop("run", parser.print_help)(**values)
+            sys.stdout.flush()
     except SchedlabError as error:
         print(f"schedlab: {error}", file=sys.stderr)
         return MISTAKE
     except BrokenPipeError:  # As in `schedlab list | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
     except OSError as error:
         print(f"schedlab: {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
         return MISTAKE
@@ -50,5 +54,33 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return MISTAKE
     except KeyboardInterrupt as interrupt:
         print(f"schedlab: interrupted. {interrupt}".strip(), file=sys.stderr)
-        return INTERRUPTED
+        return Terminated.STATUS if isinstance(interrupt, Terminated) else INTERRUPTED
     return 0
+
+
+class _Output:
+    """The standard output, whose failures otherwise name no file."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._named():
+            return self._stream.write(text)
+
+    def flush(self) -> None:
+        with self._named():
+            self._stream.flush()
+
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            # Python would try to write what is left as it exits, and fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            error.filename = "the standard output"
+            raise

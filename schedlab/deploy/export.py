@@ -15,7 +15,7 @@ from schedlab.deploy.onnx_file import as_onnx
 from schedlab.deploy.portable import portable, sole_checkpoint
 from schedlab.envs.registry import make_world
 from schedlab.errors import SchedlabError
-from schedlab.files import PathLike, default_out, require_unused, write_atomically
+from schedlab.files import PathLike, default_out, require_unused, write_new
 from schedlab.traces.pods.kubernetes import GPU_RESOURCE
 
 FIT, BALANCE = "NodeResourcesFit", "NodeResourcesBalancedAllocation"
@@ -44,7 +44,7 @@ def export(run: PathLike, *, config: PathLike | None = None, **options: Any) -> 
         content = as_onnx(portable(loaded, OwnCode(chosen.network, chosen.encoder)))
     else:
         content = _as_yaml(run, chosen.scheduler_name)
-    write_atomically(out, content)
+    write_new(out, content)
     return out
 
 

@@ -21,7 +21,8 @@ from schedlab.eval.options import CompareOptions
 from schedlab.eval.placement import device_for
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import run_trial
-from schedlab.files import PathLike, as_csv, default_out, require_unused, sole_writer, write_atomically
+from schedlab.eval.verdict import verdict_on
+from schedlab.files import PathLike, as_csv, default_out, new_folder, write_new
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Comparison:
     """What `results.csv` holds."""
     heading: str
     verdict: str
+    """A line for each policy of the user's."""
     notes: Sequence[str]
     out: Path
 
@@ -39,8 +41,7 @@ def compare(world: str, *policies: PolicyLike, config: PathLike | None = None, *
     values = settings.merged(config, options, world, world_options(world), CompareOptions)
     chosen = settings.build(CompareOptions, values)
     out = Path(chosen.out or default_out(f"compare-{plugins.world_name(world)}"))
-    with sole_writer(out), plugins.blaming_any_file():
-        require_unused(out, folder=True)
+    with new_folder(out), plugins.blaming_any_file():
         return _compare(make_world(world, values, CompareOptions), policies, chosen, out)
 
 
@@ -56,21 +57,22 @@ def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOption
     )
 
     notes = [*notes_on(world, contenders, chosen.split), *notes_on_results(standings)]
-    _write(standings, notes, out)
+    verdict = verdict_on(standings)
+    _write(standings, verdict, notes, out)
     resolved = settings.resolved(world.options, chosen)
-    write_atomically(out / "config.toml", settings.render_config(world.name, resolved))
-    return Comparison(standings.results, standings.heading, standings.verdict, notes, out)
+    write_new(out / "config.toml", settings.render_config(world.name, resolved))
+    return Comparison(standings.results, standings.heading, verdict, notes, out)
 
 
-def _write(standings: Standings, notes: Sequence[str], out: Path) -> None:
+def _write(standings: Standings, verdict: str, notes: Sequence[str], out: Path) -> None:
     # These import torch and matplotlib, which a mistake in the command shouldn't have to wait for.
     from schedlab.eval.board import Board, folder_name
     from schedlab.eval.report import render_report
 
     episodes = pd.concat([trial.episodes for trial in standings.trials]).astype({"seed": "Int64"})
-    write_atomically(out / "results.csv", as_csv(standings.results))
-    write_atomically(out / "episodes.csv", as_csv(episodes))
-    write_atomically(out / "report.html", render_report(standings, notes).encode())
+    write_new(out / "results.csv", as_csv(standings.results))
+    write_new(out / "episodes.csv", as_csv(episodes))
+    write_new(out / "report.html", render_report(standings, verdict, notes).encode())
 
     tag = f"{standings.split}/{standings.world.objective.measure}"
     for trial, row in zip(standings.trials, standings.results.to_dict("records"), strict=True):

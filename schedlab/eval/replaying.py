@@ -17,7 +17,7 @@ from schedlab.errors import SchedlabError
 from schedlab.eval.options import ReplayOptions
 from schedlab.eval.rollout import play, tuned
 from schedlab.eval.trial import audited_schedule
-from schedlab.files import PathLike, as_csv, default_out, require_unused, sole_writer, write_atomically
+from schedlab.files import PathLike, as_csv, default_out, new_file, write_new
 from schedlab.traces.splits import MIN_JOBS
 
 
@@ -35,11 +35,10 @@ def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **
     values = settings.merged(config, options, world, world_options(world), ReplayOptions)
     chosen = settings.build(ReplayOptions, values)
     out = Path(chosen.out or default_out(f"replay-{plugins.world_name(world)}", ".csv"))
-    with sole_writer(out), plugins.blaming_any_file():
-        require_unused(out)
+    with new_file(out), plugins.blaming_any_file():
         made = make_world(world, values, ReplayOptions)
         jobs = _schedule(made, policy, chosen)
-        write_atomically(out, as_csv(jobs))
+        write_new(out, as_csv(jobs))
     return Replay(jobs, made.measure(jobs), made.caveats, out)
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from schedlab import settings
 from schedlab.errors import SchedlabError
-from schedlab.files import PathLike, write_atomically
+from schedlab.files import PathLike, new_file, write_new, writing
 from schedlab.settings import Settings, about
 from schedlab.traces import catalogue
 from schedlab.traces.catalogue import Download
@@ -33,7 +33,7 @@ def fetch_trace(name: str, *, config: PathLike | None = None, **options: Any) ->
     for file, (archive, member) in trace.unpack.items():
         content = _read_member(folder / archive, member)
         if not (folder / file).exists():
-            write_atomically(folder / file, content)
+            write_new(folder / file, content)
         elif (folder / file).read_bytes() != content:
             raise _in_the_way(folder / file)
     return folder / trace.trace
@@ -64,19 +64,19 @@ def _download(download: Download, path: Path) -> None:
                 "It was not kept. If a second try fails too, the file has changed or a proxy alters it."
             )
 
-    path.parent.mkdir(parents=True, exist_ok=True)
     store = pooch.Pooch(path.parent, "", registry={path.name: None}, urls={path.name: download.url})
-    try:
-        store.fetch(path.name, downloader=checked)
-    except requests.RequestException as error:
-        if error.response is not None:
-            cause = f"the server answered {error.response.status_code} {error.response.reason}"
-        else:
-            cause = "the connection failed or broke off"
-        raise SchedlabError(
-            f"can't download {download.url}: {cause}.\n"
-            f"Try again, or get it another way and save it as {path}."
-        ) from None
+    with new_file(path), writing(path):
+        try:
+            store.fetch(path.name, downloader=checked)
+        except requests.RequestException as error:
+            if error.response is not None:
+                cause = f"the server answered {error.response.status_code} {error.response.reason}"
+            else:
+                cause = "the connection failed or broke off"
+            raise SchedlabError(
+                f"can't download {download.url}: {cause}.\n"
+                f"Try again, or get it another way and save it as {path}."
+            ) from None
 
 
 def _read_member(archive: Path, ending: str) -> bytes:

@@ -1,12 +1,13 @@
 """Reading a trace in any format, and what `schedlab trace` does with one."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from schedlab import settings
-from schedlab.errors import SchedlabError, unknown_name
-from schedlab.files import PathLike, default_out, require_unused, write_atomically
+from schedlab.errors import SchedlabError, TraceWarning, unknown_name
+from schedlab.files import PathLike, default_out, require_unused, write_new
 from schedlab.traces import job_logs, lublin, outlines, plain_csv
 from schedlab.traces.dag import formats as dag_formats
 from schedlab.traces.dag import generator as dag_generator
@@ -47,9 +48,8 @@ PICTURES = (".png", ".svg", ".pdf")
 
 def _read_rigid(path: PathLike, chosen: LogOptions) -> JobLog:
     is_look = isinstance(chosen, InspectOptions)
-    return read_jobs(
-        path, chosen.processors, chosen.columns, chosen.partition, further=not is_look, peak_will_do=is_look
-    )
+    needs = {"peak_will_do": True, "any_clusters": True} if is_look else {"further": True}
+    return read_jobs(path, chosen.processors, chosen.columns, chosen.partition, **needs)
 
 
 class Family(NamedTuple):
@@ -153,7 +153,7 @@ def inspect_trace(
         from schedlab.traces.picture import render  # matplotlib is slow to import.
 
         title = printable(Path(path).resolve().name)
-        write_atomically(out, render(family.outline(log, chosen), title, out.suffix[1:].lower()))
+        write_new(out, render(family.outline(log, chosen), title, out.suffix[1:].lower()))
         found["plot"] = str(out)
     return found
 
@@ -173,28 +173,41 @@ def _stem(trace: PathLike) -> str:
 def convert_trace(
     path: PathLike, *, world: str | None = None, config: PathLike | None = None, **options: Any
 ) -> Path:
-    """Write a trace's valid jobs as plain CSV, and return where. Options are the command's flags."""
+    """Write a trace's valid jobs as plain CSV, and return where. Options are the command's flags.
+
+    Rows that were dropped or adjusted on the way are told in a `TraceWarning`.
+    """
     family = _family(world or _world_for(path, settings.merged(config, options)))
     chosen = settings.only(family.converting, config, options)
-    out = chosen.out or default_out(_stem(path), ".csv")
-    return write_jobs(family.read(path, chosen), out, family.render)
+    out = _csv_path(chosen.out or default_out(_stem(path), ".csv"))
+    log = family.read(path, chosen)
+    written = write_jobs(log, out, family.render)
+    for caveat in log.caveats:
+        warnings.warn(caveat, TraceWarning, stacklevel=2)
+    return written
 
 
 def generate_trace(world: str = "batch", *, config: PathLike | None = None, **options: Any) -> Path:
     """Write a synthetic workload as plain CSV, and return where. Options are the command's flags."""
     family = _family(world)
     chosen = settings.only(family.generating, config, options)
-    return write_jobs(family.generate(chosen), chosen.out or default_out("generated", ".csv"), family.render)
+    out = _csv_path(chosen.out or default_out("generated", ".csv"))
+    return write_jobs(family.generate(chosen), out, family.render)
 
 
 def write_jobs(log: Any, out: PathLike, render: Callable[[Any], bytes] = plain_csv.render) -> Path:
+    out = _csv_path(out)
+    write_new(out, render(log))
+    return out
+
+
+def _csv_path(out: PathLike) -> Path:
     out = Path(out)
     if out.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".swf"):
         raise SchedlabError(
             f"traces are written as plain CSV, which the name {out.name} belies. End it in .csv."
         )
     require_unused(out)
-    write_atomically(out, render(log))
     return out
 
 

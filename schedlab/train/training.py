@@ -9,7 +9,7 @@ import msgspec
 from schedlab import plugins, settings
 from schedlab.envs.registry import world_options
 from schedlab.errors import SchedlabError
-from schedlab.files import PathLike, default_out, require_unused, sole_writer, write_atomically
+from schedlab.files import PathLike, default_out, require_empty, sole_writer, write_atomically
 from schedlab.train.following import follow
 from schedlab.train.loop import CONFIG, Run
 from schedlab.train.options import TrainOptions
@@ -53,7 +53,7 @@ def train_agent(world: str, *, config: PathLike | None = None, **options: Any) -
 def _begun(world: str, values: dict[str, Any], out: Path) -> Recipe:
     """torchrun restarts a failed run with the same command, which must then go on with it."""
     if not (out / CONFIG).is_file():
-        require_unused(out, folder=True)
+        require_empty(out)
         return make_recipe(world, values)
     if is_under_torchrun():
         recipe = make_recipe(world, values)
