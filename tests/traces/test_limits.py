@@ -40,7 +40,7 @@ def test_a_log_has_a_limit_on_its_lines_and_on_their_length(save, monkeypatch):
     "opening",
     [
         '{"workflow": ',
-        '{"Event": "SparkListenerLogStart", "Plan": ',
+        '{"Event": "SparkListenerJobStart", "Plan": ',
         '{"apiVersion": "v1", "kind": "Pod", "junk": ',
     ],
 )

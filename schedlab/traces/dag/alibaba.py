@@ -1,16 +1,18 @@
 """The `batch_task` table of Alibaba's 2018 trace. A row is a stage, and `J4_2_3` is stage 4 after 2 and 3."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from schedlab.traces import plain_csv
 from schedlab.traces.cells import Column
-from schedlab.traces.dag.collector import INSTANT, Collector, require_few_stages
+from schedlab.traces.dag.collector import INSTANT, TWICE, Collector, require_few_stages
 from schedlab.traces.dag.graph import BrokenJob, Draft, assemble, case
-from schedlab.traces.dag.model import DagLog
+from schedlab.traces.dag.model import Dag, DagLog
 from schedlab.traces.table import SEPARATORS, Header, find_header, read_columns
 from schedlab.traces.text import HEAD_CHARACTERS
 
@@ -19,6 +21,9 @@ COLUMNS += ["plan_cpu", "plan_mem"]
 REQUIRED = ("task_name", "instance_num", "job_name", "start_time", "end_time")
 NAME_LENGTH = 50
 CUT_NAME = f"a name cut at {NAME_LENGTH} characters may have lost parents"
+NO_START = "no start time"
+WAITED = "a stage's time counts only from its parents' end"
+OUTLIVED = "a stage that ends before a parent lasts 1 ms"
 DAY = 86400
 STATUSES = ("terminated", "running", "waiting", "ready", "failed", "cancelled", "interrupted")
 
@@ -59,9 +64,9 @@ def parse(text: str, source: str) -> DagLog:
     rows: dict[str, list[_Row]] = {}
     for job, row in zip(columns["job_name"].cells.tolist(), map(_Row, *fields), strict=True):
         rows.setdefault(job, []).append(row)
-    jobs = Collector(source)
+    jobs, spans_days = Collector(source), any(end >= DAY for end in fields[-1])
     for job, own in rows.items():
-        _add(jobs, job, own, source)
+        _add(jobs, job, own, source, spans_days)
     return jobs.log("alibaba")
 
 
@@ -88,38 +93,64 @@ def _statuses(column: Column) -> list[str]:
     return list(statuses.tolist())
 
 
-def _add(jobs: Collector, job: str, rows: Sequence[_Row], source: str) -> None:
+def _add(jobs: Collector, job: str, rows: Sequence[_Row], source: str, spans_days: bool) -> None:
     """The published table is damaged in places, so a bad job is counted and the others stay."""
     for row in rows:
-        if reason := _damage(row):
+        if reason := _damage(row, spans_days):
             jobs.drop(reason, case(job, row.name))
+            jobs.is_read_anew |= row.start == row.end == 0 and reason == NO_START
             return
+    copies = Counter(rows)
+    changes = {TWICE: case(job, copies.most_common(1)[0][0].name)} if len(copies) < len(rows) else {}
+    rows = list(copies)
     parsed = [_parsed(row.name) for row in rows]
     labels = {number: label for label, number, _ in parsed}
     drafts = []
-    changes: dict[str, str] = {}
     for row, (_, number, parents) in zip(rows, parsed, strict=True):
-        duration = round(1000 * (row.end - row.start))
-        if duration == 0:
-            changes.setdefault(INSTANT, case(job, row.name))
         if len(row.name) == NAME_LENGTH and parents:
             changes.setdefault(CUT_NAME, case(job, row.name))
         named = [labels.get(parent, parent) for parent in parents]
-        drafts.append(Draft(labels[number], int(row.instances), named, np.array([max(duration, 1)])))
+        drafts.append(Draft(labels[number], int(row.instances), named, np.array([_ms(row.end - row.start)])))
     try:
-        jobs.add(assemble(job, drafts, source, round(1000 * min(row.start for row in rows))), changes)
+        spans = assemble(job, drafts, source, _ms(min(row.start for row in rows)))
     except BrokenJob as fault:
         jobs.drop(fault.reason, fault.example)
+        return
+    working = _without_waits(
+        spans, {draft.name: row for draft, row in zip(drafts, rows, strict=True)}, changes
+    )
+    jobs.is_read_anew |= bool(changes.keys() & {WAITED, TWICE})
+    jobs.add(working, changes)
 
 
-def _damage(row: _Row) -> str | None:
+def _without_waits(job: Dag, rows: Mapping[str, _Row], changes: dict[str, str]) -> Dag:
+    """A row often starts when its job does, long before the stage has anything to work on."""
+    stages, ends = [], list[float]()
+    for stage in job.stages:
+        row = rows[stage.name]
+        start = max([row.start, *(ends[parent] for parent in stage.parents)])
+        duration = _ms(row.end - start)
+        if start > row.start:
+            changes.setdefault(WAITED, case(job.name, row.name))
+        if duration <= 0:
+            changes.setdefault(OUTLIVED if duration else INSTANT, case(job.name, row.name))
+        ends.append(max(start, row.end))
+        stages.append(replace(stage, recorded=np.array([max(duration, 1)])))
+    return replace(job, stages=stages)
+
+
+def _ms(seconds: float) -> int:
+    return round(1000 * seconds)
+
+
+def _damage(row: _Row, spans_days: bool) -> str | None:
     if row.status != "terminated":
         return "unfinished or failed"
     if not row.instances >= 1:
         return "no instances"
     # The table's records begin on its second day, and it writes 0 for an unknown time.
-    if not row.start >= 0 or (row.start == 0 and row.end >= DAY):
-        return "no start time"
+    if not row.start >= 0 or (row.start == 0 and spans_days and not 0 < row.end < DAY):
+        return NO_START
     if not row.end >= row.start:
         return "no end after its start"
     return None

@@ -1,14 +1,14 @@
 """Reading a dag trace in any format, from a file or a folder."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
 from schedlab.traces import plain_csv, swf
-from schedlab.traces.dag import alibaba, csv_reader, decima, spark, tpch, wfformat
+from schedlab.traces.dag import alibaba, csv_reader, decima, spark, spark_files, tpch, wfformat
 from schedlab.traces.dag.collector import Collector
 from schedlab.traces.dag.decoding import decode, is_object
 from schedlab.traces.dag.folders import files_under, printable
@@ -16,7 +16,7 @@ from schedlab.traces.dag.model import DagLog
 from schedlab.traces.edge import recognition as edge
 from schedlab.traces.gpu import recognition as gpu
 from schedlab.traces.pods import recognition as pods
-from schedlab.traces.text import CutArchive, read_head, read_text
+from schedlab.traces.text import read_head, read_text
 
 TABLES = (alibaba, csv_reader)
 EXPECTED = (
@@ -30,6 +30,13 @@ class _Document(msgspec.Struct):
 
     format: Any = None
     workflow: msgspec.Raw = msgspec.Raw()
+
+
+class _Files(NamedTuple):
+    event_logs: list[Path]
+    workflows: list[Path]
+    others: list[Path]
+    unreadable: list[SchedlabError]
 
 
 def recognises(path: Path) -> bool:
@@ -50,9 +57,10 @@ def read_dags(path: PathLike) -> DagLog:
     if path.is_dir():
         return _read_folder(path)
     pods.refuse_pods_files(path)
-    head = read_head(path)
+    head, jobs = read_head(path), Collector(source)
     if spark.recognises(head):
-        return spark.read([path], source)
+        spark.add(jobs, [path])
+        return jobs.log(spark.FORMAT)
     if decima.recognises(head):
         raise SchedlabError(f"{path} is only a part of one of Decima's jobs. Give its folder.")
     text = read_text(path)
@@ -61,7 +69,6 @@ def read_dags(path: PathLike) -> DagLog:
         if str(document.format).startswith(tpch.FORMAT):
             return tpch.parse(text, source, document.format)
         if document.workflow:
-            jobs = Collector(source)
             wfformat.add(jobs, text, path, path.parent)
             return jobs.log(wfformat.FORMAT)
     for reader in TABLES:
@@ -93,28 +100,39 @@ def _read_folder(folder: Path) -> DagLog:
     files = files_under(folder)
     if profiles := [file for file in files if decima.NAME.fullmatch(file.name)]:
         return decima.read(profiles, str(folder))
-    workflows, event_logs = Collector(str(folder)), []
-    for file in files:
-        try:
-            head = read_head(file)
-        except CutArchive:
-            if not spark.is_unfinished(file):
-                raise
-            event_logs.append(file)
-            continue
-        if spark.recognises(head):
-            event_logs.append(file)
-        elif is_object(head) and decode(text := read_text(file), _Document, str(file), "a trace").workflow:
-            wfformat.add(workflows, text, file, folder)
-        elif ".json" in file.name.lower():
-            workflows.note("some JSON files hold no workflow, and were passed over", printable(file))
-    if event_logs and workflows.has_jobs:
+    jobs, found = Collector(str(folder)), _by_format(files)
+    if found.event_logs and found.workflows:
         raise SchedlabError(f"{folder} holds both Spark event logs and workflows. Give a folder of one kind.")
-    if event_logs:
-        return spark.read(event_logs, str(folder))
-    if workflows.has_jobs:
-        return workflows.log(wfformat.FORMAT)
+    for error in found.unreadable:
+        jobs.pass_over(error)
+    if found.event_logs:
+        for file in found.others:
+            jobs.note("some files hold no event log, and were passed over", printable(file))
+        spark.add(jobs, found.event_logs)
+        return jobs.log(spark.FORMAT)
+    for file in found.others:
+        if ".json" in file.name.lower():
+            jobs.note("some JSON files hold no workflow, and were passed over", printable(file))
+    for file in found.workflows:
+        wfformat.add(jobs, read_text(file), file, folder)
+    if found.workflows or found.unreadable:
+        return jobs.log(wfformat.FORMAT)
     raise SchedlabError(
         f"{folder} is a folder without Spark event logs, WfCommons workflows or Decima's .npy files. "
         "Give any other trace by its file." + edge.hint_for_folder(files)
     )
+
+
+def _by_format(files: list[Path]) -> _Files:
+    found = _Files([], [], [], [])
+    for file in files:
+        try:
+            if spark_files.is_named_as_log(file) or spark.recognises(head := read_head(file)):
+                found.event_logs.append(file)
+            elif is_object(head) and decode(read_text(file), _Document, str(file), "a trace").workflow:
+                found.workflows.append(file)
+            elif not spark_files.is_marker(file):
+                found.others.append(file)
+        except SchedlabError as error:
+            found.unreadable.append(error)
+    return found

@@ -78,6 +78,8 @@ class DagLog:
     """The first case of each of those reasons."""
     notes: Sequence[str] = ()
     """Sentences on the files, as opposed to their jobs."""
+    is_read_anew: bool = False
+    """Whether the same files gave other jobs when format 1 of the checkpoints was written."""
 
     @property
     def is_timed(self) -> bool:

@@ -1,7 +1,7 @@
 """The events of a Spark application that tell what its jobs did, under the names of Spark's JsonProtocol."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,13 +14,12 @@ from schedlab.traces.text import CutArchive, read_head, read_lines
 
 WHAT = "the event log of Spark 1.4 or later"
 CODECS = {"LZ4Block": "lz4", r"\x82SNAPPY": "snappy", "ZV\0": "lzf", "ZV\1": "lzf"}
-ROLLED = re.compile(r"events_\d+_([^.]*).*?(\.compact)?")
 
 Instant = Annotated[int, msgspec.Meta(ge=0, le=MAX_SUBMIT)]
 
 
 def _spelled(field: str) -> str:
-    return field.title().replace("_", " ").replace(" Id", " ID").replace(" Of ", " of ")
+    return field.title().replace("_", " ").replace("Id", "ID").replace("Rdd", "RDD").replace(" Of ", " of ")
 
 
 class _Record(msgspec.Struct, rename=_spelled):
@@ -32,16 +31,26 @@ class ApplicationStart(_Record):
     app_attempt_id: str | None = None
 
 
+class RddInfo(_Record):
+    rdd_id: int
+
+
 class StageInfo(_Record):
     stage_id: int
     number_of_tasks: int
     parent_ids: list[int]
+    rdd_info: list[RddInfo] = []
+
+
+class Properties(msgspec.Struct):
+    execution_id: str | int | None = msgspec.field(default=None, name="spark.sql.execution.id")
 
 
 class JobStart(_Record):
     job_id: int
     submission_time: Instant
     stage_infos: list[StageInfo]
+    properties: Properties | None = None
 
 
 class JobResult(_Record):
@@ -71,37 +80,62 @@ class TaskEnd(_Record):
     stage_attempt_id: int = 0
 
 
+class Accumulable(_Record):
+    id: int
+
+
+class CompletedStage(_Record):
+    stage_id: int
+    accumulables: list[Accumulable] = []
+
+
+class StageCompleted(_Record):
+    stage_info: CompletedStage
+
+
+class Metric(msgspec.Struct, rename="camel"):
+    accumulator_id: int
+
+
+class Operator(msgspec.Struct):
+    children: "list[Operator]" = []
+    metrics: list[Metric] = []
+
+
+class Plan(msgspec.Struct, rename="camel"):
+    """A query's first plan, or one that adaptive execution puts in its place."""
+
+    execution_id: int
+    spark_plan_info: Operator
+
+
+class QueryEnd(msgspec.Struct, rename="camel"):
+    execution_id: int
+    error_message: str | None = None
+    """Empty after a success. Older versions of Spark don't give it."""
+
+
 class _Any(_Record):
     event: str
 
 
-Event = ApplicationStart | JobStart | JobEnd | TaskEnd
-_KINDS: dict[str, type[Event]] = {
+Event = ApplicationStart | JobStart | JobEnd | TaskEnd | StageCompleted | Plan | QueryEnd
+_SQL = "org.apache.spark.sql.execution.ui.SparkListenerSQL"
+_NEEDED: dict[str, type[Event]] = {
     f"SparkListener{kind.__name__}": kind for kind in (ApplicationStart, JobStart, JobEnd, TaskEnd)
 }
+# A query can do without these: its edges then follow from the order of its jobs.
+_HELPFUL: dict[str, type[Event]] = {
+    "SparkListenerStageCompleted": StageCompleted,
+    f"{_SQL}ExecutionStart": Plan,
+    f"{_SQL}AdaptiveExecutionUpdate": Plan,
+    f"{_SQL}ExecutionEnd": QueryEnd,
+}
+_NAME = re.compile(r'"Event"\s*:\s*"([^"]*)"')
 
 
 class CutLog(Exception):
     """The last line is incomplete, as it is while the application runs."""
-
-
-def applications(files: Iterable[Path]) -> list[list[Path]]:
-    """Each application's files in order, given files that are sorted by the numbers in their names."""
-    found: dict[object, list[Path]] = {}
-    for file in files:
-        if rolled := ROLLED.fullmatch(file.name):
-            parts = found.setdefault((file.parent, rolled[1]), [])
-            if rolled[2]:  # It replaces those before it.
-                parts.clear()
-            parts.append(file)
-        elif re.fullmatch(r"eventlog(-\d{4}-[\d-]+\.gz)?", file.name):
-            # Databricks gives a date to all parts but the latest.
-            parts = found.setdefault(file.parent, [])
-            parts.append(file)
-            parts.sort(key=lambda part: part.name == "eventlog")
-        else:
-            found[file] = [file]
-    return list(found.values())
 
 
 def events(files: Sequence[Path]) -> Iterator[Event]:
@@ -126,12 +160,25 @@ def _events_of(file: Path, *, may_be_cut: bool) -> Iterator[Event]:
         )
     lines = ((number, line) for number, line in enumerate(read_lines(file), 1) if not line.isspace())
     for number, line in lines:
-        place, line = f"{file}, line {number}", line.strip()
         try:
-            kind = _KINDS.get(decode(line, _Any, place, WHAT).event)
+            event = _event(line.strip(), f"{file}, line {number}")
         except NotJson:
             if may_be_cut and next(lines, None) is None:
                 raise CutLog from None
             raise
-        if kind:
-            yield decode(line, kind, place, WHAT)
+        if event is not None:
+            yield event
+
+
+def _event(line: str, place: str) -> Event | None:
+    """Most lines are of no use, and are never decoded."""
+    found = _NAME.search(line) if line.endswith("}") else None
+    name = found[1] if found else decode(line, _Any, place, WHAT).event
+    if name in _NEEDED:
+        return decode(line, _NEEDED[name], place, WHAT)
+    try:
+        return decode(line, _HELPFUL[name], place, WHAT) if name in _HELPFUL else None
+    except NotJson:
+        raise
+    except SchedlabError:
+        return None

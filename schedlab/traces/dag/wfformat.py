@@ -8,11 +8,11 @@ import msgspec
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.collector import INSTANT, Collector
+from schedlab.traces.dag.collector import INSTANT, TWICE, Collector
 from schedlab.traces.dag.decoding import decode
 from schedlab.traces.dag.folders import printable
 from schedlab.traces.dag.graph import Draft, assemble, case, shown
-from schedlab.traces.dag.model import MAX_DURATION
+from schedlab.traces.dag.model import MAX_DURATION, Dag
 
 FORMAT = "wfformat"
 MANY_CORES = "a task of several cores takes one executor"
@@ -67,7 +67,16 @@ class _File(msgspec.Struct):
 
 
 def add(jobs: Collector, text: str, file: Path, folder: Path) -> None:
-    """The job is named after its file, because many workflows call themselves the same."""
+    try:
+        job, changes = _job(text, file, folder)
+    except SchedlabError as error:
+        jobs.pass_over(error)
+    else:
+        jobs.add(job, changes)
+
+
+def _job(text: str, file: Path, folder: Path) -> tuple[Dag, dict[str, str]]:
+    """It is named after its file, because many workflows call themselves the same."""
     name = re.sub(r"(?<=.)\.json(\.\w+)?$", "", printable(file.relative_to(folder)), flags=re.I)
     place = f"{file}, job {shown(name)}"
     tasks, runs = _records(decode(text, _File, str(file), "WfFormat").workflow, place)
@@ -82,7 +91,12 @@ def add(jobs: Collector, text: str, file: Path, folder: Path) -> None:
             parents[child].append(task.id)
     drafts = []
     changes: dict[str, str] = {}
+    seen: dict[str, _Task] = {}
     for task in tasks:
+        if seen.get(task.id) == task:
+            changes.setdefault(TWICE, case(name, task.id))
+            continue
+        seen[task.id] = task
         run = runs.get(task.id)
         if run is None or run.runtime_in_seconds is None:
             raise SchedlabError(
@@ -94,16 +108,18 @@ def add(jobs: Collector, text: str, file: Path, folder: Path) -> None:
         if (run.core_count or 1) > 1:
             changes.setdefault(MANY_CORES, case(name, task.id))
         drafts.append(Draft(task.id, 1, parents[task.id], np.array([max(duration, 1)])))
-    jobs.add(assemble(name, drafts, str(file)), changes)
+    return assemble(name, drafts, str(file)), changes
 
 
 def _records(workflow: _Workflow, place: str) -> tuple[list[_Task], dict[str, _Run]]:
     if workflow.specification is None:
         old = workflow.tasks or workflow.jobs
         tasks = [_Task(task.name, task.parents, task.children) for task in old]
-        return tasks, {task.name: task.run for task in old}
+        listed = [task.run for task in old]
+    else:
+        tasks, listed = workflow.specification.tasks, workflow.execution.tasks if workflow.execution else []
     runs: dict[str, _Run] = {}
-    for run in workflow.execution.tasks if workflow.execution else ():
+    for run in listed:
         if runs.setdefault(run.id, run) != run:
             raise SchedlabError(f"{place}: task {shown(run.id)} has two different runs. Remove one.")
-    return workflow.specification.tasks, runs
+    return tasks, runs

@@ -1,40 +1,13 @@
 import gzip
-import json
 
 import pytest
 
 from schedlab import SchedlabError
 from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.dag.spark import PARTIAL, RETRIED, SKIPPED
+from schedlab.traces.dag.spark import ABSENT, NO_START, PARTIAL, RETRIED, SKIPPED
+from schedlab.traces.slips import REPEATED, STRAY
 from tests.traces.dag.plain import stages
-
-EPOCH = 1_700_000_000_000
-
-
-def event(kind, fields):
-    return json.dumps({"Event": f"SparkListener{kind}"} | fields) + "\n"
-
-
-def application(name="app-1"):
-    return event("LogStart", {"Spark Version": "3.5.1"}) + event("ApplicationStart", {"App ID": name})
-
-
-def start(job, *infos):
-    """Each stage is (id, tasks, parents)."""
-    listed = [dict(zip(("Stage ID", "Number of Tasks", "Parent IDs"), info, strict=True)) for info in infos]
-    return event("JobStart", {"Job ID": job, "Submission Time": EPOCH + job, "Stage Infos": listed})
-
-
-def task(stage, index, duration, reason="Success", attempt=0, partition=None):
-    info = {"Index": index, "Launch Time": EPOCH, "Finish Time": EPOCH + duration}
-    info |= {} if partition is None else {"Partition ID": partition}
-    fields = {"Stage ID": stage, "Stage Attempt ID": attempt, "Task End Reason": {"Reason": reason}}
-    return event("TaskEnd", fields | {"Task Info": info})
-
-
-def end(job, result="JobSucceeded"):
-    return event("JobEnd", {"Job ID": job, "Job Result": {"Result": result}})
-
+from tests.traces.dag.spark_logs import EPOCH, application, end, event, start, task
 
 BEGUN = start(0, (1, 1, [0]), (0, 2, [])) + task(0, 1, 20)
 ENDED = task(0, 0, 10) + task(1, 0, 30) + end(0)
@@ -125,6 +98,68 @@ def test_a_folder_of_applications_with_rolled_logs(save, tmp_path):
         read_dags(tmp_path)
 
 
+def job(number, **options):
+    return start(number, (number, 1, []), **options) + task(number, 0, 5) + end(number)
+
+
+@pytest.mark.parametrize(
+    ("content", "kept", "dropped"),
+    [
+        (job(0) + task(1, 0, 5) + end(1), 1, {NO_START: 1}),
+        (job(0) + job(4), 2, {ABSENT: 3}),
+        (2 * (application() + job(0) + job(1)), 2, {REPEATED: 2}),
+        (job(0) + job(1, at=0) + job(2), 2, {STRAY: 1}),
+        (job(0) + job(1).replace(f'Launch Time": {EPOCH}', 'Launch Time": 0'), 1, {"past a limit": 1}),
+    ],
+    ids=["lost start", "lost wholly", "pasted twice", "stray submission", "unknown launch"],
+)
+def test_every_job_is_kept_or_counted(read, content, kept, dropped):
+    log = read(content)
+    assert ([each.work for each in log.jobs], log.dropped) == ([5] * kept, dropped)
+
+
+def test_a_rolled_log_needs_every_part_since_its_compaction(save, tmp_path):
+    save(application() + job(0), "events_1_app-1")
+    save(job(2), "events_3_app-1")
+    with pytest.raises(SchedlabError, match="lacks part 2 of its log, between events_1_app-1 and events_3"):
+        read_dags(tmp_path)
+    save(application(), "events_2_app-1.compact")
+    log = read_dags(tmp_path)
+    assert ([each.name for each in log.jobs], log.dropped) == (["app-1/2"], {ABSENT: 2})
+    assert log.caveats[1].endswith("events_2_app-1.compact.")
+    save(gzip.compress(job(2).encode()), "events_3_app-1.gz")
+    with pytest.raises(SchedlabError, match="are the same part of a log"):
+        read_dags(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"LZ4Block", "lz4 framing"),
+        (application("app-2") + job(0) + "{oops\n" + job(1), "line 6 is not valid JSON"),
+        (gzip.compress(LOG.encode())[:12], "is cut off"),
+        (b"PK\3\4", "hold no event log"),
+    ],
+    ids=["codec", "damaged", "cut", "zip"],
+)
+def test_a_bad_log_in_a_folder_is_named_and_the_others_are_read(save, tmp_path, content, cause):
+    save(LOG, "app-1")
+    bad = save(content, "app-2")
+    log = read_dags(tmp_path)
+    (caveat,) = log.caveats
+    assert ([each.name for each in log.jobs], cause in caveat, str(bad) in caveat) == (
+        ["app-1/0"],
+        True,
+        True,
+    )
+
+
+def test_an_event_of_no_use_is_never_fatal(read):
+    unused = event("EnvironmentUpdate", {"Deep": None}).replace("null", "[" * 5000 + "]" * 5000)
+    log = read(unused + event("StageCompleted", {"Stage Info": 3}) + LOG)
+    assert (stages(log.jobs[0]), log.caveats) == (CLEAN, [])
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -133,7 +168,7 @@ def test_a_folder_of_applications_with_rolled_logs(save, tmp_path):
         (LOG.replace(', "Parent IDs": []', ""), "line 3.*Parent IDs.*Spark 1.4 or later"),
         (LOG.replace('"Index": 1', '"Index": "1"'), "line 4, field Task Info.Index: expected int"),
         (application() + "{oops\n" + BEGUN + ENDED, "line 3 is not valid JSON"),
-        (LOG + LOG, "job 0 starts twice"),
+        (LOG + start(0, (5, 1, [])), "job 0 starts twice"),
         (application() + BEGUN, r"no usable job: 1 \(unfinished, as in job 'app-1/0'\)"),
         (b"LZ4Block%\0\1", "lz4 framing.*codec=zstd"),
         (b"\x82SNAPPY\0\0", "snappy framing"),

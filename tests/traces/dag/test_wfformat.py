@@ -3,6 +3,7 @@ import json
 import pytest
 
 from schedlab import SchedlabError, convert_trace
+from schedlab.traces.dag.collector import TWICE
 from schedlab.traces.dag.formats import read_dags
 from tests.traces.dag.plain import stages
 
@@ -55,8 +56,16 @@ def test_a_folder_of_workflows(save, tmp_path):
     assert [job.name for job in log.jobs] == ["a9", "a10", "b/run"]
     assert log.caveats[-1].endswith("package.json.")
     save(json.dumps(workflow())[:-5], "cut.json")
-    with pytest.raises(SchedlabError, match=r"cut\.json is cut off"):
-        read_dags(tmp_path)
+    save(workflow(seconds={}), "unrun.json")
+    log = read_dags(tmp_path)
+    assert len(log.jobs) == 3
+    assert "cut.json is cut off" in log.caveats[1]
+    assert "unrun.json, job 'unrun': task 'merge' has no runtimeInSeconds" in log.caveats[2]
+
+
+def test_a_task_that_is_listed_twice_counts_once(read):
+    log = read(workflow(TASKS + TASKS))
+    assert (stages(log.jobs[0]), log.adjusted[TWICE]) == (CLEAN, 1)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +74,7 @@ def test_a_folder_of_workflows(save, tmp_path):
         (workflow([*TASKS[:2], {"id": "work", "children": ["split"]}]), "'split' -> 'work' -> 'split'"),
         (workflow(TASKS[:1]), "job 'trace': stage 'merge' has the parent 'split', which is missing"),
         (workflow(TASKS[:2]), "stage 'split' has the child 'work', which is missing"),
-        (workflow(TASKS + TASKS[:1]), "stage 'merge' is given twice"),
+        (workflow([*TASKS, {"id": "merge"}]), "stage 'merge' is given twice"),
         (workflow([]), "no stages"),
         (workflow(seconds={}), "task 'merge' has no runtimeInSeconds"),
         (workflow(seconds=SECONDS | {"work": -1}), r"field workflow.execution.tasks\[2\].runtimeInSeconds"),
