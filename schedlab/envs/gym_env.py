@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 
-from schedlab.envs.padding import Padded, make_endless
+from schedlab.envs.padding import Padded, make_endless, one_of, refuse_reset_options
 from schedlab.envs.world import CUT_OFF, FINISHED, World
 
 
@@ -23,17 +23,20 @@ class SchedulingEnv(gymnasium.Env[Padded, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Padded, dict[str, Any]]:
+        refuse_reset_options(options)
         super().reset(seed=seed)
         self.simulator.reset(self._draw(self.np_random, 1))
-        return self._observe(), {}
+        return one_of(self._padding.pad(self.simulator.observe()), 0), {}
 
     def step(self, action: np.int64) -> tuple[Padded, float, bool, bool, dict[str, Any]]:
         if not self.simulator.turns["choices"][0]:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset().")
         actions, masked = self._padding.unpad(action)
-        reward, score, elapsed, status, _ = self.simulator.step(actions)[0].item()
+        outcomes = self.simulator.step(actions)
+        reward, score, elapsed, status, _ = outcomes[0].item()
+        seen = self.simulator.observe_unanswered(outcomes) if status == CUT_OFF else self.simulator.observe()
         info = {"score": score, "elapsed": elapsed, "masked_action": bool(masked[0])}
-        return self._observe(), reward, status == FINISHED, status == CUT_OFF, info
+        return one_of(self._padding.pad(seen), 0), reward, status == FINISHED, status == CUT_OFF, info
 
     def action_masks(self) -> np.ndarray:
         return np.asarray(self._padding.masks()[0])
@@ -41,6 +44,3 @@ class SchedulingEnv(gymnasium.Env[Padded, np.int64]):
     def schedule(self) -> pd.DataFrame:
         """What the finished episode did: a row a job."""
         return self.simulator.schedule(0)
-
-    def _observe(self) -> Padded:
-        return {name: array[0] for name, array in self._padding.pad(self.simulator.observe()).items()}

@@ -1,5 +1,6 @@
 """Packed observations as the fixed-size arrays that Gymnasium and Stable-Baselines3 need."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -13,6 +14,7 @@ from schedlab.envs.kinds import NO_NODE
 from schedlab.envs.padded_graph import PLACES, GraphPadding
 from schedlab.envs.registry import make_world
 from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
 from schedlab.settings import Compute, about
 
 # Inputs are base-2 logarithms of 32-bit floats.
@@ -48,6 +50,18 @@ def make_endless(
     return Endless(simulator, partial(world.parts.sample, split=options.split)), Padding(simulator, options)
 
 
+def refuse_reset_options(options: Iterable[str] | None) -> None:
+    if options:
+        raise SchedlabError(
+            f"reset() has no option {', '.join(map(repr, options))}. "
+            "Give the world's options, `split` and `slots` when you make the environment."
+        )
+
+
+def one_of(padded: Padded, env: int) -> Padded:
+    return {name: array[env] for name, array in padded.items()}
+
+
 class Padding:
     """Past `slots` candidates, the first and the last `slots / 2` are shown, so Stop always is."""
 
@@ -67,13 +81,14 @@ class Padding:
             self.observation_space.spaces |= self._graph.spaces(slots, len(graph.node_inputs), INPUT_BOUND)
 
     def masks(self) -> np.ndarray:
-        return np.asarray(np.arange(self.slots) < self.simulator.turns["choices"][:, None])
+        return self._masks(self.simulator.turns["choices"])
 
     def pad(self, observation: Observation) -> Padded:
         """New arrays on every call, because learners keep them."""
-        mask = self.masks()
+        choices = observation.offsets[1:] - observation.offsets[:-1]
+        mask = self._masks(choices)
         envs, slots = np.nonzero(mask)
-        rows = observation.offsets[envs] + self._indices(slots, self.simulator.turns["choices"][envs])
+        rows = observation.offsets[envs] + self._indices(slots, choices[envs])
         candidates = np.zeros((*mask.shape, self.simulator.candidate_width), np.float32)
         candidates[envs, slots] = observation.candidates[rows]
         padded: Padded = {
@@ -94,11 +109,14 @@ class Padding:
         return np.where(masked, 0, self._indices(slots, choices)), masked
 
     def final(self) -> Padded:
-        """What an environment shows once its episode has ended: no candidate."""
+        """What an environment shows once its episode has finished: no candidate."""
         return {
             name: np.full(space.shape, NO_NODE if name in PLACES else 0, space.dtype)
             for name, space in self.observation_space.items()
         }
+
+    def _masks(self, choices: np.ndarray) -> np.ndarray:
+        return np.asarray(np.arange(self.slots) < choices[:, None])
 
     def _indices(self, slots: np.ndarray, choices: np.ndarray) -> np.ndarray:
         return np.asarray(slots + (slots >= self.slots // 2) * np.maximum(choices - self.slots, 0))

@@ -7,7 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from schedlab.envs.engine.endless import Endless
-from schedlab.envs.padding import Padded
+from schedlab.envs.padding import Padded, refuse_reset_options
 from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import World
 
@@ -24,6 +24,10 @@ class Sb3VecEnv(VecEnv):
         observation, _ = self.vector.reset(seed=self._seeds[0])
         self._reset_seeds()
         return observation
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        for each in options if isinstance(options, list) else [options]:
+            refuse_reset_options(each)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions

@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from schedlab.envs.engine.endless import Endless
-from schedlab.envs.padding import Padded, make_endless
+from schedlab.envs.padding import Padded, make_endless, one_of, refuse_reset_options
 from schedlab.envs.world import CUT_OFF, FINISHED, World
+from schedlab.errors import SchedlabError
 
 
 class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
@@ -28,8 +30,16 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Padded, dict[str, Any]]:
+        """With `options={"reset_mask": mask}`, the environments outside the mask play on."""
+        options = dict(options or {})  # Wrappers read the mask after this.
+        listed = self._listed(options.pop("reset_mask")) if "reset_mask" in options else None
+        refuse_reset_options(options)
         super().reset(seed=seed)
-        return self._padding.pad(self.endless.reset(self.np_random)), {}
+        if listed is None or len(listed) == self.num_envs:
+            return self._padding.pad(self.endless.reset(self.np_random)), {}
+        if not self.simulator.turns["resets"].all():
+            raise ResetNeeded("Reset all the environments before you reset some.")
+        return self._padding.pad(self.endless.reset_some(listed, self.np_random)), {}
 
     def step(self, actions: np.ndarray) -> tuple[Padded, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         indices, masked = self._padding.unpad(actions)
@@ -39,13 +49,25 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
         values = {"score": outcomes["score"], "elapsed": outcomes["elapsed"], "masked_action": masked}
         info = _info(values, ~ended)
         if ended.any():
-            final = np.array([self._padding.final() if has_ended else None for has_ended in ended])
-            info |= {"final_obs": final, "_final_obs": ended}
+            info |= {"final_obs": self._final(terminated, truncated), "_final_obs": ended}
             info |= {"final_info": _info(values, ended), "_final_info": ended}
         return self._padding.pad(observation), outcomes["reward"].copy(), terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         return self._padding.masks()
+
+    def _listed(self, mask: Any) -> np.ndarray:
+        mask = np.asarray(mask)
+        if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
+            raise SchedlabError(f"reset_mask must hold {self.num_envs} booleans, of which some are true.")
+        return np.flatnonzero(mask)
+
+    def _final(self, terminated: np.ndarray, truncated: np.ndarray) -> np.ndarray:
+        final = np.array([self._padding.final() if has_finished else None for has_finished in terminated])
+        if truncated.any():
+            unanswered = self._padding.pad(self.endless.unanswered)
+            final[truncated] = [one_of(unanswered, env) for env in np.flatnonzero(truncated).tolist()]
+        return final
 
 
 def _info(values: dict[str, np.ndarray], present: np.ndarray) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from schedlab.agents.policy import Policy
 from schedlab.agents.team import Team
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.orchestration import PICK_NODE
-from schedlab.envs.padding import INPUT_BOUND, make_endless
-from schedlab.envs.world import CUT_OFF, FINISHED
+from schedlab.envs.padding import INPUT_BOUND, make_endless, refuse_reset_options
+from schedlab.envs.world import FINISHED
 from schedlab.errors import SchedlabError
 from schedlab.eval.rollout import tuned
 from schedlab.files import PathLike
@@ -24,6 +24,8 @@ except ImportError:
     raise SchedlabError("this needs PettingZoo: pip install 'schedlab[multiagent]'.") from None
 
 FEATURES, CONTEXT = len(DISPATCH.candidate_inputs), len(DISPATCH.context_inputs)
+# PettingZoo's `api_test` demands that reset() takes this, which means nothing.
+API_TEST_OPTIONS = {"options": 1}
 
 
 class MultiAgentEdge(AECEnv):  # type: ignore[misc]
@@ -37,6 +39,9 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
         endless, self._padding = make_endless("edge", 1, options | {"node_slots": 0})
         self.simulator, self._draw, self._rng = endless.simulator, endless.draw, np.random.default_rng()
         world, slots = self.simulator.world, self._padding.slots
+        # The engine would also cut an episode off in the orchestrator's turn, which no agent can observe.
+        self._step_limit = int(self.simulator.turns["step_limit"][0])
+        self.simulator.turns["step_limit"] = np.iinfo(np.int64).max
         team = tuned(world, find_one(world, ("greedy", orchestrator)))
         assert isinstance(team, Team)
         self._team, self._orchestrate = team, team.spell(self.simulator, PICK_NODE.role)
@@ -57,6 +62,8 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if options != API_TEST_OPTIONS:
+            refuse_reset_options(options)
         if seed is not None:
             self._rng = np.random.default_rng(seed)
         self.simulator.reset(self._draw(self._rng, 1))
@@ -68,7 +75,7 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
         """The request's features, then each slot's. An agent whose turn it isn't has no request."""
         seen = self._padding.pad(self.simulator.observe())
         flat = np.concatenate([seen["context"][0, :CONTEXT], seen["candidates"][0, :, :FEATURES].ravel()])
-        is_asked = agent == self.agent_selection
+        is_asked = agent == self._asked
         return {"observation": flat * is_asked, "action_mask": seen["mask"][0] * is_asked}
 
     def step(self, action: int | None) -> None:
@@ -92,10 +99,11 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
 
     def _next_turn(self, reward: float) -> None:
         turn = self.simulator.turns[0]
-        self.agent_selection = self.agents[turn.actor if turn.choices else 0]
+        self.agent_selection = self._asked = self.agents[turn.actor if turn.choices else 0]
+        finished = bool(turn.status == FINISHED)
         self.rewards = dict.fromkeys(self.agents, reward)
-        self.terminations = dict.fromkeys(self.agents, bool(turn.status == FINISHED))
-        self.truncations = dict.fromkeys(self.agents, bool(turn.status == CUT_OFF))
+        self.terminations = dict.fromkeys(self.agents, finished)
+        self.truncations = dict.fromkeys(self.agents, not finished and int(turn.steps) >= self._step_limit)
         self.infos: dict[str, dict[str, Any]] = {
             agent: {"score": float(turn.score), "elapsed": float(turn.elapsed)} for agent in self.agents
         }

@@ -17,6 +17,7 @@ from schedlab.envs.engine.simulator import Observation
 from schedlab.envs.gpu.features import Cluster, Grant
 from schedlab.envs.gpu.rules import Totals
 from schedlab.envs.gpu.state import GRANT_TURN
+from schedlab.envs.world import CUT_OFF, RUNNING
 from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import anneal, average_into, optimiser_state, restore_optimiser
 from schedlab.train.options import Dl2Settings
@@ -107,10 +108,14 @@ class Dl2(Learner):
             with self.task.timing("simulation"):
                 began = self.envs.simulator.turns["elapsed"].copy()
                 outcomes, observation = self.envs.step(actions)
-            goes_on = (outcomes["elapsed"] == began) & (outcomes["status"] == 0)
+            same_round = outcomes["elapsed"] == began
+            goes_on = same_round & (outcomes["status"] == RUNNING)
             taken = torch.from_numpy(actions)
             seen.append(decisions)
             rewards = torch.from_numpy(outcomes["reward"].astype(np.float32))
+            if (cut := torch.from_numpy(same_round & (outcomes["status"] == CUT_OFF))).any():
+                unplayed = self._values(summarise(Decisions.of(self.envs.unanswered)), rewards.new_zeros(()))
+                rewards[cut] += self.settings.gamma * unplayed[cut]
             steps.append(
                 (taken, log_probabilities[decisions.offsets[:-1] + taken], rewards, torch.from_numpy(goes_on))
             )

@@ -15,17 +15,24 @@ def clipped_losses(log_ratio: Tensor, gains: Tensor, clip: float) -> tuple[Tenso
 
 
 def advantages(
-    rewards: Tensor, values: Tensor, durations: Tensor, ended: Tensor, gamma: float, gae_lambda: float
+    rewards: Tensor,
+    values: Tensor,
+    durations: Tensor,
+    ended: Tensor,
+    gamma: float,
+    gae_lambda: float,
+    unplayed: Tensor | float = 0.0,
 ) -> Tensor:
     """Generalised advantage estimates in continuous time. `values` has one more step than the others.
 
     `gamma` and `gae_lambda` apply for each unit of `durations`, and a reward is spread evenly over its step.
-    Discounting by steps would teach an agent to fill its horizon with idle ones.
+    Discounting by steps would teach an agent to fill its horizon with idle ones. `unplayed` is the value of
+    what would have followed a step that ended its episode.
     """
     decay = (-math.log(gamma) * durations).clamp(min=1e-12)
-    discounts = gamma**durations * ~ended
-    gains = rewards * -torch.expm1(-decay) / decay + discounts * values[1:] - values[:-1]
-    carried = discounts * gae_lambda**durations
+    later = gamma**durations * torch.where(ended, unplayed, values[1:])
+    gains = rewards * -torch.expm1(-decay) / decay + later - values[:-1]
+    carried = gamma**durations * ~ended * gae_lambda**durations
     for step in reversed(range(len(gains) - 1)):
         gains[step] += carried[step] * gains[step + 1]
     return gains

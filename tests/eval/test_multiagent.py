@@ -34,3 +34,20 @@ def test_each_access_point_dispatches_its_own_requests_and_all_earn_the_score():
     assert jobs.equals(play(world, team, env.simulator.episodes).schedule(0))
     assert jobs.access_point.cat.codes[requests].tolist() == places.tolist()
     assert list(earned.values()) == pytest.approx([jobs.end.notna().mean()] * 2)
+
+
+def test_truncated_agents_see_the_request_that_was_next(monkeypatch):
+    whole = schedlab.MultiAgentEdge("static", **SMALL)
+    monkeypatch.setattr(type(whole.simulator.world), "step_limit", lambda self, length: 7)
+    monkeypatch.setattr("schedlab.eval.multiagent.tuned", lambda world, team: whole._team)
+    cut = schedlab.MultiAgentEdge("static", **SMALL)
+    cut.reset(seed=1), whole.reset(seed=1)
+    while not any(cut.truncations.values()):
+        cut.step(0), whole.step(0)
+    assert whole.observe(whole.agent_selection)["action_mask"].any()
+    for agent in cut.agent_iter():
+        np.testing.assert_equal(cut.last()[0], whole.observe(agent))
+        cut.step(None)
+    assert not cut.agents
+    with pytest.raises(schedlab.SchedlabError, match="no option 'split'"):
+        cut.reset(options={"split": "test"})

@@ -57,6 +57,15 @@ def test_a_return_ends_with_its_round():
     assert returns.flatten().tolist() == [2, 2, 12, 16]
 
 
+def test_a_round_that_is_cut_off_is_worth_what_the_critic_expects_of_its_rest():
+    cut, whole = (trained(0, imitate="none", horizon=2) for _ in range(2))
+    cut.envs.simulator.turns["step_limit"] = 2
+    returns = [each._collect(np.random.default_rng(0)).returns for each in (cut, whole)]
+    assert (cut.envs.simulator.turns["resets"] == 2).all()
+    assert (whole.envs.simulator.turns["elapsed"] == 0).any()
+    torch.testing.assert_close(*returns)
+
+
 def test_exploration_adds_a_server_to_a_job_with_ten_workers_for_each():
     job = {"model": "m", "elastic": True, "workers": 0, "work": 1e6}
     world = world_of([job, job | {"submit": 9}], 16, {"m": with_servers(min, most=12)})

@@ -89,6 +89,24 @@ def test_episodes_follow_each_other_within_a_rollout():
     assert set((rollout.rewards * 36).round().flatten().tolist()) == {0, 1, 2, 3}
 
 
+@pytest.mark.parametrize("kind", [taped.Taped, Stepped])
+def test_a_cut_off_episode_is_worth_what_the_critic_expects_of_its_next_decision(kind):
+    task = player_in(TOY).task
+    cut, whole = (Ppo(task, new_agent(task.world, 16, None)) for _ in range(2))
+    cut.player, whole.player = (kind(task, cut.actor, None) for _ in range(2))
+    cut.player.simulator.turns["step_limit"] = 5
+    rollout, played_on = (each.player.play(np.random.default_rng(0)) for each in (cut, whole))
+    assert rollout.ended.all(1).nonzero().flatten().tolist() == list(range(4, HORIZON, 5))
+    assert (rollout.summaries[5] != played_on.summaries[5]).any()
+    torch.testing.assert_close(rollout.unanswered[4], played_on.summaries[5])
+
+    _, returns = cut._targets(rollout, cut._unplayed(rollout), 0)
+    _, if_finished = cut._targets(rollout, torch.zeros_like(returns), 0)
+    expected = task.settings.gamma * cut.critic(played_on.summaries[5]).detach()
+    torch.testing.assert_close(returns[4] - if_finished[4], expected)
+    assert not whole._unplayed(played_on).any()
+
+
 def test_a_full_tape_changes_nothing_that_is_played(monkeypatch):
     whole = player_in(TOY).play(np.random.default_rng(0))
     monkeypatch.setattr(taped, "TAPE_BYTES", 0)
@@ -107,6 +125,7 @@ def test_learning_stays_on_the_players_device(monkeypatch):
     )
     task = make_recipe(TOY, {"agent": "ppo", "envs": 2, "horizon": 4, "imitate": "perfect"}).task()
     learner, rng = Ppo(task, new_agent(task.world, 16, None)), np.random.default_rng(0)
-    figures = learner._learn(learner.player.play(rng), 9, rng)
+    rollout = learner.player.play(rng)
+    figures = learner._learn(rollout, torch.zeros_like(rollout.rewards), 9, rng)
     assert {figure.device.type for figure in figures.values()} == {"meta"}
     assert all(parameter.grad.is_meta for parameter in learner.actor.parameters())

@@ -6,7 +6,9 @@ import numpy as np
 
 from schedlab.envs.engine import kernels
 from schedlab.envs.engine.crew import Crew
+from schedlab.envs.engine.jit import cpu_kernel
 from schedlab.envs.engine.simulator import Observation, Simulator, check_outcomes
+from schedlab.envs.world import CUT_OFF
 from schedlab.traces.splits import EPISODE
 
 # (a generator, a count): that many episodes.
@@ -15,6 +17,9 @@ LEAST_ENVS_PER_THREAD = 32
 
 
 class Endless:
+    unanswered: Observation
+    """After a step that cut episodes off, the decisions at which it did."""
+
     def __init__(self, simulator: Simulator, draw: Draw) -> None:
         self.simulator, self.draw = simulator, draw
         envs = simulator.envs
@@ -38,12 +43,23 @@ class Endless:
         self._draw_upcoming(np.arange(self.simulator.envs))
         return self.simulator.observe()
 
+    def reset_some(self, envs: np.ndarray, rng: np.random.Generator) -> Observation:
+        """Like `reset`, but the environments that aren't listed play on."""
+        self._rng = rng
+        self._draw_upcoming(envs)
+        self._begin_upcoming(envs)
+        self._draw_upcoming(envs)
+        return self.simulator.observe()
+
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, Observation]:
         """An `OUTCOME` for each environment, and the next observation, which may be of a new episode."""
         self._actions[:] = np.reshape(actions, len(self._actions))
         self._crew.run()
-        (ended,) = self._outcomes["status"].nonzero()
+        statuses = self._outcomes["status"]
+        (ended,) = statuses.nonzero()
         if len(ended):
+            if CUT_OFF in statuses[ended].tolist():
+                self._leave_cut_off()
             self._draw_upcoming(ended)
             check_outcomes(self._outcomes)
         # As bytes, because NumPy copies records field by field.
@@ -57,6 +73,23 @@ class Endless:
             actors.copy(),
             self.simulator.graph(),
         )
+
+    def _leave_cut_off(self) -> None:
+        """The kernel leaves these few as they stand, since learners bootstrap from their last decision."""
+        simulator = self.simulator
+        self.unanswered = simulator.observe_unanswered(self._outcomes)
+        self._begin_upcoming(np.flatnonzero(self._outcomes["status"] == CUT_OFF))
+        self._outcomes["choices"] = simulator.turns["choices"]
+        # Candidates go straight into the buffer that both observations share.
+        for kept, new in zip(self._seen.arrays[1:], simulator.observe().arrays[1:], strict=True):
+            kept[:] = new
+
+    def _begin_upcoming(self, envs: np.ndarray) -> None:
+        simulator = self.simulator
+        reset = cpu_kernel(kernels.reset_body(simulator.world.rules))
+        for env in envs.tolist():
+            reset(env, env + 1, simulator.batch, self._upcoming)
+        simulator.episodes[envs] = self._upcoming[envs]
 
     def _draw_upcoming(self, envs: np.ndarray) -> None:
         episodes = self.draw(self._rng, len(envs))

@@ -7,10 +7,11 @@ from typing import Any
 from schedlab.envs.engine.inputs import candidate_writer, context_writer
 from schedlab.envs.engine.jit import Body, rule
 from schedlab.envs.kinds import STOP, Kind
-from schedlab.envs.world import CUT_OFF, RUNNING, Rules, record
+from schedlab.envs.world import CUT_OFF, FINISHED, RUNNING, Rules, record
 
 # What a step did to an environment: its reward, and the episode's status, score and elapsed time after it.
-# `choices` counts the next decision's candidates, which may be of a new episode.
+# `choices` counts the next decision's candidates, which may be of a new episode. Where the step cut the
+# episode off, it counts those of the decision that is left unanswered.
 OUTCOME = record(reward="f8", score="f8", elapsed="f8", status="i4", choices="i4")
 REFUSED = -1
 
@@ -29,13 +30,22 @@ def score_gain(before: Any, after: Any) -> float:
     return gain
 
 
+@rule
+def close(turn: Any) -> None:
+    """An episode that has ended offers no candidate."""
+    turn.choices = 0
+
+
 @cache
 def advancing(rules: Rules, reward: Reward) -> Callable[[Any, int], float]:
     act, totals = rules.act, rules.totals
 
     @rule
     def advance(state: Any, index: int) -> float:
-        """Take a candidate, then every decision that offers no choice."""
+        """Take a candidate, then every decision that offers no choice.
+
+        The caller must `close` an episode that ends, or begin another.
+        """
         turn = state.turn
         before = totals(state)
         while True:
@@ -51,8 +61,6 @@ def advancing(rules: Rules, reward: Reward) -> Callable[[Any, int], float]:
         turn.steps += 1
         if turn.status == RUNNING and turn.steps >= turn.step_limit:
             turn.status = CUT_OFF
-        if turn.status != RUNNING:
-            turn.choices = 0
         return earned
 
     return advance
@@ -103,18 +111,26 @@ def step_body(rules: Rules, reward: Reward) -> Body:
 
     @rule
     def step(state: Any, env: int, arguments: Any) -> None:
-        """Given `upcoming` episodes, an environment that ends begins its next at once."""
+        """Given `upcoming` episodes, an environment that finishes begins its next at once.
+
+        One that is cut off waits until the next step, so that its last decision can be observed.
+        """
         actions, outcomes, upcoming = arguments
         turn, outcome = state.turn, outcomes[env]
-        if turn.status == RUNNING:
+        was_running = turn.status == RUNNING
+        if was_running:
             if not 0 <= actions[env] < turn.choices:
                 outcome.status, outcome.choices = REFUSED, turn.choices
                 return
             outcome.reward = advance(state, actions[env])
         outcome.status, outcome.score, outcome.elapsed = turn.status, turn.score, turn.elapsed
-        if turn.status != RUNNING and len(upcoming) > 0:
-            begin(state, upcoming[env])
+        if turn.status == FINISHED or not was_running:
+            close(turn)
+            if len(upcoming) > 0:
+                begin(state, upcoming[env])
         outcome.choices = turn.choices
+        if turn.status == CUT_OFF:
+            close(turn)
 
     return for_one_env(rules, step)
 
@@ -132,6 +148,7 @@ def play_body(rules: Rules, reward: Reward, choose: Choose) -> Body:
             if index == PAUSE:
                 return
             advance(state, index)
+        close(state.turn)
 
     return play
 

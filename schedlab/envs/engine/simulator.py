@@ -135,6 +135,14 @@ class Simulator:
         self._launch(kernels.observe_body(self.world.rules, self.candidate_width), seen.arrays)
         return seen._replace(candidates=self.packed(seen.candidates, seen.offsets), graph=self.graph())
 
+    def observe_unanswered(self, outcomes: np.ndarray) -> Observation:
+        """Right after a step, with the decisions at which it cut episodes off. The arrays are new."""
+        cut = outcomes["status"] == CUT_OFF
+        self.turns["status"][cut], self.turns["choices"][cut] = RUNNING, outcomes["choices"][cut]
+        seen = self.observe()
+        self.cut_off(cut)
+        return seen._replace(candidates=seen.candidates.copy())
+
     def graph(self) -> Graph | None:
         """New arrays on every call."""
         if not (self.shows_graph and self.world.rules.graph):

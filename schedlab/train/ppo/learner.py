@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from schedlab.agents.critic import Critic
 from schedlab.agents.network import Agent
 from schedlab.agents.scorer import is_built_in
+from schedlab.envs.world import CUT_OFF
 from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import average_into, optimiser_state, restore_optimiser
 from schedlab.train.options import PpoSettings
@@ -50,16 +51,26 @@ class Ppo(Learner):
         with self.task.timing("simulation"):
             self.player.simulator.wait()
         with self.task.timing("learning"):
-            figures = self._learn(rollout, iteration, rng) | {"train/reward": rollout.rewards.mean()}
+            figures = self._learn(rollout, self._unplayed(rollout), iteration, rng)
+            figures["train/reward"] = rollout.rewards.mean()
             average_into(self.agent.parameters(), self.actor.parameters(), iteration, self.settings.averaging)
             for saved, latest in zip(self.agent.buffers(), self.actor.buffers(), strict=True):
                 saved.copy_(latest)
         return rollout.rewards.numel(), {tag: figure.item() for tag, figure in figures.items()}
 
-    def _learn(self, rollout: Rollout, iteration: int, rng: np.random.Generator) -> dict[str, Tensor]:
+    @torch.no_grad()
+    def _unplayed(self, rollout: Rollout) -> Tensor:
+        """The value of the rest of each episode that a step cut off. Were it 0, stalling would pay."""
+        values, cut = torch.zeros_like(rollout.rewards), rollout.statuses == CUT_OFF
+        values[cut] = self.critic(rollout.unanswered[cut])
+        return values
+
+    def _learn(
+        self, rollout: Rollout, unplayed: Tensor, iteration: int, rng: np.random.Generator
+    ) -> dict[str, Tensor]:
         """Nothing here waits for a card."""
         settings = self.settings
-        gains, returns = self._targets(rollout, iteration)
+        gains, returns = self._targets(rollout, unplayed, iteration)
         figures = defaultdict(list)
         for _ in range(settings.epochs):
             order = torch.from_numpy(rng.permutation(settings.horizon)).to(self.player.device)
@@ -79,7 +90,7 @@ class Ppo(Learner):
         return {tag: torch.stack(losses).mean() for tag, losses in figures.items()}
 
     @torch.no_grad()
-    def _targets(self, rollout: Rollout, iteration: int) -> tuple[Tensor, Tensor]:
+    def _targets(self, rollout: Rollout, unplayed: Tensor, iteration: int) -> tuple[Tensor, Tensor]:
         """Standardised advantages for the actor, and returns for the critic."""
         settings, peers = self.settings, self.task.peers
         latest = torch.stack([rollout.rewards.abs().mean(), rollout.durations.mean()])
@@ -90,7 +101,9 @@ class Ppo(Learner):
         durations = rollout.durations / typical_duration
         parts = torch.split(rollout.summaries, max(1, VALUES_AT_ONCE // rewards.shape[1]))
         values = torch.cat([self.critic(part) for part in parts])
-        gains = advantages(rewards, values, durations, rollout.ended, settings.gamma, settings.gae_lambda)
+        gains = advantages(
+            rewards, values, durations, rollout.ended, settings.gamma, settings.gae_lambda, unplayed
+        )
         returns, stakes = gains + values[:-1], values[:-1].abs()
         # Relative to what is at stake, so that a few congested states don't drown the others.
         gains /= stakes + stakes.mean() / 2 + 1e-8

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.world import RUNNING
 
 
 class Rollout(NamedTuple):
@@ -14,9 +15,16 @@ class Rollout(NamedTuple):
 
     summaries: Tensor
     rewards: Tensor
-    ended: Tensor
+    statuses: Tensor
+    """Of each step's episode, after that step."""
     durations: Tensor
     """The simulated time that each step took."""
+    unanswered: Tensor
+    """Where a step cut its episode off, the summary of the decision that was next."""
+
+    @property
+    def ended(self) -> Tensor:
+        return self.statuses != RUNNING
 
 
 class Player(Protocol):

@@ -8,6 +8,7 @@ from schedlab.agents.critic import summarise
 from schedlab.agents.graphs.reader import Memory
 from schedlab.agents.network import Agent, Decisions
 from schedlab.envs.engine.simulator import Observation
+from schedlab.envs.world import CUT_OFF
 from schedlab.train.learner import Task
 from schedlab.train.options import PpoSettings
 from schedlab.train.policy_gradient import clipped_losses
@@ -28,8 +29,8 @@ class Stepped:
     def play(self, rng: np.random.Generator) -> Rollout:
         observation = self.observation or self.envs.reset(rng.spawn(1)[0])
         self.seen: list[Decisions] = []
-        steps, memory = [], Memory()
-        for _ in range(self.settings.horizon):
+        steps, at_cuts, memory = [], {}, Memory()
+        for step in range(self.settings.horizon):
             with self.task.timing("inference"):
                 decisions = Decisions.of(observation).kept()
                 log_probabilities = decisions.log_softmax(self.actor(decisions, memory))
@@ -38,15 +39,20 @@ class Stepped:
                 began = self.simulator.turns["elapsed"].copy()
                 outcomes, observation = self.envs.step(actions.numpy())
             durations = (outcomes["elapsed"] - began).astype(np.float32)
-            rewards, ended = outcomes["reward"].astype(np.float32), outcomes["status"] > 0
+            rewards, statuses = outcomes["reward"].astype(np.float32), outcomes["status"].copy()
+            if CUT_OFF in statuses:
+                at_cuts[step] = summarise(Decisions.of(self.envs.unanswered))
             chosen = log_probabilities[decisions.offsets[:-1] + actions]
             self.seen.append(decisions)
-            steps.append((actions, chosen, *map(torch.from_numpy, (rewards, ended, durations))))
+            steps.append((actions, chosen, *map(torch.from_numpy, (rewards, statuses, durations))))
         self.observation = observation
         with self.task.timing("inference"):
             summaries = torch.stack([summarise(each) for each in [*self.seen, Decisions.of(observation)]])
         self.actions, self.chosen, *columns = (torch.stack(column) for column in zip(*steps, strict=True))
-        return Rollout(summaries, *columns)
+        unanswered = torch.zeros_like(summaries[1:])
+        for step, summary in at_cuts.items():
+            unanswered[step] = summary
+        return Rollout._make([summaries, *columns, unanswered])
 
     def backward(self, steps: Tensor, gains: Tensor) -> dict[str, Tensor]:
         decisions = Decisions.join([self.seen[step] for step in steps.tolist()])

@@ -12,11 +12,11 @@ from schedlab.agents.critic import INPUT_SCALE
 from schedlab.envs.engine import kernels, lanes
 from schedlab.envs.engine.jit import Body, rule
 from schedlab.envs.engine.streams import random_bits, stream_key
-from schedlab.envs.world import RUNNING, Rules, record
+from schedlab.envs.world import FINISHED, RUNNING, Rules, record
 
 # `choices` is 0 for a decision that found no room on the tape.
 PLACE = record(first="i8", choices="i4", action="i4", kind="i4", log_probability="f4")
-REWARD, ENDED, DURATION = 0, 1, 2
+REWARD, STATUS, DURATION = 0, 1, 2
 _ZERO, _ONE, _SCALE = np.float32(0), np.float32(1), np.float32(1 / INPUT_SCALE)
 
 
@@ -47,6 +47,8 @@ class Tape(NamedTuple):
     """[horizon, envs, 3]"""
     summaries: Any
     """[horizon + 1, envs, ...], as the critic's `summarise` gives them."""
+    unanswered: Any
+    """[horizon, envs, ...]: those of the decisions at which steps cut episodes off."""
     scratch: Any
     """[envs, 4 * the most candidates]"""
 
@@ -163,12 +165,19 @@ def rollout_body(rules: Rules, reward: kernels.Reward, shape: Shape) -> Body:
         """An environment that ends takes its `upcoming` episodes in turn."""
         tape, upcoming, seed = arguments
         turn, scratch, horizon = state.turn, tape.scratch[env], tape.places.shape[1]
-        key, used, episodes = stream_key(seed, env), 0, 0
+        key, step, used, episodes = stream_key(seed, env), 0, 0, 0
         room = tape.inputs.shape[1] - context_width - len(state.legal) * width
-        for step in range(horizon + 1):
+        # An episode's end takes a pass of its own, since a second call of `write` would be compiled again.
+        while True:
             inputs, choices = tape.inputs[env][used:], turn.choices
-            write(state, inputs[context_width:], inputs[:context_width])
-            summarise(turn, inputs, tape.summaries[step, env])
+            if turn.status != FINISHED:
+                write(state, inputs[context_width:], inputs[:context_width])
+                summary = tape.summaries[step] if turn.status == RUNNING else tape.unanswered[step - 1]
+                summarise(turn, inputs, summary[env])
+            if turn.status != RUNNING:
+                begin(state, upcoming[env, episodes % upcoming.shape[1]])
+                episodes += 1
+                continue
             if step == horizon:
                 break
             logs, chances = scratch[:choices], scratch[choices : 2 * choices]
@@ -181,9 +190,7 @@ def rollout_body(rules: Rules, reward: kernels.Reward, shape: Shape) -> Body:
                 place.choices, used = choices, used + size
             outcome, began = tape.outcomes[step, env], turn.elapsed
             outcome[REWARD] = advance(state, action)
-            outcome[DURATION], outcome[ENDED] = turn.elapsed - began, turn.status != RUNNING
-            if turn.status != RUNNING:
-                begin(state, upcoming[env, episodes % upcoming.shape[1]])
-                episodes += 1
+            outcome[DURATION], outcome[STATUS] = turn.elapsed - began, turn.status
+            step += 1
 
     return kernels.for_one_env(rules, roll_out)

@@ -14,7 +14,7 @@ from schedlab.train.learner import Task
 from schedlab.train.options import PpoSettings
 from schedlab.train.ppo.gradient import COUNT, LOSSES, Lesson, Terms, gradient_body
 from schedlab.train.ppo.rollout import Rollout
-from schedlab.train.ppo.tape import DURATION, ENDED, PLACE, REWARD, Shape, Tape, rollout_body
+from schedlab.train.ppo.tape import DURATION, PLACE, REWARD, STATUS, Shape, Tape, rollout_body
 
 # Tapes share this many bytes, but have room for at least so many candidates a decision.
 TAPE_BYTES, LEAST_CANDIDATES = 2**30, 32
@@ -27,7 +27,7 @@ def bytes_per_env(task: Task) -> int:
     """What a rollout and its learning take on a card, beside the world's state."""
     one, settings = Simulator(task.world, 1, task.episode_length), task.settings
     shape = Shape(one.candidate_width, one.context_width, settings.hidden)
-    per_step = shape.floats(1, LEAST_CANDIDATES) + shape.features + shape.context + OTHER_FLOATS_A_STEP
+    per_step = shape.floats(1, LEAST_CANDIDATES) + 2 * (shape.features + shape.context) + OTHER_FLOATS_A_STEP
     once = (
         shape.floats(1, one.most_choices) + 4 * one.most_choices + len(one.world.rules.kinds) * shape.weights
     )
@@ -49,6 +49,7 @@ class Taped:
             places=zeros((envs, horizon), PLACE),
             outcomes=zeros((horizon, envs, 3), FLOAT),
             summaries=zeros((horizon + 1, envs, shape.features + shape.context + 2), FLOAT),
+            unanswered=zeros((horizon, envs, shape.features + shape.context + 2), FLOAT),
             scratch=zeros((envs, 4 * most), FLOAT),
         )
         self.lesson = Lesson(
@@ -60,6 +61,7 @@ class Taped:
         )
         self._weights, self._outcomes = as_tensor(self.tape.weights), as_tensor(self.tape.outcomes)
         self._summaries, self._lesson = as_tensor(self.tape.summaries), Lesson(*map(as_tensor, self.lesson))
+        self._unanswered = as_tensor(self.tape.unanswered)
         self.device, self._has_begun = self._weights.device, False
 
     @torch.no_grad()
@@ -84,8 +86,10 @@ class Taped:
                     int(rng.integers(2**62)),
                 ),
             )
-        rewards, ended, durations = (self._outcomes[..., each].clone() for each in (REWARD, ENDED, DURATION))
-        return Rollout(self._summaries, rewards, ended.bool(), durations)
+        rewards, statuses, durations = (
+            self._outcomes[..., each].clone() for each in (REWARD, STATUS, DURATION)
+        )
+        return Rollout(self._summaries, rewards, statuses, durations, self._unanswered)
 
     def backward(self, steps: Tensor, gains: Tensor) -> dict[str, Tensor]:
         settings, lesson, weights = self.settings, self._lesson, self._weights_of(self.actor)

@@ -64,7 +64,7 @@ def test_an_illegal_index_in_an_endless_batch_leaves_that_environment_alone(smal
 def test_an_episode_is_cut_off_at_the_step_limit(small_world, monkeypatch):
     monkeypatch.setattr(small_world, "step_limit", lambda length: 5)
     turn = play(small_world, baselines("batch")["easy"], small_world.parts.whole("test")).turns[0]
-    assert (turn.status, turn.steps) == (CUT_OFF, 5)
+    assert (turn.status, turn.steps, turn.choices) == (CUT_OFF, 5, 0)
 
 
 def test_random_streams_are_uniform_and_independent():
