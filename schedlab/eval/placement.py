@@ -8,7 +8,6 @@ from schedlab.agents.catalogue import playable, standard_in
 from schedlab.envs.engine import devices
 from schedlab.envs.engine.devices import AUTO, CPU, CUDA
 from schedlab.envs.world import World
-from schedlab.errors import SchedlabError
 from schedlab.eval.rollout import play
 
 # A card's thread is far slower than a core, so with fewer environments than this it isn't worth a trial.
@@ -24,10 +23,10 @@ def device_for(wanted: str, world: World, envs: int, length: int, threads: int) 
     if envs < LEAST_ENVS_ON_CARD or devices.why_no_card():
         return CPU
     on_cpu = _episodes_per_s(world, TRIAL_ENVS_PER_THREAD * threads, length, threads, CPU)
-    try:
-        return CUDA if _episodes_per_s(world, envs, length, threads, CUDA) > on_cpu else CPU
-    except (SchedlabError, MemoryError):  # The card compiles less than the CPU does, and others may fill it.
-        return CPU
+    with devices.trying_card(wanted):
+        if _episodes_per_s(world, envs, length, threads, CUDA) > on_cpu:
+            return CUDA
+    return CPU
 
 
 def _episodes_per_s(world: World, envs: int, length: int, threads: int, device: str) -> float:

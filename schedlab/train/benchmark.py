@@ -1,7 +1,6 @@
 """`schedlab bench`: the speed of simulation and of training."""
 
 import itertools
-import resource
 import sys
 from typing import Any
 
@@ -52,16 +51,28 @@ def _bench(world: World, chosen: BenchOptions) -> dict[str, Any]:
     figures |= step_speed(world, threads, seconds, device)
     values = settings.as_dict(world.options) | {"threads": threads, "device": device, "agent": chosen.agent}
     figures |= _training_speed(world.key, settings.merged(None, values), seconds)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return figures | {"peak_mb": peak / 2 ** (20 if sys.platform == "darwin" else 10)}
+    return figures | {"peak_mb": _peak_bytes() / 2**20}
+
+
+def _peak_bytes() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def _device(world: World, wanted: str, threads: int) -> str:
     devices.require(wanted)
     if wanted != devices.AUTO:
         return wanted
-    envs = 0 if devices.why_no_card() else envs_for(world, threads, devices.CUDA)
-    return device_for(wanted, world, envs, world.parts.window_length("train"), threads)
+    if not devices.why_no_card():
+        with devices.trying_card(wanted):
+            envs = envs_for(world, threads, devices.CUDA)
+            return device_for(wanted, world, envs, world.parts.window_length("train"), threads)
+    return devices.CPU
 
 
 def _training_speed(name: str, values: dict[str, Any], seconds: float) -> dict[str, Any]:

@@ -22,8 +22,14 @@ def placed(recipe: Recipe, peers: Peers = ALONE) -> Recipe:
         )
     devices.require(options.device)
     recipe = replace(recipe, peers=peers)
-    if not _may_use_card(recipe):
-        return recipe
+    if _may_use_card(recipe):
+        with devices.trying_card(options.device):
+            return _on_faster_device(recipe)
+    return recipe
+
+
+def _on_faster_device(recipe: Recipe) -> Recipe:
+    options, peers = recipe.options, recipe.peers
     devices.select_card(peers.local_rank)
     task, (name, size), is_es = recipe.task(), _size(recipe), options.agent == "es"
     # A population is shared among the processes, and each has its own `--envs`.

@@ -1,10 +1,13 @@
 """Where worlds run: on CPU threads, or on a CUDA card."""
 
 import os
+import platform
+from contextlib import AbstractContextManager, nullcontext, suppress
 from ctypes import CDLL
 from importlib.util import find_spec
 from pkgutil import resolve_name
 
+from schedlab.envs.engine.failures import gist
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.errors import SchedlabError
 
@@ -12,13 +15,18 @@ AUTO, CPU, CUDA = "auto", "cpu", "cuda"
 
 
 def why_no_card() -> str | None:
+    if platform.system() != "Linux":
+        return "needs Linux"
     if find_spec("numba_cuda") is None:
         return "needs the cuda extra: pip install 'schedlab[cuda]'"
-    if not _has_card():
-        return "found no NVIDIA card. It needs one, and a driver for CUDA 13: see what nvidia-smi says"
-    from schedlab.envs.engine.card.driver import why_too_old
+    try:
+        if not _has_card():
+            return "found no NVIDIA card. It needs one, and a driver for CUDA 13: see what nvidia-smi says"
+        from schedlab.envs.engine.card.driver import why_too_old
 
-    return why_too_old()
+        return why_too_old()
+    except Exception as error:  # NVIDIA's packages raise ImportError, RuntimeError and many of their own.
+        return f"can't start CUDA ({gist(error)}). See what nvidia-smi and `pip check` say"
 
 
 def _has_card() -> bool:
@@ -38,11 +46,15 @@ def require(device: str) -> None:
         raise SchedlabError(f"--device cuda {reason}. Or use --device cpu.")
 
 
-def select_card(process: int) -> None:
-    """The processes of one machine take its cards in turn."""
-    from numba import cuda
+def trying_card(wanted: str) -> AbstractContextManager[None]:
+    """Under `auto`, the block just ends if the card is busy or full, or can't compile what the CPU can."""
+    return suppress(SchedlabError, MemoryError) if wanted == AUTO else nullcontext()
 
-    cuda.select_device(process % len(cuda.gpus))
+
+def select_card(process: int) -> None:
+    from schedlab.envs.engine.card.driver import open_card
+
+    open_card(process)
 
 
 def simulator_on(device: str) -> type[Simulator]:

@@ -1,4 +1,4 @@
-"""What goes wrong in a user's compiled code, in a line or two."""
+"""What goes wrong in compiled code, in a line or two."""
 
 import re
 from collections.abc import Iterator
@@ -30,6 +30,11 @@ def short_compile_errors() -> Iterator[None]:
             "a rule of your world used an index past the end of an array. "
             "`schedlab check WORLD` looks for the line."
         ) from error
+
+
+def gist(error: Exception) -> str:
+    """The first sentence of what a library says."""
+    return " ".join(str(error).split()).partition(". ")[0].rstrip(".")[:200] or type(error).__name__
 
 
 def _compile_failure(error: Exception) -> SchedlabError:

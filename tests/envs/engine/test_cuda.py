@@ -3,18 +3,25 @@ import subprocess
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from pkgutil import walk_packages
+from pkgutil import resolve_name, walk_packages
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 
 import schedlab
 from schedlab.envs.engine import devices
 from schedlab.envs.registry import WORLDS
 from schedlab.eval import placement
+from schedlab.train import benchmark
+from schedlab.train.placement import placed
+from schedlab.train.recipe import make_recipe
+from schedlab.train.surroundings import torch_set_up
 from tests import cards
+from tests.toy import TOY
 
+CORE_ERROR = "cuda.core._utils.cuda_utils:CUDAError"
 needs_extra = pytest.mark.skipif(find_spec("numba_cuda") is None, reason="needs the cuda extra")
 
 
@@ -102,17 +109,81 @@ def test_an_old_card_or_driver_counts_as_none(monkeypatch, driver, capability, r
     assert devices.why_no_card() == reason
 
 
+def raising(name, *arguments):
+    def fail(*_):
+        raise resolve_name(name)(*arguments)
+
+    return fail
+
+
 @needs_extra
-@pytest.mark.parametrize(("code", "raised"), [(2, MemoryError), (700, schedlab.SchedlabError)])
-def test_the_drivers_errors_need_no_traceback(monkeypatch, code, raised):
-    from schedlab.envs.engine.card import driver, memory
+@pytest.mark.parametrize(
+    ("error", "raised"),
+    [
+        (("numba.cuda.cudadrv.driver:CudaAPIError", 2, "its words"), MemoryError),
+        (("numba.cuda.cudadrv.driver:CudaAPIError", 700, "its words"), schedlab.SchedlabError),
+        (("numba.cuda.cudadrv.error:CudaDriverError", "forked"), schedlab.SchedlabError),
+        (("numba.cuda.cudadrv.error:CudaSupportError", "at driver init"), schedlab.SchedlabError),
+        (("cuda.pathfinder:DynamicLibNotFoundError", "nvJitLink"), schedlab.SchedlabError),
+        ((CORE_ERROR, "CUDA_ERROR_OUT_OF_MEMORY: its words"), MemoryError),
+        ((CORE_ERROR, "CUDA_ERROR_LAUNCH_TIMEOUT: its words"), schedlab.SchedlabError),
+    ],
+)
+def test_the_drivers_errors_need_no_traceback(monkeypatch, toy_world, error, raised):
+    from schedlab.envs.engine.card import memory, simulator
 
-    def to_device(array):
-        raise driver.driver.CudaAPIError(code, "its words")
+    monkeypatch.setattr("numba.cuda.current_context", lambda: None)
+    monkeypatch.setattr("numba.cuda.to_device", lambda array: array)
+    on_card = simulator.CardSimulator(toy_world, 1, 12)
+    on_card._fetched.clear()
+    for name in ("numba.cuda.to_device", "numba.cuda.get_current_device", f"{simulator.__name__}.launch"):
+        monkeypatch.setattr(name, raising(*error))
+    for attempt in (lambda: memory.uploaded(np.zeros(1)), memory.capacity, lambda: on_card.run(None, ())):
+        with pytest.raises(raised, match="the card"):
+            attempt()
 
-    monkeypatch.setattr("numba.cuda.to_device", to_device)
-    with pytest.raises(raised, match="the card"):
-        memory.uploaded(np.zeros(1))
+
+def test_a_card_that_torch_finds_full_needs_no_traceback():
+    with pytest.raises(MemoryError, match="the card"), torch_set_up(make_recipe(TOY, {}).task()):
+        raise torch.OutOfMemoryError
+
+
+@pytest.fixture
+def busy_card(monkeypatch):
+    """As when another program holds it in exclusive mode: the driver lists it, and gives no context."""
+    refuse = raising(CORE_ERROR, "CUDA_ERROR_DEVICE_UNAVAILABLE: It is busy. And so on.")
+    monkeypatch.setattr(devices, "why_no_card", lambda: None)
+    monkeypatch.setattr("numba.cuda.gpus", [None])
+    for name in ("select_device", "current_context", "get_current_device", "to_device"):
+        monkeypatch.setattr(f"numba.cuda.{name}", refuse)
+
+
+@needs_extra
+@pytest.mark.usefixtures("busy_card")
+def test_auto_leaves_a_busy_card_alone(toy_world):
+    assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
+    assert placed(make_recipe(TOY, {"pairs": 512})).device == "cpu"
+    assert benchmark._device(toy_world, "auto", threads=1) == "cpu"
+
+
+@needs_extra
+@pytest.mark.usefixtures("busy_card")
+@pytest.mark.parametrize("command", ["train batch", "compare batch", "replay batch easy", "bench batch"])
+def test_cuda_says_that_the_card_is_busy(cli, command, small_trace):
+    status, _, errors = cli(*command.split(), "--trace", small_trace, "--device", "cuda")
+    assert status == 2
+    assert errors.splitlines()[-1] == (
+        "schedlab: the card is busy or out of order (CUDA_ERROR_DEVICE_UNAVAILABLE: It is busy). "
+        "See what nvidia-smi says, or use --device cpu."
+    )
+
+
+def test_cuda_that_cannot_start_counts_as_no_card(monkeypatch, toy_world):
+    monkeypatch.setattr(devices, "find_spec", lambda name: True)
+    monkeypatch.setattr(devices, "_has_card", raising("builtins:ImportError", "cuda-bindings is too old"))
+    assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
+    with pytest.raises(schedlab.SchedlabError, match=r"can't start CUDA \(cuda-bindings is too old\)"):
+        devices.require("cuda")
 
 
 def test_records_are_aligned_and_hide_no_field_in_plain_python():

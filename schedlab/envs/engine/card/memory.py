@@ -1,13 +1,13 @@
 """Copies to and from the card, and how much fits there."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import psutil
 from numba import config, cuda
 
-from schedlab.envs.engine.card.driver import short_driver_errors
+from schedlab.envs.engine.card.driver import open_card, short_driver_errors
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
@@ -58,11 +58,13 @@ def fitting_envs(world: World, length: int, more_bytes: int = 0) -> int:
     return envs
 
 
+@short_driver_errors()
 def capacity() -> tuple[int, int]:
     """Threads at once, and bytes. The host keeps a copy of the states, so its memory counts too."""
-    host = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    host = psutil.virtual_memory().total
     if config.ENABLE_CUDASIM:
         return SIMULATED_THREADS, host
+    open_card()
     multiprocessors = cuda.get_current_device().MULTIPROCESSOR_COUNT
     free = cuda.current_context().get_memory_info().free
     return multiprocessors * THREADS_PER_MULTIPROCESSOR, min(host, free)

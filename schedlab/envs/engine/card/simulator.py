@@ -5,7 +5,7 @@ from weakref import proxy
 
 import numpy as np
 
-from schedlab.envs.engine.card.driver import short_driver_errors
+from schedlab.envs.engine.card.driver import open_card, short_driver_errors
 from schedlab.envs.engine.card.kernels import launch
 from schedlab.envs.engine.card.memory import download, uploaded
 from schedlab.envs.engine.jit import Body
@@ -17,6 +17,7 @@ class CardSimulator(Simulator):
     on_card = True
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
+        open_card()
         super().__init__(*arguments, **options)
         self._host, self._fetched = self.batch, {"turn"}
         self._states, self._unfinished = uploaded((self._host, np.zeros(self.envs, np.int32)))
@@ -34,6 +35,7 @@ class CardSimulator(Simulator):
     def resident(self, array: np.ndarray) -> Any:
         return uploaded(array)
 
+    @short_driver_errors()
     def run(self, body: Body, arguments: Any) -> None:
         if "turn" in self._fetched:
             self._states.turn.copy_to_device(self._host.turn)
