@@ -10,7 +10,7 @@ from schedlab.eval.contenders import gather
 from schedlab.eval.standings import Standings
 from schedlab.eval.statistics import Bootstrap, percent_gain
 from schedlab.eval.trial import Trial, run_trial
-from schedlab.train.loop import CONFIG
+from schedlab.settings import CONFIG
 from schedlab.train.validation import Validator
 
 

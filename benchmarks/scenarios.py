@@ -14,7 +14,7 @@ from schedlab.envs.registry import make_world
 from schedlab.eval.contenders import gather
 from schedlab.eval.statistics import Bootstrap
 from schedlab.eval.trial import Trial, run_trial
-from schedlab.train.loop import CONFIG
+from schedlab.settings import CONFIG
 
 # Beside a world's objective. In any other measure, lower is better.
 HIGHER_IS_BETTER = ("within_limit_pct", "availability_pct", "accuracy_pct")

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -14,7 +15,7 @@ from schedlab import plugins
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 
-CONFIG_VERSION = 1
+CONFIG, CONFIG_VERSION = "config.toml", 1
 UNSTORED = ("out", "resume")
 # Options that name a file, where they are text: in the edge world, `nodes` is a number.
 PATHS = ("trace", "speeds", "cluster", "nodes")
@@ -116,10 +117,22 @@ def merged(
     """A TOML file's options, overridden by those given directly.
 
     A file that another command wrote holds more than is `needed`, and the rest of it is passed over.
+    It can't make code run: what it names must be given again.
     """
     given = {name: value for name, value in options.items() if value is not None}
     if config is None:
         return given
+    values = from_file(config, world, *needed)
+    if is_stored(config):
+        unnamed = {name: value for name, value in code_in(values).items() if name not in given}
+        if needed:
+            refuse_code(config, unnamed)
+        values = {name: value for name, value in values.items() if name not in unnamed}
+    return values | given
+
+
+def from_file(config: PathLike, world: str | None, *needed: type[Settings]) -> dict[str, Any]:
+    """With any code that it names, which is for the caller to refuse where the file `is_stored`."""
     values = read_toml(config)
     named = values.pop("world", world)
     if world is not None and plugins.world_name(str(named)) != plugins.world_name(world):
@@ -127,14 +140,54 @@ def merged(
     if (version := values.pop("format", None)) not in (None, CONFIG_VERSION, str(CONFIG_VERSION)):
         raise SchedlabError(f"{config} has format {version}, not {CONFIG_VERSION}. Upgrade schedlab.")
     if version and needed:
-        values = {name: values[name] for kind in needed for name in kind.__struct_fields__ if name in values}
-    return values | given
+        return {name: values[name] for kind in needed for name in kind.__struct_fields__ if name in values}
+    return values
+
+
+def is_stored(config: PathLike) -> bool:
+    """Whether it belongs to a run or a report, which may be anybody's, and isn't a file of the user's own."""
+    path = Path(config)
+    return "format" in read_toml(path) or (path.name == CONFIG and has_checkpoints(path.parent))
+
+
+def has_checkpoints(folder: Path) -> bool:
+    return any(
+        any(folder.glob(f"{name}.safetensors")) for name in ("best", "last", "seed-*/best", "seed-*/last")
+    )
+
+
+def code_in(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that name a Python file. Some are put in lower case before they are looked up."""
+
+    def is_code(value: Any) -> bool:
+        if isinstance(value, list | tuple | dict):
+            return any(map(is_code, value.values() if isinstance(value, dict) else value))
+        return isinstance(value, str) and plugins.is_reference(value.lower())
+
+    return {name: value for name, value in values.items() if is_code(value) and not is_path(name, value)}
+
+
+def refuse_code(source: PathLike, unnamed: Mapping[str, Any]) -> None:
+    if unnamed:
+        words = [
+            str(word)
+            for name, value in unnamed.items()
+            for each in (value if isinstance(value, list) else [value])
+            for word in (flag(name), each)
+        ]
+        flags = "".join(letter if letter.isprintable() else "?" for letter in shlex.join(words))
+        raise SchedlabError(
+            f"{source} names Python code, and schedlab runs only files that you name. To run it, add {flags}"
+        )
 
 
 def world_in(config: PathLike | None) -> str | None:
     """The world that a TOML file says it is for."""
-    named = None if config is None else read_toml(config).get("world")
-    return None if named is None else str(named)
+    if config is None or (named := read_toml(config).get("world")) is None:
+        return None
+    if is_stored(config) and code_in({"world": named}):
+        raise SchedlabError(f"{config} names a Python file as its world. To run it, give it as WORLD.")
+    return str(named)
 
 
 def only(kind: type[S], config: PathLike | None, options: Mapping[str, Any]) -> S:

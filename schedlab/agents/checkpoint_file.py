@@ -51,7 +51,17 @@ def save(
     tensors = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
     metadata = {CARD: text, CHECKSUM: checksum(text, tensors)}
     write_atomically(path, safetensors.torch.save(tensors, metadata))
-    write_atomically(path.with_suffix(".json"), text.encode())
+    if _is_free_for_a_card(copy := path.with_suffix(".json")):
+        write_atomically(copy, text.encode())
+
+
+def _is_free_for_a_card(path: Path) -> bool:
+    """Anything but an earlier copy may be a user's, and stays."""
+    try:
+        msgspec.json.decode(path.read_bytes(), type=Card)
+    except (OSError, ValueError, RecursionError):
+        return not path.is_symlink() and not path.exists()
+    return True
 
 
 def load(path: Path) -> Checkpoint:

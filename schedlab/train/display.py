@@ -7,9 +7,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from schedlab.agents.checkpoint import Card
+from schedlab.agents.lookup import BEST
 from schedlab.envs.engine.devices import CUDA
 from schedlab.eval.table import number
-from schedlab.settings import flag
+from schedlab.settings import CONFIG, flag
 from schedlab.train.recipe import Recipe
 from schedlab.train.validation import Validator
 
@@ -35,6 +36,21 @@ class Display:
 
     def say(self, sentence: str) -> None:
         self._console.print(f"{self._folder} {sentence}")
+
+    def kept_config(self, kept: Path | None) -> None:
+        if kept:
+            self.say(f"has a new {CONFIG}. The one that was there is kept as {kept.name}.")
+
+    def set_aside(self, path: Path, kept: Path, why: str, steps: int) -> None:
+        fault = "is damaged" if why == "damaged" else "is another run's"
+        sequel = "The best is chosen anew" if path.name == BEST else f"The run goes on from {BEST}"
+        self._console.print(f"{path} {fault}, and is kept as {kept.name}. {sequel}, at {steps:,} steps.")
+
+    def read_anew(self) -> None:
+        self.say(
+            "was begun by a release that read this trace otherwise. It goes on with the jobs as they are "
+            "read now. Its best checkpoint is judged anew, and earlier validations aren't comparable."
+        )
 
     def begin(self, validator: Validator) -> None:
         world, (name, value) = self._recipe.world, validator.best_baseline

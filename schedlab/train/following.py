@@ -1,79 +1,137 @@
-"""Under `torchrun` the first process leads: it alone validates and writes. The others learn as it orders."""
+"""Under `torchrun` the first process leads: it alone validates and writes. The others learn as it orders.
 
+Its messages are JSON, and weights travel as safetensors, so reading one runs nothing.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from signal import SIGINT, SIGTERM
+from typing import Any
 
+import msgspec
+import safetensors.torch
 import torch
 from torch import Tensor
 
-from schedlab.agents.checkpoint import new_agent
+from schedlab import settings
+from schedlab.agents.checkpoint import Card, new_agent, new_card
 from schedlab.envs.engine import devices
 from schedlab.errors import SchedlabError
+from schedlab.stopping import Stop, deferred_stop, stopped_by
 from schedlab.train.learner import Learner
 from schedlab.train.peers import Peers
 from schedlab.train.recipe import Recipe, make_recipe
-from schedlab.train.surroundings import deferred_interrupt, torch_set_up
+from schedlab.train.surroundings import torch_set_up
+
+# Gives the value that a process's own command has for an option, if any.
+Named = Callable[[str], Any]
 
 
-class Start(NamedTuple):
+class Start(msgspec.Struct, tag=True):
     """All that a follower needs of a run, so that it never reads the run's folder."""
 
-    world: str
-    config: dict[str, Any]
-    workload_id: str
+    card: Card
     device: str
     fitted: dict[str, int]
-    weights: dict[str, Tensor]
-    state: dict[str, Tensor]
-
-    @classmethod
-    def of(cls, recipe: Recipe, learner: Learner) -> "Start":
-        world, state = recipe.world, {name: value.cpu() for name, value in learner.state().items()}
-        weights = learner.agent.state_dict()
-        return cls(world.key, recipe.config, world.workload_id, recipe.device, recipe.fitted, weights, state)
+    weights: bytes
+    state: bytes
 
 
-class Order(NamedTuple):
+class Order(msgspec.Struct, tag=True):
     iteration: int
     progress: float
 
 
-def improve_together(learner: Learner, order: Order) -> tuple[int, dict[str, float]]:
-    """The steps of all processes, and this one's figures."""
-    steps, figures = learner.improve(*order)
-    return int(learner.task.peers.total(torch.tensor(int(steps)))), figures
+class End(msgspec.Struct, tag=True):
+    out: str
+    config: dict[str, Any]
+    steps: int
 
 
-def follow(peers: Peers) -> Any:
-    """Until the first process sends what is neither a `Start` nor an `Order`, which is returned."""
-    with deferred_interrupt():  # Ctrl-C is for the first, which finishes the iteration and saves.
-        message: Any = peers.from_first(None)
-        while isinstance(message, Start):
-            message = _learn_along(message, peers)
+Message = Start | Order | End
+
+
+def send(peers: Peers, message: Message) -> None:
+    if peers.size > 1:
+        peers.from_first(msgspec.json.encode(message))
+
+
+def send_start(recipe: Recipe, card: Card, learner: Learner) -> None:
+    if recipe.peers.size > 1:
+        tensors = _packed(learner.agent.state_dict()), _packed(learner.state())
+        send(recipe.peers, Start(card, recipe.device, recipe.fitted, *tensors))
+
+
+def improve_together(learner: Learner, order: Order, stop: Stop) -> tuple[int, dict[str, float]]:
+    """The steps of all processes, and this one's figures. A signal to any process reaches every `stop`."""
+    steps, figures = learner.improve(order.iteration, order.progress)
+    counts = torch.tensor([int(steps), stop.signal == SIGTERM, stop.signal == SIGINT])
+    steps, terminated, interrupted = learner.task.peers.total(counts).tolist()
+    if terminated or interrupted:
+        stop.signal = stop.signal or (SIGTERM if terminated else SIGINT)
+    return steps, figures
+
+
+def follow(peers: Peers, world: str, named: Named) -> End:
+    """On a signal it goes on until the first process has saved and gone."""
+    with deferred_stop() as stop:
+        try:
+            message = _receive(peers)
+            while isinstance(message, Start):
+                message = _learn_along(message, _recipe(message, peers, world, named), stop)
+        except SchedlabError:
+            if stop.signal:
+                raise stopped_by(stop.signal) from None
+            raise
+    assert isinstance(message, End)
     return message
 
 
-def _learn_along(start: Start, peers: Peers) -> Any:
+def _receive(peers: Peers) -> Message:
+    try:
+        message: Message = msgspec.json.decode(peers.from_first(b""), type=Message)
+    except msgspec.DecodeError as error:
+        raise _differs(peers, f"can't read what the first sends ({error})", "version of schedlab") from None
+    return message
+
+
+def _learn_along(start: Start, recipe: Recipe, stop: Stop) -> Message:
     """It returns the message that ends the run."""
-    recipe = _recipe(start, peers)
     task = recipe.task()
     with torch_set_up(task):
         agent = new_agent(recipe.world, recipe.settings.hidden, *recipe.own_code)
-        agent.load_state_dict(start.weights)
+        agent.load_state_dict(safetensors.torch.load(start.weights))
         learner = recipe.learner(task, agent)
-        learner.restore(start.state)
-        message: Any = peers.from_first(None)
-        while isinstance(message, Order):
-            improve_together(learner, message)
-            message = peers.from_first(None)
+        learner.restore(safetensors.torch.load(start.state))
+        while isinstance(message := _receive(task.peers), Order):
+            improve_together(learner, message, stop)
     return message
 
 
-def _recipe(start: Start, peers: Peers) -> Recipe:
-    recipe = make_recipe(start.world, start.config)
-    if recipe.world.workload_id != start.workload_id:
-        raise SchedlabError(f"process {peers.rank} reads other jobs than the first. Give all the same files.")
+def _recipe(start: Start, peers: Peers, world: str, named: Named) -> Recipe:
+    """It runs the files that its own command names, not those that it is told of, and no teacher."""
+    first = start.card
+    code = {option: named(option) for option in settings.code_in(first.config) if option != "imitate"}
+    recipe = make_recipe(world, first.config | code)
+    own = new_card(recipe.world, recipe.config | {"imitate": "none"}, recipe.encoder)
+    if own.version != first.version:
+        raise _differs(peers, f"has schedlab {own.version}, and the first {first.version}", "version")
+    if own.changed_code(first):
+        raise _differs(peers, "has other code than the first", "command and files")
+    if not first.is_of(recipe.world):
+        raise _differs(peers, "reads other jobs than the first", "files")
     devices.require(start.device)
     if start.device == devices.CUDA:
         devices.select_card(peers.local_rank)
     return replace(recipe, peers=peers, device=start.device, fitted=start.fitted)
+
+
+def _differs(peers: Peers, how: str, what: str) -> SchedlabError:
+    return SchedlabError(f"process {peers.rank} {how}. Give all the same {what}.")
+
+
+def _packed(tensors: Mapping[str, Tensor]) -> bytes:
+    """safetensors refuses tensors that share memory or aren't contiguous."""
+    return safetensors.torch.save(
+        {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
+    )

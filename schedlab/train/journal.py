@@ -17,10 +17,10 @@ SECONDS_PER_POINT = 1.0
 class Journal(ExitStack):
     def __init__(self, folder: Path, card: Card, baselines: Mapping[str, float]) -> None:
         super().__init__()
-        self._tag = f"validation/{card.metric}"
+        self._tag, self._best_tag = f"validation/{card.metric}", f"best/{card.metric}"
         forget_after = card.steps if card.curve else None
         self._board = self.enter_context(Board(folder, forget_after))
-        self._board.describe({"world": card.world, **card.config}, self._tag)
+        self._board.describe({"world": card.world, **card.config}, self._best_tag)
         self._lines = [
             (self.enter_context(Board(folder / "baselines" / folder_name(name), forget_after)), value)
             for name, value in baselines.items()
@@ -40,8 +40,11 @@ class Journal(ExitStack):
         if seconds - self._logged[1] >= SECONDS_PER_POINT:
             self._flush()
 
-    def validation(self, steps: int, value: float | None) -> None:
+    def validation(self, steps: int, value: float | None, best: float | None) -> None:
+        """`best` is the best checkpoint's value. It has its own tag, as HParams shows each tag's last."""
         self._flush()
+        if best is not None:
+            self._board.log({self._best_tag: best}, steps)
         for board, flat in [(self._board, value), *self._lines]:
             if flat is not None:
                 board.log({self._tag: flat}, steps)

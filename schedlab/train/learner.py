@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -36,6 +36,8 @@ class Task:
     device: str = CPU
     peers: Peers = ALONE
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    now: Callable[[], float] = time.perf_counter
+    """A run puts its own clock here, which stands still while Numba compiles."""
 
     @property
     def episode_length(self) -> int:
@@ -71,10 +73,11 @@ class Task:
 
     @contextmanager
     def timing(self, activity: str) -> Iterator[None]:
-        """Count time as "simulation", "inference" or "learning"."""
-        began = time.perf_counter()
+        """Count time as "simulation", "inference" or "learning", less what is counted inside."""
+        began, counted = self.now(), sum(self.seconds.values())
         yield
-        self.seconds[activity] += time.perf_counter() - began
+        inside = sum(self.seconds.values()) - counted
+        self.seconds[activity] += max(0.0, self.now() - began - inside)
 
 
 class Learner(ABC):

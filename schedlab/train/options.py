@@ -5,6 +5,8 @@ from typing import Annotated, NamedTuple
 from schedlab.settings import Compute, Settings, about
 
 DEFAULT_MINUTES = 3.0
+# Limits far beyond any use, within which 32-bit arithmetic neither overflows nor rounds to nothing.
+STEP, WEIGHT, COUNT = {"ge": 1e-12, "le": 1000}, {"ge": 0, "le": 10**6}, {"ge": 1, "le": 10**9}
 
 Encoder = Annotated[
     str | None, about("what reads a world's graph: decima, kais, gatv2, gin, edgeless, none or FILE.py:NAME")
@@ -29,7 +31,8 @@ class TrainOptions(Compute):
         None
     )
     steps: (
-        Annotated[int, about("how many decisions to train on; such a run repeats exactly", ge=1)] | None
+        Annotated[int, about("how many decisions to train on; such a run repeats exactly", ge=1, le=10**18)]
+        | None
     ) = None
     seed: Annotated[int, about("the run's seed", ge=0, le=2**32)] = 0
     seeds: (
@@ -46,16 +49,16 @@ class TrainOptions(Compute):
 class LearnerSettings(Settings):
     hidden: Annotated[int, about("units of the built-in network", ge=1, le=1024)] = 16
     imitate: Annotated[str, about("a policy to imitate first, 'best-baseline' or 'none'")] = "none"
-    imitation_updates: Annotated[int, about("gradient steps spent on imitating it", ge=1)] = 300
+    imitation_updates: Annotated[int, about("gradient steps spent on imitating it", **COUNT)] = 300
     load_spread: Annotated[float, about("training scales arrival rates by up to e^±this", ge=0, le=3)] = 0.15
     episode_windows: Annotated[float, about("a training episode's length, in windows", gt=0, le=1000)] = 1.0
 
 
 class EsSettings(LearnerSettings):
     pairs: Annotated[int, about("mirrored pairs in a generation; a card fits its own", ge=1, le=2**20)] = 64
-    sigma: Annotated[float, about("the size of perturbations", gt=0)] = 0.1
-    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.02
-    weight_decay: Annotated[float, about("pulls weights towards zero", ge=0)] = 0.0
+    sigma: Annotated[float, about("the size of perturbations", **STEP)] = 0.1
+    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.02
+    weight_decay: Annotated[float, about("pulls weights towards zero", **WEIGHT)] = 0.0
     averaging: Annotated[
         float, about("the share of generations that saved weights average over", ge=0, le=1)
     ] = 0.2
@@ -66,20 +69,20 @@ class MixtureSettings(EsSettings):
         str | None, about("the baselines to choose from, with commas; else four are picked")
     ] = None
     pairs: Annotated[int, about("mirrored pairs in a generation", ge=1, le=2**20)] = 16
-    sigma: Annotated[float, about("the size of perturbations", gt=0)] = 0.3
-    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.1
+    sigma: Annotated[float, about("the size of perturbations", **STEP)] = 0.3
+    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.1
 
 
 class GradientSettings(LearnerSettings):
     envs: Annotated[int, about("environments that step together", ge=1, le=2**17)] = 256
     horizon: Annotated[int, about("steps of each between updates", ge=2, le=4096)] = 64
-    epochs: Annotated[int, about("passes over each rollout", ge=1)] = 2
-    minibatches: Annotated[int, about("updates in a pass", ge=1)] = 4
-    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.003
+    epochs: Annotated[int, about("passes over each rollout", **COUNT)] = 2
+    minibatches: Annotated[int, about("updates in a pass", **COUNT)] = 4
+    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.003
     gamma: Annotated[float, about("the discount over a typical step", gt=0, le=1)] = 0.99
     gae_lambda: Annotated[float, about("how far advantages trust rewards over the critic", ge=0, le=1)] = 0.95
-    clip: Annotated[float, about("how far an update may move an action's probability", gt=0)] = 0.2
-    entropy: Annotated[float, about("the weight of the entropy bonus", ge=0)] = 0.0
+    clip: Annotated[float, about("how far an update may move an action's probability", **STEP)] = 0.2
+    entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.0
 
 
 class PpoSettings(GradientSettings):
@@ -87,9 +90,11 @@ class PpoSettings(GradientSettings):
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.2
     )
-    anchor: Annotated[float, about("after --imitate, the penalty on drifting from its result", ge=0)] = 0.02
+    anchor: Annotated[float, about("after --imitate, the penalty on drifting from its result", **WEIGHT)] = (
+        0.02
+    )
     critic_head_start: Annotated[
-        int, about("after --imitate, rollouts that only the critic learns from", ge=0)
+        int, about("after --imitate, rollouts that only the critic learns from", ge=0, le=10**9)
     ] = 5
 
 
@@ -97,12 +102,14 @@ class DecimaSettings(LearnerSettings):
     encoder: Encoder = "decima"
     sequences: Annotated[int, about("job sequences in an iteration", ge=1, le=1024)] = 16
     rollouts: Annotated[int, about("rollouts of each sequence", ge=2, le=256)] = 8
-    minibatches: Annotated[int, about("updates in a pass", ge=1)] = 16
-    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.003
-    clip: Annotated[float, about("how far an update may move an action's probability", gt=0)] = 0.2
-    entropy: Annotated[float, about("the weight of the entropy bonus", ge=0)] = 0.0
-    lookahead_seconds: Annotated[float, about("simulated time that discounts by e; 0 for none", ge=0)] = 30.0
-    first_horizon: Annotated[float, about("the mean horizon at the start, in episodes", gt=0)] = 0.4
+    minibatches: Annotated[int, about("updates in a pass", **COUNT)] = 16
+    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.003
+    clip: Annotated[float, about("how far an update may move an action's probability", **STEP)] = 0.2
+    entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.0
+    lookahead_seconds: Annotated[
+        float, about("simulated time that discounts by e; 0 for none", ge=0, le=1e12)
+    ] = 30.0
+    first_horizon: Annotated[float, about("the mean horizon at the start, in episodes", **STEP)] = 0.4
     curriculum: Annotated[float, about("the share of training in which horizons grow", ge=0, le=1)] = 0.3
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.1
@@ -112,10 +119,10 @@ class DecimaSettings(LearnerSettings):
 class Dl2Settings(LearnerSettings):
     envs: Annotated[int, about("environments that step together", ge=1, le=16384)] = 64
     horizon: Annotated[int, about("steps of each between updates", ge=2, le=4096)] = 32
-    minibatches: Annotated[int, about("updates in a pass", ge=1)] = 16
-    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.003
+    minibatches: Annotated[int, about("updates in a pass", **COUNT)] = 16
+    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.003
     gamma: Annotated[float, about("the discount for each later grant of a round", gt=0, le=1)] = 0.9
-    entropy: Annotated[float, about("the weight of the entropy bonus", ge=0)] = 0.01
+    entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.01
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.1
     )
@@ -126,20 +133,22 @@ class Dl2Settings(LearnerSettings):
 
 class KaisSettings(LearnerSettings):
     encoder: Encoder = "kais"
-    cost_weight: Annotated[float, about("the requests on time that one MB of traffic is worth", ge=0)] = 0.03
+    cost_weight: Annotated[float, about("the requests on time that one MB of traffic is worth", **WEIGHT)] = (
+        0.03
+    )
     paper_reward: Annotated[bool, about("learn from the paper's rewards for balance and short queues")] = (
         False
     )
     sequences: Annotated[int, about("sequences of requests in an iteration", ge=1, le=1024)] = 16
     rollouts: Annotated[int, about("rollouts of each sequence", ge=2, le=256)] = 4
-    minibatches: Annotated[int, about("updates of dispatch in a frame", ge=1)] = 6
-    learning_rate: Annotated[float, about("Adam's step size for dispatch", gt=0)] = 0.006
+    minibatches: Annotated[int, about("updates of dispatch in a frame", **COUNT)] = 6
+    learning_rate: Annotated[float, about("Adam's step size for dispatch", **STEP)] = 0.006
     gamma: Annotated[float, about("the discount for each later request", gt=0, le=1)] = 0.993
     gae_lambda: Annotated[float, about("how far advantages trust rewards over the critic", ge=0, le=1)] = 1.0
-    frame_learning_rate: Annotated[float, about("Adam's step size for orchestration", gt=0)] = 0.002
+    frame_learning_rate: Annotated[float, about("Adam's step size for orchestration", **STEP)] = 0.002
     frame_gamma: Annotated[float, about("the discount for each later frame", ge=0, le=1)] = 0.8
-    clip: Annotated[float, about("how far an update may move an action's probability", gt=0)] = 0.2
-    entropy: Annotated[float, about("the weight of the entropy bonus", ge=0)] = 0.0
+    clip: Annotated[float, about("how far an update may move an action's probability", **STEP)] = 0.2
+    entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.0
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.05
     )
@@ -147,7 +156,7 @@ class KaisSettings(LearnerSettings):
 
 class SharedRlskSettings(LearnerSettings):
     envs: Annotated[int, about("environments that step together", ge=1, le=16384)] = 128
-    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.001
+    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.001
     gamma: Annotated[float, about("the discount over a typical step", gt=0, le=1)] = 0.95
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.1
@@ -157,21 +166,21 @@ class SharedRlskSettings(LearnerSettings):
 class RlskSettings(SharedRlskSettings):
     batch: Annotated[int, about("replayed decisions in an update", ge=1, le=10**5)] = 512
     replay_size: Annotated[int, about("decisions kept for replay", ge=16384, le=10**7)] = 500_000
-    target_interval: Annotated[int, about("updates between copies to the target network", ge=1)] = 200
+    target_interval: Annotated[int, about("updates between copies to the target network", **COUNT)] = 200
     epsilon: Annotated[float, about("the share of random choices, once it has fallen", ge=0, le=1)] = 0.05
 
 
 class RlskAcSettings(SharedRlskSettings):
     horizon: Annotated[int, about("steps of each between updates", ge=2, le=4096)] = 16
     gae_lambda: Annotated[float, about("how far advantages trust rewards over the critic", ge=0, le=1)] = 0.9
-    entropy: Annotated[float, about("the weight of the entropy bonus", ge=0)] = 0.01
+    entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.01
 
 
 class LearnToScoreSettings(LearnerSettings):
     sequences: Annotated[int, about("sequences of pods in an iteration", ge=1, le=1024)] = 8
     trials: Annotated[int, about("settings tried on each sequence", ge=2, le=256)] = 8
-    sigma: Annotated[float, about("how widely settings are tried at first", gt=0)] = 0.6
-    learning_rate: Annotated[float, about("Adam's step size", gt=0)] = 0.03
+    sigma: Annotated[float, about("how widely settings are tried at first", **STEP)] = 0.6
+    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.03
 
 
 GraphSettings = PpoSettings | DecimaSettings | KaisSettings

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
@@ -19,7 +19,6 @@ from torch.optim import Optimizer
 
 from schedlab.errors import SchedlabError
 
-T = TypeVar("T")
 # The others wait while the first compiles, tunes the baselines and validates.
 PATIENCE = timedelta(hours=6)
 
@@ -33,13 +32,16 @@ class Peers:
     """Those on this machine."""
     group: Any = None
 
-    def from_first(self, value: T) -> T:
-        """The first process's value, in all of them."""
-        box = [value]
-        if self.size > 1:
-            with _in_touch():
-                distributed.broadcast_object_list(box, 0, self.group)
-        return box[0]
+    def from_first(self, content: bytes) -> bytes:
+        """The first process's content, in all of them. torch's calls for objects would send pickles."""
+        if self.size == 1:
+            return content
+        length = torch.tensor(len(content))
+        with _in_touch():
+            distributed.broadcast(length, 0, self.group)
+            buffer = bytearray(content if self.rank == 0 else int(length))
+            distributed.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), 0, self.group)
+        return bytes(buffer)
 
     def total(self, values: Tensor) -> Tensor:
         if self.size == 1:

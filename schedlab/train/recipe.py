@@ -137,7 +137,8 @@ def _best_baseline(world: World, threads: int) -> Policy:
 def _teacher_as_stored(world: str, name: str) -> str:
     if name.lower() in ("none", BEST_BASELINE, *baselines(world)):
         return name.lower()
-    return str(Path(name).resolve()) if name and Path(name).exists() else name
+    path = str(Path(name).resolve()) if name and Path(name).exists() else name
+    return name if plugins.is_reference(path) else path  # A link mustn't turn a folder's name into code's.
 
 
 def find_learner(name: str) -> type[Learner]:

@@ -1,6 +1,5 @@
 """MaskablePPO from Stable-Baselines3, training the same network as our own learners."""
 
-import time
 from typing import Any
 
 import torch
@@ -73,9 +72,7 @@ class Sb3Ppo(Learner):
 def learn_timed(model: BaseAlgorithm, task: Task, iteration: int, steps: int) -> dict[str, Any]:
     """One iteration of SB3's own loop, and what it logged. Time that no other part counts is inference."""
     model.set_random_seed(int(task.rng(iteration).integers(2**31)))
-    began, counted = time.perf_counter(), sum(task.seconds.values())
-    # Writing SB3's log would empty it.
-    model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
-    timed = sum(task.seconds.values()) - counted
-    task.seconds["inference"] += time.perf_counter() - began - timed
+    with task.timing("inference"):
+        # Writing SB3's log would empty it.
+        model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
     return model.logger.name_to_value

@@ -9,9 +9,12 @@ import msgspec
 from schedlab import plugins, settings
 from schedlab.envs.registry import world_options
 from schedlab.errors import SchedlabError
-from schedlab.files import PathLike, default_out, require_empty, sole_writer, write_atomically
-from schedlab.train.following import follow
-from schedlab.train.loop import CONFIG, Run
+from schedlab.files import PathLike, default_out, require_empty, sole_writer
+from schedlab.settings import CONFIG
+from schedlab.train.display import Display
+from schedlab.train.folder import LAST, stored_settings, write_config
+from schedlab.train.following import End, follow, send
+from schedlab.train.loop import Run
 from schedlab.train.options import TrainOptions
 from schedlab.train.peers import is_under_torchrun, joined
 from schedlab.train.placement import placed
@@ -36,40 +39,63 @@ class Training:
 def train_agent(world: str, *, config: PathLike | None = None, **options: Any) -> Training:
     """Train an agent into the run folder `out`. Options are the command's flags."""
     world_options(world)
+    options = settings.merged(None, options)
     if (peers := joined()).rank > 0:
         with plugins.blaming_any_file():
-            training: Training = follow(peers)
-        return training
-    values = _overridden(world, settings.merged(config, {}, world), settings.merged(None, options))
+            end = follow(
+                peers, world, lambda name: options.get(name) or _asked(world, config, options).get(name)
+            )
+        return Training(Path(end.out), end.config, end.steps)
+    values = _asked(world, config, options)
     given = settings.build(TrainOptions, values)
     if is_under_torchrun() and not given.out:
         raise SchedlabError("under torchrun, give --out, so that a restart finds the run again.")
+    if given.resume and not given.out:
+        raise SchedlabError("--resume needs --out to name a run folder.")
     out = Path(given.out or default_out(plugins.world_name(world)))
     with sole_writer(out), plugins.blaming_any_file():
-        recipe = _resumed(world, given, values) if given.resume else _begun(world, values, out)
-        return peers.from_first(_train(placed(recipe, peers), out))
+        recipe = (_resumed if given.resume else _begun)(world, values, out)
+        training = _train(placed(recipe, peers), out)
+    send(peers, End(str(out), training.config, training.steps))
+    return training
+
+
+def _asked(world: str, config: PathLike | None, options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user has given, directly or in a file."""
+    if config is None:
+        return options
+    values = _overridden(world, settings.from_file(config, world), options)
+    if settings.is_stored(config):
+        code = settings.code_in(values)
+        settings.refuse_code(config, {name: code[name] for name in code if name not in options})
+    return values
 
 
 def _begun(world: str, values: dict[str, Any], out: Path) -> Recipe:
     """torchrun restarts a failed run with the same command, which must then go on with it."""
-    if not (out / CONFIG).is_file():
+    if (stored := stored_settings(out, world)) is None:
         require_empty(out)
         return make_recipe(world, values)
     if is_under_torchrun():
         recipe = make_recipe(world, values)
-        if make_recipe(world, settings.merged(out / CONFIG, {}, world)).config == recipe.config:
+        has_its_code = settings.code_in(stored) == settings.code_in(recipe.config)
+        if has_its_code and make_recipe(world, stored).config == recipe.config:
             return recipe
     raise SchedlabError(f"{out} already holds a run. Choose another --out, or add --resume to go on with it.")
 
 
 def _train(recipe: Recipe, out: Path) -> Training:
-    def train(run: Run) -> int:
-        if not run.is_done:
-            write_atomically(out / CONFIG, settings.render_config(recipe.world.name, recipe.config))
-        return run.train()
+    def train(one: Recipe, folder: Path) -> int:
+        if folder == out:
+            return Run(one, folder).train()
+        with sole_writer(folder):  # A seed can also be resumed by itself.
+            run = Run(one, folder)
+            if not run.is_done:
+                Display(out, recipe).kept_config(write_config(out, recipe.world.name, recipe.config))
+            return run.train()
 
     # Each run is let go before the next is made, as two may not fit on a card.
-    steps = sum(train(Run(one, folder)) for folder, one in _by_folder(recipe, out).items())
+    steps = sum(train(one, folder) for folder, one in _by_folder(recipe, out).items())
     return Training(out, recipe.config, steps)
 
 
@@ -93,20 +119,37 @@ def _by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
     }
 
 
-def _resumed(world: str, given: TrainOptions, values: dict[str, Any]) -> Recipe:
-    if given.out is None or not Path(given.out, CONFIG).is_file():
-        raise SchedlabError(f"--resume needs --out to name a run folder, which holds {CONFIG}.")
-    # Its files may have moved. Each checkpoint checks that it is still the same workload.
-    stored = settings.merged(
-        Path(given.out, CONFIG), {name: values.get(name) for name in settings.PATHS}, world
-    )
-    before = make_recipe(world, stored).config
+def _resumed(world: str, values: dict[str, Any], out: Path) -> Recipe:
+    if (stored := stored_settings(out, world)) is None:
+        found = (
+            f"its {CONFIG} isn't one that train wrote" if (out / CONFIG).exists() else f"it has no {CONFIG}"
+        )
+        raise SchedlabError(f"--resume needs --out to name a run folder, and {out} is none: {found}.")
+    code = settings.code_in(stored)
+    unnamed = {name: value for name, value in code.items() if name not in values}
+    teacher = {"imitate": unnamed.pop("imitate")} if "imitate" in unnamed else {}
+    settings.refuse_code(out, unnamed)
+    for name in code.keys() & values.keys():
+        if not settings.code_in({name: values[name]}) or _short(values[name]) != _short(code[name]):
+            raise _fixed(out, name, code[name])
+    # Its files may have moved. Each checkpoint checks that workload and code are still the same.
+    stored |= {name: values[name] for name in (*settings.PATHS, *code) if name in values}
     wanted = make_recipe(world, _overridden(world, stored, values))
-    after = wanted.config
+    before, after = make_recipe(world, stored).config, wanted.config
     for name in before | after:
         if name not in ADJUSTABLE and before.get(name) != after.get(name):
-            raise SchedlabError(
-                f"{given.out} was trained with {settings.flag(name)} {before.get(name, 'unset')}, "
-                "which --resume can't change. Leave it out, or start a new run."
-            )
+            raise _fixed(out, name, before.get(name, "unset"))
+    if not all((folder / LAST).exists() for folder in _by_folder(wanted, out)):
+        settings.refuse_code(out, teacher)  # Only a seed that has yet to begin runs it.
     return wanted
+
+
+def _short(reference: object) -> str:
+    return plugins.short_name(str(reference))
+
+
+def _fixed(out: Path, name: str, value: object) -> SchedlabError:
+    return SchedlabError(
+        f"{out} was trained with {settings.flag(name)} {value}, which --resume can't change. "
+        "Keep to that, or start a new run."
+    )

@@ -3,6 +3,7 @@
 import math
 
 from schedlab.agents.catalogue import baselines_for
+from schedlab.agents.network import Agent
 from schedlab.agents.scorer import as_policy
 from schedlab.envs.world import World
 from schedlab.eval.rollout import mean_score, play, tuned
@@ -27,13 +28,13 @@ class Validator:
         """Each baseline's objective on the validation windows."""
         return {name: self._world.objective.sign * score for name, score in self._baseline_scores.items()}
 
-    def judge(self, learner: Learner) -> tuple[float | None, float | None]:
+    def judge(self, learner: Learner, agent: Agent) -> tuple[float | None, float | None]:
         """The objective on the validation windows, and the worth of those and the training windows together.
 
         The second picks the best checkpoint, because a tenth of a log is too noisy to choose on.
         Either is None where an episode didn't finish.
         """
-        played = play(self._world, as_policy(learner.agent), self._world.parts.for_choosing(), self._threads)
+        played = play(self._world, as_policy(agent), self._world.parts.for_choosing(), self._threads)
         validation = self._world.objective.sign * float(played.scores[-len(self._windows) :].mean())
         return _if_finite(validation), _if_finite(float(learner.worth_of_episodes(played).mean()))
 

@@ -40,8 +40,8 @@ def check_learner(peers, world, options):
         figures = [learner.improve(iteration, 0.5)[1] for iteration in range(2)]
     after = torch.nn.utils.parameters_to_vector(learner.agent.parameters())
     assert not torch.equal(before, after)
-    assert torch.equal(after, peers.from_first(after)), options
-    assert (figures == peers.from_first(figures)) == (peers.rank == 0), "both met the same episodes"
+    assert (own := after.detach().numpy().tobytes()) == peers.from_first(own), options
+    assert ((own := repr(figures).encode()) == peers.from_first(own)) == (peers.rank == 0), "the same episodes"
 
 
 if __name__ == "__main__":

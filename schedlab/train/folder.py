@@ -1,0 +1,54 @@
+"""A run folder's `config.toml`: telling schedlab's from a user's, and writing it without losing an edit."""
+
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from schedlab import plugins, settings
+from schedlab.agents import checkpoint
+from schedlab.errors import SchedlabError
+from schedlab.files import set_aside, write_atomically, write_new
+from schedlab.settings import CONFIG, has_checkpoints
+
+LAST = "last.safetensors"
+# Every run stores these, and no other command does.
+ALWAYS_STORED = {"format", "world", "agent", "seed", "validations", "imitate"}
+
+
+def stored_settings(folder: Path, world: str) -> dict[str, Any] | None:
+    """Those of the run in `folder`, if it holds one. The code that they name is for the caller to refuse."""
+    path, table = folder / CONFIG, {}
+    with suppress(SchedlabError):
+        table = settings.read_toml(path)
+    if "format" in table and (has_checkpoints(folder) or (table.keys() >= ALWAYS_STORED and _is_plain(path))):
+        return settings.from_file(path, world)
+    if not table and (folder / LAST).is_file():  # The file is lost or damaged, but the card has a copy.
+        last = checkpoint.load(folder / LAST)
+        last.require_world(plugins.world_name(world))
+        return last.card.config
+    return None
+
+
+def write_config(folder: Path, world: str, config: Mapping[str, Any]) -> Path | None:
+    """Return where an edited file has gone, if it had to make way."""
+    path, content = folder / CONFIG, settings.render_config(world, config)
+    with suppress(SchedlabError):
+        if settings.read_toml(path) == tomllib.loads(content.decode()):
+            return None
+    if _is_plain(path) and has_checkpoints(folder):
+        write_atomically(path, content)
+        return None
+    kept = set_aside(path, "before") if path.exists() else None
+    write_new(path, content)
+    return kept
+
+
+def _is_plain(path: Path) -> bool:
+    """Whether it is laid out just as schedlab does, and so holds no comment."""
+    try:
+        table = settings.read_toml(path)
+    except SchedlabError:
+        return False
+    return path.read_bytes() == settings.render_config(table.get("world", ""), table)

@@ -1,0 +1,114 @@
+"""What a run takes up from the checkpoints in its folder. Nothing here writes."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from schedlab import settings
+from schedlab.agents import checkpoint
+from schedlab.agents.checkpoint import Card, Checkpoint, DamagedError
+from schedlab.agents.lookup import BEST
+from schedlab.agents.network import Agent
+from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
+from schedlab.train.folder import LAST
+from schedlab.train.learner import Learner, Task
+from schedlab.train.recipe import Recipe
+
+
+class Saved(NamedTuple):
+    file: Checkpoint
+    agent: Agent
+
+
+@dataclass
+class Past:
+    """A new run has none."""
+
+    latest: Saved | None = None
+    """`last`, or `best` where that alone is whole."""
+    best: Saved | None = None
+    unusable: dict[Path, str] = field(default_factory=dict)
+    """Checkpoints to set aside, each with a word for why."""
+    is_read_anew: bool = False
+
+
+def read_past(folder: Path, recipe: Recipe, card: Card) -> Past:
+    """`card` is the one that this command would give a new run."""
+    past, damage, saved = Past(), None, dict[str, Saved]()
+    for name in (LAST, BEST):
+        if not (folder / name).exists():
+            continue
+        try:
+            file = checkpoint.load(folder / name)
+            if LAST in saved and not _is_same_run(file.card, saved[LAST].file.card, recipe.world):
+                past.unusable[file.path] = "other"
+                continue
+            _require_same_work(folder, file.card, card, recipe.world)
+            saved[name] = Saved(file, checkpoint.restore_agent(file, recipe.world, recipe.own_code))
+        except DamagedError as error:
+            past.unusable[folder / name], damage = "damaged", damage or error
+    if damage and not saved:
+        raise damage
+    if not (folder / LAST).exists():
+        if saved and saved[BEST].file.card.steps:
+            raise SchedlabError(
+                f"{folder} has no {LAST} to go on from. Start a new run, with --imitate {folder} if you like."
+            )
+        return past
+    past.latest, past.best = saved.get(LAST) or saved[BEST], saved.get(BEST)
+    past.is_read_anew = not past.latest.file.card.is_of(recipe.world)
+    return past
+
+
+def resumed_learner(latest: Saved, recipe: Recipe, task: Task, card: Card) -> Learner:
+    """It also brings `card` to where the run was."""
+    card.go_on_from(latest.file.card)
+    if latest.file.path.name == LAST:
+        learner = recipe.learner(task, latest.agent)
+        learner.restore(latest.file.learner_state)
+        return learner
+    # `best` holds no state of the learner, whose averages and warm-ups count iterations.
+    card.iterations, card.curve = 0, [point for point in card.curve if point.steps <= card.steps]
+    return recipe.learner(task, checkpoint.restore_agent(latest.file, recipe.world, recipe.own_code))
+
+
+def _require_same_work(folder: Path, stored: Card, card: Card, world: World) -> None:
+    if not (stored.is_of(world) or _is_read_anew(stored, world)):
+        raise SchedlabError(
+            f"{folder} was trained on other jobs or another cluster: {stored.workload}, as it was then. "
+            "Give the same files, with the same columns, or start a new run."
+        )
+    if changed := card.changed_code(stored):
+        parts = " and ".join(
+            "its world" if option == "world" else settings.flag(option) for option in changed
+        )
+        raise SchedlabError(
+            f"the code of {parts} has changed since {folder} was trained, and a run is one experiment. "
+            "Put it back as it was, or start a new run."
+        )
+
+
+def _is_read_anew(stored: Card, world: World) -> bool:
+    """Format 1 has only a digest of what the reader gave then, so the files' names must do."""
+    options = settings.as_dict(world.options)
+    files = [name for name in settings.PATHS if settings.is_path(name, options.get(name))]
+    return (
+        stored.format == 1
+        and world.is_read_anew
+        and all(_file_name(stored.config.get(name)) == _file_name(options.get(name)) for name in files)
+    )
+
+
+def _file_name(path: object) -> str | None:
+    return None if path is None else Path(str(path)).resolve().name
+
+
+def _is_same_run(best: Card, last: Card, world: World) -> bool:
+    """As opposed to one that was copied there."""
+    return (
+        all(best.config.get(name) == last.config.get(name) for name in ("agent", "seed", "hidden"))
+        and (best.world, best.facts.get("experts")) == (last.world, last.facts.get("experts"))
+        and (best.is_of(world) or _is_read_anew(best, world))
+        and not (best.format > 1 and best.changed_code(last))
+    )
