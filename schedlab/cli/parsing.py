@@ -11,11 +11,21 @@ from schedlab.envs.registry import WORLDS, world_options
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.settings import Settings, flag
 
-LISTS = ("columns", "partition")
+# Options that hold a list between commas.
+LISTS = ("columns", "partition", "experts")
+
+
+class Once(argparse.Action):
+    """argparse would keep only the last of a repeated flag's values."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
+        if option and getattr(namespace, self.dest, self.default) not in (self.default, value):
+            raise _repeated(option, getattr(namespace, self.dest), value)
+        setattr(namespace, self.dest, value)
 
 
 class Joined(argparse.Action):
-    """A list's flag may be repeated, where argparse would keep only the last value."""
+    """Each use of the flag adds to the list."""
 
     def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
         earlier = getattr(namespace, self.dest, None)
@@ -25,6 +35,7 @@ class Joined(argparse.Action):
 class Parser(argparse.ArgumentParser):
     def __init__(self, **keywords: Any) -> None:
         super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **keywords)
+        self.register("action", None, Once)
         self.by_world: list[Callable[[Parser, str | None], None]] = []
         """Each adds flags, given the user's own world if the command names one."""
 
@@ -53,12 +64,18 @@ class Parser(argparse.ArgumentParser):
             name, has_value, value = word[2:].partition("=")
             name = name.replace("-", "_")
             if word.startswith("--") and "run" in known and name not in known:
-                values[name] = value if has_value else next(words, "")
+                value = value if has_value else next(words, "")
+                if values.setdefault(name, value) != value:
+                    raise _repeated(flag(name), values[name], value)
             elif "policies" in values and not word.startswith("-"):
                 values["policies"].append(word)  # argparse takes no positional after a flag.
             else:
                 self.error(f"unexpected argument '{word}'")
         return values
+
+
+def _repeated(option: str, first: object, second: object) -> SchedlabError:
+    return SchedlabError(f"{option} takes one value, but got '{first}' and '{second}'. Keep one.")
 
 
 def add_command(commands: Any, name: str, summary: str, run: Callable[..., None]) -> Parser:
@@ -81,7 +98,7 @@ def _add_world_options(parser: Parser, own: str | None) -> None:
         return
     meanings = defaultdict(list)
     for world in WORLDS:
-        for name, _, _, description in _described(world_options(world)):
+        for name, *_, description in _described(world_options(world)):
             meanings[name].append(f"{world}: {description}")
     shared = parser.add_argument_group("several worlds")
     for name, each in meanings.items():
@@ -94,7 +111,7 @@ def _add_world_options(parser: Parser, own: str | None) -> None:
 def add_options(group: Any, kind: type[Settings], defaults: Mapping[str, str] | None = None) -> None:
     """`defaults` overrides what the help gives as a field's default."""
     for field in _described(kind):
-        name, default, choices, description = field
+        name, default, choices, is_list, description = field
         if flag(name) in group._option_string_actions:
             continue
         if default is False:
@@ -103,11 +120,13 @@ def add_options(group: Any, kind: type[Settings], defaults: Mapping[str, str] | 
         shown = (defaults or {}).get(name, default)
         description += "" if shown is None else f" (default: {shown})"
         metavar = "{" + ",".join(choices) + "}" if choices else name.rpartition("_")[2].upper()
-        _add_value(group, name, description, metavar)
+        _add_value(group, name, description, metavar, is_list=is_list)
 
 
-def _add_value(group: Any, name: str, description: str, metavar: str | None = None) -> None:
-    action = Joined if name in LISTS else "store"
+def _add_value(
+    group: Any, name: str, description: str, metavar: str | None = None, *, is_list: bool = False
+) -> None:
+    action = "append" if is_list else Joined if name in LISTS else Once
     group.add_argument(flag(name), action=action, metavar=metavar, help=description.replace("%", "%%"))
 
 
@@ -115,7 +134,7 @@ def add_config(parser: Parser) -> None:
     parser.add_argument("--config", metavar="FILE.toml", help="a file of options, which flags override")
 
 
-def _described(kind: type[Settings]) -> Iterable[tuple[str, Any, Sequence[str], str]]:
+def _described(kind: type[Settings]) -> Iterable[tuple[str, Any, Sequence[str], bool, str]]:
     declared: Any = msgspec.inspect.type_info(kind)
     for field in declared.fields:
         annotated = next(
@@ -124,4 +143,10 @@ def _described(kind: type[Settings]) -> Iterable[tuple[str, Any, Sequence[str], 
         choices = getattr(annotated.type if annotated else field.type, "values", ())
         schema = (annotated and annotated.extra_json_schema) or {}
         default = None if field.default is msgspec.NODEFAULT else field.default
-        yield field.name, default, [*map(str, choices)], schema.get("description", "")
+        is_list = _admits_list(field.type)
+        yield field.name, default, [*map(str, choices)], is_list, schema.get("description", "")
+
+
+def _admits_list(declared: Any) -> bool:
+    inner = [declared.type] if hasattr(declared, "extra") else getattr(declared, "types", ())
+    return isinstance(declared, msgspec.inspect.ListType) or any(map(_admits_list, inner))

@@ -7,6 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from schedlab import SchedlabError
+from schedlab.cli.main import command_line
+
 
 def test_help_imports_nothing_slow():
     code = (
@@ -34,6 +37,31 @@ def test_a_repeated_list_flag_adds_to_the_list(cli, command):
     flags = "--columns submit=Queued --columns runtime=Secs --partition a --partition c --processors 4"
     assert cli(*command.split(), *flags.split(), "--out", "kept.csv")[0] == 0
     assert len(pd.read_csv("kept.csv", comment="#")) == 40
+
+
+def test_no_flag_of_any_command_drops_a_value():
+    def commands(parser, words):
+        yield words, parser
+        for action in parser._actions:
+            for name, each in (action.choices or {}).items():
+                yield from commands(each, [*words, name])
+
+    tried = 0
+    for words, parser in commands(command_line(), []):
+        given = ["batch" for each in parser._actions if not each.option_strings and each.nargs is None]
+        for add_flags in parser.by_world:
+            add_flags(parser, None)
+        parser.by_world.clear()
+        for option in [
+            each.option_strings[0] for each in parser._actions if each.option_strings and each.nargs != 0
+        ]:
+            try:
+                outcome = str(parser.parse([*given, option, "first", option, "second"]))
+            except SchedlabError as error:
+                outcome = str(error)
+            assert all(value in outcome for value in ("first", "second")), (words, option)
+            tried += 1
+    assert tried > 100
 
 
 def test_generate_inspect_and_replay(cli):
@@ -151,6 +179,12 @@ MISTAKES = [
     ("bench --executors 0", "--executors can't be '0'"),
     ("bench batch --baseline eazy", "unknown baseline 'eazy'. Did you mean 'easy'?"),
     ("compare batch --run used", "unexpected argument '--run'"),
+    ("compare batch --trace short.csv --trace cycle.csv", "--trace takes one value, but got 'short.csv' and"),
+    ("replay batch easy --out a.csv --out=b.csv", "--out takes one value"),
+    ("train batch --config a.toml --config b.toml", "--config takes one value"),
+    ("train batch --agent own.py:Mine --own-flag 1 --own_flag=2", "--own-flag takes one value"),
+    ("train batch --agent mixture --experts esay --experts fcfs", "Did you mean 'easy'"),
+    ("trace inspect short.csv --world batch --world gpu", "--world takes one value"),
     ("compare batch esay", "Did you mean 'easy'"),
     ("compare batch used", "holds no checkpoint"),
     ("compare batch runs/missing", "no such run folder"),
