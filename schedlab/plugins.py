@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import inspect
+import pkgutil
 import sys
 import traceback
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from schedlab.errors import SchedlabError, unknown_name
 MODULE_PREFIX = "schedlab_plugin_"
 
 _digests_as_loaded: dict[str, str] = {}
+_folders: set[Path] = set()
 
 
 def is_reference(text: str) -> bool:
@@ -165,13 +167,12 @@ def _run(path: Path) -> ModuleType:
     source = path.read_bytes()
     # Named after its content, so that a file edited within one process runs anew.
     name = f"{MODULE_PREFIX}{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
+    _import_from(path.parent)
     if name in sys.modules:
         return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # As a script can, it may import the files beside it.
     try:
         # Not through the loader, whose bytecode cache misses an edit made within the same second.
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
@@ -179,3 +180,26 @@ def _run(path: Path) -> ModuleType:
         del sys.modules[name]
         raise failure(error, str(path)) from error
     return module
+
+
+def _import_from(folder: Path) -> None:
+    """As a script does, a file imports those beside it, and not their namesakes beside an earlier file."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    _folders.add(folder)
+    for other in _folders - {folder}:
+        if not (namesakes := _modules_in(folder) & _modules_in(other)):
+            continue
+        for name, module in list(sys.modules.items()):
+            if (
+                name.partition(".")[0] in namesakes
+                and other in Path(vars(module).get("__file__") or "").parents
+            ):
+                del sys.modules[name]
+        if str(other) in sys.path[: sys.path.index(str(folder))]:
+            sys.path.remove(str(folder))
+            sys.path.insert(sys.path.index(str(other)), str(folder))
+
+
+def _modules_in(folder: Path) -> set[str]:
+    return {module.name for module in pkgutil.iter_modules([str(folder)])} - {"schedlab"}

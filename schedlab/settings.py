@@ -102,6 +102,8 @@ def is_path(name: str, value: Any) -> bool:
 
 
 def _absolute(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_absolute(name, each) for each in value]
     if is_path(name, value):
         return str(Path(value).resolve())
     return plugins.absolute(value) if isinstance(value, str) and plugins.is_reference(value) else value
@@ -147,7 +149,7 @@ def from_file(config: PathLike, world: str | None, *needed: type[Settings]) -> d
 def is_stored(config: PathLike) -> bool:
     """Whether it belongs to a run or a report, which may be anybody's, and isn't a file of the user's own."""
     path = Path(config)
-    return "format" in read_toml(path) or (path.name == CONFIG and has_checkpoints(path.parent))
+    return "format" in read_toml(path) or has_checkpoints(path.parent)
 
 
 def has_checkpoints(folder: Path) -> bool:

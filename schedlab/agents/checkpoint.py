@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Sequence
 from functools import partial
 from inspect import signature
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +22,7 @@ from schedlab.agents.graphs import ENCODERS, find_encoder
 from schedlab.agents.graphs.head import Head
 from schedlab.agents.graphs.reader import GraphReader
 from schedlab.agents.network import Agent
+from schedlab.agents.own_code import code_for
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.provenance import new_card as new_card
 from schedlab.agents.scorer import Scorer
@@ -84,7 +84,7 @@ def restore_agent(checkpoint: Checkpoint, world: World, own: OwnCode) -> Agent:
         except ValueError as error:
             raise checkpoint.damaged(error) from None
     else:
-        agent = new_agent(world, hidden, *_own_code(checkpoint, own))
+        agent = new_agent(world, hidden, *code_for(checkpoint.path, card, own))
     fill(agent, checkpoint)
     return agent
 
@@ -92,7 +92,7 @@ def restore_agent(checkpoint: Checkpoint, world: World, own: OwnCode) -> Agent:
 def restore_from_card(checkpoint: Checkpoint, own: OwnCode) -> Agent:
     """Like `restore_agent`, but without a world, and not for a paper's own architecture."""
     card = checkpoint.card
-    network, encoder = _own_code(checkpoint, own)
+    network, encoder = code_for(checkpoint.path, card, own)
     try:
         kinds = kinds_in(card, checkpoint.weights)
     except ValueError as error:
@@ -141,23 +141,3 @@ def _misfit(card: Card, world: World) -> str:
         return f"was trained in the scenario {scenario}, whose features aren't those of {asked}"
     changed = textwrap.shorten(", ".join(card.changed_inputs(world)), 200, placeholder=" ...")
     return f"was trained on other features than the {world.name} world has. These differ: {changed}"
-
-
-def _own_code(checkpoint: Checkpoint, own: OwnCode) -> OwnCode:
-    path, card = checkpoint.path, checkpoint.card
-    network, encoder = card.config.get("network") or None, card.encoder or None
-    if network:
-        network = _trusted(path, "network", network, own.network)
-    if encoder and plugins.is_reference(encoder):
-        named = own.encoder if plugins.is_reference(own.encoder or "") else None
-        encoder = _trusted(path, "encoder", encoder, named)
-    return OwnCode(network, encoder)
-
-
-def _trusted(path: Path, option: str, stored: str, given: str | None) -> str:
-    if given is None:
-        raise SchedlabError(
-            f"{path} holds weights for your own {option}, and a checkpoint never runs code by itself. "
-            f"If you trust that file, add --{option} {stored} (in Python, {option}=...)"
-        )
-    return given

@@ -36,6 +36,17 @@ class Found(NamedTuple):
     predictor: str | None = None
     """If one was named with it."""
 
+    @property
+    def runs(self) -> list["Found"]:
+        """Itself if it is learned, or its players that are."""
+        if self.players:
+            return [run for player in self.players for run in player.runs]
+        return [self] if self.card else []
+
+    @property
+    def cards(self) -> list["Card"]:
+        return [run.card for run in self.runs if run.card]
+
 
 def find(world: World, wanted: PolicyLike, own: OwnCode = NO_OWN_CODE) -> list[Found]:
     """One policy, or one for each seed of a run. A learned one is named by its path."""

@@ -18,10 +18,10 @@ Actor = Callable[[], np.ndarray]
 
 
 class OwnCode(NamedTuple):
-    """The `FILE.py:NAME`s that a user has named, and so trusts, for checkpoints that need them."""
+    """The `FILE.py:NAME`s that a user has named. Each checkpoint takes those that it was trained with."""
 
-    network: str | None = None
-    encoder: str | None = None
+    network: str | Sequence[str] | None = None
+    encoder: str | Sequence[str] | None = None
 
 
 NO_OWN_CODE = OwnCode()

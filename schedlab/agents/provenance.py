@@ -13,7 +13,8 @@ from schedlab.agents.card import Card, Code, Use, inputs_of
 from schedlab.agents.catalogue import installed_policies, playable
 from schedlab.agents.checkpoint_file import Checkpoint, checksum, load
 from schedlab.agents.lookup import checkpoints
-from schedlab.agents.seen_jobs import SeenJobs, seen_in
+from schedlab.agents.overlap import jobs_seen_by
+from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.registry import WORLDS
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
@@ -26,7 +27,7 @@ def new_card(
     world: World, config: dict[str, Any], encoder: str | None = None, architecture: str | None = None
 ) -> Card:
     teachers = list(_teachers(world, config.get("imitate", "none")))
-    inherited = [seen for teacher in teachers for seen in jobs_seen_by(teacher.card)]
+    inherited = [seen for teacher in teachers for seen in jobs_seen_by(teacher.card) or ()]
     return Card(
         version=version("schedlab"),
         build=_build(),
@@ -44,10 +45,6 @@ def new_card(
         facts=world.facts,
         seen=list(dict.fromkeys([*seen_in(world), *inherited])),
     )
-
-
-def jobs_seen_by(card: Card) -> list[SeenJobs]:
-    return card.seen
 
 
 @cache

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from schedlab.envs.world import World
+from schedlab.traces.pool import Pool
 
 # One job in `SPACING` is sampled, within these bounds.
 FEWEST_SAMPLES, MOST_SAMPLES, SPACING = 1024, 8192, 32
@@ -34,11 +35,14 @@ class SeenJobs(msgspec.Struct, frozen=True):
 
 
 def seen_in(world: World) -> list[SeenJobs]:
-    """The training and validation parts. Nothing for a pool or a generated workload."""
+    """The training and validation parts. A plain pool's episodes draw from all of its jobs."""
     if (traits := world.job_traits) is None or not world.parts.can_split:
         return []
     arrivals, sizes = arrivals_and_sizes(traits)
-    trained, chosen = world.parts.span("train").stop, world.parts.span("validation").stop
+    if type(world.parts) is Pool:
+        trained = chosen = len(traits)
+    else:
+        trained, chosen = world.parts.span("train").stop, world.parts.span("validation").stop
     first = int(arrivals[:chosen].min())
     arrivals = arrivals - first
     count = min(chosen, int(np.clip(chosen // SPACING, FEWEST_SAMPLES, MOST_SAMPLES)))

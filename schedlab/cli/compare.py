@@ -34,7 +34,7 @@ def run(world: str, policies: list[str], **options: Any) -> None:
     table = readable(comparison.results)
     print(f"\n{comparison.heading}\n")
     print_table(list(table), [(list(row), STYLES[row[1]]) for row in table.to_numpy()], text_columns=2)
-    for sentence in (comparison.verdict, *(f"Note: {note}" for note in comparison.notes)):
+    for sentence in (*comparison.verdict.splitlines(), *(f"Note: {note}" for note in comparison.notes)):
         print("\n" + textwrap.fill(sentence, 100, break_on_hyphens=False))
     print(f"\nReport:       {comparison.out / 'report.html'}")
     print(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(comparison.out))}")

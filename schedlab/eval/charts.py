@@ -68,7 +68,7 @@ def learning_curves(standings: Standings) -> Figure | None:
     shown = {}
     for trial, colour in colours.items():
         for card in (member.card for member in trial.contender.members if not member.players):
-            if card and (card.workload_id, card.metric) == (world.workload_id, world.objective.measure):
+            if card and card.is_of(world) and card.metric == world.objective.measure:
                 points = [(point.seconds / 60, point.validation) for point in card.curve]
                 axes.plot(*np.array(points, float).T, ".-", color=colour)
                 shown[trial.name] = colour
@@ -143,7 +143,7 @@ def schedule(standings: Standings) -> Figure:
     timelines = {
         trial.name: play(world, trial.policy, episode, threads=1).timeline(0)
         # The second is drawn in the best baseline's colour.
-        for trial in sorted(standings.duel, key=lambda trial: trial is standings.best_baseline)
+        for trial in sorted(standings.duels[0], key=lambda trial: trial is standings.best_baseline)
         if trial and np.isfinite(trial.windows[0, middle])
     }
     return world.draw(timelines)

@@ -1,23 +1,21 @@
 """Who takes part in a comparison: one contender for each row of its table."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from schedlab import plugins
 from schedlab.agents import pretrained
+from schedlab.agents.card import Card
 from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.lookup import Found, PolicyLike, find
+from schedlab.agents.own_code import require_one_each
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.predicting import Predicting
 from schedlab.envs.world import World
-from schedlab.settings import PATHS
-
-# Runs that differ only in these are seeds of one experiment. A file goes by its content, not its path.
-INCIDENTAL = ("seed", "threads", "device", *PATHS)
+from schedlab.eval.experiments import experiments
 
 
 @dataclass(frozen=True)
@@ -32,21 +30,21 @@ class Contender:
         return "learned" if self.members[0].card else "oracle" if self.is_oracle else "baseline"
 
     @property
+    def cards(self) -> list[Card]:
+        return [card for member in self.members for card in member.cards]
+
+    @property
     def built_in(self) -> bool:
         return self.members[0].built_in
 
 
 def gather(world: World, wanted: Sequence[PolicyLike], own: OwnCode) -> list[Contender]:
     found = [one for policy in wanted for one in find(world, policy, own)]
+    require_one_each({run.name: run.card for one in found for run in one.runs if run.card}, own)
     if not any(one.built_in and not one.policy.is_oracle_in(world) for one in found):
         found += [one for name in baselines_for(world) for one in find(world, name)]
         found += _baselines_with_the_agents_predictors(world, found)
-    groups: dict[Any, dict[Any, Found]] = defaultdict(dict)
-    for one in found:
-        # A policy that is named twice counts once.
-        identity = Path(one.name).resolve() if one.card else None
-        groups[_experiment(one)].setdefault(identity, one)
-    return _named(world, [list(group.values()) for group in groups.values()])
+    return _named(world, experiments(found))
 
 
 def _baselines_with_the_agents_predictors(world: World, found: Sequence[Found]) -> list[Found]:
@@ -55,18 +53,6 @@ def _baselines_with_the_agents_predictors(world: World, found: Sequence[Found]) 
     predictors = dict.fromkeys(agent.predictor for agent in agents if isinstance(agent, Predicting))
     plain = [name for name, policy in baselines_for(world).items() if not isinstance(policy, Predicting)]
     return [one for predictor in predictors for name in plain for one in find(world, f"{name}+{predictor}")]
-
-
-def _experiment(found: Found) -> Any:
-    if found.players:
-        return found.predictor, *(_experiment(player) for player in found.players)
-    if found.card is None:
-        policy = found.policy
-        return id(getattr(policy, "score", policy)), policy.oracle, repr(getattr(policy, "grid", None))
-    config = sorted((name, value) for name, value in found.card.config.items() if name not in INCIDENTAL)
-    # The best and the last checkpoint of one run aren't two seeds.
-    checkpoint = "" if Path(found.name).is_dir() else Path(found.name).name
-    return repr(config), found.card.workload_id, checkpoint
 
 
 def _named(world: World, groups: list[list[Found]]) -> list[Contender]:

@@ -7,8 +7,8 @@ from schedlab.settings import Compute, about
 
 class ReplayOptions(Compute):
     out: Annotated[str | None, about("where to write; by default under runs/")] = None
-    network: Annotated[str | None, about("FILE.py:NAME of your own network, for runs trained with it")] = None
-    encoder: Annotated[str | None, about("FILE.py:NAME of your own encoder, for runs trained with it")] = None
+    network: Annotated[str | list[str] | None, about("FILE.py:NAME of each run's own network")] = None
+    encoder: Annotated[str | list[str] | None, about("FILE.py:NAME of each run's own encoder")] = None
 
 
 class CompareOptions(ReplayOptions):

@@ -16,7 +16,7 @@ from schedlab.eval.switches import followed
 from schedlab.eval.table import number, readable
 
 
-def render_report(standings: Standings, notes: Sequence[str]) -> str:
+def render_report(standings: Standings, verdict: str, notes: Sequence[str]) -> str:
     # A policy's name may hold dollar signs, which would otherwise be typeset.
     with matplotlib.rc_context({"text.parse_math": False, "font.size": 10}):
         pictures = {
@@ -33,6 +33,7 @@ def render_report(standings: Standings, notes: Sequence[str]) -> str:
         options={
             settings.flag(name): value for name, value in settings.as_dict(standings.world.options).items()
         },
+        verdict=verdict,
         notes=notes,
         pictures=pictures,
     )

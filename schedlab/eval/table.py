@@ -30,6 +30,8 @@ def readable(results: pd.DataFrame) -> pd.DataFrame:
         table[label] = results[name].map(duration if name.endswith("_s") else number)
     if results.unfinished.any():
         table["unfinished"] = results.unfinished.astype(str)
+    if "seen_jobs" in results:
+        table["seen jobs"] = results.seen_jobs.map("{:,}".format)
     return table
 
 

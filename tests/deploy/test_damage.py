@@ -109,7 +109,7 @@ def marker(tmp_path):
 
 def test_code_that_a_card_names_is_not_run(refusals, marker):
     for message in refusals(altered(config={"network": "code.py:Net"})):
-        assert "never runs code by itself. If you trust that file, add --network code.py:Net" in message
+        assert "never runs code by itself. To run its file, add --network code.py:Net" in message
     for message in refusals(altered("dag-decima", encoder="code.py:Net"), "dag"):
         assert "add --encoder code.py:Net" in message
     Path("own.safetensors").write_bytes(altered(world="code.py:Net"))

@@ -1,5 +1,6 @@
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from schedlab.eval.contenders import Contender, gather
 from schedlab.eval.notes import notes_on_results
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import Trial
+from schedlab.eval.verdict import ONE_SEED, verdict_on
 from tests import toy
 
 CONTRACT = "policy kind metric mean ci_low ci_high gain gain_low gain_high continuous"
@@ -84,6 +86,29 @@ def test_a_name_stays_text(small_run, small_trace, tmp_path):
     assert "=&lt;script&gt;$x^$ was trained with --guard-hours 72.0" in page
 
 
+def test_the_verdict_names_each_learned_policy_and_owns_up_to_one_seed(
+    comparison, small_run, small_trace, cli
+):
+    shutil.copytree(small_run / "seed-0", "again")
+    status, output, _ = cli(
+        "compare", "batch", small_run, "again", "easy", "--trace", small_trace, "--out", "out"
+    )
+    lines = re.findall('<p class="verdict">(.*?)</p>', Path("out/report.html").read_text())
+    assert {line.split()[0]: ONE_SEED in line for line in lines} == {"agent": False, "again": True}
+    assert (status, " ".join(output.split()).count("baselines named, easy: its")) == (0, 2)
+    assert ONE_SEED not in comparison.verdict
+
+
+def test_where_all_are_told_the_future_every_row_is_an_oracle(small_run, small_trace, cli):
+    options = ("--trace", small_trace, "--estimates", "exact", "--out", "out")
+    _, output, _ = cli("compare", "batch", small_run, "easy", "fcfs", *options)
+    assert pd.read_csv("out/results.csv").kind.tolist() == ["oracle"] * 3
+    assert len(re.findall(r" oracle +\d", output)) == 3
+    page = Path("out/report.html").read_text()
+    assert page.count("<td>oracle</td>") == 3
+    assert all("Every policy here is an oracle" in text for text in (output, page))
+
+
 def test_a_loser_is_reported_as_losing(tmp_path):
     verdict = compare(toy.TOY, toy.highest, out=tmp_path).verdict
     assert verdict.startswith("highest loses to the best baseline, perfect: its pay is 50.0% worse")
@@ -98,7 +123,7 @@ def test_the_verdict_owns_up_to_a_choice_of_baselines(tmp_path):
     assert verdict.startswith("highest loses to the best of the baselines named, perfect")
 
 
-def verdict_on(world, **pay):
+def verdict_of(world, **pay):
     """Each policy's pay is given in every window, and in one piece."""
 
     def trial(name, windows, one_piece):
@@ -107,17 +132,17 @@ def verdict_on(world, **pay):
         count = len(world.parts.windows("test").episodes)
         return Trial(contender, toy.highest, episodes, np.full((1, count), windows), np.zeros(0))
 
-    return Standings(world, "test", [trial(name, *each) for name, each in pay.items()]).verdict
+    return verdict_on(Standings(world, "test", [trial(name, *each) for name, each in pay.items()]))
 
 
 def test_the_verdict_names_a_baseline_that_is_better_in_one_piece(toy_world):
-    assert verdict_on(toy_world, mine=(3.0, 3.0), perfect=(2.0, 2.0), random=(1.0, 4.0)).endswith(
+    assert verdict_of(toy_world, mine=(3.0, 3.0), perfect=(2.0, 2.0), random=(1.0, 4.0)).endswith(
         "50.0% better in the one-piece replay (25.0% worse against random, the best baseline there)."
     )
 
 
 def test_a_small_loss_is_not_rounded_to_nothing(toy_world):
-    verdict = verdict_on(toy_world, mine=(0.99998, 1.0), perfect=(1.0, 1.0))
+    verdict = verdict_of(toy_world, mine=(0.99998, 1.0), perfect=(1.0, 1.0))
     assert "0.002% worse in windows (a gain of -0.002% to -0.002%, at 95%), and the same in" in verdict
 
 

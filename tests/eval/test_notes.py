@@ -34,13 +34,21 @@ def test_a_seed_that_was_stopped_early(small_run, small_trace, tmp_path):
 
 def test_a_copy_is_no_further_seed(small_run, small_trace, tmp_path):
     copy = shutil.copytree(small_run / "seed-0", tmp_path / "copy")
-    (note,) = notes(small_trace, small_run, copy)
-    assert "pools 2 runs of seed 0" in note
+    world = make_world("batch", {"trace": small_trace})
+    rows = gather(world, [small_run, copy, small_run / "seed-1", "easy"], NO_OWN_CODE)
+    assert {each.name: len(each.members) for each in rows} == {"agent": 2, "copy": 1, "easy": 1}
 
 
-def test_dropped_rows_and_true_run_times(tmp_path):
+def test_an_option_that_is_newer_than_the_run_has_its_default(small_run, small_trace, tmp_path):
+    best = checkpoint.load(small_run / "seed-0" / "best.safetensors")
+    del best.card.config["guard_hours"]
+    checkpoint.save(tmp_path / "old.safetensors", best.card, best.weights)
+    assert notes(small_trace, tmp_path / "old.safetensors") == []
+
+
+def test_dropped_rows_and_missing_estimates(tmp_path):
     world = world_of(tmp_path, [(0, 5, 1, -1), (1, 5, 1, 9), (2, 5, 3, 9)], 2)
     assert notes_on(world, [], "test") == [
         "some rows of the log were dropped: 1 (wider than the machine).",
-        "1 of 2 jobs have no estimate, so every policy knows their true run times.",
+        "1 of 2 jobs have no estimate, so plans guess their run times from jobs that have ended.",
     ]

@@ -1,0 +1,98 @@
+"""Which of a world's jobs a policy has met before, whichever export of the log it was trained on."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from schedlab.agents.card import Card
+from schedlab.agents.seen_jobs import HASH_BITS, Cut, SeenJobs, arrivals_and_sizes, seen_in
+from schedlab.envs.registry import WORLDS, make_world, world_options
+from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
+
+MOST_VOTES, SHIFTS_TRIED = 2_000_000, 8
+# Two logs share jobs if nearly all samples match at their logged times,
+NEARLY_ALL, FEWEST = 0.9, 2
+# or if, at some shift, a fair share match and chance can't explain it.
+LEAST_SHARE, LEAST_CHANCE, MOST_DOUBT = 0.05, 0.002, 1e-9
+
+
+class Met(NamedTuple):
+    """For each of the world's jobs, whether the policy was trained on it, or trained or chosen on it."""
+
+    trained: np.ndarray
+    chosen: np.ndarray
+
+
+def jobs_seen_by(card: Card) -> list[SeenJobs] | None:
+    """Format 1 has no fingerprint, so its log is read again. None if that is gone or has changed."""
+    trace = card.config.get("trace")
+    if card.format > 1 or card.world not in WORLDS or not isinstance(trace, str):
+        return card.seen
+    fields = world_options(card.world).__struct_fields__
+    with suppress(SchedlabError, OSError):
+        if Path(trace).is_file() or Path(trace).is_dir():
+            then = make_world(card.world, {name: card.config[name] for name in fields if name in card.config})
+            if card.is_of(then) or then.is_read_anew:
+                return seen_in(then)
+    return None
+
+
+def met_by(world: World, seen: list[SeenJobs]) -> Met:
+    met = Met(np.zeros(world.parts.jobs, bool), np.zeros(world.parts.jobs, bool))
+    if seen and (traits := world.job_traits) is not None:
+        arrivals, sizes = arrivals_and_sizes(traits)
+        for each in seen:
+            if (first := _first_arrival(each, arrivals, sizes)) is not None:
+                met.trained[_up_to(each.trained, arrivals - first)] = True
+                met.chosen[_up_to(each.chosen, arrivals - first)] = True
+    return met
+
+
+def _up_to(cut: Cut, arrivals: np.ndarray) -> np.ndarray:
+    tied = arrivals == cut.ms
+    return np.asarray((arrivals >= 0) & (arrivals < cut.ms) | tied & (tied.cumsum() <= cut.ties))
+
+
+def _first_arrival(seen: SeenJobs, arrivals: np.ndarray, sizes: np.ndarray) -> int | None:
+    """When the seen jobs began by this log's clock, if it holds some. Exports often begin anew at zero."""
+    words = np.frombuffer(seen.sample, "<i8")
+    sample = pd.DataFrame({"after": words >> HASH_BITS, "size": words & (2**HASH_BITS - 1)}).drop_duplicates()
+    jobs = pd.DataFrame({"arrival": arrivals, "size": sizes}).drop_duplicates()
+
+    def covered(firsts: np.ndarray) -> np.ndarray:
+        """The samples that lie in this log's time, and so could match."""
+        bounds = np.searchsorted(
+            np.unique(sample.after), [arrivals.min() - firsts, arrivals.max() + 1 - firsts]
+        )
+        return np.asarray(np.maximum(bounds[1] - bounds[0], 1))
+
+    votes = _votes(sample, jobs)
+    share = (votes / covered(votes.index.to_numpy())).clip(upper=1)
+    # The shifts with the most votes, and those that do best where the logs have little time in common.
+    likely = [rank.nlargest(SHIFTS_TRIED).index for rank in (votes, (votes - 1) * share**2)]
+    firsts = np.array(list(dict.fromkeys([seen.first_ms, *likely[0], *likely[1]])))
+    # An array's tasks come at one moment and are much alike, so they count as one.
+    matches = np.array(
+        [sample.assign(arrival=sample.after + first).merge(jobs).arrival.nunique() for first in firsts]
+    )
+    could = covered(firsts)
+    if matches[0] >= max(FEWEST, NEARLY_ALL * could[0]):
+        return seen.first_ms
+    # Jobs that recur daily, and any of a dense log, match at many shifts. The other shifts tell how often.
+    lucky = np.maximum(matches - 1, 0)
+    chance = np.maximum((lucky.sum() - lucky) / np.maximum(could.sum() - could, 1), LEAST_CHANCE)
+    doubt = np.where(matches >= LEAST_SHARE * could, bdtrc(matches - 1, could, chance), 1)
+    best = np.lexsort((-matches, doubt))[0]
+    return int(firsts[best]) if doubt[best] < MOST_DOUBT else None
+
+
+def _votes(sample: pd.DataFrame, jobs: pd.DataFrame) -> pd.Series:
+    """Each pair of a sample and a job of the same sizes votes for a shift. The rarest sizes vote first."""
+    alike = sample["size"].map(jobs["size"].value_counts()).dropna().sort_values(kind="stable")
+    pairs = sample.loc[alike.index[alike.cumsum() - alike < MOST_VOTES]].merge(jobs)
+    return (pairs.arrival - pairs.after).value_counts()

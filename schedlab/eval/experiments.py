@@ -1,0 +1,77 @@
+"""Which runs are seeds of one experiment, and so make one row."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from schedlab import plugins, settings
+from schedlab.agents.card import Card
+from schedlab.agents.lookup import Found
+
+# Runs that differ only in these are seeds of one experiment. A file goes by its content, not its path.
+INCIDENTAL = ("seed", "threads", "device")
+
+
+def experiments(found: Sequence[Found]) -> list[list[Found]]:
+    """A policy that is named twice counts once. A second run of one seed gets a row of its own."""
+    groups: dict[Any, dict[Any, Found]] = defaultdict(dict)
+    distinct: dict[Any, Found] = {}
+    for one in found:
+        distinct.setdefault((_experiment(one), _files(one)), one)
+    for one in distinct.values():
+        seeds, repeat = tuple(card.config.get("seed") for card in one.cards), 0
+        while seeds in groups[_experiment(one), repeat]:
+            repeat += 1
+        groups[_experiment(one), repeat][seeds] = one
+    return [list(group.values()) for group in groups.values()]
+
+
+def hidden_differences(first: Card, second: Card) -> list[str]:
+    """What sets apart two runs that were given the same options."""
+    if _options(first) != _options(second):
+        return []
+    ours, theirs = _origins(first), _origins(second)
+    if first.format != second.format:
+        return ["schedlab's version"]
+    return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+
+
+def _experiment(found: Found) -> Any:
+    if found.players:
+        return found.predictor, *(_experiment(player) for player in found.players)
+    if found.card is None:
+        policy = found.policy
+        return id(getattr(policy, "score", policy)), policy.oracle, repr(getattr(policy, "grid", None))
+    # The best and the last checkpoint of one run aren't two seeds.
+    checkpoint = "" if Path(found.name).is_dir() else Path(found.name).name
+    return _options(found.card), tuple(sorted(_origins(found.card).items())), checkpoint
+
+
+def _files(found: Found) -> tuple[Path, ...]:
+    return tuple(Path(run.name).resolve() for run in found.runs)
+
+
+def _options(card: Card) -> str:
+    return repr(sorted(_without_paths(card)))
+
+
+def _without_paths(card: Card) -> Iterator[tuple[str, Any]]:
+    for name, value in card.config.items():
+        if name in card.code:
+            parts = str(value).split("+")
+            yield name, [part for part in parts if os.sep not in part and not plugins.is_reference(part)]
+        elif name not in INCIDENTAL and not settings.is_path(name, value):
+            yield name, value
+
+
+def _origins(card: Card) -> dict[str, object]:
+    own = {
+        "the world's code" if option == "world" else f"the content of {settings.flag(option)}": code.digest
+        for option, code in card.code.items()
+    }
+    return own | {
+        "the jobs or the cluster": (card.workload_id, card.workload_details),
+        "schedlab's version": (card.version, card.build),
+    }

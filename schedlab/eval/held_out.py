@@ -1,0 +1,37 @@
+"""Whether the jobs that a learned policy is judged on were held out from it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from schedlab.agents.card import Card
+from schedlab.agents.overlap import jobs_seen_by, met_by
+from schedlab.agents.seen_jobs import SeenJobs
+from schedlab.envs.world import World
+from schedlab.traces.pool import Pool
+from schedlab.traces.splits import Split
+
+
+class Overlap(NamedTuple):
+    jobs: int = 0
+    """How many of the part's it was trained on or, in the test part, trained or chosen on."""
+    is_known: bool = True
+
+
+def overlap_of(world: World, cards: Sequence[Card], split: Split) -> Overlap:
+    parts = world.parts
+    # A plain pool's parts are episodes, which all draw from the same jobs.
+    if type(parts) is Pool or not parts.can_split or not cards:
+        return Overlap()
+    seen: list[SeenJobs] = []
+    is_known = True
+    for card in {(card.workload_id, *card.seen): card for card in cards}.values():
+        if card.format > 1 or (not card.is_of(world) and world.job_traits is not None):
+            found = jobs_seen_by(card)
+            seen, is_known = [*seen, *(found or ())], is_known and found is not None
+    met = met_by(world, list(dict.fromkeys(seen)))
+    if any(card.is_of(world) for card in cards):
+        met.trained[: parts.span("train").stop] = met.chosen[: parts.span("train").stop] = True
+    span, counted = parts.span(split), met.chosen if split == "test" else met.trained
+    return Overlap(int(np.count_nonzero(counted[span.start : span.stop])), is_known)
