@@ -54,3 +54,28 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
 subjects:
   - {kind: ServiceAccount, name: schedlab-scheduler, namespace: kube-system}
+---
+# Copies of a scheduler elect their leader through a lease in this namespace.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: schedlab
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: schedlab-scheduler-leases
+  namespace: schedlab
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: schedlab-scheduler-leases
+  namespace: schedlab
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: schedlab-scheduler-leases}
+subjects:
+  - {kind: ServiceAccount, name: schedlab-scheduler, namespace: kube-system}

@@ -4,8 +4,11 @@ kind: KubeSchedulerConfiguration
 # Outside a pod, add:
 # clientConnection:
 #   kubeconfig: /path/to/kubeconfig
+# Of several copies, only the one that holds this lease places pods. Name it after the profile.
 leaderElection:
-  leaderElect: false
+  leaderElect: true
+  resourceNamespace: schedlab
+  resourceName: schedlab
 # Otherwise the policy sees only a sample of a large cluster.
 percentageOfNodesToScore: 100
 profiles:

@@ -1,5 +1,7 @@
 """`schedlab export`: a policy as a file for other programs."""
 
+import hashlib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ from schedlab.files import PathLike, default_out, require_unused, write_new
 from schedlab.traces.pods.kubernetes import GPU_RESOURCE
 
 FIT, BALANCE = "NodeResourcesFit", "NodeResourcesBalancedAllocation"
+# Apart from the cluster's own scheduler's lease, so that one role covers every name and not that lease.
+LEASE_NAMESPACE = "schedlab"
 # The other scoring plug-ins' usual weights, beside 1 for each of those two.
 OTHER_WEIGHTS = {
     "TaintToleration": 3,
@@ -80,8 +84,11 @@ def configuration(profile: Profile, scheduler_name: str) -> dict[str, Any]:
     return {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
-        # As a second scheduler, it would otherwise contend for the first one's lease.
-        "leaderElection": {"leaderElect": False},
+        "leaderElection": {
+            "leaderElect": True,
+            "resourceNamespace": LEASE_NAMESPACE,
+            "resourceName": _lease_name(scheduler_name),
+        },
         "profiles": [
             {
                 "schedulerName": scheduler_name,
@@ -91,3 +98,10 @@ def configuration(profile: Profile, scheduler_name: str) -> dict[str, Any]:
             }
         ],
     }
+
+
+def _lease_name(scheduler_name: str) -> str:
+    """Copies that take the same pods share a lease. It takes a DNS name, which a scheduler's needn't be."""
+    if all(re.fullmatch("[a-z0-9]([-a-z0-9]*[a-z0-9])?", label) for label in scheduler_name.split(".")):
+        return scheduler_name
+    return f"scheduler-{hashlib.sha256(scheduler_name.encode()).hexdigest()[:16]}"

@@ -12,6 +12,7 @@ from tests.deploy.programs import Program, answers, eventually, free_ports, writ
 EXAMPLES = Path(__file__).parents[2] / "examples" / "kubernetes"
 PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler")
 NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/default/pods"
+LEASES = "/apis/coordination.k8s.io/v1/namespaces/schedlab/leases"
 
 
 class ControlPlane:
@@ -73,19 +74,21 @@ class ControlPlane:
         for path in ("/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"):
             eventually(lambda path=path: answers(self._admin, self.url + path), self.api_server)
 
-    def start_scheduler(self, config, *flags, **rate):
+    def start_scheduler(self, config, *flags, name="scheduler", **rate):
         """`config` is a KubeSchedulerConfiguration, to which only the way to the API server is added."""
-        connection = {"kubeconfig": str(self.kubeconfig("schedlab-scheduler")), **rate}
-        path = self.folder / "scheduler.yaml"
+        connection = {"kubeconfig": str(self.kubeconfig("schedlab-scheduler", name)), **rate}
+        path = self.folder / f"{name}.yaml"
         path.write_text(yaml.safe_dump(config | {"clientConnection": connection}))
         options = (f"--config={path}", "--secure-port=0", "--bind-address=127.0.0.1", *flags)
-        return Program(self.folder / "scheduler.log", self.programs / "kube-scheduler", *options)
+        return Program(self.folder / f"{name}.log", self.programs / "kube-scheduler", *options)
 
-    def kubeconfig(self, account):
+    def kubeconfig(self, account, user=""):
         """One with a token of this service account, and so with its rights alone."""
         path = f"/api/v1/namespaces/kube-system/serviceaccounts/{account}/token"
         token = self.call("POST", path, {"spec": {}})["status"]["token"]
-        return write_kubeconfig(self.folder / f"{account}.yaml", self.url, token, self.folder / "ca.pem")
+        return write_kubeconfig(
+            self.folder / f"{account}{user}.yaml", self.url, token, self.folder / "ca.pem"
+        )
 
     def call(self, method, path, body=None):
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
@@ -111,3 +114,8 @@ class ControlPlane:
     def empty(self):
         self.call("DELETE", f"{PODS}?gracePeriodSeconds=0")
         self.call("DELETE", NODES)
+        self.end_leases()
+
+    def end_leases(self):
+        """Spares the 15 s after which the lease of a killed leader runs out."""
+        self.call("DELETE", LEASES)

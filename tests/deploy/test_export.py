@@ -5,6 +5,7 @@ import yaml
 
 from schedlab.agents.pods.kube import RATIO, Profile
 from schedlab.deploy.export import configuration
+from tests.deploy.control_plane import EXAMPLES
 from tests.test_samples import SAMPLES
 
 RUN = SAMPLES / "pods-learn-to-score"
@@ -28,6 +29,18 @@ def test_a_profile_becomes_the_stock_plugins_settings():
     ]
     assert strategy["requestedToCapacityRatio"]["shape"][1] == {"utilization": 100, "score": 9}
     assert [each["name"] for each in balance["args"]["resources"]] == ["cpu", "memory"]
+
+
+def test_copies_share_a_lease_exactly_if_they_take_the_same_pods():
+    def election(name):
+        return configuration(Profile(RATIO, 3, 4, 5, 10, 0, False, []), name)["leaderElection"]
+
+    assert election("schedlab") == yaml.safe_load((EXAMPLES / "scheduler.yaml").read_text())["leaderElection"]
+    assert election("schedlab")["leaderElect"]
+    leases = [election(name)["resourceName"] for name in ("a-b.c", "A-b.c", "a_b.c", "a-.c")]
+    assert len(set(leases)) == 4
+    assert leases[0] == "a-b.c"
+    assert all(lease.startswith("scheduler-") for lease in leases[1:])
 
 
 def test_the_command_writes_a_file_once(cli):

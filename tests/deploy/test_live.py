@@ -22,7 +22,7 @@ from schedlab.deploy.export import BALANCE, FIT, configuration
 from schedlab.deploy.ranking import load_ranker
 from schedlab.envs.registry import make_world
 from schedlab.traces.pods.model import Machine, Request
-from tests.deploy.control_plane import EXAMPLES, PODS, PROGRAMS, ControlPlane
+from tests.deploy.control_plane import EXAMPLES, LEASES, PODS, PROGRAMS, ControlPlane
 from tests.deploy.objects import MACHINES, draw_request, node, pod
 from tests.deploy.programs import SAMPLES, Served, eventually, free_ports
 
@@ -78,9 +78,9 @@ def decision_order(scheduler):
     return list(dict.fromkeys(reversed(attempts)))[::-1]
 
 
-def first_choices(machines, requests, order, ends):
+def first_choices(machines, requests, order, ends, bound=()):
     """What a ranker of our own picks, pod by pod. `ends` lists the pods that end after so many decisions."""
-    ranker, homes, running = load_ranker(RUN), {}, set()
+    ranker, homes, running = load_ranker(RUN), dict(bound), set(bound)
     for name in order:
         running.difference_update(ends.get(len(homes), ()))
         for each, machine in machines.items():
@@ -176,6 +176,62 @@ def test_whole_nodes_mutual_tls_preemption_and_a_lost_api_server(cluster, stack,
 
     extender.process.send_signal(signal.SIGINT)
     assert (extender.process.wait(60), "Traceback" in extender.output) == (130, False)
+
+
+def start_two_copies(cluster, stack, configs, **leaders_rate):
+    """The first leads."""
+    copies = []
+    for config, says in zip(configs, ("acquired lease", "lock is held by"), strict=True):
+        name, rate = ("standby", {}) if copies else ("leader", leaders_rate)
+        copies.append(stack.enter_context(cluster.start_scheduler(config, "-v=4", name=name, **rate)))
+        eventually(lambda says=says: says in copies[-1].output, *copies)
+    return copies
+
+
+def test_two_copies_of_an_export_fill_no_node_twice(cluster, stack, tmp_path):
+    exported = schedlab.export(SCORING_RUN, out=tmp_path / "exported.yaml", scheduler_name="Our_Scores")
+    names = [f"p{index:02}" for index in range(12)]
+    for name in names:
+        cluster.create(node(name, Machine(4000, 4096)))
+    config = yaml.safe_load(exported.read_text())
+    leader, standby = start_two_copies(cluster, stack, [config] * 2)
+    for name in names:
+        cluster.create(pod(name, Request(3000, 1024), schedulerName="Our_Scores"))
+    assert sorted(await_bound(cluster, names, leader, standby).values()) == names
+    assert (decision_order(leader), decision_order(standby)) == (names, [])
+    assert len(cluster.call("GET", LEASES)["items"]) == 1
+
+    leader.process.terminate()
+    cluster.delete_pod(names[0])
+    cluster.create(pod("later", Request(3000, 1024), schedulerName="Our_Scores"))
+    assert sorted(await_bound(cluster, ["later"], standby).values()) == names
+
+
+def test_a_standby_and_its_extender_go_on_where_a_killed_leader_stopped(cluster, stack, tmp_path):
+    rng, kubeconfig = random.Random(1), cluster.kubeconfig("schedlab-extender")
+    machines = add_nodes(cluster, 20)
+    requests = {f"p{index:02}": draw_request(rng) for index in range(40)}
+    first, second = extenders = [
+        stack.enter_context(Served(tmp_path / f"{port}.log", RUN, kubeconfig, port)) for port in free_ports(2)
+    ]
+    first.await_ready(), second.await_ready()
+    configs = [shipped_config(urlPrefix=each.url) for each in extenders]
+    # The leader's start and its first few bindings use up the burst.
+    leader, standby = start_two_copies(cluster, stack, configs, qps=1, burst=25)
+    for name, request in requests.items():
+        cluster.create(pod(name, request))
+    eventually(lambda: len(decision_order(leader)) == 40 and len(cluster.homes()) >= 5, leader, standby)
+    leader.kill()
+    assert not decision_order(standby)
+
+    cluster.end_leases()
+    homes, taken_over = await_bound(cluster, requests, standby, second), decision_order(standby)
+    assert 0 < len(taken_over) <= 35
+    earlier = {name: home for name, home in homes.items() if name not in taken_over}
+    assert homes == first_choices(machines, requests, taken_over, {}, earlier)
+    for each in extenders:
+        eventually(lambda each=each: each.metrics()["schedlab_bound_pods"] == 40, each)
+        assert each.metrics()["schedlab_assumed_pods"] == 0
 
 
 def test_an_account_without_the_role_is_told_so(cluster, cli):
