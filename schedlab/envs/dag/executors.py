@@ -43,7 +43,7 @@ def _duration(state: State, stage: Any, attached: int, wave: int) -> int:
     spec = tables.specs[stage.spec]
     task = int(spec.tasks - stage.unstarted)
     if spec.profile == NOBODY:
-        return int(spec.estimate if spec.recorded == NOBODY else tables.samples[spec.recorded + task])
+        return int(spec.duration if spec.recorded == NOBODY else tables.samples[spec.recorded + task])
     bits, level = random_bits(int(stage.key), task), tables.levels[min(attached, len(tables.levels) - 1)]
     samples = tables.waves[spec.profile, level.below + int(bits >> SAMPLE_BITS < level.upward), wave]
     sample = (bits & (1 << SAMPLE_BITS) - 1) * int(samples.count) >> SAMPLE_BITS

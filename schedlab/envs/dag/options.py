@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
+from schedlab.traces.options import Estimates
 
 MAX_EXECUTORS = 10_000
 USUAL_JOBS = {"batch": 20, "stream": 200}
@@ -32,8 +33,9 @@ class DagOptions(Settings):
     ) = None
     move_seconds: Annotated[float, about("how long an executor takes to join a job", ge=0, le=3600)] = 2.0
     durations: Annotated[
-        Literal["sampled", "fixed"], about("with 'fixed', every task takes its stage's estimate")
+        Literal["sampled", "fixed"], about("with 'fixed', every task takes its stage's mean duration")
     ] = "sampled"
+    estimates: Estimates | None = None
 
     def __post_init__(self) -> None:
         if self.load and self.arrivals == "batch":

@@ -24,12 +24,13 @@ ENTRY = record(
 )
 SPEC = record(
     tasks="i4",
-    estimate="i4",
+    estimate="i4",  # What policies are told that a task takes.
+    duration="i4",  # The true mean.
     links="i4",
     parents="i4",
     children="i4",
     profile="i4",  # A row of `waves`, or NOBODY where durations are recorded.
-    recorded="i8",  # Where those begin in `samples`, or NOBODY where all tasks take the estimate.
+    recorded="i8",  # Where those begin in `samples`, or NOBODY where all tasks take `duration`.
     path="f8",  # The most work on any path from here to a sink.
 )
 WAVE = record(first="i8", count="i4", extra="i4")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from schedlab.envs.dag.estimates import means
 from schedlab.envs.dag.executors import LEVEL_BITS
 from schedlab.envs.dag.state import ENTRY, LEVEL, NOBODY, SPEC, WAVE, Tables
 from schedlab.traces.dag.model import LEVELS, Dag, Stage, Waves
@@ -29,15 +30,20 @@ class _Samples:
         return self._places[id(durations)]
 
 
-def make_tables(jobs: Sequence[Dag], *, fixed: bool) -> Tables:
-    """With `fixed`, every task takes its stage's estimate."""
+def make_tables(
+    jobs: Sequence[Dag], estimates: Sequence[Sequence[int]] | None = None, *, fixed: bool
+) -> Tables:
+    """Without `estimates`, policies are told the stages' means. With `fixed`, every task takes that mean."""
     entries, samples = [], _Samples()
     specs: list[tuple[float, ...]] = []
     waves: list[Any] = []
     links: list[int] = []
-    for job in jobs:
+    for job, told in zip(jobs, estimates or map(means, jobs), strict=True):
         first, children = len(specs), _children(job)
-        for stage, below, path in zip(job.stages, children, _paths(job, children), strict=True):
+        work = [stage.tasks * estimate for stage, estimate in zip(job.stages, told, strict=True)]
+        for stage, estimate, below, path in zip(
+            job.stages, told, children, _paths(work, children), strict=True
+        ):
             profile, recorded = NOBODY, NOBODY
             if stage.profile and not fixed:
                 profile = len(waves)
@@ -45,7 +51,7 @@ def make_tables(jobs: Sequence[Dag], *, fixed: bool) -> Tables:
             elif stage.recorded is not None and len(stage.recorded) > 1 and not fixed:
                 recorded = samples.place(stage.recorded)
             counts = (len(links), len(stage.parents), len(below))
-            specs.append((stage.tasks, _estimate(stage), *counts, profile, recorded, path))
+            specs.append((stage.tasks, estimate, round(stage.estimate), *counts, profile, recorded, path))
             links += [*stage.parents, *below]
         entries.append(
             (
@@ -53,10 +59,10 @@ def make_tables(jobs: Sequence[Dag], *, fixed: bool) -> Tables:
                 len(job.stages),
                 sum(map(len, children)),
                 job.submit or 0,
-                sum(stage.tasks * _estimate(stage) for stage in job.stages),
+                sum(work),
                 sum(stage.tasks for stage in job.stages),
-                1.0 if fixed else _work_on(job, 50) / _work_on(job, 5),
-                max(map(_estimate, job.stages)),
+                1.0 if fixed else _work_on(job, told, 50) / _work_on(job, told, 5),
+                max(told),
             )
         )
     return Tables(
@@ -69,10 +75,6 @@ def make_tables(jobs: Sequence[Dag], *, fixed: bool) -> Tables:
     )
 
 
-def _estimate(stage: Stage) -> int:
-    return round(stage.estimate)
-
-
 def _children(job: Dag) -> list[list[int]]:
     children: list[list[int]] = [[] for _ in job.stages]
     for place, stage in enumerate(job.stages):
@@ -81,8 +83,8 @@ def _children(job: Dag) -> list[list[int]]:
     return children
 
 
-def _paths(job: Dag, children: list[list[int]]) -> list[float]:
-    paths = [float(stage.tasks * _estimate(stage)) for stage in job.stages]
+def _paths(work: list[int], children: list[list[int]]) -> list[float]:
+    paths = list(map(float, work))
     for place in reversed(range(len(paths))):
         paths[place] += max((paths[child] for child in children[place]), default=0)
     return paths
@@ -101,11 +103,11 @@ def _wave_rows(waves: Waves, samples: _Samples) -> list[tuple[int, int, int]]:
     return [(samples.place(durations), len(durations), extra) for durations, extra in chosen]
 
 
-def _work_on(job: Dag, executors: int) -> float:
-    def task_time(stage: Stage) -> float:
-        return np.concatenate(_at_level(stage.profile, executors)).mean() if stage.profile else stage.estimate
+def _work_on(job: Dag, told: Sequence[int], executors: int) -> float:
+    def task_time(stage: Stage, estimate: int) -> float:
+        return np.concatenate(_at_level(stage.profile, executors)).mean() if stage.profile else estimate
 
-    return sum(stage.tasks * task_time(stage) for stage in job.stages)
+    return sum(stage.tasks * task_time(stage, each) for stage, each in zip(job.stages, told, strict=True))
 
 
 def _levels() -> np.ndarray:

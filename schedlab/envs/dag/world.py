@@ -9,6 +9,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from schedlab.envs.dag import audit, measures, rules
+from schedlab.envs.dag.estimates import estimates
 from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE
 from schedlab.envs.dag.graph import STAGE_GRAPH
 from schedlab.envs.dag.options import USUAL_GAP_S, USUAL_JOBS, DagOptions
@@ -43,11 +44,15 @@ class DagWorld(World):
     def __init__(self, options: DagOptions, log: DagLog | None = None) -> None:
         log = log or (read_dags(options.trace) if options.trace else generate(GENERATED_DAGS, seed=0))
         self.log = log
-        self._tables = make_tables(log.jobs, fixed=options.durations == "fixed")
+        told = estimates(log, exact=options.estimates == "exact")
+        self._tables = make_tables(log.jobs, told.task_ms, fixed=options.durations == "fixed")
+        entries, specs = self._tables.entries, self._tables.specs
+        # The true work sets the load, and no policy sees it.
+        self._work = np.add.reduceat(specs["tasks"].astype(np.int64) * specs["duration"], entries["first"])
         is_spread = log.is_timed and log.jobs[-1].submit != log.jobs[0].submit
         arrivals = options.arrivals or ("stream" if options.load or is_spread else "batch")
         self.options = replace(options, arrivals=arrivals)
-        self.load, self._config = _pace(self.options, self._tables.entries, is_spread)
+        self.load, self._config = _pace(self.options, entries["submit"], self._work, is_spread)
 
         source = Path(options.trace).resolve().name if options.trace else "a generated workload"
         is_pool = not log.is_timed or len(log.jobs) < MIN_JOBS
@@ -56,8 +61,19 @@ class DagWorld(World):
         self.description = f"{source}, {len(log.jobs):,} jobs, as {pace} on {options.executors:,} executors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.
         self.workload_id = log.digest if options.trace else "generated"
-        self.caveats = [*log.caveats, *_caveats(log, is_pool, self.load)]
+        self.workload_details, self.is_read_anew = log.details, log.is_read_anew
+        self.reveals_future = told.are_exact
+        self.caveats = [*log.caveats, *told.caveats, *_caveats(log, is_pool, self.load)]
         self._names = np.array([job.name for job in log.jobs], object)
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        if isinstance(self.parts, Pool):
+            return None
+        entries = self._tables.entries
+        return np.column_stack(
+            [entries["submit"] / 1000, entries["stages"], entries["tasks"], self._work / 1000]
+        )
 
     def allocate(self, envs: int, length: int) -> State:
         entries, specs = self._tables.entries, self._tables.specs
@@ -68,7 +84,7 @@ class DagWorld(World):
                 f"{envs:,} episodes of {length:,} such jobs may need {envs * max(room):,} records, past the "
                 f"limit of {MAX_ROOM:,}. Use fewer --jobs or --executors, or a part of the trace."
             )
-        if self._longest_span(length) + self._most(entries["work"], length) > MAX_YEARS * YEAR_MS:
+        if self._longest_span(length) + self._most(self._work, length) > MAX_YEARS * YEAR_MS:
             raise SchedlabError(
                 f"an episode of {length:,} such jobs could last past the limit of {MAX_YEARS} years. "
                 "Use fewer --jobs, a higher --load, or a part of the trace."
@@ -149,10 +165,12 @@ class DagWorld(World):
         return draw(timelines, self.options.executors)
 
 
-def _pace(options: DagOptions, entries: np.ndarray, is_spread: bool) -> tuple[float | None, np.ndarray]:
+def _pace(
+    options: DagOptions, submit: np.ndarray, work: np.ndarray, is_spread: bool
+) -> tuple[float | None, np.ndarray]:
     """The offered load, and the rules' configuration."""
-    own_gap = np.ptp(entries["submit"]) / len(entries) if is_spread else 1000 * USUAL_GAP_S
-    full_gap = float(entries["work"].mean()) / options.executors
+    own_gap = np.ptp(submit) / len(submit) if is_spread else 1000 * USUAL_GAP_S
+    full_gap = float(work.mean()) / options.executors
     gap = full_gap / options.load if options.load else own_gap
     arrivals = AT_ONCE if options.arrivals == "batch" else LOGGED if is_spread else POISSON
     config = (options.executors, round(1000 * options.move_seconds), arrivals, gap, gap / own_gap)

@@ -55,16 +55,38 @@ def durations(column: Column, tasks: list[int]) -> list[np.ndarray]:
             raise column.fault(tight.idxmax(), "may be one number or a list. Part a list by spaces")
     is_list = cells.str.contains(" ") & ~cells.str.contains(":")
     singles = iter(replace(column, cells=cells[~is_list]).durations().tolist() if not is_list.all() else ())
-    found = []
+    found, unit = [], column.unit or 1
     for line, cell, listed in zip(cells.index.tolist(), cells.tolist(), is_list.tolist(), strict=True):
         try:
-            values = list(map(float, _pieces(cell))) if listed else [next(singles)]
+            values = [float(piece) * unit for piece in _pieces(cell)] if listed else [next(singles)]
         except ValueError:
             raise column.fault(line, "is not a number of seconds, or a list like 1.5 2 0.25") from None
         if not all(0 <= value <= MAX_DURATION / 1000 for value in values):
             raise column.fault(line, f"is not a duration from 0 to {MAX_DURATION // 1000:,} seconds")
         found.append(np.array([round(1000 * value) for value in values]))
+    if not column.unit:
+        _require_seconds(column, found)
     return found
+
+
+def estimates(column: Column) -> list[int]:
+    """Milliseconds, and 0 where a cell is empty."""
+    seconds = column.durations()
+    if (wrong := seconds.notna() & ~seconds.between(0, MAX_DURATION / 1000)).any():
+        raise column.fault(wrong.idxmax(), f"is not a duration from 0 to {MAX_DURATION // 1000:,} seconds")
+    return list(np.ceil((1000 * seconds).round(3)).fillna(0).astype(int).tolist())
+
+
+def _require_seconds(column: Column, milliseconds: list[np.ndarray]) -> None:
+    """Tasks of some milliseconds are common, but no cluster runs most of them in less than one."""
+    is_nothing = pd.Series([not own.any() for own in milliseconds], column.cells.index)
+    is_tiny = is_nothing & column.cells.str.contains("[1-9]")
+    if is_tiny.sum() > (~is_nothing).sum():
+        raise column.fault(
+            is_tiny.idxmax(),
+            "can't be seconds, as most tasks would take under 1 ms. Put the unit in the column's name, "
+            "as in duration_days or duration_h",
+        )
 
 
 def _pieces(cell: str) -> list[str]:

@@ -1,22 +1,25 @@
 """Reading our plain CSV of stages, which docs/traces.md describes."""
 
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import plain_csv
+from schedlab.traces import plain_csv, units
 from schedlab.traces.cells import Column
 from schedlab.traces.dag import csv_cells
-from schedlab.traces.dag.collector import INSTANT, Collector, require_few_stages
+from schedlab.traces.dag.collector import INSTANT, TWICE, Collector, require_few_stages
 from schedlab.traces.dag.graph import Draft, assemble, case
 from schedlab.traces.dag.model import HIGHEST_LEVEL, MAX_LEVELS, MAX_TASKS, DagLog, Waves
-from schedlab.traces.table import OwnFormat, find_header, read_columns
+from schedlab.traces.table import Header, OwnFormat, find_header, read_columns
 
 VERSION = 1
+TITLE = f"# schedlab dag trace v{VERSION}"
 MAX_ROWS = 4_000_000
-COLUMNS = ("job_id", "submit", "stage", "parents", "tasks", "executors", "wave", "duration")
+COLUMNS = ("job_id", "submit", "stage", "parents", "tasks", "executors", "wave", "duration", "estimate")
+TIMES = ("submit", "duration", "estimate")
 REQUIRED = ("job_id", "stage", "parents", "tasks", "duration")
 _OTHER_SPELLINGS = {
     "job_id": ("job", "jobid"),
@@ -41,6 +44,11 @@ class _Row(NamedTuple):
     executors: int
     wave: str
     durations: np.ndarray
+    estimate: int
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        return str(self.submit), self.parents, self.tasks, self.durations.tolist(), self.estimate
 
 
 def recognises(head: str) -> bool:
@@ -52,21 +60,44 @@ def recognises(head: str) -> bool:
 
 
 def parse(text: str, source: str) -> DagLog:
-    header = _OWN.header(text, source)
+    header, scales = _with_units(_OWN.header(text, source))
     header.require(REQUIRED, source)
     if text.count("\n") - header.line > MAX_ROWS:
         raise SchedlabError(f"{source} holds more than the limit of {MAX_ROWS:,} rows. Use a part of it.")
-    grouped = _grouped(read_columns(text, header, COLUMNS, source))
+    # Files that were joined repeat their title, as they do their header.
+    columns = read_columns(text.replace(f"\n{TITLE}\n", "\n\n"), header, COLUMNS, source)
+    grouped = _grouped({name: replace(column, unit=scales.get(name)) for name, column in columns.items()})
     is_timed = any(row.submit >= 0 for stages in grouped.values() for rows in stages.values() for row in rows)
 
     jobs = Collector(source)
-    for job, stages in grouped.items():
+    for job, listed in grouped.items():
+        stages = {stage: _once(rows) for stage, rows in listed.items()}
+        twice = [stage for stage, rows in stages.items() if len(rows) < len(listed[stage])]
         drafts = [_draft(job, stage, rows, stages, source) for stage, rows in stages.items()]
         instant = [stage for stage, rows in stages.items() if not all(row.durations.all() for row in rows)]
         submit = _submit(job, stages, source) if is_timed else None
-        changes = {INSTANT: case(job, instant[0])} if instant else {}
+        changes = {change: case(job, at[0]) for change, at in ((INSTANT, instant), (TWICE, twice)) if at}
         jobs.add(assemble(job, drafts, source, submit), changes)
     return jobs.log("dag-csv")
+
+
+def _with_units(header: Header) -> tuple[Header, dict[str, float]]:
+    """A column such as `duration_ms` stands in for the plain one. Gives their units, in seconds."""
+    names, scales = list(header.names), {}
+    for place, name in enumerate(header.names):
+        stem, _, unit = name.rpartition("_")
+        if (field := SPELLINGS.get(stem)) in TIMES and unit in units.SECONDS and field not in names:
+            names[place], scales[field] = field, units.SECONDS[unit]
+    return header._replace(names=names), scales
+
+
+def _once(rows: list[_Row]) -> list[_Row]:
+    """Without the copies of a stage that was pasted again. Equal rows of a profile are just more samples."""
+    starts = [place for place, row in enumerate(rows) if row.tasks]
+    if len(starts) < 2 or any(row.wave for row in rows):
+        return rows
+    first = [row.content for row in rows[: starts[1]]]
+    return rows[: starts[1]] if [row.content for row in rows] == first * len(starts) else rows
 
 
 def _grouped(columns: Mapping[str, Column]) -> dict[str, dict[str, list[_Row]]]:
@@ -87,6 +118,7 @@ def _grouped(columns: Mapping[str, Column]) -> dict[str, dict[str, list[_Row]]]:
         csv_cells.counts(columns["executors"], HIGHEST_LEVEL) if "executors" in columns else [0] * len(keys),
         columns["wave"].cells.str.lower().tolist() if "wave" in columns else [""] * len(keys),
         csv_cells.durations(columns["duration"], tasks),
+        csv_cells.estimates(columns["estimate"]) if "estimate" in columns else [0] * len(keys),
     )
     grouped: dict[str, dict[str, list[_Row]]] = {}
     for (job, stage), row in zip(keys, rows, strict=True):
@@ -132,17 +164,23 @@ def _draft(job: str, stage: str, rows: Sequence[_Row], stages: Container[str], s
             raise _fault(
                 source, job, stage, row, f"the stage is on line {first.line} too. Rename or remove one"
             )
-    parents = csv_cells.parents(first.parents, stages)
+        if row.estimate not in (0, first.estimate):
+            raise _fault(
+                source, job, stage, row, f"another estimate than on line {first.line}. A stage has one"
+            )
+    draft = Draft(
+        stage, first.tasks, csv_cells.parents(first.parents, stages), declared=first.estimate or None
+    )
     if first.wave:
         levels = sorted({row.executors for row in rows})
         if len(levels) > MAX_LEVELS:
             raise _fault(source, job, stage, first, f"{len(levels):,} levels. The limit is {MAX_LEVELS}")
-        return Draft(stage, first.tasks, parents, profile={level: _waves(rows, level) for level in levels})
+        return draft._replace(profile={level: _waves(rows, level) for level in levels})
     recorded = _joined(rows)
     if len(recorded) not in (1, first.tasks):
         problem = f"{len(recorded):,} durations for {first.tasks:,} tasks. Give one for each, or one for all"
         raise _fault(source, job, stage, first, problem)
-    return Draft(stage, first.tasks, parents, recorded)
+    return draft._replace(recorded=recorded)
 
 
 def _waves(rows: Sequence[_Row], level: int) -> Waves:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.files import as_csv
-from schedlab.traces.dag.csv_reader import COLUMNS, VERSION
+from schedlab.traces.dag.csv_reader import COLUMNS, TITLE
 from schedlab.traces.dag.model import Dag, DagLog, Stage, condensed
 
 # A spreadsheet's cell holds 32,767 characters.
@@ -17,8 +17,8 @@ LONGEST_PARENTS = 30_000
 
 def render(log: DagLog) -> bytes:
     table = pd.DataFrame([row for job in log.jobs for row in _rows(job)], columns=list(COLUMNS))
-    unused = [name for name in ("submit", "executors", "wave") if (table[name] == "").all()]
-    return f"# schedlab dag trace v{VERSION}\n".encode() + as_csv(table.drop(columns=unused))
+    unused = [name for name in ("submit", "executors", "wave", "estimate") if (table[name] == "").all()]
+    return f"{TITLE}\n".encode() + as_csv(table.drop(columns=unused))
 
 
 def _rows(job: Dag) -> Iterator[tuple[str, ...]]:
@@ -26,11 +26,12 @@ def _rows(job: Dag) -> Iterator[tuple[str, ...]]:
     submit = "" if job.submit is None else _seconds(np.array([job.submit]))
     for name, stage in zip(names, job.stages, strict=True):
         parents, tasks = " ".join(names[parent] for parent in stage.parents), str(stage.tasks)
+        estimate = _seconds(np.array([stage.declared])) if stage.declared else ""
         for executors, wave, durations in _lists(stage):
             for first in range(0, len(durations), DURATIONS_PER_ROW):
                 cell = _seconds(durations[first : first + DURATIONS_PER_ROW])
-                yield job.name, submit, name, parents, tasks, executors, wave, cell
-                parents = tasks = ""
+                yield job.name, submit, name, parents, tasks, executors, wave, cell, estimate
+                parents = tasks = estimate = ""
 
 
 def _stage_names(job: Dag) -> list[str]:

@@ -29,6 +29,7 @@ class Draft(NamedTuple):
     parents: Sequence[str]
     recorded: np.ndarray | None = None
     profile: Mapping[int, Waves] | None = None
+    declared: int | None = None
 
 
 class BrokenJob(SchedlabError):
@@ -67,7 +68,7 @@ def assemble(name: str, drafts: Sequence[Draft], source: str, submit: int | None
     stages = []
     for old in order:
         draft, above = drafts[old], tuple(sorted(moved[parent] for parent in parents[old]))
-        stages.append(Stage(draft.name, draft.tasks, above, draft.recorded, draft.profile))
+        stages.append(Stage(draft.name, draft.tasks, above, draft.recorded, draft.profile, draft.declared))
     return Dag(name, stages, submit)
 
 

@@ -44,10 +44,12 @@ class Stage:
     """A duration for each task, or one for all."""
     profile: Mapping[int, Waves] | None = None
     """By the number of executors that the job had. Each level holds some sample."""
+    declared: int | None = None
+    """What its user expected a task to take."""
 
     @cached_property
     def estimate(self) -> float:
-        """A task's expected duration: the mean of all that is known."""
+        """A task's mean duration, over all its records or samples."""
         if self.profile is None:
             return float(np.mean(self.recorded))  # type: ignore[arg-type]
         return float(np.concatenate([wave for waves in self.profile.values() for wave in waves]).mean())
@@ -94,6 +96,12 @@ class DagLog:
             numbers = np.concatenate([*parts, *(part for stage in job.stages for part in _numbers(stage))])
             digest.update(numbers.astype("<i8").tobytes())
         return digest.hexdigest()[:16]
+
+    @cached_property
+    def details(self) -> str:
+        """A digest of the users' estimates, which `digest` leaves out. Empty where there are none."""
+        declared = np.array([stage.declared or 0 for job in self.jobs for stage in job.stages], "<i8")
+        return hashlib.sha256(declared.tobytes()).hexdigest()[:16] if declared.any() else ""
 
     @property
     def caveats(self) -> list[str]:

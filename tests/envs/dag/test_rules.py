@@ -10,6 +10,7 @@ from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gym_env import SchedulingEnv
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
+from schedlab.traces.pool import SMALL_LOG
 from tests.dags import PROFILED, ends, played, world_of
 
 
@@ -126,8 +127,8 @@ def test_arrivals_are_a_batch_unless_a_load_or_the_trace_gives_times(tmp_path):
 def test_a_long_log_is_split_by_count_and_a_short_one_says_that_it_is_not(tmp_path):
     rows = [f"j{job},{10 * job},a,,1,1" for job in range(200)]
     world = world_of(tmp_path, rows)
-    assert (world.parts.whole("test")[0].first, world.caveats) == (140, [])
-    assert "can't be split" in world_of(tmp_path, rows[1:]).caveats[0]
+    assert (world.parts.whole("test")[0].first, SMALL_LOG in world.caveats) == (140, False)
+    assert SMALL_LOG in world_of(tmp_path, rows[1:]).caveats
 
 
 def test_sparse_logs_and_lopsided_pools_fit(tmp_path):

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 
 from schedlab import SchedlabError, convert_trace
+from schedlab.traces.dag.collector import TWICE
 from schedlab.traces.dag.csv_writer import render
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.model import Dag, DagLog, Stage
+from schedlab.traces.slips import STRAY
 from tests.traces.dag.plain import stages
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "v1" / "dag-trace.csv"
 HEADER = "job_id,submit,stage,parents,tasks,duration\n"
 TYPED = HEADER + "a,7,1,,4,90\na,7,2,,1,1.5\na,7,3,1 2,2,3 4\n"
+ESTIMATED = HEADER.replace("\n", ",estimate\n") + "a,7,1,,4,90,00:01:00\na,7,2,,1,1.5,\na,7,3,1 2,2,3,0.5\n"
 CLEAN = [("1", 4, (), [90_000]), ("2", 1, (), [1500]), ("3", 2, (0, 1), [3000, 4000])]
 
 
@@ -43,11 +46,34 @@ def test_the_stored_sample_keeps_its_meaning_and_digest(tmp_path):
         TYPED.replace("a,7,2", "a,,2"),
         TYPED.replace("a,7,2", "e\u0301,7,2").replace("a,", "\u00e9,"),
         HEADER + "a,7,3,1 2,2,3\na,7,1,,4,90\na,7,2,,1,1.5\na,7,3,,,4\n",
+        "job_id,submit_ms,stage,parents,tasks,Runtime (ms)\n"
+        "a,7000,1,,4,00:01:30\na,,2,,1,1500\na,,3,1 2,2,3e3 4e3\n",
+        TYPED.replace("\n", ",1\n").replace("duration,1", "duration,duration_ms"),
     ],
 )
 def test_tables_as_people_save_them(read, variant):
     (job,) = read(variant).jobs
     assert (job.submit, stages(job)) == (7000, CLEAN)
+
+
+@pytest.mark.parametrize("copy", [lambda table: table, lambda table: table.partition("duration\n")[2]])
+def test_a_table_that_is_pasted_twice_counts_once(read, copy):
+    table = "# schedlab dag trace v1\n" + TYPED.replace("3 4", "3\na,7,3,,,3")
+    log = read(table + copy(table))
+    assert (log.digest, log.adjusted) == (read(table).digest, {TWICE: 1})
+
+
+def test_a_stray_job_is_set_aside(read):
+    log = read(HEADER + "".join(f"{at},{at},s,,1,1\n" for at in (1_700_000_000, 0, 1_700_000_060)))
+    assert (log.span_s, log.dropped, log.is_read_anew) == (60, {STRAY: 1}, True)
+    assert "job '0'" in log.caveats[0]
+
+
+def test_users_estimates_survive_writing(read):
+    log = read(ESTIMATED)
+    again, without = read(render(log)), read(ESTIMATED.replace("estimate", "remark"))
+    assert [stage.declared for stage in again.jobs[0].stages] == [60_000, None, 500]
+    assert (again.details, without.details, without.digest) == (log.details, "", log.digest)
 
 
 def test_a_stage_may_have_spaces_in_its_name(read):
@@ -67,7 +93,13 @@ def test_jobs_are_sorted_by_arrival_and_ties_keep_their_order(read):
     ("content", "message"),
     [
         ("# schedlab dag trace v2\nanything\n", "format 2, newer than 1"),
-        (TYPED.replace("duration", "duration_ms"), "line 1: no column 'duration'"),
+        (TYPED.replace("duration", "duration_ticks"), "line 1: no column 'duration'"),
+        (
+            HEADER + "a,0,s,,1,0.00035\nb,9,s,,1,1e-4\nc,9,s,,1,0.02\n",
+            "line 2.*can't be seconds.*duration_days",
+        ),
+        (ESTIMATED + "a,7,3,,,4,9\n", "line 5.*another estimate than on line 4"),
+        (ESTIMATED.replace("0.5", "-1"), "line 4, column estimate"),
         (TYPED.replace("1,,4", "1,3,4"), "job 'a': its stages form a cycle, '1' -> '3' -> '1'"),
         (TYPED.replace("1,,4", "1,1,4"), "cycle, '1' -> '1'"),
         (TYPED.replace("1 2", "1 9"), "job 'a': stage '3' has the parent '9', which is missing"),
