@@ -3,24 +3,28 @@
 import sys
 from typing import Any
 
-import schedlab
 from schedlab.cli.parsing import add_command, add_config, add_world
 from schedlab.errors import SchedlabError
 
 
 def add_to(commands: Any) -> None:
-    parser = add_command(commands, "check", "test that a world keeps the rules that learners rely on", run)
+    parser = add_command(commands, "check", "test that a world keeps the rules and hides the future", run)
     add_world(parser)
     add_config(parser)
 
 
-def run(world: str, **options: Any) -> None:
-    print(f"Checking {world}. Its rules compile on first use, which takes a while.", file=sys.stderr)
+def run(world: str, config: str | None = None, **options: Any) -> None:
+    from schedlab.eval import conformance, leaks  # They import Numba, which help shouldn't wait for.
+
+    print(f"Checking {world}. Rules and baselines compile on first use, which is slow.", file=sys.stderr)
+    made = conformance.named_world(world, config, options)
     try:
-        schedlab.check_world(world, **options)
+        conformance.check_rules(made)
+        findings = leaks.check_leaks(made)
     except AssertionError as error:
         raise SchedlabError(f"{world} fails the check: {error}.") from error
     print(
         f"{world} passes: episodes finish, pass the audit and repeat by seed, "
         "rewards add up to the objective, and Gymnasium accepts it."
     )
+    print(findings)

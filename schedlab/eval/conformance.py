@@ -1,6 +1,7 @@
 """The check that every world must pass."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,16 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from schedlab import settings
 from schedlab.agents.catalogue import baselines_for
-from schedlab.agents.policy import CompiledPolicy
-from schedlab.envs.engine.jit import rule
-from schedlab.envs.engine.simulator import Chooser, Simulator
-from schedlab.envs.engine.streams import uniform
+from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gym_env import SchedulingEnv
-from schedlab.envs.kinds import NO_NODE, STOP, Kind
+from schedlab.envs.kinds import NO_NODE, STOP
 from schedlab.envs.own.world import OwnWorld
 from schedlab.envs.registry import make_world, world_options
 from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import FINISHED, World
 from schedlab.errors import SchedlabError
+from schedlab.eval.explorer import Explorer
+from schedlab.eval.leaks import check_leaks
 from schedlab.eval.rollout import play
 from schedlab.files import PathLike
 from schedlab.traces.splits import make_episodes
@@ -29,7 +29,17 @@ ENVS = 4
 def check_world(world: str | World, *, config: PathLike | None = None, **options: Any) -> None:
     """Raise an `AssertionError` or a `SchedlabError` that names the fault. Short episodes keep it quick."""
     if not isinstance(world, World):
-        world = make_world(world, settings.merged(config, options, world, world_options(world)))
+        world = named_world(world, config, options)
+    check_rules(world)
+    check_leaks(world)
+
+
+def named_world(key: str, config: PathLike | None, options: Mapping[str, Any]) -> World:
+    return make_world(key, settings.merged(config, options, key, world_options(key)))
+
+
+def check_rules(world: World) -> None:
+    """All but the leak test."""
     if isinstance(world, OwnWorld):
         _check_own(world)
     _check_outcomes(world)
@@ -41,18 +51,6 @@ def check_world(world: str | World, *, config: PathLike | None = None, **options
     _check_masked_action(world, slots + 1)
     if world.rules.graph:
         _check_graph(world)
-
-
-@rule
-def _any_candidate(state: Any, env: int, unused: Any) -> int:
-    return int(uniform(state.turn.seed, 0, state.turn.steps) * state.turn.choices)
-
-
-class _Explorer(CompiledPolicy):
-    """Takes Stop too, so it reaches states that no sensible policy does."""
-
-    def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
-        return Chooser(_any_candidate, 0)
 
 
 def _check_own(world: OwnWorld) -> None:
@@ -96,7 +94,7 @@ def _check_episodes(played: Simulator, choices: str) -> None:
 
 def _check_outcomes(world: World) -> None:
     episodes = world.parts.sample(np.random.default_rng(0), ENVS, load_spread=0.3)
-    played, reversed_ = play(world, _Explorer(), episodes, 1), play(world, _Explorer(), episodes[::-1], 2)
+    played, reversed_ = play(world, Explorer(), episodes, 1), play(world, Explorer(), episodes[::-1], 2)
     _check_episodes(played, "legal actions")
     for env in range(ENVS):
         same = played.schedule(env).equals(reversed_.schedule(ENVS - 1 - env))
@@ -108,13 +106,13 @@ def _check_one_env(world: World, slots: int) -> None:
     first = _walk(env, seed=1)
     _walk(env, seed=2)
     _require(data_equivalence(_walk(env, seed=1), first, exact=True), "the same seed gives another episode")
-    compiled = play(world, _Explorer(), env.simulator.episodes)
+    compiled = play(world, Explorer(), env.simulator.episodes)
     _require(env.schedule().equals(compiled.schedule(0)), "stepping and the compiled loop disagree")
 
 
 def _walk(env: SchedulingEnv, seed: int) -> list[Any]:
     observation, _ = env.reset(seed=seed)
-    act, trail, ended = _Explorer().actor(env.simulator), [], False
+    act, trail, ended = Explorer().actor(env.simulator), [], False
     while not ended:
         _check_mask(env, observation)
         observation, reward, terminated, truncated, info = env.step(act()[0])
@@ -138,8 +136,8 @@ def _check_mask(env: SchedulingEnv, observation: dict[str, np.ndarray]) -> None:
 def _check_vector_env(world: World, slots: int) -> None:
     envs = SchedulingVectorEnv(world, ENVS, slots=slots)
     envs.reset(seed=3)
-    compiled = play(world, _Explorer(), envs.simulator.episodes)
-    act, returns, running = _Explorer().actor(envs.simulator), np.zeros(ENVS), np.ones(ENVS, bool)
+    compiled = play(world, Explorer(), envs.simulator.episodes)
+    act, returns, running = Explorer().actor(envs.simulator), np.zeros(ENVS), np.ones(ENVS, bool)
     while running.any():
         _, rewards, terminated, truncated, _ = envs.step(act())
         returns += rewards * running
@@ -151,7 +149,7 @@ def _check_vector_env(world: World, slots: int) -> None:
 def _check_graph(world: World) -> None:
     simulator = Simulator(world, ENVS, world.parts.window_length("train"), shows_graph=True)
     simulator.reset(world.parts.sample(np.random.default_rng(5), ENVS))
-    act = _Explorer().actor(simulator)
+    act = Explorer().actor(simulator)
     while simulator.running.any():
         seen = simulator.observe()
         graph, owner = seen.graph, np.repeat(np.arange(ENVS), np.diff(seen.offsets))

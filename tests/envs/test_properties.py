@@ -9,7 +9,7 @@ from schedlab.agents.catalogue import baselines
 from schedlab.envs.pods.parts import SPLITS
 from schedlab.envs.registry import WORLDS
 from schedlab.envs.world import FINISHED
-from schedlab.eval.conformance import _Explorer
+from schedlab.eval.explorer import Explorer
 from schedlab.eval.rollout import play
 from tests.envs import cases
 
@@ -61,5 +61,5 @@ def test_a_world_keeps_its_invariants(tmp_path_factory, name, data, seed):
     strategy, baseline = CASES[name]
     make, jobs = data.draw(strategy())
     world = make(tmp_path_factory.mktemp("world"))
-    for policy in (_Explorer(), baselines(world.name)[baseline]):
+    for policy in (Explorer(), baselines(world.name)[baseline]):
         check(world, policy, jobs, seed)

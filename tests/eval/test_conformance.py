@@ -3,7 +3,10 @@ from collections import defaultdict
 import pytest
 
 from schedlab import check_world
-from schedlab.envs.registry import WORLDS
+from schedlab.agents.catalogue import playable, standard_in
+from schedlab.envs.registry import WORLDS, make_world
+from schedlab.eval.conformance import check_rules
+from schedlab.eval.leaks import EXPLORER, check_leaks
 from tests import cards
 from tests.toy import TOY
 
@@ -17,10 +20,18 @@ SHORT = {
 }
 
 
+def assert_conforms(world):
+    """With one baseline, since each takes seconds to compile. `schedlab check` plays them all."""
+    check_rules(world)
+    name = standard_in(world)
+    findings = check_leaks(world, {name: playable(world)[name]})
+    assert (min(findings.decisions[each] for each in (EXPLORER, name)) >= 10, findings.unproven) == (True, [])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("world", WORLDS)
 def test_every_world_conforms(world):
-    assert check_world(world, **SHORT[world]) is None
+    assert_conforms(make_world(world, SHORT[world]))
 
 
 @pytest.mark.parametrize("objective", ["wait", "utilisation"])
@@ -31,18 +42,18 @@ def test_every_objective_conforms(small_trace, objective):
 @pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["philly", "mixed"])
 def test_every_gpu_scenario_conforms(scenario):
-    assert check_world("gpu", scenario=scenario, jobs=5, gpus=6) is None
+    assert_conforms(make_world("gpu", {"scenario": scenario, "jobs": 5, "gpus": 6}))
 
 
 @pytest.mark.slow
 def test_pods_that_come_and_go_conform():
-    assert check_world("pods", scenario="timed", node_count=3, window=120, load=2) is None
+    assert_conforms(make_world("pods", {"scenario": "timed", "node_count": 3, "window": 120, "load": 2}))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["pods-mechanisms", "gpu-shared"])
 def test_the_scenarios_with_mechanisms_conform(name):
-    assert check_world(cards.small(name)) is None
+    assert_conforms(cards.small(name))
 
 
 def test_a_users_world_with_two_kinds_of_decision_conforms(cli):

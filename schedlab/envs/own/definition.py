@@ -48,6 +48,10 @@ class World(ABC):
     """The default `agent`, and each learner's settings where they differ from its own defaults."""
     max_candidates: int = 256
     """There is also room for as many as an episode has jobs, and for Stop."""
+    hidden_columns: ClassVar[Sequence[str]] = ()
+    """Amounts that nobody knows until a job ends, such as its run time. More must never end it sooner."""
+    notice_s: float = 0.0
+    """How long before its `submit` a job is known."""
 
     def __init__(self, options: Any = None) -> None:
         self.options = self.Options() if options is None else options

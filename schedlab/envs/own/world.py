@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +57,16 @@ class OwnWorld(World):
     @property
     def key(self) -> str:
         return self._key
+
+    @property
+    def workload(self) -> np.ndarray:
+        """The jobs as the rules see them."""
+        return self._layout.workload
+
+    def with_workload(self, workload: np.ndarray) -> "OwnWorld":
+        twin, layout = copy(self), copy(self._layout)
+        twin._layout, layout.workload = layout, workload
+        return twin
 
     def rehearse(self, episode: Any) -> None:
         """Raise a `SchedlabError` for what goes wrong when the rules play an episode in plain Python."""

@@ -1,0 +1,28 @@
+"""What nobody could know yet in the gpu world."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from schedlab.envs.future import Fork, TableFork, excerpt
+from schedlab.envs.gpu.world import GpuWorld
+from schedlab.traces.gpu import plain_csv
+from schedlab.traces.gpu.model import NO_MODEL
+from schedlab.traces.gpu.speeds import find_near
+
+
+def forks(world: GpuWorld, folder: Path) -> Iterator[Fork]:
+    options, log = world.options, world.log
+    speeds = options.speeds or (find_near(Path(options.trace), log.format) if options.trace else None)
+    is_shared = options.scenario == "shared"
+    told = "each job's work, up to an error" if is_shared else "the work and speeds of a job with a model"
+    yield TableFork(
+        world,
+        excerpt(world, log.jobs),
+        lambda jobs: plain_csv.render(replace(log, jobs=jobs)),
+        folder,
+        known=f"the cluster, and {told}",
+        duration=None if is_shared else "work",
+        is_hidden=lambda jobs: jobs.model == NO_MODEL,
+        speeds=speeds and str(speeds),
+    )

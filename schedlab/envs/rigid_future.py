@@ -1,0 +1,99 @@
+"""Other futures for a log of rigid jobs, as the batch and federation worlds read it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.future import Fork, Progress, TableFork, episode_length, excerpt, outlasting, reread
+from schedlab.envs.world import World
+from schedlab.files import as_csv
+from schedlab.traces.lengthening import DAY_S, lengthener
+
+# One job in this many loses its estimate, so that guesses are tested on any log.
+UNESTIMATED_EVERY = 4
+_COLUMNS = ["job_id", "submit", "runtime", "processors", "estimate", "user", "memory_gb", "gpus"]
+
+
+def rigid_forks(
+    world: Any,
+    jobs: pd.DataFrame,
+    folder: Path,
+    known: str,
+    processors: int | None,
+    catalogue: Callable[[pd.DataFrame], Sequence[pd.Series]] = lambda jobs: (),
+) -> Iterator[Fork]:
+    """`jobs` has the columns of our CSV."""
+    jobs = excerpt(world, jobs.filter(_COLUMNS))
+    jobs = jobs.assign(estimate=jobs.estimate.where(np.arange(len(jobs)) % UNESTIMATED_EVERY > 0, 0))
+    yield TableFork(
+        world,
+        jobs,
+        _render,
+        folder,
+        known=known,
+        duration="runtime",
+        catalogue=catalogue,
+        processors=processors,
+    )
+    if world.options.trace and (lengthen := lengthener(Path(world.options.trace), world.options.columns)):
+        yield LogFork(world, lengthen, folder, known, processors)
+
+
+def _render(jobs: pd.DataFrame) -> bytes:
+    estimate = jobs.estimate.astype("Int64").where(jobs.estimate > 0)
+    return as_csv(
+        jobs.assign(estimate=estimate, runtime=np.fmin(jobs.runtime, estimate).fillna(jobs.runtime))
+    )
+
+
+class LogFork(Fork):
+    """The user's whole file in its own format, where a conversion would hide what its reader made up."""
+
+    changed = "the run times in the log's own file"
+
+    def __init__(
+        self,
+        source: Any,
+        lengthen: Callable[[set[str], int], str],
+        folder: Path,
+        known: str,
+        size: int | None,
+    ) -> None:
+        self._source, self._lengthen, self._file, self._size = source, lengthen, folder / "log", size
+        self.length, self.known = episode_length(source), known
+        self.world = self._read(Path(source.options.trace))
+        self._jobs = _jobs_of(self.world)
+
+    def branch(self, played: Simulator, moment: float, rng: np.random.Generator) -> World:
+        jobs = self._jobs
+        progress, ids = Progress(played, moment, len(jobs)), jobs.job_id.astype(str)
+        is_unknown = jobs.index.isin([*outlasting(self.world, jobs, "runtime", progress), *progress.later])
+        # Longer than any job or limit, so that no figure of the whole log stays the same.
+        days = 1 + int(jobs[["runtime", "estimate"]].max(axis=None)) // DAY_S
+        self._file.write_text(self._lengthen(set(ids[is_unknown]) - set(ids[~is_unknown]), days), "utf-8")
+        twin = self._read(self._file)
+        self._require_same_past(_jobs_of(twin), len(jobs) - len(progress.later))
+        return twin
+
+    def _require_same_past(self, others: pd.DataFrame, arrived: int) -> None:
+        """A rare kind of job, such as one without a limit, needn't be among the episode's."""
+        for name in self._jobs.columns.drop("runtime"):
+            ours, theirs = (jobs[name].iloc[:arrived].astype(str) for jobs in (self._jobs, others))
+            if (differs := ours.ne(theirs) & ours.notna()).any():
+                row = differs.idxmax()
+                raise AssertionError(
+                    f"the future leaks: job {self._jobs.job_id[row]}'s {name} is read as {theirs.get(row)}, "
+                    f"not {ours[row]}, once jobs that hadn't ended run for longer"
+                )
+
+    def _read(self, trace: Path) -> World:
+        return reread(self._source, trace, load=None, processors=self._size)
+
+
+def _jobs_of(world: Any) -> pd.DataFrame:
+    jobs: pd.DataFrame = world.log.jobs
+    return jobs
