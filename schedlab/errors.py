@@ -8,6 +8,10 @@ class SchedlabError(ValueError):
     """A mistake that the user can mend. The message names the cause and the mend."""
 
 
+class TraceWarning(UserWarning):
+    """What reading a trace dropped or changed."""
+
+
 def unknown_name(what: str, name: str, known: Iterable[str]) -> SchedlabError:
     """The error for a name that isn't among `known`, suggesting the nearest."""
     choices = list(known)

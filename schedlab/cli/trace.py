@@ -1,11 +1,13 @@
 """`schedlab trace fetch | inspect | convert | generate`"""
 
+import warnings
 from typing import Any
 
 import schedlab
 from schedlab.cli import fetch
 from schedlab.cli.parsing import add_command, add_config, add_options
 from schedlab.cli.printing import print_facts, print_json
+from schedlab.errors import TraceWarning
 from schedlab.traces import options as kinds
 
 # Each world's options for inspect, convert and generate.
@@ -61,7 +63,7 @@ def inspect(path: str, json: bool = False, **options: Any) -> None:
     counts = {name.replace("_", " "): f"{found[name]:,}" for name in COUNTS if name in found}
     facts = {"format": found["format"]} | counts
     facts |= _capacity(found) if "capacity" in found else _demand(found) if "asked" in found else _load(found)
-    for name in ("partitions", "dropped", "adjusted"):
+    for name in ("clusters", "partitions", "dropped", "adjusted"):
         if name in found:
             facts[name] = "; ".join(f"{count:,} {what}" for what, count in found[name].items()) or "none"
     print_facts(facts)
@@ -77,7 +79,11 @@ def inspect(path: str, json: bool = False, **options: Any) -> None:
 
 
 def convert(path: str, **options: Any) -> None:
-    print(f"Wrote {schedlab.convert_trace(path, **options)}")
+    with warnings.catch_warnings(record=True, action="always", category=TraceWarning) as caught:
+        out = schedlab.convert_trace(path, **options)
+    for warning in caught:
+        print(f"Note: {warning.message}")
+    print(f"Wrote {out}")
 
 
 def generate(**options: Any) -> None:

@@ -22,6 +22,7 @@ _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
 _GROUPED = r"-?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+(?:{decimal}\d+)?"
 _SPREADSHEET_DAYS = (29_221, 73_051)  # The years 1980 to 2099, in a date cell that has lost its format.
 _CLOCK = r"^(?:(\d+)(?:-| days?,? ))?(\d+):(\d\d):(\d\d(?:\.\d+)?)$"
+_EITHER_MARK = "may hold thousands or decimals. Write it without grouping"
 _SHORT_YEAR = re.compile(r"(\d\d?([./-])\w+\2)(\d\d)\b")
 
 
@@ -33,6 +34,8 @@ class Column:
     name: str
     source: str
     separator: str
+    unit: float | None = None
+    """What a 1 stands for, where the user or the column's name says."""
 
     def text(self) -> pd.Series:
         """Without the apostrophe that `as_csv` adds."""
@@ -64,7 +67,8 @@ class Column:
         if (seconds := self._iso_instants()) is not None:
             return seconds
         seconds = self._numbers()
-        if (fractional := seconds % 1 > 0).any() and seconds.dropna().between(*_SPREADSHEET_DAYS).all():
+        fractional = seconds % 1 > 0
+        if not self.unit and fractional.any() and seconds.dropna().between(*_SPREADSHEET_DAYS).all():
             raise self.fault(
                 fractional.idxmax(),
                 "may be seconds or a spreadsheet's count of days. "
@@ -74,6 +78,21 @@ class Column:
             return self._checked(seconds, "a number of seconds, like the rest of the column")
         since_epoch = (self._dates() - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds()
         return self._checked(since_epoch, "a number of seconds or a date like 2024-01-31 23:59:00")
+
+    def is_local_time(self) -> bool:
+        """Whether it holds dates that name no offset."""
+        first = next((cell for cell in self.cells.iloc[:1000] if re.search(r"\d", cell)), "")
+        return re.search(r"\d:\d\d[\d:.,]*( ?[AP]M)?$", first, re.I) is not None
+
+    def require_ungrouped(self, *, is_count: bool = False) -> None:
+        """Between commas `1.024` counts as a decimal, unless the rest of the column speaks against that."""
+        marked = self.cells.str.contains(".", regex=False)
+        if not marked.any() or not self.cells[marked].str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").all():
+            return
+        if is_count and (fractional := marked & ~self.cells.str.endswith(".000")).any():
+            raise self.fault(fractional.idxmax(), "is no whole number. Write thousands without grouping")
+        if self.cells.str.fullmatch(r"\d{1,3}").any() and not self.cells.str.fullmatch(r"\d{4,}").any():
+            raise self.fault(marked.idxmax(), _EITHER_MARK)
 
     def known(self) -> pd.Series:
         return ~self.cells.str.fullmatch("|".join(_UNKNOWN), case=False)
@@ -104,7 +123,9 @@ class Column:
                 cells = cells.str.replace(_SPACED_THOUSANDS, "", regex=True)
             cells = self._with_decimal_points(cells)
             is_number = cells.str.fullmatch(_NUMBER, case=False)
-        return cells.where(is_number).astype("float64[pyarrow]").astype(float)
+        numbers = cells.where(is_number).astype("float64[pyarrow]").astype(float)
+        # Unrounded, 1.1 h would be a little over 3,960 s.
+        return numbers if self.unit in (None, 1) else (numbers * self.unit).round(6)
 
     def _with_decimal_points(self, cells: pd.Series) -> pd.Series:
         """Settle, from the whole column, which of '.' and ',' groups thousands."""
@@ -115,7 +136,7 @@ class Column:
         european = marked.str.fullmatch(_GROUPED.format(mark=r"\.", decimal=",") + r"|-?\d*,\d*").all()
         # Where commas part the columns, they aren't decimal marks.
         if english and european and self.separator != ",":
-            raise self.fault(marked.index[0], "may hold thousands or decimals. Write it without grouping")
+            raise self.fault(marked.index[0], _EITHER_MARK)
         if english:
             return cells.str.replace(",", "")
         if european:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from schedlab.errors import SchedlabError, unknown_name
+from schedlab.errors import SchedlabError
+from schedlab.traces import estimates, partitions
 from schedlab.traces.jobs import COLUMNS, JobLog, count_faults, nonzero
 from schedlab.traces.options import MAX_PROCESSORS
+from schedlab.traces.slips import STRAY, stray
 
 FURTHER = ("memory_gb", "gpus")
-# Some jobs overrun their limit in any log. Past this share, the limits are likely in another unit.
-MANY_CUT = 0.25
 
 
 @dataclass(frozen=True)
@@ -24,32 +24,39 @@ class Reading:
     processors: int | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """By field, the plain name of the column that holds it."""
+    units: Mapping[str, float] = field(default_factory=dict)
+    """By field, what a 1 in that column stands for, in seconds or gigabytes."""
     partition: str | None = None
     further: bool = False
     """Whether to read `FURTHER`, where the log has them."""
     peak_will_do: bool = False
     """Whether the most processors in use may stand in for the machine's size."""
+    any_clusters: bool = False
+    """Whether the jobs may come from several clusters."""
 
 
 @dataclass(frozen=True)
 class Entries:
     rows: dict[str, pd.Series]
-    """`submit`, `runtime`, `processors`, and any of the other `COLUMNS`, `FURTHER`, `partition` and `start`.
+    """`submit`, `runtime`, `processors`, and any of the other `COLUMNS`, `FURTHER`, `cluster`, `partition`.
     An unknown number is NaN or negative. `clean` empties it, so that a large log is never held twice."""
     format: str
     processors: int | None = None
     """As the file states it."""
     dropped: Mapping[str, int] = field(default_factory=dict)
     """Those that aren't among the rows."""
-    faults: Mapping[str, pd.Series] = field(default_factory=dict)
+    faults: Mapping[str, Any] = field(default_factory=dict)
     """By reason, the rows that the format rules out."""
-    changes: Mapping[str, pd.Series] = field(default_factory=dict)
+    changes: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    running: tuple[np.ndarray, np.ndarray] | None = None
+    """From and until when each job surely ran, where the machine's size may have to be told from that."""
+    is_read_anew: bool = False
 
 
 def clean(entries: Entries, reading: Reading, source: str) -> JobLog:
-    rows, notes = entries.rows, list(entries.notes)
-    elsewhere = _in_other_partitions(rows, reading.partition, source)
+    rows = entries.rows
+    elsewhere = partitions.not_chosen(rows, reading.partition, source)
     faults = {
         "in another partition": elsewhere,
         **entries.faults,
@@ -57,59 +64,73 @@ def clean(entries: Entries, reading: Reading, source: str) -> JobLog:
         "never ran": ~(rows["runtime"] > 0),
         "no processors": ~(rows["processors"] > 0),
     }
-    processors = reading.processors or (None if elsewhere.any() else entries.processors)
-    if not processors:
-        whose = "partition" if reading.partition else "machine"
-        peak = _peak(rows, count_faults(faults, source, entries.dropped)[0], source, whose)
-        if not reading.peak_will_do:
-            raise _sizeless(source, whose, f"at its peak it has {peak} in use, so try --processors {peak}")
-        notes.append(f"the log doesn't give the {whose}'s size, so its peak stands in: --processors {peak}.")
-        processors = peak
+    sound, _ = count_faults(faults, source, entries.dropped)
+    faults[STRAY] = stray(rows["submit"].where(sound))
+    sound &= ~faults[STRAY]
+    clusters = partitions.counts(rows["cluster"][sound]) if "cluster" in rows else {}
+    if not reading.any_clusters:
+        partitions.require_one_machine(clusters, source)
+    stated = reading.processors or (None if elsewhere.any() else entries.processors)
+    processors, notes = (stated, []) if stated else _size_from_jobs(entries, sound, reading, source)
     if not 0 < processors <= MAX_PROCESSORS:
         raise SchedlabError(
             f"{source}: a machine has 1 to {MAX_PROCESSORS:,} processors, not {processors:,}."
         )
     faults["wider than the machine"] = rows["processors"] > processors
     kept, dropped = count_faults(faults, source, entries.dropped)
-    partitions = _counts(rows["partition"][kept]) if "partition" in rows else {}
-    if len(partitions) > 1 and not (reading.partition or entries.processors):
-        notes.append(
-            f"the log's {len(partitions):,} partitions count as one machine. --partition picks some."
-        )
-    adjusted = {reason: int(np.sum(changed & kept)) for reason, changed in entries.changes.items()}
-    jobs, unestimated, cut = _in_order(rows, kept)
-    if cut > MANY_CUT * len(jobs):
-        notes.append(
-            f"{cut:,} of {len(jobs):,} jobs ran past their estimate, and were cut to it. "
-            "Check that estimates are in seconds."
-        )
-    adjusted |= {
-        "no estimate, so the run time stands in": len(unestimated),
-        "run time cut to the estimate": cut,
-    }
+    parts = partitions.counts(rows["partition"][kept]) if "partition" in rows else {}
+    if len(clusters) > 1:
+        _name_clusters_in_ids(rows)
+    elif len(parts) > 1 and not (reading.partition or entries.processors):
+        notes.append(f"the log's {len(parts):,} partitions count as one machine. --partition picks some.")
+    changes = {**entries.changes, **_changes(rows)}
+    adjusted = nonzero({reason: int(np.sum(changed & kept)) for reason, changed in changes.items()})
     return JobLog(
-        jobs, processors, entries.format, dropped, nonzero(adjusted), unestimated, notes, partitions
+        _in_order(rows, kept),
+        processors,
+        entries.format,
+        dropped,
+        adjusted,
+        [*entries.notes, *notes],
+        parts,
+        clusters,
+        entries.is_read_anew or STRAY in dropped or len(clusters) > 1,
     )
 
 
-def _in_order(rows: dict[str, pd.Series], kept: np.ndarray) -> tuple[pd.DataFrame, Any, int]:
-    """The jobs in whole numbers, the rows without an estimate, and how many run times were cut."""
+def _name_clusters_in_ids(rows: dict[str, pd.Series]) -> None:
+    if "job_id" in rows:
+        rows["job_id"] = rows["cluster"].astype(str) + "/" + rows["job_id"]
+
+
+def _changes(rows: Mapping[str, pd.Series]) -> dict[str, Any]:
+    """What `_in_order` does to each row."""
+    estimate = rows.get("estimate", pd.Series(np.nan, rows["runtime"].index))
+    is_fractional = (rows["submit"] % 1 > 0) | (rows["runtime"] % 1 > 0) | (estimate % 1 > 0)
+    return {
+        estimates.MISSING: ~(estimate > 0),
+        "run time cut to the estimate": (estimate > 0) & (rows["runtime"] > estimate),
+        "times rounded to whole seconds": is_fractional,
+        "processors rounded up": rows["processors"] % 1 > 0,
+    }
+
+
+def _in_order(rows: dict[str, pd.Series], kept: np.ndarray) -> pd.DataFrame:
+    """The jobs in whole numbers."""
     order = np.flatnonzero(kept)
     order = order[np.argsort(np.floor(rows["submit"].to_numpy()[order]), kind="stable")]
     jobs = {name: _taken(rows.pop(name), order) for name in (*COLUMNS, *FURTHER) if name in rows}
     rows.clear()
-    runtime, estimate = jobs["runtime"], jobs.get("estimate", np.zeros(len(order)))
-    unestimated = np.flatnonzero(~(estimate > 0))
-    estimate = np.where(estimate > 0, estimate, runtime)
-    cut = int((runtime > estimate).sum())
+    runtime, estimate = jobs["runtime"], np.fmax(jobs.get("estimate", np.zeros(len(order))), 0)
     jobs["submit"] = np.floor(jobs["submit"]).astype(np.int64)
-    jobs["runtime"] = np.ceil(np.minimum(runtime, estimate)).astype(np.int64)
+    jobs["runtime"] = np.ceil(np.where((estimate > 0) & (runtime > estimate), estimate, runtime)).astype(
+        np.int64
+    )
     jobs["estimate"] = np.ceil(estimate).astype(np.int64)
     jobs["processors"] = np.ceil(jobs["processors"]).astype(np.int64)
     jobs.setdefault("job_id", order + 1)
     jobs.setdefault("user", pd.Categorical.from_codes(np.zeros(len(order), np.int8), [""]))
-    table = pd.DataFrame({name: jobs[name] for name in (*COLUMNS, *FURTHER) if name in jobs}, copy=False)
-    return table, unestimated, cut
+    return pd.DataFrame({name: jobs[name] for name in (*COLUMNS, *FURTHER) if name in jobs}, copy=False)
 
 
 def _taken(column: pd.Series, order: np.ndarray) -> Any:
@@ -119,36 +140,29 @@ def _taken(column: pd.Series, order: np.ndarray) -> Any:
     return pd.array(pa.chunked_array(column).combine_chunks().take(order), "str")
 
 
-def _in_other_partitions(rows: Mapping[str, pd.Series], chosen: str | None, source: str) -> Any:
-    """A pending job may list several."""
-    if chosen is None:
-        return np.zeros(len(rows["submit"]), bool)
-    cells = _counts(rows["partition"]) if "partition" in rows else {}
-    if not cells:
-        raise SchedlabError(f"{source} names no partitions, so --partition can't pick one. Leave it out.")
-    listed = {cell: _listed(cell) for cell in cells}
-    known = set().union(*listed.values())
-    for name in sorted(_listed(chosen) - known):
-        raise SchedlabError(f"{source}: {unknown_name('partition', name, sorted(known)[:50])}")
-    return ~rows["partition"].isin([cell for cell, names in listed.items() if names & _listed(chosen)])
-
-
-def _listed(names: str) -> set[str]:
-    return {name.strip().lower() for name in names.split(",")}
-
-
-def _counts(names: pd.Series) -> dict[str, int]:
-    return {name: int(count) for name, count in names.value_counts().items() if name and count}
-
-
-def _peak(rows: Mapping[str, pd.Series], sound: np.ndarray, source: str, whose: str) -> int:
-    """The most processors that the log has in use at once."""
+def _size_from_jobs(
+    entries: Entries, sound: np.ndarray, reading: Reading, source: str
+) -> tuple[int, list[str]]:
+    """With a note that says so. Of several clusters, it is the largest's."""
+    rows = entries.rows
     widths = np.ceil(rows["processors"].to_numpy())
-    widest = int(widths[sound].max())
-    if "start" not in rows or not (began := sound & (rows["start"].to_numpy() >= 0)).any():
-        raise _sizeless(source, whose, f"its widest job has {widest}")
-    start = rows["start"].to_numpy()[began]
-    return max(widest, int(in_use(start, start + rows["runtime"].to_numpy()[began], widths[began]).max()))
+    size = int(widths[sound].max())
+    clue, measure = f"its widest job has {size}", "widest job"
+    if entries.running and (began := sound & (entries.running[1] > entries.running[0])).any():
+        start, end = entries.running
+        clusters = (
+            rows["cluster"].cat.codes.to_numpy() if "cluster" in rows else np.zeros(len(began), np.int8)
+        )
+        for cluster in np.unique(clusters[began]):
+            own = began & (clusters == cluster)
+            size = max(size, int(in_use(start[own], end[own], widths[own]).max()))
+        clue, measure = f"at its peak it has {size} in use, so try --processors {size}", "peak"
+    whose = "partition" if reading.partition else "machine"
+    if not reading.peak_will_do:
+        raise SchedlabError(f"{source} doesn't give the {whose}'s size. Add --processors N: {clue}.")
+    return size, [
+        f"the log doesn't give the {whose}'s size, so its {measure} stands in: --processors {size}."
+    ]
 
 
 def in_use(start: np.ndarray, end: np.ndarray, widths: np.ndarray) -> np.ndarray:
@@ -159,7 +173,3 @@ def in_use(start: np.ndarray, end: np.ndarray, widths: np.ndarray) -> np.ndarray
     freed = freed[np.searchsorted(ends, start[order], side="right")]
     del ends  # At millions of jobs, each of these arrays counts.
     return np.asarray(np.cumsum(widths[order]) - freed)
-
-
-def _sizeless(source: str, whose: str, clue: str) -> SchedlabError:
-    return SchedlabError(f"{source} doesn't give the {whose}'s size. Add --processors N: {clue}.")

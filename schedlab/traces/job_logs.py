@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
-from schedlab.traces import plain_csv, sacct, sacct_layout, swf
+from schedlab.traces import batsim, plain_csv, sacct, sacct_layout, swf
 from schedlab.traces.dag import formats as dag_formats
 from schedlab.traces.edge import recognition as edge_recognition
 from schedlab.traces.entries import Entries, Reading, clean
@@ -16,7 +16,7 @@ from schedlab.traces.gpu import formats as gpu_formats
 from schedlab.traces.gpu import recognition as gpu_recognition
 from schedlab.traces.jobs import JobLog
 from schedlab.traces.pods import recognition as pods_recognition
-from schedlab.traces.renaming import EXAMPLE, parse_columns
+from schedlab.traces.renaming import EXAMPLE, REQUIRED, parse_columns
 from schedlab.traces.text import read_head, read_pieces, require_text
 
 
@@ -26,7 +26,7 @@ class Format(NamedTuple):
 
 
 SACCT, TABLE = Format(sacct_layout.recognises, sacct.parse), Format(plain_csv.recognises, plain_csv.parse)
-FORMATS = (SACCT, TABLE, Format(swf.recognises, swf.parse))
+FORMATS = (Format(batsim.recognises, batsim.parse), SACCT, TABLE, Format(swf.recognises, swf.parse))
 
 
 def read_jobs(
@@ -38,7 +38,8 @@ def read_jobs(
 ) -> JobLog:
     """The file's content, not its name, tells the format. `needs` are the flags of `Reading`."""
     path, source = Path(path), str(path)
-    reading = Reading(processors, parse_columns(columns, plain_csv.FIELD_SPELLINGS), partition, **needs)
+    named, units = parse_columns(columns, plain_csv.FIELD_SPELLINGS)
+    reading = Reading(processors, named, units, partition, **needs)
     head = read_head(path)
     require_text(head, path)
     parse = _format_of(path, head, is_named=bool(reading.columns)).parse
@@ -48,12 +49,13 @@ def read_jobs(
 
 
 def facts(log: JobLog) -> dict[str, Any]:
-    found = {
-        "processors": log.processors,
-        "users": int(log.jobs.user[log.jobs.user != ""].nunique()),
-        "span_s": log.span_s,
-        "load": log.load,
-    }
+    found: dict[str, Any] = {"users": int(log.jobs.user[log.jobs.user != ""].nunique()), "span_s": log.span_s}
+    if len(log.clusters) > 1:
+        note = (
+            f"each cluster has a size and load of its own. Pick one: --partition {next(iter(log.clusters))}."
+        )
+        return found | {"load": None, "clusters": log.clusters, "caveats": [*log.notes, note]}
+    found = {"processors": log.processors, **found, "load": log.load}
     extras = {"partitions": log.partitions if len(log.partitions) > 1 else None, "caveats": log.notes}
     return found | {name: extra for name, extra in extras.items() if extra}
 
@@ -67,8 +69,8 @@ def _format_of(path: Path, head: str, *, is_named: bool) -> Format:
     if found := next((each for each in FORMATS if each.recognises(head)), None):
         return found
     raise SchedlabError(
-        f"{path} is not a job log: expected SWF, the output of `sacct -P`, or CSV with the columns "
-        f"{', '.join(plain_csv.REQUIRED)}. For other names, add {EXAMPLE}. "
+        f"{path} is not a job log: expected SWF, the output of `sacct -P`, Batsim's JSON, or CSV with the "
+        f"columns {', '.join(REQUIRED)}. For other names, add {EXAMPLE}. "
         f"The dag world takes {dag_formats.EXPECTED}.\n"
         f"The gpu world takes {gpu_recognition.EXPECTED}. "
         f"The edge world takes {edge_recognition.EXPECTED}. "
@@ -81,6 +83,6 @@ def _refuse_other_worlds(path: Path, head: str) -> None:
     if dag_formats.recognises(path):
         worlds = edge_recognition.dag_or_edge(head)
         raise SchedlabError(f"{path} is not a log of rigid jobs. Its format is for {worlds}.")
-    if gpu_formats.recognises(path):
+    if gpu_formats.recognises(path) and not plain_csv.has_usual_names(head):
         raise SchedlabError(f"{path} is not a log of jobs on processors. Its format is for the gpu world.")
     edge_recognition.refuse_edge_files(path, head)

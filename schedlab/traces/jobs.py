@@ -8,46 +8,46 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.files import ROWS_AT_ONCE
+from schedlab.traces import estimates
 
 COLUMNS = ("job_id", "submit", "runtime", "processors", "estimate", "user")
 
 
 @dataclass(frozen=True)
 class JobLog:
-    """Valid jobs in order of arrival. Times are whole seconds, and an unknown user is ''."""
+    """Valid jobs in order of arrival. Times are whole seconds. An unknown estimate is 0, and user ''."""
 
     jobs: pd.DataFrame
     processors: int
     format: str
     dropped: dict[str, int] = field(default_factory=dict)
     adjusted: dict[str, int] = field(default_factory=dict)
-    unestimated: Sequence[int] = ()
-    """The rows whose run time stands in for a missing estimate."""
     notes: Sequence[str] = ()
     partitions: Mapping[str, int] = field(default_factory=dict)
     """How many of the jobs each has."""
+    clusters: Mapping[str, int] = field(default_factory=dict)
+    is_read_anew: bool = False
+    """As `World.is_read_anew`."""
 
     @property
     def digest(self) -> str:
         """The same for the same jobs and machine, whatever the file's name or format. Checkpoints hold it."""
-        digest = hashlib.sha256(f"{self.processors}:".encode())
-        numbers = self.jobs[["submit", "runtime", "processors", "estimate"]]
-        for first in range(0, len(numbers), ROWS_AT_ONCE):
-            digest.update(numbers[first : first + ROWS_AT_ONCE].to_numpy("<i8").tobytes())
+        columns = ["submit", "runtime", "processors", "estimate"]
+        return estimates.digest(self.jobs, columns, f"{self.processors}:")
+
+    @property
+    def details(self) -> str:
+        """A digest of what else policies read: which jobs share a user, and which have no estimate."""
+        digest = hashlib.sha256(self.jobs.user.factorize()[0].astype("<i4"))
+        digest.update((self.jobs.estimate == 0).to_numpy().tobytes())
         return digest.hexdigest()[:16]
 
     @property
     def caveats(self) -> list[str]:
-        """What anyone who reads results on this log should know."""
-        caveats = []
-        if self.dropped:
-            caveats.append(f"some rows of the log were dropped: {listed(self.dropped)}.")
-        if len(self.unestimated):
-            caveats.append(
-                f"{len(self.unestimated):,} of {len(self.jobs):,} jobs have no estimate, "
-                "so every policy knows their true run times."
-            )
+        """What reading did. The world adds what it makes of the estimates."""
+        caveats = [f"some rows of the log were dropped: {listed(self.dropped)}."] if self.dropped else []
+        if changed := {why: count for why, count in self.adjusted.items() if why != estimates.MISSING}:
+            caveats.append(f"some jobs of the log were adjusted: {listed(changed)}.")
         return [*caveats, *self.notes]
 
     @property

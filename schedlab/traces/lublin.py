@@ -45,7 +45,7 @@ def generate(jobs: int, processors: int, load: float, seed: int | np.random.Seed
     rows = pd.DataFrame(
         {
             "job_id": np.arange(jobs) + 1,
-            "submit": _arrivals(rng, jobs, span),
+            "submit": np.floor(_arrivals(rng, jobs, span)),
             "runtime": runtimes,
             "processors": widths,
             "estimate": estimates,

@@ -15,9 +15,14 @@ Processors = Annotated[
 ]
 Columns = Annotated[
     str | None,
-    about("a table's own names for the columns, as in submit=Queued,runtime=Secs,processors=Cores"),
+    about("a table's own columns and their units, as in submit=Queued,runtime=Took:min,processors=Cores"),
 ]
-Partition = Annotated[str | None, about("read only the jobs of these partitions, parted by commas")]
+Partition = Annotated[
+    str | None, about("read only the jobs of these partitions or clusters, parted by commas")
+]
+Estimates = Annotated[
+    Literal["exact"], about("take true run times for estimates, as some papers do; every policy is an oracle")
+]
 Out = Annotated[str | None, about("the CSV file to write; by default under runs/")]
 Seed = Annotated[int, about("the generator's seed", ge=0)]
 Speeds = Annotated[str | None, about("the models' speeds, as DL2, Gavel or Pollux measured them")]

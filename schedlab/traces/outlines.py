@@ -29,10 +29,12 @@ class Outline(NamedTuple):
 def of_jobs(log: JobLog) -> Outline:
     jobs = log.jobs
     spreads = {"run time (s)": jobs.runtime, "processors": jobs.processors}
-    if len(log.unestimated) < len(jobs):
-        spreads["estimate (s)"] = jobs.estimate.drop(log.unestimated)
+    if jobs.estimate.any():
+        spreads["estimate (s)"] = jobs.estimate[jobs.estimate > 0]
     work = jobs.runtime.astype(float) * jobs.processors
-    return Outline("jobs", spreads, jobs.submit, work, "processors", log.processors)
+    return Outline(
+        "jobs", spreads, jobs.submit, work, "processors", None if len(log.clusters) > 1 else log.processors
+    )
 
 
 def of_dags(log: DagLog, executors: int) -> Outline:

@@ -1,63 +1,86 @@
 """What Slurm's `sacct --parsable2` prints, which docs/own-log.md describes."""
 
-import string
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import sacct_cells
+from schedlab.traces import clocks, sacct_cells
 from schedlab.traces.cells import Column
 from schedlab.traces.entries import FURTHER, Entries, Reading
-from schedlab.traces.renaming import header_with
+from schedlab.traces.renaming import header_with, unread
 from schedlab.traces.sacct_layout import COMMAND, SPELLINGS, lacking, mender, sources_in
+from schedlab.traces.sacct_runs import RESIZED, STEP, Rows, join_resized, repeats
 from schedlab.traces.table import Header, find_header, first_lines, joined, read_frames
 
-STEP = "job step"
 _READERS = {
     "job_id": Column.text,
-    **dict.fromkeys(("submit", "start", "end"), Column.instants),
+    **dict.fromkeys(clocks.TIMES, Column.instants),
     **dict.fromkeys(("runtime", "estimate"), sacct_cells.seconds),
-    **dict.fromkeys(("user", "partition"), Column.names),
+    **dict.fromkeys(("user", "cluster", "partition"), Column.names),
     **dict.fromkeys(FURTHER, Column.numbers),
     "processors": sacct_cells.processors,
 }
-
-Rows = dict[str, pd.Series]
 
 
 def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> Entries:
     if find_header(head, SPELLINGS) is None:
         raise SchedlabError(f"{source} is sacct's output, but not with -P and a header. Run\n{COMMAND}")
     header = header_with(reading.columns, head, SPELLINGS, source)
-    sources = sources_in(header) | dict(reading.columns)
-    if absent := lacking(sources):
-        raise SchedlabError(f"{source}, line {header.line}: no column '{absent}'. Run\n{COMMAND}")
-    unneeded = ["end"] * ({"runtime", "state"} <= sources.keys()) + ["tres", *FURTHER] * (not reading.further)
-    sources = {field: name for field, name in sources.items() if field not in unneeded}
+    sources = _sources(header, reading, source)
     is_quoted = header.separator != "|" or '"' in first_lines(head)[header.line - 1]
     columns, steps = _allocations(pieces, header, sources, source, is_quoted=is_quoted)
+    columns |= {
+        field: replace(columns[field], unit=unit) for field, unit in reading.units.items() if field in columns
+    }
 
-    rows = sacct_cells.further_resources(columns.pop("tres")) if "tres" in columns else {}
-    faults = sacct_cells.unfinished(columns.pop("state")) if "state" in columns else {}
+    is_local = columns["submit"].is_local_time()
+    faults = sacct_cells.unfinished(columns["state"]) if "state" in columns else {}
+    is_resizing = sacct_cells.resizing(columns.pop("state")) if "state" in columns else None
     # Each column's text is let go of as soon as it is read.
-    rows |= {field: read(columns.pop(field)) for field, read in _READERS.items() if field in columns}
+    rows = {field: read(columns.pop(field)) for field, read in _READERS.items() if field in columns}
+    further, changes = sacct_cells.further_resources(columns, rows["processors"])
+    rows = further | rows
+    faults = faults or _without_an_end(rows)
+    needs_peak = "start" in rows and not reading.processors
+    running = clocks.surely_running(rows, is_local=is_local) if needs_peak else None
+    moved, notes = clocks.correct(rows) if is_local else (np.False_, [])
+    notes += [] if faults else ["the log has neither State nor End, so running jobs count as finished."]
     if "runtime" not in rows:
         rows["runtime"] = rows["end"] - rows["start"]
-    rows["runtime"] = rows["runtime"].mask(np.isinf(rows["runtime"]))
-    faults = faults or _without_an_end(rows)
-    notes = [] if faults else ["the log has neither State nor End, so running jobs count as finished."]
+    rows.pop("end", None)
 
-    repeats, is_rerun = _repeats(rows, ran=(rows["runtime"] > 0) & ~np.any(list(faults.values()), axis=0))
-    changes = {
+    is_unfinished = np.any(list(faults.values()), axis=0)
+    extra, is_rerun = repeats(rows, (rows["runtime"] > 0) & ~is_unfinished, is_resizing)
+    if is_resizing is not None and is_resizing.any():
+        parts, changes[RESIZED] = join_resized(
+            rows, is_resizing, ~np.any(list(extra.values()), axis=0), is_unfinished
+        )
+        extra |= {reason: found | faults.get(reason, False) for reason, found in parts.items()}
+    changes |= {
         "part of a heterogeneous job, so scheduled alone": rows["job_id"].str.fullmatch(r"\d+\+\d+"),
         "a further run of a requeued job": is_rerun,
+        clocks.MOVED: moved,
     }
-    if "estimate" in rows:
-        changes["no time limit, so the longest of its partition"] = np.isinf(rows["estimate"])
-        rows["estimate"] = _finite_limits(rows)
-    return Entries(rows, "sacct", None, {STEP: steps}, faults | repeats, changes, notes)
+    # Format 1 made up missing limits, and read other columns for a job's size.
+    is_read_anew = (
+        ("estimate" in rows and rows["estimate"].hasnans)
+        or bool(further or moved.any() or RESIZED in changes)
+        or {"alloctres", "reqcpus"} <= set(header.names)
+    )
+    return Entries(rows, "sacct", None, {STEP: steps}, faults | extra, changes, notes, running, is_read_anew)
+
+
+def _sources(header: Header, reading: Reading, source: str) -> dict[str, str]:
+    """By field, the column that gives it."""
+    sources = sources_in(header) | dict(reading.columns)
+    sources = {field: name for field, name in sources.items() if field not in unread(sources)}
+    if absent := lacking(sources):
+        raise SchedlabError(f"{source}, line {header.line}: no column '{absent}'. Run\n{COMMAND}")
+    unneeded = ["requested_memory", "nodes"] * ("tres" in sources or "requested_memory" not in sources)
+    unneeded += ["tres", "gres", "requested_memory", "nodes", *FURTHER] * (not reading.further)
+    return {field: name for field, name in sources.items() if field not in unneeded}
 
 
 def _allocations(
@@ -82,35 +105,3 @@ def _without_an_end(rows: Rows) -> Rows:
         return {}
     has_begun = rows["start"].notna() if "start" in rows else rows["runtime"] > 0
     return {sacct_cells.PENDING: rows["end"].isna() & ~has_begun, sacct_cells.RUNNING: rows["end"].isna()}
-
-
-def _repeats(rows: Rows, ran: pd.Series) -> tuple[Rows, pd.Series]:
-    """The rows that repeat an id and are no jobs, by reason, and those that are further runs."""
-    ids, shares_id = rows["job_id"], np.zeros(len(ran), bool)
-    # Equal ids end alike, and a table of all ids at once would take ten times the memory.
-    digits = [ids.str.endswith(digit).to_numpy() for digit in string.digits]
-    for alike in (*digits, ~np.any(digits, axis=0)):
-        shares_id[alike] = ids[alike].duplicated(keep=False)
-    shares_id &= (ran & (ids != "")).to_numpy()
-    shared = pd.DataFrame(
-        {field: rows[field][shares_id] for field in ("job_id", "submit", "start", "user") if field in rows}
-    )
-    # A spreadsheet takes step 0 of job 12 for the number 12. Steps have no user.
-    has_user = shared.get("user", pd.Series("", shared.index)) != ""
-    is_step = ~has_user & has_user.groupby(shared.job_id).transform("any")
-    is_copy = shared.duplicated()
-    is_rerun = shared.job_id[~is_step & ~is_copy].duplicated()
-    is_step, is_copy, is_rerun = (
-        found.reindex(ran.index, fill_value=False) for found in (is_step, is_copy, is_rerun)
-    )
-    return {STEP: is_step, "listed twice": is_copy}, is_rerun
-
-
-def _finite_limits(rows: Rows) -> pd.Series:
-    """The run time must not stand in, or policies would know it."""
-    limits = rows["estimate"]
-    if not (is_endless := np.isinf(limits)).any():
-        return limits
-    longest = np.fmax(limits.mask(is_endless), rows["runtime"])
-    most = longest.groupby(rows["partition"]).transform("max") if "partition" in rows else longest.max()
-    return limits.mask(is_endless, most)

@@ -7,20 +7,28 @@ from schedlab.errors import SchedlabError
 from schedlab.traces.splitting import Row
 from schedlab.traces.table import Header, find_header, plain_name
 
-COMMAND = "sacct -aXP -S 2024-01-01 -o JobID,User,Partition,Submit,Start,Elapsed,Timelimit,NCPUS,State"
+COMMAND = (
+    "TZ=UTC sacct -aXPD -S 2024-01-01 -o JobID,Cluster,User,Account,QOS,Partition,Submit,Eligible,Start,End,"
+    "Elapsed,Timelimit,NNodes,AllocTRES,NodeList,State"
+)
 # By field: the columns that may give it, the best first.
 SOURCES = {
     "job_id": ("JobID", "JobIDRaw"),
     "submit": ("Submit",),
     "runtime": ("ElapsedRaw", "Elapsed"),
-    "processors": ("NCPUS", "AllocCPUS", "ReqCPUS", "AllocTRES", "ReqTRES"),
+    "processors": ("NCPUS", "AllocCPUS", "AllocTRES", "ReqCPUS", "ReqTRES"),
     "estimate": ("TimelimitRaw", "Timelimit"),
     "user": ("User", "UID"),
+    "cluster": ("Cluster",),
     "partition": ("Partition",),
     "start": ("Start",),
     "end": ("End",),
     "state": ("State",),
     "tres": ("AllocTRES", "ReqTRES"),
+    # Older exports have these in its place.
+    "gres": ("AllocGRES", "ReqGRES"),
+    "requested_memory": ("ReqMem",),
+    "nodes": ("NNodes", "AllocNodes"),
 }
 SPELLINGS = {
     spelled: name.lower()

@@ -51,18 +51,15 @@ def test_the_12_hour_clock_tells_noon_from_midnight(tmp_path):
     assert read(tmp_path, dated("1/31/2024 12:10 AM", "1/31/2024 12:10 PM"))[1][0] == 12 * 3600
 
 
-def test_estimates_in_minutes_get_a_caveat(save):
-    assert read_jobs(save(LOG), processors=4).caveats == []
-    (caveat,) = read_jobs(save(LOG.replace("3600", "60").replace("7200", "120")), processors=4).caveats
-    assert caveat.startswith("2 of 2 jobs ran past their estimate")
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (dated("01/02/2024", "02/02/2024"), "line 2, column submit.*day first or month first"),
         (dated("24/01/20", "24/01/21"), "line 2, column submit.*year first, day first or month first"),
         (LOG.replace(",", ";").replace("1500", "1.500"), "line 3, column runtime.*thousands or decimals"),
+        (LOG.replace("1500", "1.500"), "line 3, column runtime.*thousands or decimals"),
+        (LOG.replace(",4,", ",1.024,"), "line 3, column processors: '1.024' is no whole number"),
+        (LOG.replace(",4,", ",1.000,"), "line 3, column processors.*thousands or decimals"),
         (dated("45304", "45305.5"), "line 3, column submit.*spreadsheet's count of days"),
         (dated("2024-01-31", "now"), "line 3, column submit: 'now'"),
         (dated("0001-01-01 00:00:00.5", "0001-01-02"), "no usable job"),

@@ -21,6 +21,7 @@ from tests.traces.seeded import seeded
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "v1"
 EPOCH, PROCESSORS = 1_700_000_000, 8
+SECONDS = "estimate=estimate:s"
 names = st.sampled_from(["ana", "Zoë", "a,b", "c;d", 'say "e"', "=1+1", "<script>", "007", "-1"])
 seconds = st.integers(0, 2) | st.integers(0, 10**6)
 # Submit, run time, processors, estimate, user and GPUs.
@@ -74,9 +75,10 @@ def runnable(rows):
 @given(jobs, styles)
 def test_rigid_jobs_are_kept_or_counted_and_survive_conversion(save, layout, rows, style):
     rows = [(1, 5, 1, 9, "ana", 0), *rows]
-    log = read_jobs(save(layout(rows, style)), PROCESSORS)
+    # Random limits are often overrun, and would raise a doubt of their unit.
+    log = read_jobs(save(layout(rows, style)), PROCESSORS, SECONDS if layout is as_table else None)
     expected = [
-        [EPOCH + submit, min(runtime, limit or runtime), width, limit or runtime]
+        [EPOCH + submit, min(runtime, limit or runtime), width, limit]
         for submit, runtime, width, limit, *_ in runnable(rows)
     ]
     assert log.jobs.iloc[:, 1:5].to_numpy().tolist() == expected
@@ -90,7 +92,7 @@ def test_rigid_jobs_are_kept_or_counted_and_survive_conversion(save, layout, row
 @given(jobs, styles)
 def test_resources_stay_with_their_jobs(save, rows, style):
     rows = [(1, 5, 1, 9, "ana", 0), *rows]
-    log = read_demands(save(as_table(rows, style)), PROCESSORS)
+    log = read_demands(save(as_table(rows, style)), PROCESSORS, SECONDS)
     assert log.jobs[["cpus", "gpus"]].to_numpy().tolist() == [[row[2], row[5]] for row in runnable(rows)]
 
 
@@ -180,7 +182,7 @@ def test_a_damaged_file_is_read_or_refused_with_a_message(save, name, rng):
         assert found.get("jobs", found.get("nodes")) >= 1
     if name in ("sacct", "federation-trace"):
         with contextlib.suppress(SchedlabError):
-            assert (read_demands(path, 64).jobs[["runtime", "cpus", "estimate"]] >= 1).all(axis=None)
+            assert (read_demands(path, 64).jobs[["runtime", "cpus", "estimate"]] >= [1, 1, 0]).all(axis=None)
 
 
 @pytest.mark.parametrize("name", SOUND)

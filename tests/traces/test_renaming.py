@@ -11,7 +11,7 @@ TABLE = (
     "Name,Queued,Run (s),Cores,GPUs,Owner\na,2024-01-31 10:00,90,2,0,ann\nb,2024-02-01 10:00,1500,4,1,bo\n"
 )
 COLUMNS = "job_id=Name,submit=Queued,runtime=Run (s),processors=Cores,user=Owner"
-CLEAN = [["a", 0, 90, 2, 90, "ann"], ["b", 86400, 1500, 4, 1500, "bo"]]
+CLEAN = [["a", 0, 90, 2, 0, "ann"], ["b", 86400, 1500, 4, 0, "bo"]]
 
 
 def jobs_of(path, columns=COLUMNS):
@@ -69,8 +69,9 @@ def test_named_columns_make_a_batch_log_of_what_another_world_would_take(save):
         ("Queued=submit", "unknown field 'queued'.*goes after the '='"),
         (COLUMNS + ",submit=Name", "gives 'submit' twice"),
         (COLUMNS.replace("Queued", "Qeued"), "line 1: unknown column 'qeued'. Did you mean 'queued'"),
-        ("submit=At,runtime=Secs", "no header with the columns at, secs"),
-        ("submit=Queued,runtime=Run (s)", "no column 'processors'.*--columns processors=NAME"),
+        ("submit=At,runtime=Secs", "unknown column 'at'. Choose from: name, queued"),
+        ("submit=Queued", "no column 'runtime'.*--columns runtime=NAME"),
+        (COLUMNS.replace("(s)", "(s):weeks"), "After a colon, a time's unit is days, h"),
         (COLUMNS.replace("=Cores", "=Owner"), "line 2, column owner: 'ann' is not a number"),
     ],
 )

@@ -32,9 +32,9 @@ JobID|JobName|User|Partition|Submit|Start|End|Elapsed|Timelimit|NCPUS|State
 )
 CLEAN = [
     ["7", 0, 1800, 4, 86400, "ann"],
-    ["9+0", 60, 120, 3, 300, "cy"],
+    ["9+0", 60, 120, 3, 0, "cy"],
     ["9+1", 60, 120, 1, 300, "cy"],
-    ["8_1", 120, 600, 2, 86400, "bo"],
+    ["8_1", 120, 600, 2, 0, "bo"],
     ["12", 300, 60, 1, 600, "ann"],
     ["12", 1920, 600, 1, 600, "ann"],
 ]
@@ -63,7 +63,7 @@ def test_every_row_is_a_job_or_has_its_reason(save):
     assert read_jobs(save(LOG), 16).adjusted == {
         "part of a heterogeneous job, so scheduled alone": 2,
         "a further run of a requeued job": 1,
-        "no time limit, so the longest of its partition": 2,
+        "no estimate": 2,
         "run time cut to the estimate": 1,
     }
 
@@ -112,10 +112,81 @@ def test_the_federation_gets_memory_and_gpus_from_the_allocation(save):
     assert jobs[["cpus", "memory_mb", "gpus"]].to_numpy().tolist() == [[2, 1536, 0], [1, 0, 0], [4, 500, 2]]
 
 
+def demands(save, header, *cells):
+    rows = "".join(f"{job}|2024-01-31|00:01:00|{each}\n" for job, each in enumerate(cells))
+    return read_demands(save(f"JobID|Submit|Elapsed|{header}\n{rows}"), 8)
+
+
+def test_gpus_count_once_whether_recorded_by_type_in_total_or_both(save):
+    lists = ["gres/gpu:a100=4", "gres/gpu:a100=1,gres/gpu:1g.5gb=2", "gres/gpu:a100=1,gres/gpu=3"]
+    lists += ["gres/gpumem=40G", "gres/shard=2", "gres/fpga=1"]
+    log = demands(save, "AllocTRES", *(f"cpu=1,{each},mem=1G" for each in lists))
+    assert log.jobs.gpus.tolist() == [4, 3, 3, 0, 1, 0]
+    assert re.search(r"1 \(a share of a GPU.*1 \(asks for a generic resource other", log.caveats[0])
+
+
+def test_older_exports_give_gpus_and_memory_in_columns_of_their_own(save):
+    cells = ["2|2|gpu:2|4Gn", "2|1|gpu:tesla:3,gpu:k80:1|500Mc", "2|1|gpu|2G", "2|1||"]
+    log = demands(save, "NCPUS|NNodes|ReqGRES|ReqMem", *cells)
+    assert log.jobs[["gpus", "memory_mb"]].to_numpy().tolist() == [[2, 8192], [4, 1000], [1, 2048], [0, 0]]
+    assert "1 (unknown memory, so none is held)" in log.caveats[0]
+
+
+def test_what_was_allocated_goes_before_what_was_requested(save):
+    log = save("JobID|Submit|Elapsed|ReqCPUS|AllocTRES\n1|2024-01-31|01:00:00|1|cpu=128,mem=250G,node=1\n")
+    assert read_jobs(log, 128).jobs.processors.tolist() == [128]
+
+
+def hourly(*rows):
+    """Each is a job's id, its start in hours, its hours, its processors and its state."""
+    lines = [
+        f"{job}|ann|{f'2024-01-31T{10 + at}:00:00|' * 2}0{hours}:00:00|04:00:00|{cpus}|{state}"
+        for job, at, hours, cpus, state in rows
+    ]
+    return "\n".join(["JobID|User|Submit|Start|Elapsed|Timelimit|NCPUS|State", *lines])
+
+
+def test_a_resized_job_is_one_job(save):
+    shrunk = [(7, 0, 1, 16, "RESIZING"), (7, 1, 1, 8, "RESIZING"), (7, 2, 1, 4, "COMPLETED")]
+    requeued = [(8, 3, 1, 2, "REQUEUED"), (8, 4, 1, 2, "RESIZING"), (8, 5, 2, 1, "COMPLETED")]
+    unfinished = [(9, 6, 1, 2, "RESIZING"), (9, 7, 1, 1, "RUNNING"), (10, 8, 1, 2, "RESIZING")]
+    path = save(hourly(*shrunk, *requeued, *unfinished, shrunk[0]))
+    jobs, dropped = jobs_of(path)
+    assert [job[:5] for job in jobs] == [
+        ["7", 0, 3 * 3600, 16, 14400],
+        ["8", 3 * 3600, 3600, 2, 14400],
+        ["8", 4 * 3600, 3 * 3600, 2, 14400],
+    ]
+    assert dropped == {"still running": 3, "listed twice": 1, "a further part of a resized job": 3}
+
+
+CLUSTERS = """\
+JobID|Cluster|Partition|Submit|Start|Elapsed|NCPUS|State
+7|north|main|2024-01-31T10:00:00|2024-01-31T10:00:00|01:00:00|8|COMPLETED
+7|south|main|2024-01-31T10:00:00|2024-01-31T10:00:00|01:00:00|8|COMPLETED
+8|north|gpu|2024-01-31T10:10:00|2024-01-31T11:00:00|01:00:00|4|COMPLETED
+"""
+
+
+@pytest.mark.parametrize("log", [CLUSTERS, CLUSTERS.replace("Elapsed", "runtime").replace("|", ",")])
+def test_several_clusters_are_never_taken_for_one_machine(save, log):
+    found = inspect_trace(save(log))
+    assert (found["clusters"], found["dropped"], found["load"]) == ({"north": 2, "south": 1}, {}, None)
+    assert list(found["adjusted"]) == ["no estimate"]
+    for partition in (None, "main"):
+        with pytest.raises(SchedlabError, match=r"2 clusters: north, south\. Pick one"):
+            read_jobs(save(log), 8, partition=partition)
+    picked = {"North": ["7", "8"], "north/gpu": ["8"], "gpu": ["8"], "south/main": ["7"]}
+    for partition, ids in picked.items():
+        assert read_jobs(save(log), 8, partition=partition).jobs.job_id.tolist() == ids
+    assert len(read_jobs(save(CLUSTERS.replace("7|south", "9|south")), 8, "cluster=none").jobs) == 3
+    assert read_demands(save(log), 8).jobs.job_id.tolist() == ["north/7", "south/7", "north/8"]
+
+
 def test_a_bar_in_either_of_two_free_texts_is_placed_by_the_times(save):
     log = "JobID|JobName|User|Submit|Elapsed|NCPUS|Comment\n"
     log += "1|a|b|ann|2024-01-31T10:00:00|00:01:00|2|\n2|a|bo|2024-01-31T10:00:00|00:01:00|3|x|y\n"
-    assert jobs_of(save(log))[0] == [["1", 0, 60, 2, 60, "ann"], ["2", 0, 60, 3, 60, "bo"]]
+    assert jobs_of(save(log))[0] == [["1", 0, 60, 2, 0, "ann"], ["2", 0, 60, 3, 0, "bo"]]
 
 
 def test_a_partition_is_picked(save):
@@ -150,7 +221,7 @@ def test_without_the_machines_size_the_peak_is_suggested(save):
         (LOG.partition("\n")[2], "not with -P and a header"),
         ("JobID    State\n------ -------\n7      FAILED\n", "not with -P and a header"),
         ('{"jobs": [], "meta": {"plugin": {"data_parser": "v0.0.40"}}}', "not with -P and a header"),
-        (without("Submit"), "line 1: no column 'Submit'. Run\nsacct"),
+        (without("Submit"), "line 1: no column 'Submit'. Run\nTZ=UTC sacct -aXPD"),
         (without("Elapsed", "End"), "no column 'Elapsed'"),
         (LOG[:-30], "line 14.*cut off"),
         (LOG.replace("00:20:00", "20"), "line 7, column timelimit: '20' may be seconds, minutes or days"),

@@ -93,7 +93,8 @@ def paper_state(batch: Any) -> np.ndarray:
     specs, job = batch.specs, _jobs(batch)
     in_use = (specs["capacity"] - batch.sites["free"][:, :-1]) * specs["per_unit"]
     asked = job["need"] * specs["per_federal_unit"][0]
-    return np.hstack([in_use.reshape(len(job), -1), asked, job["estimate"][:, None], _fits(batch, job)])
+    estimate = batch.broker["estimate"][:, None]
+    return np.hstack([in_use.reshape(len(job), -1), asked, estimate, _fits(batch, job)])
 
 
 def _jobs(batch: Any) -> np.ndarray:

@@ -31,12 +31,13 @@ if TYPE_CHECKING:
     from schedlab.agents.card import Card
 
 WAIT, ARRIVE, START, END, CANCEL = range(5)
+ENDLESS = 2**40
 
 
 class Job(msgspec.Struct):
     id: Hashable
     processors: AtLeastOne
-    estimate: Positive
+    estimate: Positive | None = None
     user: Hashable = ""
 
 
@@ -58,12 +59,13 @@ class BatchObserver:
         refuse_repeat(self._running, job.id, "running job")
         if job.processors > self._processors:
             raise SchedlabError(f"job {job.id!r} needs {job.processors} processors, of {self._processors}.")
-        time, index, limit = self._clock.advance(now), len(self._ids), max(1, round(job.estimate))
+        time, index = self._clock.advance(now), len(self._ids)
+        limit = 0 if job.estimate is None else max(1, round(job.estimate))
         groups = (job.user,), (job.user, job.processors, limit)
         earlier = [self._latest_of_group.get(group, NOBODY) for group in groups]
         self._latest_of_group |= dict.fromkeys(groups, index)
         # Until its end is known, a job is taken to run to its limit.
-        row = np.array([(time, limit, limit, job.processors, earlier, NOBODY)], TABLE)
+        row = np.array([(time, limit or ENDLESS, limit, job.processors, earlier, NOBODY)], TABLE)
         self._mirror.replace(table=with_rows(self._mirror.state.table, index, row))
         self._mirror.make_room(index + 2, "jobs", "queue", "legal", "holds", "forecasts")
         self._mirror.make_room(2 * index + 2, "groups")
@@ -79,7 +81,9 @@ class BatchObserver:
     def ending(self, job_id: Hashable, now: float) -> None:
         """It ends in this second, but other events come first. So it hasn't outlived a prediction of now."""
         job = self._mirror.state.jobs[known(self._running, job_id, "running job")]
-        job.runtime = min(max(self._clock.advance(now) - job.start, 1), job.limit)
+        job.runtime = min(
+            max(self._clock.advance(now) - job.start, 1), ENDLESS if job.is_guessed else job.limit
+        )
 
     def finished(self, job_id: Hashable, now: float) -> None:
         self.ending(job_id, now)

@@ -137,7 +137,7 @@ def _fill(state: State, episodes: Any, places: Any) -> None:
     for job in range(1, len(places)):
         cluster, ran = places[job, 0], places[job, 1]
         site, queue = state.sites[cluster], state.queues[cluster]
-        enqueue(site, queue, state.specs[cluster], job, state.table[job])
+        enqueue(site, queue, state.specs[cluster], job, state.table[job], state.table[job].estimate)
         entry = queue[site.tail - 1]
         entry.limit = max(entry.limit - max(ran, 0), 1)
         for resource in range(RESOURCES):

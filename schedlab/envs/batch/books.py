@@ -26,7 +26,7 @@ def arrive(state: State) -> None:
     index = machine.arrived
     job, row = state.jobs[index], state.table[machine.first + index]
     job.submit, job.limit, job.width, job.runtime = machine.now, row.estimate, row.width, row.runtime
-    job.start, job.corrections = NOBODY, 0
+    job.start, job.corrections, job.is_guessed = NOBODY, 0, row.estimate == 0
     history.note_arrival(state, index)
     job.estimate = predictors.predict(state, index)
     queued = state.queue[machine.waiting]
@@ -83,7 +83,7 @@ def end(state: State, index: int) -> None:
         remove(state.holds, machine.holding, index)
         machine.holding -= 1
     history.note_end(state, job)
-    if state.config.predictor != ESTIMATE:
+    if state.config.predictor != ESTIMATE or job.is_guessed:
         predictors.learn(state, index)
         _predict_again(state, job.group[USER])
 

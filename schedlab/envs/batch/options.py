@@ -3,13 +3,13 @@
 from typing import Annotated, Literal
 
 from schedlab.settings import Settings, about
-from schedlab.traces.options import Columns, Partition, Processors, require_log
+from schedlab.traces.options import Columns, Estimates, Partition, Processors, require_log
 
 Predictor = Literal["estimate", "last2", "okcm"]
 
 
 class BatchOptions(Settings):
-    trace: Annotated[str | None, about("an SWF, sacct or CSV log; without one, a generated workload")] = None
+    trace: Annotated[str | None, about("a log of rigid jobs; without one, a generated workload")] = None
     processors: Processors | None = None
     objective: Annotated[Literal["slowdown", "wait", "utilisation"], about("what to optimise")] = "slowdown"
     guard_hours: Annotated[
@@ -22,6 +22,7 @@ class BatchOptions(Settings):
     window: Annotated[int, about("jobs in an episode", ge=2)] = 1024
     columns: Columns = None
     partition: Partition = None
+    estimates: Estimates | None = None
 
     def __post_init__(self) -> None:
         require_log(self.trace, self.columns, self.partition)

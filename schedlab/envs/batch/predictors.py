@@ -1,11 +1,15 @@
 """The run time that a scheduler expects of a job. Only the user's estimate kills it."""
 
+from typing import Any
+
 from schedlab.envs.batch import okcm
-from schedlab.envs.batch.state import ESTIMATE, LAST2, OKCM, USER, State
+from schedlab.envs.batch.state import ALIKE, ESTIMATE, LAST2, OKCM, USER, State
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.guesses import FIRST_GUESS_S, outlived
 
 # What okcm adds to a prediction that has been outlived once, twice and so on (Tsafrir et al., TPDS 2007).
 EXTENSIONS_S = (60, 300, 900, 1800, 3600, 7200, 18_000, 36_000, 72_000, 180_000, 360_000)
+GUESS_MARGIN = 2
 
 
 @rule
@@ -17,6 +21,8 @@ def forget(state: State) -> None:
 @rule
 def predict(state: State, index: int) -> int:
     job, predictor = state.jobs[index], state.config.predictor
+    if job.is_guessed:
+        job.limit = _guess_limit(state, job)
     if predictor == ESTIMATE:
         return int(job.limit)
     seconds = state.groups[job.group[USER]].last2 if predictor == LAST2 else okcm.predict(state, index)
@@ -26,9 +32,21 @@ def predict(state: State, index: int) -> int:
 
 
 @rule
+def _guess_limit(state: State, job: Any) -> int:
+    """Like a user's estimate, it is meant to be enough."""
+    user, alike = state.groups[job.group[USER]], state.groups[job.group[ALIKE]]
+    nearest = alike if alike.finished > 0 else user
+    if nearest.finished == 0:
+        return FIRST_GUESS_S
+    return int(GUESS_MARGIN * max(nearest.last, nearest.previous, nearest.typical))
+
+
+@rule
 def correct(state: State, index: int) -> int:
     """A longer prediction for a running job that has outlived its own."""
     job = state.jobs[index]
+    if job.estimate >= job.limit:
+        return outlived(job.estimate)
     if state.config.predictor != OKCM or job.corrections == len(EXTENSIONS_S):
         return int(job.limit)
     job.corrections += 1

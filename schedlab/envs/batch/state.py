@@ -18,15 +18,17 @@ SLOWDOWN_FLOOR_S = 10
 USER, ALIKE = 0, 1
 
 # The whole workload, shared and read-only. `earlier` and `later` link the jobs of each group.
+# An unknown estimate is 0.
 TABLE = record(submit="i8", runtime="i8", estimate="i8", width="i8", earlier="2i4", later="2i4")
 CONFIG = record(processors="i8", per_processor="f8", guard_s="i8", objective="i8", predictor="i8")
 # A job and a group fill one cache line each. Indices are unsigned, which spares the check for negative ones.
 JOB = record(
     submit="i8",
-    limit="i8",  # The user's estimate.
+    limit="i8",  # The user's estimate, or else a guess that doesn't kill the job.
     estimate="i8",  # The run time that is expected now.
     width="i4",
-    corrections="i4",
+    corrections="i2",
+    is_guessed="i2",
     group="2u4",
     since_previous_submit="i8",
     runtime="i8",

@@ -15,6 +15,7 @@ from schedlab.envs.batch.features import PICK_JOB
 from schedlab.envs.batch.options import BatchOptions, Predictor
 from schedlab.envs.batch.state import CONFIG, ESTIMATE, State, allocate, view
 from schedlab.envs.world import Rules, World
+from schedlab.traces import estimates
 from schedlab.traces.splits import Parts
 
 if TYPE_CHECKING:
@@ -44,11 +45,20 @@ class BatchWorld(World):
         self.description = f"{source}, {len(self.log.jobs):,} jobs on {self.log.processors:,} processors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.
         self.workload_id = self.log.digest if options.trace else f"generated-{self.log.processors}"
-        self.caveats = self.log.caveats
+        if options.trace:
+            self.workload_details, self.is_read_anew = self.log.details, self.log.is_read_anew
+        jobs, is_exact = self.log.jobs, options.estimates == "exact"
+        self.reveals_future = is_exact or estimates.are_run_times(jobs)
+        self.caveats = [*self.log.caveats, *estimates.caveats(jobs, is_exact=is_exact)]
         if (name := options.predictor) not in (None, "estimate"):
             self.caveats.append(f"with --predictor {name}, a baseline such as easy plays as easy+{name}.")
-        self._table = workload.job_table(self.log.jobs)
-        self._job_ids = self.log.jobs.job_id.array
+        self._table = workload.job_table(estimates.made_exact(jobs) if is_exact else jobs)
+        self._job_ids = jobs.job_id.array
+        self._has_guesses = not self._table["estimate"].all()
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        return self.log.jobs[["submit", "runtime", "processors"]].to_numpy() if self.options.trace else None
 
     def with_predictor(self, name: Any) -> World:
         if name == (self.options.predictor or "estimate"):
@@ -73,6 +83,9 @@ class BatchWorld(World):
                 "estimate": jobs["limit"],
             }
         )
+        if self._has_guesses:
+            schedule["predicted"] = schedule.estimate
+            schedule["estimate"] = schedule.estimate.astype("Int64").mask(jobs["is_guessed"] > 0)
         if state.config.predictor != ESTIMATE:
             schedule["predicted"] = state.forecasts["seconds"][:length]
         return schedule

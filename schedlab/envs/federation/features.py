@@ -50,7 +50,7 @@ def describe(state: State, cluster: int) -> Cluster:
         share, load = max(share, need * per_unit), max(load, site.asked[resource] * per_unit)
         if need > 0:
             load_with = max(load_with, (site.asked[resource] + need) * per_unit)
-    duration = float(at_speed(row.estimate, spec))
+    duration = float(at_speed(broker.estimate, spec))
     return Cluster(
         float(site.start_in),
         duration,
@@ -82,7 +82,7 @@ def survey(state: State) -> Job:
     for cluster in range(len(state.specs)):
         waiting += state.sites[cluster].tail - state.sites[cluster].head
     return Job(
-        float(row.estimate),
+        float(state.broker.estimate),
         row.need[CPUS] * per_unit[CPUS],
         row.need[MEMORY] * per_unit[MEMORY],
         row.need[GPUS] * per_unit[GPUS],

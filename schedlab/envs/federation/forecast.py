@@ -16,9 +16,9 @@ def at_speed(seconds: int, spec: Any) -> int:
 
 
 @rule
-def enqueue(site: Any, queue: Any, spec: Any, job: int, row: Any) -> None:
+def enqueue(site: Any, queue: Any, spec: Any, job: int, row: Any, estimate: int) -> None:
     entry = queue[site.tail]
-    entry.job, entry.limit, entry.end = job, at_speed(row.estimate, spec), at_speed(row.runtime, spec)
+    entry.job, entry.limit, entry.end = job, at_speed(estimate, spec), at_speed(row.runtime, spec)
     for resource in range(RESOURCES):
         entry.need[resource] = row.need[resource]
     site.tail += 1
@@ -43,7 +43,7 @@ def forecast_wait(state: State, cluster: int, row: Any) -> int:
         return int(site.shadow - site.now)
     if spec.backfills and fits(row.need, site.free):
         reserve(site, holds, state.queues[cluster, site.head].need)
-        if can_backfill(site, row.need, at_speed(row.estimate, spec)):
+        if can_backfill(site, row.need, at_speed(state.broker.estimate, spec)):
             return 0
     if site.tail - site.head > LONGEST_PLAYED_QUEUE:
         return max(1, int(backlog(site, spec)))
@@ -61,7 +61,7 @@ def _played_out(state: State, cluster: int, row: Any) -> int:
         queue[position] = state.queues[cluster, real.head + position]
     for position in range(site.running):
         holds[position] = state.holds[cluster, position]
-    enqueue(site, queue, spec, job, row)
+    enqueue(site, queue, spec, job, row, state.broker.estimate)
     while site.head < site.tail and queue[site.tail - 1].job == job:
         site.now = holds[site.running - 1].limit
         while site.running > 0 and holds[site.running - 1].limit == site.now:

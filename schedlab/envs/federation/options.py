@@ -4,13 +4,13 @@ from typing import Annotated
 
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
-from schedlab.traces.options import Columns, Partition, Processors, require_log
+from schedlab.traces.options import Columns, Estimates, Partition, Processors, require_log
 
 GENERATED_LOAD = 0.8
 
 
 class FederationOptions(Settings):
-    trace: Annotated[str | None, about("an SWF, sacct or CSV log; without one, a generated workload")] = None
+    trace: Annotated[str | None, about("a log of rigid jobs; without one, a generated workload")] = None
     cluster: Annotated[str | None, about("a TOML file that describes your clusters")] = None
     processors: Processors | None = None
     load: (
@@ -23,6 +23,7 @@ class FederationOptions(Settings):
     window: Annotated[int, about("jobs in an episode", ge=2)] = 2048
     columns: Columns = None
     partition: Partition = None
+    estimates: Estimates | None = None
 
     def __post_init__(self) -> None:
         require_log(self.trace, self.columns, self.partition)

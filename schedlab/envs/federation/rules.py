@@ -11,6 +11,7 @@ from schedlab.envs.federation.balance import imbalance_between, imbalance_within
 from schedlab.envs.federation.forecast import at_speed, enqueue, forecast_wait
 from schedlab.envs.federation.scheduler import fits, release, start_jobs
 from schedlab.envs.federation.state import NEVER, RESOURCES, State
+from schedlab.envs.guesses import FIRST_GUESS_S, outlived
 from schedlab.envs.world import FINISHED
 
 
@@ -56,6 +57,7 @@ def reset(state: State, episode: Any) -> None:
     broker.first, broker.length, broker.load = episode.first, episode.length, episode.load
     broker.began = broker.now = state.table[episode.first].submit
     broker.sent, broker.latest, broker.slowed = 0, -1, 0.0
+    broker.ended = broker.ended_s = 0
     for cluster in range(len(state.specs)):
         site = state.sites[cluster]
         site.now, site.next_end = broker.now, NEVER
@@ -64,7 +66,7 @@ def reset(state: State, episode: Any) -> None:
         for resource in range(RESOURCES):
             site.free[resource] = state.specs[cluster].capacity[resource]
             site.asked[resource], site.work[resource] = 0, 0.0
-    _list_clusters(state)
+    _arrive(state)
 
 
 @rule
@@ -81,7 +83,7 @@ def act(state: State, cluster: int) -> None:
     if arrival == NEVER:
         state.turn.status = FINISHED
         return
-    _list_clusters(state)
+    _arrive(state)
     if state.turn.choices > 1:
         row = state.table[broker.first + broker.sent]
         for index in range(state.turn.choices):
@@ -89,10 +91,14 @@ def act(state: State, cluster: int) -> None:
 
 
 @rule
-def _list_clusters(state: State) -> None:
-    need, count = state.table[state.broker.first + state.broker.sent].need, 0
+def _arrive(state: State) -> None:
+    broker, count = state.broker, 0
+    row = state.table[broker.first + broker.sent]
+    broker.estimate = row.estimate
+    if row.estimate == 0:
+        broker.estimate = broker.ended_s // broker.ended if broker.ended else FIRST_GUESS_S
     for cluster in range(len(state.specs)):
-        if fits(need, state.specs[cluster].capacity):
+        if fits(row.need, state.specs[cluster].capacity):
             state.legal[count] = cluster
             count += 1
     state.turn.choices = count
@@ -102,7 +108,7 @@ def _list_clusters(state: State) -> None:
 def _send(state: State, cluster: int) -> None:
     broker, site, spec = state.broker, state.sites[cluster], state.specs[cluster]
     row, job = state.table[broker.first + broker.sent], state.jobs[broker.sent]
-    enqueue(site, state.queues[cluster], spec, broker.sent, row)
+    enqueue(site, state.queues[cluster], spec, broker.sent, row, broker.estimate)
     entry = state.queues[cluster, site.tail - 1]
     job.submit, job.cluster = broker.now, cluster
     for resource in range(RESOURCES):
@@ -123,9 +129,30 @@ def _run_until(state: State, cluster: int, time: int, has_changed: bool) -> None
             break
         _pass_time(site, spec, site.next_end)
         _complete(state, cluster)
+        _extend_guesses(state, cluster)
         has_changed = True
     if time != NEVER:
         _pass_time(site, spec, time)
+        _extend_guesses(state, cluster)
+
+
+@rule
+def _extend_guesses(state: State, cluster: int) -> None:
+    site, holds = state.sites[cluster], state.holds[cluster]
+    while site.running > 0 and holds[site.running - 1].limit <= site.now:
+        # The row for forecasts is free, and keeps the job while others move up.
+        spare = state.holds[len(state.specs)]
+        spare[0] = holds[site.running - 1]
+        hold, position = spare[0], site.running - 1
+        start = hold.end - at_speed(state.table[state.broker.first + hold.job].runtime, state.specs[cluster])
+        limit = start + outlived(hold.limit - start)
+        for resource in range(RESOURCES):
+            site.work[resource] += float(hold.need[resource]) * (limit - hold.limit)
+        hold.limit = limit
+        while position > 0 and holds[position - 1].limit <= limit:
+            holds[position] = holds[position - 1]
+            position -= 1
+        holds[position] = hold
 
 
 @rule
@@ -151,6 +178,8 @@ def _complete(state: State, cluster: int) -> None:
             continue
         job, runtime = state.jobs[hold.job], state.table[state.broker.first + hold.job].runtime
         job.start, job.end = site.now - at_speed(runtime, state.specs[cluster]), site.now
+        state.broker.ended += 1
+        state.broker.ended_s += runtime
         release(site, hold)
         for resource in range(RESOURCES):
             site.asked[resource] -= hold.need[resource]

@@ -13,6 +13,7 @@ RESOURCES = 3
 NEVER = 2**62
 
 # The whole workload, shared and read-only. Run times and estimates are at a speed of 1.
+# An unknown estimate is 0.
 TABLE = record(submit="i8", runtime="i8", estimate="i8", need="3i4")
 # A cluster, shared and read-only.
 SPEC = record(
@@ -49,6 +50,9 @@ BROKER = record(
     began="i8",
     now="i8",
     sent="i8",  # Also the index of the job that is being sent.
+    estimate="i8",  # That job's, or else a guess.
+    ended="i8",
+    ended_s="i8",  # The run times of those jobs, at a speed of 1.
     latest="i8",  # The cluster that took the job before it.
     slowed="f8",  # Run times of the jobs sent, less what they would be at a speed of 1.
 )

@@ -1,6 +1,7 @@
 """From the world's options to the jobs and clusters that its rules read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Workload(NamedTuple):
         return float((work[supply > 0] / supply[supply > 0]).max()) / span if span else None
 
     def with_jobs(self, jobs: pd.DataFrame, caveats: Sequence[str] = ()) -> "Workload":
-        return self._replace(log=DemandLog(jobs, self.log.processors, [*self.log.caveats, *caveats]))
+        return self._replace(log=replace(self.log, jobs=jobs, caveats=[*self.log.caveats, *caveats]))
 
 
 def load_workload(options: FederationOptions) -> Workload:
@@ -85,7 +86,7 @@ def _stretched(workload: Workload, load: float, source: str) -> Workload:
     if offered is None:
         raise SchedlabError(f"the jobs of {source} all arrive at once, so --load can't stretch them.")
     submit = int(jobs.submit[0]) + np.floor((jobs.submit - jobs.submit[0]) * offered / load).astype(np.int64)
-    return workload.with_jobs(jobs.assign(submit=submit))
+    return workload.with_jobs(jobs.assign(submit=submit, logged_submit=jobs.submit))
 
 
 def job_table(jobs: pd.DataFrame) -> np.ndarray:

@@ -14,6 +14,7 @@ from schedlab.envs.federation.options import GENERATED_LOAD, FederationOptions
 from schedlab.envs.federation.state import State, allocate, view
 from schedlab.envs.federation.workload import cluster_table, job_table, load_workload
 from schedlab.envs.world import Rules, Tail, World
+from schedlab.traces import estimates
 from schedlab.traces.federation.model import RESOURCES
 from schedlab.traces.splits import Parts
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 class FederationWorld(World):
     name = "federation"
+    options: FederationOptions
     rules = Rules(view, rules.reset, rules.act, rules.totals, (PICK_CLUSTER,), None, rules.shaped_reward)
     objective = measures.OBJECTIVE
     tail = Tail("end", "completion time", "took")
@@ -33,14 +35,25 @@ class FederationWorld(World):
         self.log, self.federation, self.capacities = workload
         jobs, source = self.log.jobs, Path(options.trace).name if options.trace else "a generated workload"
         self.parts = Parts(len(jobs), options.window, options.trace or source, training_overlap=1)
-        self.load, self.caveats = options.load or workload.load, self.log.caveats
+        self.load, is_exact = options.load or workload.load, options.estimates == "exact"
+        self.caveats = [*self.log.caveats, *estimates.caveats(jobs, is_exact=is_exact)]
+        self.reveals_future = is_exact or estimates.are_run_times(jobs)
         count = len(self.capacities)
         self.description = f"{source}, {len(jobs):,} jobs on {count} cluster{'s' * (count > 1)}"
         self.description += f" of {Path(options.cluster).name}" if options.cluster else ""
-        self._table, self._specs = job_table(jobs), cluster_table(self.federation, self.capacities)
+        self._table = job_table(estimates.made_exact(jobs) if is_exact else jobs)
+        self._specs = cluster_table(self.federation, self.capacities)
         # Generated jobs may differ in a last digit between platforms, so they go by name.
         named = self.log.digest if options.trace else f"generated-{options.load or GENERATED_LOAD:g}"
         self.workload_id = f"{named}-{self._clusters_digest()}"
+        if options.trace:
+            self.workload_details, self.is_read_anew = self.log.details, self.log.is_read_anew
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        jobs = self.log.jobs
+        traits = [jobs.get("logged_submit", jobs.submit), jobs.runtime, jobs.cpus]
+        return np.column_stack(traits) if self.options.trace else None
 
     def _clusters_digest(self) -> str:
         numbers = np.column_stack([self._specs[name] for name in ("capacity", "speed", "backfills")])

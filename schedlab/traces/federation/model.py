@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from schedlab.traces import estimates
+
 RESOURCES = ("cpus", "memory_mb", "gpus")
 MB_PER_GB = 1024
 
@@ -17,9 +19,15 @@ class DemandLog:
     processors: int
     """The size of the machine that the log was taken on."""
     caveats: Sequence[str] = ()
+    is_read_anew: bool = False
+    """As `World.is_read_anew`."""
 
     @property
     def digest(self) -> str:
         """The same for the same jobs, whatever the file's name or format. Checkpoints hold it."""
-        numbers = self.jobs[["submit", "runtime", "estimate", *RESOURCES]].to_numpy("<i8")
-        return hashlib.sha256(numbers.tobytes()).hexdigest()[:16]
+        return estimates.digest(self.jobs, ["submit", "runtime", "estimate", *RESOURCES])
+
+    @property
+    def details(self) -> str:
+        """A digest of which jobs have no estimate."""
+        return hashlib.sha256((self.jobs.estimate == 0).to_numpy().tobytes()).hexdigest()[:16]

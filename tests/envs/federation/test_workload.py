@@ -86,8 +86,11 @@ def test_memory_and_gpus_stay_with_their_jobs_when_rows_are_dropped_and_sorted(t
 
 def test_memory_without_its_unit_is_not_passed_over_in_silence(tmp_path):
     (tmp_path / "jobs.csv").write_text("submit,runtime,estimate,processors,memory\n0,5,5,1,8\n")
-    world = make_world("federation", {"trace": tmp_path / "jobs.csv", "processors": 64})
-    assert world.caveats == ["the column 'memory' isn't read. Give memory in one named memory_gb."]
+    options = {"trace": tmp_path / "jobs.csv", "processors": 64}
+    with pytest.raises(SchedlabError, match="column memory: '8' has no unit"):
+        make_world("federation", options)
+    (tmp_path / "jobs.csv").write_text("submit,runtime,estimate,processors,mem_per_cpu\n0,5,5,1,8\n")
+    assert make_world("federation", options).caveats[0].startswith("the column 'mem_per_cpu' isn't read.")
 
 
 def test_resources_stay_with_jobs_that_share_an_id_and_survive_conversion(tmp_path):
