@@ -15,6 +15,7 @@ from schedlab.traces.splits import MIN_JOBS, part_sizes
 FIRST_GUESS_MS = 1000
 # Added before taking logarithms, so that tasks of no length don't drag a mean to nothing.
 SHIFT_MS = 1000
+RECURRING = "without arrival times the jobs recur, so policies know each stage's mean duration from its past."
 _ORACLES = "which no scheduler could know. So every policy is an oracle."
 
 
@@ -33,7 +34,6 @@ def estimates(log: DagLog, *, exact: bool) -> Estimates:
     given = [(stage.declared, round(stage.estimate)) for stage in recorded if stage.declared]
     are_exact = are_run_times(pd.DataFrame(given, columns=["estimate", "runtime"]))
     caveats = [f"the trace's estimates are the true mean durations, {_ORACLES}"] * are_exact
-    # A pool's jobs recur, and take as long each time, so their past tells.
     is_guessed = log.is_timed and len(given) < len(recorded)
     past = part_sizes(len(log.jobs))[0] if len(log.jobs) >= MIN_JOBS else 0
     if is_guessed:
@@ -42,6 +42,8 @@ def estimates(log: DagLog, *, exact: bool) -> Estimates:
             f"{len(recorded) - len(given):,} stages have no estimate, so a task's duration {how}. "
             "To tell policies the true ones, as some papers do, give --estimates exact."
         )
+    elif len(given) < len(recorded):
+        caveats.append(RECURRING)
     guesses = _guesses(log.jobs, past) if is_guessed else map(means, log.jobs)
     task_ms = [list(map(_known, job.stages, own)) for job, own in zip(log.jobs, guesses, strict=True)]
     return Estimates(task_ms, are_exact, caveats)

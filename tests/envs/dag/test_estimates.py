@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import schedlab
-from schedlab.envs.dag.estimates import estimates
+from schedlab.envs.dag.estimates import RECURRING, estimates
 from schedlab.envs.registry import make_world
 from schedlab.traces.dag.formats import read_dags
 from tests.dags import PLAIN, ends, played, trace_of, world_of
@@ -63,6 +63,7 @@ def test_a_guess_comes_from_the_most_alike_stages(tmp_path):
 
 def test_a_pools_jobs_recur_so_their_means_are_known(tmp_path):
     assert told(tmp_path, ["a,,s,,2,1 2", "b,,s,,1,9"]) == [[1500], [9000]]
+    assert world_of(tmp_path, ["a,,s,,2,1 2"]).caveats == [RECURRING]
 
 
 def test_a_logs_jobs_have_traits_and_a_pools_have_none(tmp_path):
