@@ -46,7 +46,7 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     needs_peak = "start" in rows and not reading.processors
     running = clocks.surely_running(rows, is_local=is_local) if needs_peak else None
     moved, notes = clocks.correct(rows) if is_local else (np.False_, [])
-    notes += [] if faults else ["the log has neither State nor End, so running jobs count as finished."]
+    notes += [] if faults else ["the log has no State, End or Start, so running jobs count as finished."]
     if "runtime" not in rows:
         rows["runtime"] = rows["end"] - rows["start"]
     rows.pop("end", None)
@@ -101,7 +101,12 @@ def _allocations(
 
 def _without_an_end(rows: Rows) -> Rows:
     """Where no State tells which jobs are unfinished."""
-    if "end" not in rows:
+    if "end" not in rows and "start" not in rows:
         return {}
+    if "end" not in rows:
+        # Elapsed counts up to the export, so all running jobs seem to end in that last second.
+        ends = rows["start"] + rows["runtime"]
+        is_last = ends == ends.max()
+        return {sacct_cells.RUNNING: is_last & (rows["start"][is_last].nunique() > 1)}
     has_begun = rows["start"].notna() if "start" in rows else rows["runtime"] > 0
     return {sacct_cells.PENDING: rows["end"].isna() & ~has_begun, sacct_cells.RUNNING: rows["end"].isna()}

@@ -105,6 +105,13 @@ def test_raw_columns_count_seconds_and_minutes(save):
     assert "running jobs count as finished" in read_jobs(save(log), 16).caveats[0]
 
 
+def test_jobs_that_all_end_in_the_last_second_were_still_running(save):
+    times = [("10:00", "00:30"), ("10:10", "00:50"), ("10:40", "00:20")]
+    rows = [f"{job}|2024-01-31|2024-01-31T{start}:00|{took}:00|1" for job, (start, took) in enumerate(times)]
+    assert jobs_of(save("\n".join(["JobID|Submit|Start|Elapsed|NCPUS", *rows])))[1] == {"still running": 2}
+    assert jobs_of(save("\n".join(["JobID|Submit|Start|Elapsed|NCPUS", *rows[:2]])))[1] == {}
+
+
 def test_the_federation_gets_memory_and_gpus_from_the_allocation(save):
     rows = [f"{job}|2024-01-31|00:01:00|{tres}\n" for job, tres in enumerate(["cpu=2,mem=1.5G", "cpu=1"])]
     rows.append("2|2024-01-31|00:01:00|billing=9,cpu=4,gres/gpu:a100=2,gres/gpu=2,mem=500M,node=1\n")
