@@ -217,8 +217,11 @@ def world_of(path: PathLike) -> str:
 
 
 def _world_for(path: PathLike, options: dict[str, Any]) -> str:
-    """A table whose columns the user names is a log of rigid jobs, whatever it looks like."""
-    return "batch" if options.get("columns") else world_of(path)
+    """The options of a log of rigid jobs make a table one, though it has a column of GPUs, say."""
+    if options.get("columns"):
+        return "batch"
+    world = world_of(path)
+    return "batch" if world == "gpu" and (options.get("processors") or options.get("partition")) else world
 
 
 def _family(world: str) -> Family:

@@ -42,7 +42,9 @@ def test_a_cpu_log_may_have_a_column_of_gpus(save):
     log = "job,user,gpu_num,cpu_num,node_num,submit_time,run_time,wall_time\n1,ann,0,32,2,1000,500,600\n"
     for world in (None, "batch"):
         assert inspect_trace(save(log), world=world)["processors"] == 32
-    assert read_demands(save(log.replace("ann,0", "ann,2")), 32).jobs.gpus.tolist() == [2]
+    with_gpus = save(log.replace("ann,0", "ann,2"))
+    assert inspect_trace(with_gpus, processors=32)["format"] == "csv"
+    assert read_demands(with_gpus, 32).jobs.gpus.tolist() == [2]
 
 
 def test_two_columns_for_one_field_are_not_chosen_between(save):
