@@ -20,7 +20,10 @@ ACCESS_POINTS, NODES, SERVICES, LOAD, PATTERN = 5, 8, 30, 1.0, "cpu"
 
 
 def load_scenario(options: EdgeOptions) -> tuple[Cluster, RequestLog]:
-    """The requests' access points are named as the topology's, and are categories in its order."""
+    """The requests' access points are named as the topology's, and are categories in its order.
+
+    Those of a trace keep their arrivals before `--load` in a column `logged`.
+    """
     if options.trace is None:
         cluster = _cluster(options, [f"ap-{n + 1}" for n in range(options.access_points or ACCESS_POINTS)])
         return cluster, _generated(options, cluster)
@@ -28,7 +31,9 @@ def load_scenario(options: EdgeOptions) -> tuple[Cluster, RequestLog]:
     names = list(log.jobs.access_point.cat.categories)
     spare = (f"spare-{n + 1}" for n in range((options.access_points or 0) - len(names)))
     cluster = _cluster(options, [*names, *spare][: options.access_points])
-    jobs = log.jobs.assign(access_point=_matched(log.jobs.access_point, cluster, options))
+    jobs = log.jobs.assign(
+        access_point=_matched(log.jobs.access_point, cluster, options), logged=log.jobs.submit
+    )
     if options.load:
         if log.offered_cores is None:
             raise SchedlabError(f"the requests of {options.trace} all come at once, so it has no --load.")

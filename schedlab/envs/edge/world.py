@@ -19,6 +19,7 @@ from schedlab.envs.edge.orchestration import NODE_GRAPH, PICK_CHANGE, PICK_NODE
 from schedlab.envs.edge.state import NEVER, SECOND, State, allocate, view
 from schedlab.envs.edge.tables import make_config, make_tables
 from schedlab.envs.world import Rules, Tail, World
+from schedlab.traces.edge.rows import READ_ANEW
 from schedlab.traces.splits import Parts
 
 if TYPE_CHECKING:
@@ -69,6 +70,11 @@ class EdgeWorld(World):
         self.shortest_lesson = max(2, round(FRAMES_TO_LEARN * per_frame))
         too_short = self.parts.can_split and self.parts.window_length("train") < 2 * per_frame
         self.caveats = log.caveats + [FEW_FRAMES] * too_short
+        self.is_read_anew = not READ_ANEW.isdisjoint(log.dropped)
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        return self.log.jobs[["logged", "work", "deadline"]].to_numpy(float) if self.options.trace else None
 
     def allocate(self, envs: int, length: int) -> State:
         submit = self.tables.requests["submit"]

@@ -14,15 +14,13 @@ from schedlab.traces.gpu.speeds import find_near
 def forks(world: GpuWorld, folder: Path) -> Iterator[Fork]:
     options, log = world.options, world.log
     speeds = options.speeds or (find_near(Path(options.trace), log.format) if options.trace else None)
-    is_shared = options.scenario == "shared"
-    told = "each job's work, up to an error" if is_shared else "the work and speeds of a job with a model"
     yield TableFork(
         world,
         excerpt(world, log.jobs),
         lambda jobs: plain_csv.render(replace(log, jobs=jobs)),
         folder,
-        known=f"the cluster, and {told}",
-        duration=None if is_shared else "work",
+        known="the cluster, and the work and speeds of a job with a model",
+        duration="work",
         is_hidden=lambda jobs: jobs.model == NO_MODEL,
         speeds=speeds and str(speeds),
     )

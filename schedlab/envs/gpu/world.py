@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.generator import generate
 from schedlab.traces.gpu.model import GpuLog
+from schedlab.traces.gpu.rows import READ_ANEW
 from schedlab.traces.pool import SMALL_LOG, Pool
 from schedlab.traces.splits import DRAWN, MIN_JOBS, Parts, TrainingPart
 
@@ -84,6 +86,7 @@ class GpuWorld(World):
         self.workload_id = f"generated-{scenario}" if is_generated else self.log.digest
         if options.cluster or options.speeds:
             self.workload_id += f"-{self._setting_digest()}"
+        self.is_read_anew = not READ_ANEW.isdisjoint(self.log.dropped)
         self.caveats = [*self.log.caveats, *([SMALL_LOG] if is_small else [])]
 
     @classmethod
@@ -93,6 +96,25 @@ class GpuWorld(World):
         from schedlab.envs.gpu.shared.world import SharedWorld  # It builds on this class.
 
         return SharedWorld(options)
+
+    @cached_property
+    def workload_details(self) -> str:  # type: ignore[override]
+        """Tenants, models, weights, which jobs are elastic, and the speeds that were found beside a trace."""
+        if not self.options.trace:
+            return ""
+        entries, digest = self.tables.entries, hashlib.sha256()
+        for name in ("tenant", "profile", "weight", "known"):
+            digest.update(entries[name].astype("<f8").tobytes())
+        for profile in self.profiles:
+            # To three digits, so that platforms agree.
+            speeds = [f"{each:.3g}" for each in profile.speeds.sum((2, 3)).ravel()]
+            digest.update(repr((speeds, *map(int, profile[1:]))).encode())
+        return digest.hexdigest()[:16]
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        is_logged = self.options.trace and not isinstance(self.parts, Pool)
+        return self.log.jobs[["submit", "workers", "work"]].to_numpy(float) if is_logged else None
 
     def for_training(self) -> "GpuWorld":
         """The cluster, the rate of arrivals and the episodes all shrink alike, so the load stays."""

@@ -8,6 +8,8 @@ import pandas as pd
 
 from schedlab.traces.dag.alibaba import COLUMNS, DAY, STATUSES
 from schedlab.traces.edge.rows import bounded
+from schedlab.traces.gpu.columns import copies_in
+from schedlab.traces.slips import REPEATED, STRAY, stray
 from schedlab.traces.table import MAX_TITLE_LINES, SEPARATORS, Header, find_header, read_columns
 from schedlab.traces.text import HEAD_CHARACTERS
 
@@ -31,13 +33,16 @@ def parse(text: str, source: str, access_point: str) -> pd.DataFrame:
     """As in KaiS, a file's clock starts at its first row, so that the files play side by side."""
     body, header = _table(text)
     header.require(REQUIRED, source)
-    columns = read_columns(body, header, REQUIRED, source)
+    columns = read_columns(body, header, (*REQUIRED, "job_name"), source)
     kind = columns["task_type"].numbers()
     if (faulty := ~(kind % 1 == 0)).any():
         raise columns["task_type"].fault(faulty.idxmax(), "is not a whole number")
     start, end = columns["start_time"].instants(), columns["end_time"].instants()
     # Alibaba's records begin on the second day, and 0 stands for an unknown time.
     start = start.where((start > 0) | ((start == 0) & (end < DAY)))
+    is_stray = stray(start)
+    start = start.mask(is_stray)
+    columns["plan_cpu"].require_ungrouped()
     work = columns["plan_cpu"].numbers() / CPU_OF_A_CORE
     return pd.DataFrame(
         {
@@ -47,6 +52,8 @@ def parse(text: str, source: str, access_point: str) -> pd.DataFrame:
             "service": "type-" + kind.astype(np.int64).astype(str),
             "work": bounded(columns["plan_cpu"], work, "cores"),
             "deadline": bounded(columns["end_time"], end - start, "s after the start"),
+            REPEATED: copies_in(columns, "job_name", "start_time"),
+            STRAY: is_stray,
         }
     )
 

@@ -4,39 +4,55 @@ import numpy as np
 import pandas as pd
 
 from schedlab.files import as_csv
+from schedlab.traces import usual_names
 from schedlab.traces.cells import Column
 from schedlab.traces.edge import model
 from schedlab.traces.edge.rows import OF_SERVICE, bounded, require_few_names
+from schedlab.traces.gpu.columns import as_written, candidates, copies_in, read_fields, sources_in, with_units
 from schedlab.traces.gpu.rows import filled, respelled
-from schedlab.traces.table import OwnFormat, find_header, read_columns
+from schedlab.traces.slips import REPEATED
+from schedlab.traces.table import OwnFormat, find_header
 
 FORMAT, VERSION = "edge-csv", 1
 COLUMNS = (*model.COLUMNS, *OF_SERVICE)
 REQUIRED = ("submit", "service", "work", "deadline")
 _OTHER_SPELLINGS = {
     "job_id": ("id", "jobid", "request_id"),
-    "submit": ("submit_time", "submit_s", "arrival", "arrival_time", "arrival_s", "timestamp"),
+    "submit": ("submit_time", "arrival", "arrival_time", "timestamp"),
     "access_point": ("accesspoint", "access_point_id", "ap", "eap"),
     "service": ("service_id", "service_name"),
-    "work": ("work_s", "cpu_seconds"),
-    "deadline": ("deadline_s",),
+    "work": ("cpu_seconds",),
 }
-SPELLINGS = {each: name for name in COLUMNS for each in (name, *_OTHER_SPELLINGS.get(name, ()))}
+_USUAL = {
+    "submit": [with_units("submit", *_OTHER_SPELLINGS["submit"]), usual_names.NAMES["submit"]],
+    "work": [with_units("work")],
+    "deadline": [with_units("deadline")],
+}
+SPELLINGS = as_written(_USUAL) | {
+    each: name for name in COLUMNS for each in (name, *_OTHER_SPELLINGS.get(name, ()))
+}
 
 _OWN = OwnFormat("edge", VERSION, SPELLINGS, REQUIRED)
+_ENOUGH_TO_TELL = 20
 _NAMED = {"access_point", "service"}
 _TELLTALES = {*_NAMED, "work", "deadline"}
 
 
 def recognises(head: str) -> bool:
     header = find_header(head, SPELLINGS)
-    return _OWN.is_named_in(head) or bool(header and len(_TELLTALES & set(header.names)) >= 2)
+    told = [name for name in _TELLTALES if header and candidates(header, name, _USUAL)]
+    return _OWN.is_named_in(head) or len(told) >= 2
 
 
 def parse(text: str, source: str) -> pd.DataFrame:
-    header = _OWN.header(text, source)
-    header.require(REQUIRED, source)
-    columns = read_columns(text, header, COLUMNS, source)
+    header, is_ours = _OWN.header(text, source), _OWN.is_named_in(text)
+    sources = sources_in(header, COLUMNS, _USUAL, source)
+    header._replace(names=list(sources)).require(REQUIRED, source)
+    columns = read_fields(text, header, sources, source)
+    for name, column in () if is_ours else columns.items():
+        # Seconds and a request's megabytes are often given to the thousandth.
+        if name in OF_SERVICE or (column.unit or 1) < 1:
+            column.require_ungrouped()
     columns = {name: each for name, each in columns.items() if name in REQUIRED or (each.cells != "").any()}
     names = {name: filled(each) for name, each in columns.items() if name in _NAMED}
     for name, each in names.items():
@@ -56,7 +72,10 @@ def parse(text: str, source: str) -> pd.DataFrame:
             rows[name] = _megabytes(columns[name])
             if name in OF_SERVICE:
                 _require_one_value(columns[name], rows[name], rows.service)
-    return rows
+    if not is_ours:
+        _require_time_allowed(columns["deadline"], rows)
+    is_as_written = is_ours and rows.submit.is_monotonic_increasing
+    return rows.assign(**{REPEATED: copies_in(columns, "job_id", "submit", is_as_written=is_as_written)})
 
 
 def render(log: model.RequestLog) -> bytes:
@@ -64,6 +83,14 @@ def render(log: model.RequestLog) -> bytes:
     table = log.jobs.astype({"access_point": str, "service": str}).join(log.services, on="service")
     written = {name: numbers.map("{:.15g}".format) for name, numbers in table.select_dtypes("number").items()}
     return f"# schedlab edge trace v{VERSION}\n".encode() + as_csv(table.assign(**written)[list(COLUMNS)])
+
+
+def _require_time_allowed(column: Column, rows: pd.DataFrame) -> None:
+    """Deadlines that keep just ahead of the arrivals are times on the log's clock."""
+    ahead, span = rows.deadline - rows.submit, rows.submit.max() - rows.submit.min()
+    if len(rows) >= _ENOUGH_TO_TELL and (ahead > 0).mean() > 0.95 and ahead.median() < span / 4:
+        problem = "is a time on the clock, as the other deadlines are. Give the time allowed after submit"
+        raise column.fault(rows.deadline.idxmax(), problem)
 
 
 def _megabytes(column: Column) -> pd.Series:

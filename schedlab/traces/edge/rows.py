@@ -10,6 +10,7 @@ from schedlab.traces.cells import Column
 from schedlab.traces.edge.model import COLUMNS, MAX_ACCESS_POINTS, MAX_SERVICES, RequestLog
 from schedlab.traces.gpu.rows import folded, respelled
 from schedlab.traces.jobs import drop_faulty, nonzero
+from schedlab.traces.slips import REPEATED, STRAY, stray
 
 MAX_LINES = 2_000_000
 MAX_AMOUNT = 10**7
@@ -18,6 +19,8 @@ SOLE_ACCESS_POINT = "ap-1"
 OF_SERVICE = ["memory_mb", "image_mb"]
 _MOST_NAMES = {"access_point": MAX_ACCESS_POINTS, "service": MAX_SERVICES}
 _DECIMALS = 3
+# Checkpoints of format 1 were trained on other requests where a log has any of these.
+READ_ANEW = {REPEATED, STRAY}
 
 
 def require_few_lines(lines: int, source: str) -> None:
@@ -40,8 +43,13 @@ def bounded(column: Column, amounts: pd.Series, unit: str) -> pd.Series:
 
 
 def clean(rows: pd.DataFrame, format: str, source: str, dropped: Mapping[str, int]) -> RequestLog:
-    """`rows` has `COLUMNS` and `OF_SERVICE`, unless they have a default, and NaN for an unknown number."""
+    """`rows` has `COLUMNS` and `OF_SERVICE`, unless they have a default, and NaN for an unknown number.
+
+    A reader marks the rows that are `REPEATED`, and maybe those that are `STRAY`, in columns of these names.
+    """
     faults = {
+        REPEATED: rows[REPEATED],
+        STRAY: rows[STRAY] if STRAY in rows else stray(rows.submit.where(rows.submit >= 0)),
         "no submit time": ~(rows.submit >= 0),
         "no time until the deadline": ~(rows.deadline > 0),
         "no work": ~(rows.work > 0),
@@ -57,6 +65,8 @@ def clean(rows: pd.DataFrame, format: str, source: str, dropped: Mapping[str, in
     adjusted = {f"no {name}, so {mb:g} MB": int(rows[name].isna().sum()) for name, mb in DEFAULTS_MB.items()}
     adjusted[f"no access_point, so {SOLE_ACCESS_POINT}"] = 0 if is_placed else len(rows)
     adjusted["name spelled as on an earlier row"] = int(changed[rows.index].sum())
+    is_tiny = (rows[["work", "deadline"]] < 10.0**-_DECIMALS).any(axis=1)
+    adjusted["work or a deadline under 1 ms, so 1 ms"] = int(is_tiny.sum())
     # The digest goes by thousandths, so nothing finer may matter.
     rows = rows.fillna(DEFAULTS_MB).round(_DECIMALS).sort_values("submit", kind="stable", ignore_index=True)
     positive = ["work", "deadline", "memory_mb"]

@@ -9,9 +9,11 @@ import numpy as np
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.decoding import decode
+from schedlab.traces.gpu.columns import copies_in
 from schedlab.traces.gpu.lines import cells_of, without_title
 from schedlab.traces.gpu.model import MOST_TASKS, PACKED, SPREAD, Model
 from schedlab.traces.gpu.rows import Rows, filled, job_table, weights
+from schedlab.traces.slips import REPEATED
 from schedlab.traces.table import SEPARATORS, Header, first_lines, read_columns
 
 FORMAT = "gavel"
@@ -44,6 +46,8 @@ def parse(text: str, source: str) -> Rows:
     cells = cells_of(last, header.separator)
     is_cut = 0 < len(cells) < len(header.names)
     columns = read_columns(whole if is_cut else body, header, tuple(header.names), source)
+    for name in ("gpus", "steps"):
+        columns[name].require_ungrouped(is_count=True)
     table = job_table(
         submit=columns["arrival"].instants(),
         model=filled(columns["job_type"]),
@@ -51,7 +55,8 @@ def parse(text: str, source: str) -> Rows:
         work=columns["steps"].numbers(),
         weight=weights(columns["weight"]) if "weight" in columns else 1.0,
     )
-    return Rows(table, FORMAT, dropped={"the last line is cut off": int(is_cut)})
+    faults = {REPEATED: copies_in(columns, "job_id", "arrival")}
+    return Rows(table, FORMAT, dropped={"the last line is cut off": int(is_cut)}, faults=faults)
 
 
 def recognises_throughputs(head: str) -> bool:

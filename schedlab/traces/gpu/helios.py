@@ -1,6 +1,8 @@
 """SenseTime's Helios logs, and Shanghai AI Lab's Acme logs, which have the same layout."""
 
+from schedlab.traces.gpu.columns import STRAY_RUN, copies_in, require_seconds, stray_runs
 from schedlab.traces.gpu.rows import NO_END, NO_GPUS, Rows, job_table
+from schedlab.traces.slips import REPEATED
 from schedlab.traces.table import Header, find_header, read_columns
 
 REQUIRED = ("gpu_num", "submit_time", "start_time", "end_time")
@@ -20,14 +22,19 @@ def parse(text: str, source: str) -> Rows:
     is_helios = "vc" in header.names
     tenant = "vc" if is_helios else "user"
     columns = read_columns(text, header, (*REQUIRED, "job_id", "duration", tenant), source)
+    columns["gpu_num"].require_ungrouped(is_count=True)
     gpus = columns["gpu_num"].numbers()
-    start, end = (columns[name].instants() for name in ("start_time", "end_time"))
+    submit, start, end = (columns[name].instants() for name in ("submit_time", "start_time", "end_time"))
     stated = columns["duration"].durations() if "duration" in columns else end - start
     # Kalos's durations include the wait. Helios's hold even once a spreadsheet has cut the dates' seconds.
     duration = stated.fillna(end - start) if is_helios else end - start
+    if is_helios and "duration" in columns:
+        columns["duration"].require_ungrouped()
+        times = {"submit": submit, "runtime": stated, "start": start, "end": end}
+        require_seconds(times, columns["duration"], "Give them in seconds, or remove the column.")
     names = {"job_id": "job_id", "tenant": tenant}
     table = job_table(
-        submit=columns["submit_time"].instants(),
+        submit=submit,
         workers=gpus,
         work=duration.where(start.notna()),
         **{name: columns[spelled].text() for name, spelled in names.items() if spelled in columns},
@@ -35,7 +42,12 @@ def parse(text: str, source: str) -> Rows:
     return Rows(
         table,
         "helios" if is_helios else "acme",
-        faults={NO_GPUS: ~(gpus > 0), NO_END: start.notna() & end.isna()},
+        faults={
+            REPEATED: copies_in(columns, "job_id", "submit_time"),
+            NO_GPUS: ~(gpus > 0),
+            NO_END: start.notna() & end.isna(),
+            STRAY_RUN: stray_runs(submit, start, end) & (duration == end - start),
+        },
         changes={_OTHER_DURATION: (duration - stated).abs() >= 1},
     )
 

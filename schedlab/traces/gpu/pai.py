@@ -7,7 +7,7 @@ import pandas as pd
 from schedlab.errors import SchedlabError
 from schedlab.traces.cells import Column
 from schedlab.traces.gpu.lines import all_cells, cells_of, read_table, without_title
-from schedlab.traces.gpu.rows import NO_END, NO_GPUS, Rows, filled, job_table
+from schedlab.traces.gpu.rows import NO_END, NO_GPUS, NO_INSTANCES, Rows, filled, job_table
 from schedlab.traces.table import SEPARATORS, Header, find_header, first_lines, read_columns
 
 FORMAT = "alibaba-pai"
@@ -49,6 +49,7 @@ def parse(text: str, source: str) -> Rows:
         },
         faults={
             "no tasks": gangs.gpus.isna(),
+            NO_INSTANCES: gangs.unsized > 0,
             NO_GPUS: gangs.gpus == 0,
             NO_END: gangs.unended > 0,
         },
@@ -60,12 +61,14 @@ def parse(text: str, source: str) -> Rows:
 
 
 def _tasks(columns: dict[str, Column]) -> pd.DataFrame:
-    percent = columns["inst_num"].numbers().clip(lower=0) * columns["plan_gpu"].numbers().clip(lower=0)
+    """The trace leaves `plan_gpu` empty for a task without GPUs."""
+    instances, each = (columns[name].numbers().clip(lower=0) for name in ("inst_num", "plan_gpu"))
     return pd.DataFrame(
         {
             "job_id": filled(columns["job_name"]),
             "role": columns["task_name"].cells,
-            "percent": percent.fillna(0),
+            "percent": (instances * each).fillna(0),
+            "unsized": instances.isna() & (each > 0),
             "start": _instants(columns["start_time"]),
             "end": _instants(columns["end_time"]),
         }
@@ -82,7 +85,7 @@ def _gangs(tasks: pd.DataFrame) -> pd.DataFrame:
         unended=holds & launched & tasks.end.isna(),
         unlaunched=holds & ~launched,
     ).groupby("job_id", sort=False)
-    totals = by_job[["percent", "unended", "unlaunched"]].sum()
+    totals = by_job[["percent", "unsized", "unended", "unlaunched"]].sum()
     return totals.assign(
         gpus=(totals.percent / 100).round(6),
         launch=by_job.launch.min(),

@@ -8,7 +8,9 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.decoding import decode
+from schedlab.traces.gpu.columns import STRAY_RUN, stray_runs
 from schedlab.traces.gpu.rows import NO_END, Rows, job_table
+from schedlab.traces.slips import REPEATED
 
 FORMAT = "philly-json"
 MAX_OBJECTS = 5_000_000
@@ -64,10 +66,17 @@ def parse(text: str, source: str) -> Rows:
     def among(numbers: pd.Series | pd.Index) -> pd.Series:
         return pd.Series(names.index.isin(numbers))
 
+    is_stray = stray_runs(
+        table.submit.iloc[attempts.job].set_axis(attempts.index), attempts.start, attempts.end
+    )
     return Rows(
         table,
         FORMAT,
-        faults={NO_END: among(last.index[last.end.isna()]) & among(attempts.job[attempts.start.notna()])},
+        faults={
+            REPEATED: table.duplicated(),
+            NO_END: among(last.index[last.end.isna()]) & among(attempts.job[attempts.start.notna()]),
+            STRAY_RUN: among(attempts.job[is_stray & is_whole]),
+        },
         changes={
             _LEFT_OUT: among(attempts.job[~is_whole]),
             _RESIZED: (whole.gpus.nunique() > 1).reindex(names.index, fill_value=False),

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from schedlab.traces.gpu.columns import copies_in
 from schedlab.traces.gpu.pollux_speeds import model_name
 from schedlab.traces.gpu.rows import Rows, filled, job_table
+from schedlab.traces.slips import REPEATED
 from schedlab.traces.table import find_header, read_columns
 
 FORMAT = "pollux"
@@ -22,6 +24,8 @@ def parse(text: str, source: str) -> Rows:
     assert header is not None
     header.require(REQUIRED, source)
     columns = read_columns(text, header, tuple(SPELLINGS), source)
+    for name in ("time", "num_replicas", "batch_size"):
+        columns[name].require_ungrouped(is_count=name != "time")
     batches = columns["batch_size"].numbers()
     if (faulty := ~(batches > 0) | (batches % 1 > 0)).any():
         raise columns["batch_size"].fault(faulty.idxmax(), "is not a whole number above 0")
@@ -33,4 +37,4 @@ def parse(text: str, source: str) -> Rows:
         work=np.nan,
         **({"job_id": columns["name"].text()} if "name" in columns else {}),
     )
-    return Rows(table, FORMAT)
+    return Rows(table, FORMAT, faults={REPEATED: copies_in(columns, "name", "time")})

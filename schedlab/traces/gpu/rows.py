@@ -10,10 +10,15 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.cells import Column
+from schedlab.traces.gpu.columns import STRAY_RUN
 from schedlab.traces.gpu.model import COLUMNS, MOST_GPUS, MOST_TASKS, NO_MODEL, GpuLog, Model
 from schedlab.traces.jobs import drop_faulty, nonzero
+from schedlab.traces.slips import REPEATED, STRAY, stray
 
 NO_END, NO_GPUS = "no end time", "no GPUs"
+NO_INSTANCES = "a task with GPUs, but no number of instances"
+# Checkpoints of format 1 were trained on other jobs where a log has any of these.
+READ_ANEW = {REPEATED, STRAY, STRAY_RUN, NO_INSTANCES}
 _DEFAULTS = {"tenant": "", "model": NO_MODEL, "elastic": False, "weight": 1.0}
 
 
@@ -24,7 +29,7 @@ class Rows:
     table: pd.DataFrame
     format: str
     dropped: dict[str, int] = field(default_factory=dict)
-    faults: dict[str, pd.Series] = field(default_factory=dict)
+    faults: Mapping[str, pd.Series | np.ndarray] = field(default_factory=dict)
     """The format's own reasons to drop rows of `table`. They are tried before those of all formats."""
     changes: dict[str, pd.Series] = field(default_factory=dict)
     """The rows that the reader adjusted, which count if they stay."""
@@ -69,13 +74,14 @@ def clean(rows: Rows, models: Mapping[str, Model], source: str) -> GpuLog:
     table = table.assign(workers=np.ceil(asked).astype(np.int64))
     faults = {
         "no submit time": ~(table.submit >= 0),
+        STRAY: pd.Series(stray(table.submit.where(table.submit >= 0)), table.index),
         "never ran": ~(table.work > 0),
         NO_GPUS: ~table.elastic & (table.workers == 0),
         f"over {MOST_GPUS:,} GPUs": ~table.elastic & (table.workers > MOST_GPUS),
         f"over {MOST_TASKS} GPUs": ~table.elastic & (table.workers > MOST_TASKS) & (table.model != NO_MODEL),
         "no speed for its number of GPUs": ~table.elastic & _lacks_speed(table, models),
     }
-    table, dropped = drop_faulty(table, rows.faults | faults, source, rows.dropped)
+    table, dropped = drop_faulty(table, {**rows.faults, **faults}, source, rows.dropped)
     widest = {NO_MODEL: MOST_GPUS} | {name: int(sizes_of(model).max()) for name, model in models.items()}
     most = table.model.map(widest).fillna(MOST_TASKS).astype(np.int64)
     tenants = respelled(table.tenant)

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -101,8 +102,19 @@ def test_every_pattern_and_topology_is_a_workload_of_its_own():
     assert len({make_world("edge", SMALL | each).workload_id for each in options}) == len(options)
 
 
-def test_kais_requests_play_on_eua_sites(real_data):
-    folder, sites = real_data("edge/Task_1.csv").parent, real_data("edge/site-optus-melbCBD.csv")
-    world = make_world("edge", {"trace": folder, "cluster": sites, "load": 0.5})
+def test_kais_requests_play_on_eua_sites(real_data, tmp_path):
+    for name in ("Task_1.csv", "Task_2.csv"):
+        shutil.copy(real_data(f"edge/{name}"), tmp_path)
+    sites = real_data("edge/site-optus-melbCBD.csv")
+    world = make_world("edge", {"trace": tmp_path, "cluster": sites, "load": 0.5})
     assert (world.load, len(world.cluster.names)) == (pytest.approx(0.5), 2)
     assert 0.3 < world.measure(schedule(world, "greedy+static"))["throughput_rate"] < 0.91
+
+
+def test_another_export_of_the_same_requests_is_told_again_at_any_load(tmp_path):
+    table = "job_id,submit,service,work,deadline\na,3,ocr,2,5\nb,90,map,1,9\n"
+    (once := tmp_path / "once.csv").write_text(table)
+    (twice := tmp_path / "twice.csv").write_text(table * 2)
+    world, other = make_world("edge", {"trace": once}), make_world("edge", {"trace": twice, "load": 2})
+    assert world.job_traits.tolist() == other.job_traits.tolist() == [[3, 2, 5], [90, 1, 9]]
+    assert (world.is_read_anew, other.is_read_anew) == (False, True)

@@ -6,8 +6,10 @@ import pytest
 
 import schedlab
 from schedlab.agents.catalogue import playable
+from schedlab.envs.gpu.shared.features import describe_step
+from schedlab.envs.gpu.shared.state import STEP_BITS
 from schedlab.envs.registry import make_world
-from tests.plain import play_plainly
+from tests.plain import PlainSimulator, play_plainly
 
 USUAL = {"intensity": 1, "memory": 30, "error": 1, "half_life": 0.25, "slack": 100, "best_accuracy": 80}
 
@@ -25,7 +27,7 @@ def world_of(folder, jobs, gpus, keys="", node_keys="", **traits):
     )
     for name, values in (USUAL | traits).items():
         world.shared.entries[name] = values
-    world.shared.entries["accuracy"] = 80
+    world.shared.entries["accuracy"], world.shared.entries["guess"] = 80, 0  # As if they had models.
     return world
 
 
@@ -52,6 +54,25 @@ def test_a_gpu_takes_only_so_many_jobs_and_so_much_memory(tmp_path, keys, memory
 def test_a_types_speed_counts_once(tmp_path):
     world = world_of(tmp_path, [(0, 100, 1)], 1, node_keys='type = "mine"\nspeed = 2')
     assert played(world, "fifo").schedule(0).end.tolist() == [50]
+
+
+def test_a_job_with_only_a_duration_shows_nothing_of_it(tmp_path):
+    def seen(seconds):
+        (trace := tmp_path / "jobs.csv").write_text(f"submit,gpus,duration\n0,1,{seconds}\n100,1,{seconds}\n")
+        simulator = PlainSimulator(world := make_world("gpu", {"scenario": "shared", "trace": trace}), 1, 2)
+        simulator.reset(world.parts.whole("all"))
+        state = world.rules.view(simulator.batch, 0)
+        while state.cluster.arrived < 2:
+            simulator.step([0 if state.jobs[0].workers == 0 else state.turn.choices - 1])
+        return [describe_step(state, job << STEP_BITS) for job in (0, 1)]
+
+    assert seen(500) == seen(90_000)
+    assert [step.remaining for step in seen(500)] == [1300, 1200]
+
+
+def test_gangs_that_are_narrowed_are_counted(tmp_path):
+    world = world_of(tmp_path, [(0, 100, 32), (0, 100, 16)], 32)
+    assert "1 gangs of over 16 GPUs run on that many, for as much longer." in world.caveats
 
 
 def test_a_deadline_goes_by_the_estimate(tmp_path):

@@ -101,7 +101,7 @@ def test_times_become_whole_milliseconds_that_survive_writing(read):
     ("content", "message"),
     [
         ("submit,service,work\n0,a,1\n", "line 1: no column 'deadline'"),
-        ("submit,service,work_ms,deadline\n0,a,1,5\n", "line 1: no column 'work'"),
+        ("submit,service,effort,deadline\n0,a,1,5\n", "line 1: no column 'work'"),
         ("# schedlab edge trace v2\n" + CLEAN, "format 2, newer than 1. Upgrade"),
         ("# schedlab edge trace v1\n0,a,1,5\n", "no header. It needs the columns submit"),
         (BARE, "a header but no rows"),

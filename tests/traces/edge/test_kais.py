@@ -1,6 +1,7 @@
 """KaiS's request files."""
 
 import gzip
+import shutil
 
 import numpy as np
 import pytest
@@ -134,7 +135,9 @@ def test_the_real_files(real_data, name, count, span_s, closed, main_type, one_c
     assert per_second.var() / per_second.mean() == pytest.approx(dispersion, rel=0.1)
 
 
-def test_the_real_folder(real_data):
-    jobs = read_requests(real_data("edge/Task_1.csv").parent).jobs
+def test_the_real_folder(real_data, tmp_path):
+    for name in ("Task_1.csv", "Task_2.csv", "site-optus-melbCBD.csv", "LICENSE-KaiS.txt"):
+        shutil.copy(real_data(f"edge/{name}"), tmp_path)
+    jobs = read_requests(tmp_path).jobs
     assert jobs.groupby("access_point").submit.min().to_dict() == {"Task_1": 0, "Task_2": 0}
     assert np.log(jobs.deadline).agg(["mean", "std"]).tolist() == pytest.approx([2.56, 1.83], abs=0.03)

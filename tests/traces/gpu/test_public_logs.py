@@ -174,6 +174,7 @@ def test_a_faulty_log_gets_its_cause(read, content, message):
         read(content)
 
 
+@pytest.mark.filterwarnings("ignore::schedlab.errors.TraceWarning")
 @pytest.mark.parametrize("format", SAMPLES)
 def test_a_log_is_inspected_converted_and_replayed(cli, save, format):
     log = read_gpu_jobs(path := save(SAMPLES[format]))
@@ -185,8 +186,9 @@ def test_a_log_is_inspected_converted_and_replayed(cli, save, format):
         list(log.jobs.submit + log.jobs.work),
         list(log.jobs.workers * log.jobs.work),
     )
-    with pytest.raises(SchedlabError, match="for the gpu world"):
-        read_jobs(path)
+    if "cpu_num" not in SAMPLES[format]:  # With CPUs, it is a log of rigid jobs too.
+        with pytest.raises(SchedlabError, match="for the gpu world"):
+            read_jobs(path)
 
 
 def test_the_philly_extract_in_the_layout_of_the_full_log_gives_the_same_jobs(read, real_data):

@@ -13,9 +13,14 @@ def accuracy_at(job: Any, done: float) -> float:
 
 
 @rule
+def believed_work(job: Any) -> float:
+    return float(job.guess if job.guess > 0 else job.work)
+
+
+@rule
 def learning(job: Any) -> float:
     """How fast its accuracy rises with work, as a share of how fast it did at first."""
-    slowed = job.half_life / (job.done / job.work + job.half_life)
+    slowed = job.half_life / (job.done / believed_work(job) + job.half_life)
     return float(slowed * slowed)
 
 

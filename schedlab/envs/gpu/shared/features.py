@@ -67,7 +67,8 @@ class Worker(NamedTuple):
 
 @rule
 def _remaining(job: Any) -> float:
-    return float(job.error * (job.work - job.done) / 1000)
+    """The longer that a job of unknown length has run, the longer it is likely to go on."""
+    return float((job.guess + job.done if job.guess > 0 else job.error * (job.work - job.done)) / 1000)
 
 
 @rule

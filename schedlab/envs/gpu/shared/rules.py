@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.jobs import entry_and_gap
-from schedlab.envs.gpu.shared.accuracy import note_deadline
+from schedlab.envs.gpu.shared.accuracy import believed_work, note_deadline
 from schedlab.envs.gpu.shared.sharing import (
     FULL_MEMORY,
     add_worker,
@@ -50,7 +50,7 @@ def reset(state: State, episode: Any) -> None:
         job = state.jobs[index]
         job.submit = int(offset / episode.load)
         # By the estimate, or it would tell of the true work.
-        job.deadline = job.submit + max(1, int(job.slack * job.error * job.work))
+        job.deadline = job.submit + max(1, int(job.slack * job.error * believed_work(job)))
     _admit(state)
     _list_steps(state)
 

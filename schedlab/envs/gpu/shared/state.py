@@ -20,6 +20,7 @@ _ENTRY = {
     "asked": "i8",
     "memory": "i8",  # Percent of a GPU's, for each worker.
     **dict.fromkeys(("work", "error", "intensity", "half_life", "best_accuracy", "slack"), "f8"),
+    "guess": "f8",  # What stands in for a `work` that nobody knows, or else 0.
 }
 JOB = record(
     **_ENTRY,

@@ -31,6 +31,8 @@ TRAITS = {
     "slack": (1.1, 3),
 }
 ESTIMATE_ERROR = 0.3
+# For a job with only a duration, which nobody knows beforehand. It is about the median of Philly's jobs.
+GUESS_S = 1200
 DRAWN_TRAITS = "a log doesn't say how jobs share a GPU, learn or are due, so that is drawn at random."
 
 
@@ -46,6 +48,10 @@ class SharedWorld(GpuWorld):
         self.shared = Tables(self._entries(), _devices(self.cluster))
         self._shared_config = _config(self.cluster)
         self.caveats = [*self.caveats, *[DRAWN_TRAITS] * bool(options.trace)]
+        if wide := int((self._fastest.gpus > MAX_WORKERS).sum()):
+            self.caveats.append(
+                f"{wide:,} gangs of over {MAX_WORKERS} GPUs run on that many, for as much longer."
+            )
 
     def _entries(self) -> np.ndarray:
         """A gang of more than `MAX_WORKERS` counts as one of that many, and takes as much longer."""
@@ -57,6 +63,7 @@ class SharedWorld(GpuWorld):
         for stream, (name, limits) in enumerate(TRAITS.items()):
             table[name] = derive_rng(0, stream).uniform(*limits, len(table)).round(2)
         table["error"] = derive_rng(0, len(TRAITS)).lognormal(0, ESTIMATE_ERROR, len(table)).round(2)
+        table["guess"] = np.where(self.tables.entries["known"], 0, 1000 * GUESS_S)
         table["accuracy"] = table["best_accuracy"]
         return table
 
