@@ -60,7 +60,7 @@ class OneDecision(nn.Module):
         scores, *others = [kind(candidates, inputs["context"], told) for kind in self.kinds]
         if others:
             scores = torch.stack([scores, *others]).index_select(0, inputs["kind"][None])[0]
-        return scores, scores.argmax(0)
+        return _outputs(scores, candidates, inputs["context"], *([inputs["nodes"]] if self.reader else []))
 
 
 class OneState(nn.Module):
@@ -72,4 +72,10 @@ class OneState(nn.Module):
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         scores = self.network(self.context(inputs["context"][None]))[0]
-        return scores, scores.argmax(0)
+        return _outputs(scores, inputs["context"])
+
+
+def _outputs(scores: Tensor, *features: Tensor) -> tuple[Tensor, Tensor]:
+    """A feature that isn't finite makes every score NaN and the choice -1, since a file can't raise."""
+    zero_or_nan = torch.stack([(each - each).sum() for each in features]).sum().float()
+    return scores + zero_or_nan, torch.where(zero_or_nan == 0, scores.argmax(0), -1)

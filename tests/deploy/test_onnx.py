@@ -90,6 +90,20 @@ def test_graphs_unlike_those_played_score_alike(edges):
     )
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_feature_that_is_not_finite_gets_no_choice(value):
+    file = best_of("dag-decima")
+    candidates, context, kind, graph = played(file, "dag").decisions[0][:4]
+    spoiled = {"nodes": [dict.fromkeys(graph["nodes"][0], value), *graph["nodes"][1:]]}
+    for decision in (
+        ([dict.fromkeys(candidates[0], value) | {"stop": 0}, *candidates[1:]], context, kind, graph),
+        (candidates, dict.fromkeys(context, value), kind, graph),
+        (candidates, context, kind, graph | spoiled),
+    ):
+        scores, choice = runner(exported(file)).run(*decision)
+        assert (np.isnan(scores).all(), choice) == (True, -1)
+
+
 def test_it_is_one_file_that_declares_its_features():
     path = exported(best_of("edge-kais"))
     model = onnx.load(path, load_external_data=False)
