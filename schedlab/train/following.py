@@ -99,7 +99,7 @@ def _learn_along(start: Start, recipe: Recipe, stop: Stop) -> Message:
     """It returns the message that ends the run."""
     task = recipe.task()
     with torch_set_up(task):
-        agent = new_agent(recipe.world, recipe.settings.hidden, *recipe.own_code)
+        agent = new_agent(recipe.world, recipe.settings.hidden, recipe.options.network, recipe.encoder)
         agent.load_state_dict(safetensors.torch.load(start.weights))
         learner = recipe.learner(task, agent)
         learner.restore(safetensors.torch.load(start.state))

@@ -73,7 +73,7 @@ class Recipe:
         if imitate == "none":
             return None
         # Tuning may take minutes, which a mistake in the pupil needn't wait for.
-        check_agent(self.world, self.settings.hidden, *self.own_code)
+        check_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
         if imitate == BEST_BASELINE:
             return _best_baseline(self.world, self._threads)
         return tuned(self.world, find_one(self.world, imitate, self.own_code), self._threads)
@@ -83,10 +83,10 @@ class Recipe:
         return self.options.threads or max(1, all_cores() // self.peers.local_size)
 
     def new_learner(self, task: Task) -> Learner:
-        world, own = self.world, self.own_code
+        world = self.world
         if self.learner.papers_network:
             return self.learner(task, self.learner.own_agent(world, task))
-        agent = new_agent(world, self.settings.hidden, *own)
+        agent = new_agent(world, self.settings.hidden, self.options.network, self.encoder)
         warm_start(task, agent, self.teacher)
         return self.learner(task, agent)
 
