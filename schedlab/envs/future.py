@@ -34,7 +34,7 @@ class Fork(ABC):
     """What counts as known from the start, in words."""
 
     def episode(self, world: World) -> np.ndarray:
-        """It lies in the test part, as all of the training part is history that anyone may learn from."""
+        """It lies in the test part, as the training part is history that anyone may learn from."""
         span = world.parts.span("test")
         length = min(self.length, max(1, 2 * len(span) // 3))
         return make_episodes([span.start + (len(span) - length) // 2], length)
@@ -54,7 +54,8 @@ class Progress:
     def __init__(self, played: Simulator, moment: float, jobs: int) -> None:
         self.first = int(played.episodes["first"][0])
         schedule = played.schedule(0).iloc[: jobs - self.first]
-        self.now = float(schedule.submit.iloc[0]) + moment + ROUNDING_S
+        self.began = float(schedule.submit.iloc[0])
+        self.now = self.began + moment + ROUNDING_S
         arrived = schedule[schedule.submit <= self.now]
         self.later = np.arange(self.first + len(arrived), jobs)
         start, end = (arrived[name].to_numpy(float, na_value=np.nan) for name in ("start", "end"))
@@ -103,7 +104,7 @@ class TableFork(Fork):
             jobs["submit"] = delayed(self._jobs.submit.to_numpy(), progress.later, rng)
         if self._duration:
             factors = np.ones(len(jobs))
-            longer = np.concatenate([outlasting(self.world, jobs, self._duration, progress), progress.later])
+            longer = np.concatenate([outlasting(jobs, self._duration, progress), progress.later])
             factors[longer] = rng.uniform(1.5, 4, len(longer))
             # A job that hasn't begun may as well be very short, which would tempt an oracle.
             factors[progress.waiting] = np.exp(rng.uniform(-6, 1, len(progress.waiting)))
@@ -141,9 +142,10 @@ def delayed(submit: np.ndarray, later: np.ndarray, rng: np.random.Generator) -> 
     return np.asarray(submit + (delays if submit.dtype.kind == "f" else np.ceil(delays).astype(submit.dtype)))
 
 
-def outlasting(world: World, jobs: pd.DataFrame, duration: str, progress: Progress) -> np.ndarray:
-    """The episode's unfinished jobs, and those of the test part before it that can't have ended either."""
-    before = jobs.iloc[world.parts.span("test").start : progress.first]
+def outlasting(jobs: pd.DataFrame, duration: str, progress: Progress) -> np.ndarray:
+    """The episode's unfinished jobs, and those before it that can't have ended either, in whichever part."""
+    is_stretched = abs(jobs.submit[progress.first] - progress.began) > 0.01
+    before = jobs.iloc[: 0 if is_stretched else progress.first]
     return np.concatenate(
         [before.index[before.submit + before[duration] > progress.now], progress.unfinished]
     )

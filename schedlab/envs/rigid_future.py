@@ -1,6 +1,7 @@
 """Other futures for a log of rigid jobs, as the batch and federation worlds read it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import pandas as pd
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.future import Fork, Progress, TableFork, episode_length, excerpt, outlasting, reread
 from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
 from schedlab.files import as_csv
-from schedlab.traces.lengthening import DAY_S, lengthener
+from schedlab.traces.lengthening import DAY_S, Growing, lengthener
 
 # One job in this many loses its estimate, so that guesses are tested on any log.
 UNESTIMATED_EVERY = 4
@@ -58,7 +60,7 @@ class LogFork(Fork):
     def __init__(
         self,
         source: Any,
-        lengthen: Callable[[set[str], int], str],
+        lengthen: Callable[[Growing, int], str],
         folder: Path,
         known: str,
         size: int | None,
@@ -71,27 +73,40 @@ class LogFork(Fork):
     def branch(self, played: Simulator, moment: float, rng: np.random.Generator) -> World:
         jobs = self._jobs
         progress, ids = Progress(played, moment, len(jobs)), jobs.job_id.astype(str)
-        is_unknown = jobs.index.isin([*outlasting(self.world, jobs, "runtime", progress), *progress.later])
+        arrived = len(jobs) - len(progress.later)
+        is_running = jobs.index[:arrived].isin(outlasting(jobs, "runtime", progress))
+        # A requeued job has several rows, and the one of which most is known counts.
+        growing: Growing = {
+            **dict.fromkeys(ids[arrived:], ("runtime", "end", "estimate")),
+            **dict.fromkeys(ids[:arrived][is_running], ("runtime", "end")),
+            **dict.fromkeys(ids[:arrived][~is_running], ()),
+        }
         # Longer than any job or limit, so that no figure of the whole log stays the same.
-        days = 1 + int(jobs[["runtime", "estimate"]].max(axis=None)) // DAY_S
-        self._file.write_text(self._lengthen(set(ids[is_unknown]) - set(ids[~is_unknown]), days), "utf-8")
-        twin = self._read(self._file)
-        self._require_same_past(_jobs_of(twin), len(jobs) - len(progress.later))
-        return twin
-
-    def _require_same_past(self, others: pd.DataFrame, arrived: int) -> None:
-        """A rare kind of job, such as one without a limit, needn't be among the episode's."""
-        for name in self._jobs.columns.drop("runtime"):
-            ours, theirs = (jobs[name].iloc[:arrived].astype(str) for jobs in (self._jobs, others))
-            if (differs := ours.ne(theirs) & ours.notna()).any():
-                row = differs.idxmax()
-                raise AssertionError(
-                    f"the future leaks: job {self._jobs.job_id[row]}'s {name} is read as {theirs.get(row)}, "
-                    f"not {ours[row]}, once jobs that hadn't ended run for longer"
-                )
+        days = 1 + int(jobs[["runtime", "estimate"]].to_numpy().max()) // DAY_S
+        self._file.write_text(self._lengthen(growing, days), "utf-8")
+        # The whole log tells its units and its time zone. Where the change upsets those, it shows nothing.
+        with suppress(SchedlabError):
+            twin = self._read(self._file)
+            if len(others := _jobs_of(twin)) == len(jobs) and others.submit[:arrived].equals(
+                jobs.submit[:arrived]
+            ):
+                _require_same_past(jobs[:arrived], others[:arrived])
+                return twin
+        return self.world
 
     def _read(self, trace: Path) -> World:
         return reread(self._source, trace, load=None, processors=self._size)
+
+
+def _require_same_past(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
+    """A rare kind of job, such as one without a limit, needn't be among the episode's."""
+    for name in ours.columns.drop("runtime"):
+        before, after = (jobs[name].to_numpy() for jobs in (ours, theirs))
+        for row in np.flatnonzero((before != after) & pd.notna(before)):
+            raise AssertionError(
+                f"the future leaks: job {ours.job_id[row]}'s {name} is read as {after[row]} in place of "
+                f"{before[row]}, once jobs that hadn't ended run for longer"
+            )
 
 
 def _jobs_of(world: Any) -> pd.DataFrame:

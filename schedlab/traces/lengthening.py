@@ -3,50 +3,60 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from schedlab.traces import plain_csv, sacct_layout, swf
-from schedlab.traces.table import Header, find_header, plain_name
+from schedlab.traces import plain_csv, sacct_layout, swf, usual_names
+from schedlab.traces.renaming import parse_columns
+from schedlab.traces.table import Header, find_header
 from schedlab.traces.text import read_head, read_pieces
 
 DAY_S = 86_400
-_IDS, _ENDS = ("job_id", "jobid", "jobidraw"), {"runtime", "elapsed", "elapsedraw", "end", "end_time"}
+# By column, its field.
+_FIELDS = {name: field for field, names in usual_names.NAMES.items() for name in names} | plain_csv.SPELLINGS
+_FIELDS |= {
+    name.lower(): field for field in ("job_id", "runtime", "estimate") for name in sacct_layout.SOURCES[field]
+}
+_SWF_PLACES = {"runtime": swf.RUNTIME, "estimate": swf.ESTIMATE}
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+:\d\d:\d\d)")
 
+# By a job's id, which of its `runtime`, `end` and `estimate` grow.
+Growing = Mapping[str, Collection[str]]
 
-def lengthener(path: Path, columns: str | None) -> Callable[[set[str], int], str] | None:
-    """A function from some jobs' ids and a number of days to the text. None if it is no SWF and no table."""
-    head, named = read_head(path), {}
-    for field, _, column in (pair.partition("=") for pair in (columns or "").split(",") if "=" in pair):
-        field = plain_name(field)
-        named[plain_name(column.partition(":")[0])] = plain_csv.FIELD_SPELLINGS.get(field, field)
-    if header := find_header(head, plain_csv.SPELLINGS | sacct_layout.SPELLINGS | named):
+
+def lengthener(path: Path, columns: str | None) -> Callable[[Growing, int], str] | None:
+    """A function from what grows, and by how many days, to the text. None if it is no SWF and no table."""
+    head, (named, _) = read_head(path), parse_columns(columns, plain_csv.FIELD_SPELLINGS)
+    fields = {name: field for name, field in _FIELDS.items() if field not in named}
+    if header := find_header(head, fields | {column: field for field, column in named.items()}):
         return partial(_table, "".join(read_pieces(path)), header)
     return partial(_swf, "".join(read_pieces(path))) if swf.recognises(head) else None
 
 
-def _swf(text: str, ids: set[str], days: int) -> str:
-    def longer(job: re.Match[str]) -> str:
-        return job[1] + _later(job[3], days) if job[2] in ids else job[0]
+def _swf(text: str, growing: Growing, days: int) -> str:
+    def longer(line: re.Match[str]) -> str:
+        cells = line[0].split()
+        for field, at in _SWF_PLACES.items():
+            if field in growing.get(cells[swf.JOB], ()):
+                cells[at] = _later(cells[at], days)
+        return " ".join(cells)
 
-    return re.sub(r"(?m)^([ \t]*(\d+)[ \t]+\S+[ \t]+\S+[ \t]+)(\S+)", longer, text)
+    return re.sub(rf"(?m)^[ \t]*\d+([ \t]+\S+){{{swf.ESTIMATE}}}", longer, text)
 
 
-def _table(text: str, header: Header, ids: set[str], days: int) -> str:
+def _table(text: str, header: Header, growing: Growing, days: int) -> str:
     *above, body = text.split("\n", header.line)
     # sacct quotes nothing.
     is_bare = header.separator == "|" and '"' not in above[-1]
     rows = [line.split("|") for line in body.split("\n")] if is_bare else _cells(body, header.separator)
-    key = next((header.names.index(name) for name in _IDS if name in header.names), None)
-    ends = [at for at, name in enumerate(header.names) if name in _ENDS]
+    key = header.names.index("job_id") if "job_id" in header.names else None
     for number, row in enumerate((row for row in rows if len(row) >= len(header.names)), 1):
-        if (str(number) if key is None else row[key].strip()) in ids:
-            for at in ends:
-                row[at] = _later(row[at].strip(), days)
+        if fields := growing.get(str(number) if key is None else row[key].strip()):
+            for at, name in enumerate(header.names):
+                row[at] = _later(row[at].strip(), days) if name in fields else row[at]
     if is_bare:
         return "\n".join([*above, *map("|".join, rows)])
     written = io.StringIO()

@@ -188,7 +188,7 @@ def test_a_policy_that_peeks_is_caught_under_every_set_of_rules(name):
     ("world", "trace", "options"),
     [
         ("batch", "batch/NASA-iPSC-1993-3.1-cln.swf.gz", {}),
-        ("federation", "batch/sacct-xdmod-pozidriv.txt.gz", {"load": 0.8, "window": 200}),
+        ("federation", "batch/sacct-xdmod-pozidriv.txt.gz", {"processors": 1159, "load": 0.8, "window": 200}),
         ("dag", "dag/alibaba2018/batch_task_sample.csv", {}),
         ("gpu", "gpu/itp/cluster04.csv.gz", {"jobs": 100, "gpus": 64}),
         ("edge", "edge/Task_1.csv", {"window": 200}),

@@ -55,8 +55,8 @@ class DagFork(Fork):
             ran = [now - began.get((number - first, at), now) for at in range(len(ours[number].stages))]
             stages = zip(ours[number].stages, ran, strict=True)
             jobs[number] = replace(ours[number], stages=[self._otherwise(*each, rng) for each in stages])
-        for number in later:
-            jobs[number] = ours[rng.integers(number)]
+        for number in later.tolist():
+            jobs[number] = ours[int(rng.integers(number))]
         return self._read(jobs, delayed(submit, later, rng))
 
     def _otherwise(self, stage: Stage, ran: int, rng: np.random.Generator) -> Stage:
