@@ -47,6 +47,7 @@ class EdgeWorld(World):
     )
     tail = Tail("end", "response time", "took")
     objective = measures.THROUGHPUT
+    options: EdgeOptions
 
     def __init__(self, options: EdgeOptions) -> None:
         self.options = options
