@@ -54,7 +54,12 @@ def cluster_of(folder, pods, nodes, *mechanisms, **keys):
     tables = {name: {} for name in mechanisms} | {"restart_s": 0} | keys | {"nodes": nodes}
     (folder / "cluster.toml").write_bytes(msgspec.toml.encode(tables))
     trace = files_of(folder, pods, [])["trace"]
-    return make_world("pods", {"trace": trace, "cluster": folder / "cluster.toml"})
+    world = make_world("pods", {"trace": trace, "cluster": folder / "cluster.toml"})
+    if not world.parts.can_split:  # As if a past like these pods had given the estimates.
+        with_traits(
+            world, estimate=(1000 * world.workload.pods.groupby("app").runtime.transform("mean")).round()
+        )
+    return world
 
 
 def with_traits(world, **traits):

@@ -108,7 +108,9 @@ def _demand(found: dict[str, Any]) -> dict[str, str]:
         facts["peak"] = f"{found['peak_gpus']:,.1f} GPUs at once, if no pod waits"
     if found["load"] is None:
         return facts | {"load": "unknown without --nodes"}
-    each = ", ".join(f"{load:.2f} of the {RESOURCES[name]}" for name, load in found["loads"].items())
+    each = ", ".join(
+        f"{load:.2f} of the {RESOURCES.get(name, name)}" for name, load in found["loads"].items()
+    )
     return facts | {"load": f"{found['load']:.2f} if no pod leaves: {each}"}
 
 
@@ -118,7 +120,7 @@ def _capacity(found: dict[str, Any]) -> dict[str, str]:
 
 
 def _amounts(amounts: dict[str, float]) -> str:
-    return ", ".join(f"{round(amount, 1):,.15g} {UNITS[name]}" for name, amount in amounts.items())
+    return ", ".join(f"{round(amount, 1):,.15g} {UNITS.get(name, name)}" for name, amount in amounts.items())
 
 
 def _days(span: float | None) -> str:

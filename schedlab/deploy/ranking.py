@@ -1,6 +1,7 @@
 """A policy's ranking of a live cluster's nodes. It comes from the pods world's own rules and features."""
 
 import copy
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ from schedlab.envs.pods.world import FillWorld, PodsWorld
 from schedlab.envs.world import record
 from schedlab.eval.rollout import tuned
 from schedlab.files import PathLike
+from schedlab.traces.pods.extended import CARDS, amounts_in
 from schedlab.traces.pods.formats import read_pods
 from schedlab.traces.pods.model import MILLI, Machine, Request
 
@@ -37,7 +39,7 @@ def load_ranker(policy: PolicyLike, own: OwnCode = NO_OWN_CODE, trace: PathLike 
     """Fragmentation goes by the pods of `trace`, or else by those that the policy was trained on."""
     world = FillWorld(PodsOptions())
     found = find_sole(world, policy, own)
-    mix = world.mixes[0]
+    mix = world.mix
     if trace:
         mix = mix_of(read_pods(trace).jobs)
     elif found.card:
@@ -58,6 +60,7 @@ class Ranker:
         self._machines, self._rooms = np.zeros(FIRST_CAPACITY, MACHINE), np.zeros(FIRST_CAPACITY, ROOM)
         self._names: list[str] = []
         self._slots: dict[str, int] = {}
+        self._extended: dict[str, dict[str, int]] = {}  # By resource, what is free on the nodes that list it.
         self._make_room()
 
     def set_node(self, name: str, machine: Machine, pods: Collection[Request]) -> None:
@@ -78,6 +81,7 @@ class Ranker:
             sum(pod.cpu_milli == 0 for pod in pods),
             sum(pod.memory_mib == 0 for pod in pods),
         )
+        self._set_extended(name, machine.extended, pods)
         _, nodes, cards = self._simulator.batch.cards.shape
         if slot >= nodes - 1 or machine.gpus > cards:
             self._make_room()
@@ -85,6 +89,7 @@ class Ranker:
     def remove_node(self, name: str) -> None:
         if (slot := self._slots.pop(name, None)) is None:
             return
+        self._set_extended(name, "", ())
         last = self._names.pop()
         if last != name:
             self._names[slot], self._slots[last] = last, slot
@@ -94,7 +99,7 @@ class Ranker:
             )
 
     def clear(self) -> None:
-        self._names, self._slots = [], {}
+        self._names, self._slots, self._extended = [], {}, {}
 
     def fitting(self, pod: Request, names: Sequence[str]) -> list[bool]:
         """By amounts alone, as the scheduler has checked the models. An unknown node has no room."""
@@ -106,14 +111,15 @@ class Ranker:
             & (rooms["idle"] >= pod.gpus)
         )
         fits &= (rooms["cpu"] >= pod.cpu_milli) & (rooms["memory"] >= round(pod.memory_mib * MIB))
-        return [*fits.tolist()]
+        lacking = self._lacking(pod, names)
+        return [fit and name not in lacking for name, fit in zip(names, fits.tolist(), strict=True)]
 
     def best(self, pod: Request, names: Sequence[str], count: int) -> list[str]:
         """The node that the policy picks, the one that it would pick without that, and so on.
 
         Of nodes in one state it takes the first by name.
         """
-        offered, ranked = sorted(self._slots.keys() & names), list[str]()
+        offered, ranked = sorted((self._slots.keys() & names) - self._lacking(pod, names)), list[str]()
         if not offered:
             return ranked
         batch = self._simulator.batch
@@ -130,11 +136,33 @@ class Ranker:
                 cpu_kernel(_WITHHOLD)(0, 1, batch, index)
         return ranked
 
+    def _set_extended(self, name: str, has: str, pods: Collection[Request]) -> None:
+        for free in self._extended.values():
+            free.pop(name, None)
+        held = Counter[str]()
+        for pod in pods:
+            held.update(amounts_in(pod.extended))
+        for resource, amount in amounts_in(has).items():
+            self._extended.setdefault(resource, {})[name] = amount - held[resource]
+
+    def _lacking(self, pod: Request, names: Sequence[str]) -> set[str]:
+        """The nodes without its extended resources.
+
+        One that no node lists is the scheduler's to check: a driver or another extender hands it out.
+        """
+        return {
+            name
+            for resource, amount in amounts_in(pod.extended).items()
+            if resource not in CARDS and (free := self._extended.get(resource))
+            for name in names
+            if free.get(name, 0) < amount
+        }
+
     def _make_room(self) -> None:
         machines, live = self._machines.copy(), copy.copy(self._world)
         table = request_table(_as_columns(Request(0, 0)), self._models, by_gpu=False)
-        mixes = mix_tables([self._mix], self._models, int(machines["gpus"].max()))
-        live.shared = table, machines, np.zeros(1, PART), setting_of(machines), mixes
+        mix = mix_tables(self._mix, self._models, int(machines["gpus"].max()))
+        live.shared = table, machines, np.zeros(1, PART), setting_of(machines), mix
         self._simulator = Simulator(live, 1, 1, threads=1)
         self._act = self._policy.actor(self._simulator)
 
@@ -147,7 +175,7 @@ def _as_columns(row: Request | Machine) -> dict[str, list[Any]]:
 def _offer(state: State, env: int, arguments: Any) -> None:
     machines, rooms, slots = arguments
     cluster = state.cluster
-    clear(state, 0)
+    clear(state)
     for index in range(len(slots) - 1, -1, -1):
         node, room = state.nodes[index], rooms[slots[index]]
         empty_node(state, index, machines[slots[index]])

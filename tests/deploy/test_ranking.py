@@ -28,7 +28,7 @@ def test_it_picks_what_the_policy_picks_in_the_world(tmp_path, policy):
     pods = [pod(rng.integers(0, 9), rng.integers(0, 30), rng.choice([0, 1, 1, 2])) for _ in range(60)]
     world = world_of(tmp_path, pods, [node(32, 128, 8)] * 3 + [node(24, 64, 2)] * 3 + [node(16, 64)] * 2)
     policy = find_one(world, policy)
-    jobs, ranker = replayed(world, policy).schedule(0), Ranker(world, policy, world.mixes[1])
+    jobs, ranker = replayed(world, policy).schedule(0), Ranker(world, policy, world.mix)
     # Named in the episode's order, since that settles ties.
     listed = world.workload.nodes.set_index("name").loc[jobs.node.cat.categories]
     machines = {str(index): Machine(*row) for index, row in enumerate(listed.itertuples(index=False))}
@@ -64,6 +64,17 @@ def test_nodes_come_and_go_and_the_cluster_outgrows_its_arrays(ranker):
 def test_an_overcommitted_node_still_takes_a_pod_that_asks_for_nothing(ranker):
     ranker.set_node("a", Machine(1000, 1024, 1), [Request(5000, 9000, 3, 1000)])
     assert (ranker.best(Request(0, 0), ["a"], 1), ranker.best(SMALL, ["a"], 1)) == (["a"], [])
+
+
+def test_a_slice_goes_only_where_one_is_free(ranker):
+    sliced, names = SMALL._replace(extended="nvidia.com/mig-1g.10gb=1"), ["no-cards", "taken", "free"]
+    ranker.set_node("no-cards", Machine(2000, 4096), ())
+    assert ranker.fitting(sliced, names[:1]) == [True], "no node lists it, so the scheduler knows best"
+    ranker.set_node("taken", Machine(4000, 4096, extended=sliced.extended), [sliced])
+    ranker.set_node("free", Machine(8000, 4096, extended=sliced.extended), ())
+    assert (ranker.fitting(sliced, names), ranker.best(sliced, names, 3)) == ([False, False, True], ["free"])
+    ranker.set_node("taken", Machine(4000, 4096, extended=sliced.extended), ())
+    assert ranker.best(sliced, names, 3) == ["taken", "free"]
 
 
 def test_a_trace_replaces_the_mix(tmp_path):

@@ -25,15 +25,17 @@ from schedlab.envs.pods.mix import Mix, mix_tables
 from schedlab.envs.pods.node import fits, is_fraction, place_of
 from schedlab.envs.pods.state import NONE, PART, PLACE_BITS, REQUEST, State, allocate
 from schedlab.envs.pods.tables import machine_table, request_table, setting_of
-from schedlab.envs.pods.twins import list_candidates
+from schedlab.envs.pods.twins import INT32_MAX, list_candidates
 from schedlab.envs.pods.world import PodsWorld
 from schedlab.errors import SchedlabError
+from schedlab.traces.pods import extended
 from schedlab.traces.pods.model import MAX_CARDS, MAX_MODELS, MAX_PODS_ON_NODE, MILLI
 
 if TYPE_CHECKING:
     from schedlab.agents.card import Card
 
 Cards = Annotated[int, Meta(ge=0, le=MAX_CARDS)]
+Extended = dict[str, Annotated[int, Meta(ge=0, le=extended.MAX_AMOUNT)]]
 
 
 class Node(msgspec.Struct):
@@ -43,6 +45,7 @@ class Node(msgspec.Struct):
     gpus: Cards = 0
     model: str = ""
     max_pods: Count = MAX_PODS_ON_NODE
+    extended: Extended = {}
 
 
 class Pod(msgspec.Struct):
@@ -52,6 +55,7 @@ class Pod(msgspec.Struct):
     gpus: Cards = 0
     gpu_milli: Annotated[int, Meta(ge=0, le=MILLI)] | None = None
     models: str = ""
+    extended: Extended = {}
 
     def __post_init__(self) -> None:
         if self.gpu_milli is None or (self.gpus, self.gpu_milli) == (0, MILLI):
@@ -76,9 +80,12 @@ class PodsObserver:
         self._models = sorted({"", *(node.model for node in by_id.values())})
         if len(self._models) - 1 > MAX_MODELS:
             raise SchedlabError(f"nodes may have up to {MAX_MODELS} models of GPU.")
-        machines = machine_table(_columns(*by_id.values()), self._models, by_gpu=False)
-        mixes = mix_tables([mix], self._models, int(machines["gpus"].max()))
-        shared = np.zeros(1, REQUEST), machines, np.zeros(1, PART), setting_of(machines), mixes
+        capacities = _capacities(list(by_id.values()))
+        self._units = {name: extended.unit_for(amounts.max()) for name, amounts in capacities.items()}
+        others = {name: capacities[name] // unit for name, unit in self._units.items()}
+        machines = machine_table(_columns(*by_id.values()) | others, self._models, by_gpu=False)
+        typical = mix_tables(mix, self._models, int(machines["gpus"].max()))
+        shared = np.zeros(1, REQUEST), machines, np.zeros(1, PART), setting_of(machines), typical
         self._mirror = Mirror(PodsWorld.rules, allocate(shared, 1, 1, 1))
         self._mirror.run(_open)
         self._stays: dict[Hashable, int] = {}
@@ -124,11 +131,33 @@ class PodsObserver:
     def _hold_up(self, pod: Pod) -> Any:
         """Make it the pod that is being decided. Each has the row of the stay that it would begin."""
         mirror, row = self._mirror, int(self._mirror.state.cluster.stays)
-        request = request_table(_columns(pod) | {"priority": 0}, self._models, by_gpu=False)
+        _require_names(pod)
+        others = {
+            name: min(-(-pod.extended.get(name, 0) // unit), INT32_MAX) for name, unit in self._units.items()
+        }
+        request = request_table(_columns(pod) | {"priority": 0} | others, self._models, by_gpu=False)
+        if any(amount and name not in (*self._units, extended.DISK) for name, amount in pod.extended.items()):
+            request["models"] = 0  # So it fits nowhere.
         mirror.replace(table=with_rows(mirror.state.table, row, request))
         mirror.make_room(row + 1, "pods", "stays")
         mirror.state.cluster.pod = mirror.state.pods[row].row = row
         return request[0]
+
+
+def _capacities(nodes: list[Node]) -> dict[str, np.ndarray]:
+    """By extended resource, what each node has."""
+    for node in nodes:
+        _require_names(node)
+    if len(names := {name for node in nodes for name in node.extended}) > extended.MAX_KINDS:
+        raise SchedlabError(f"nodes may have up to {extended.MAX_KINDS} extended resources.")
+    return {name: np.array([node.extended.get(name, 0) for node in nodes]) for name in names}
+
+
+def _require_names(record: Node | Pod) -> None:
+    try:
+        extended.written(record.extended)
+    except SchedlabError as error:
+        raise SchedlabError(f"{type(record).__name__.lower()} {record.id!r}: extended: {error}") from None
 
 
 def _columns(*records: msgspec.Struct) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from schedlab.traces.pods import extended
 from schedlab.traces.pods.model import MILLI
 
 
@@ -53,15 +54,14 @@ def _found(faults: dict[str, bool]) -> list[str]:
 def _overuse(stays: pd.DataFrame, nodes: pd.DataFrame) -> dict[str, bool]:
     stays = stays.assign(node=stays.node.cat.codes, pods=1)
     is_shared = stays.gpu_milli.between(1, MILLI - 1)
-    asked = stays[["cpu_milli", "memory_mib", "gpu_milli", "pods"]].assign(
-        gpus=stays.gpus.where(~is_shared, 0)
-    )
+    summed = ["cpu_milli", "memory_mib", *extended.among(nodes)]
+    asked = stays[[*summed, "gpu_milli", "pods"]].assign(gpus=stays.gpus.where(~is_shared, 0))
     keys = {"node": stays.node, "card": stays.card.where(is_shared).fillna(-1).astype(int)}
     events = pd.concat([(-asked).assign(time=stays.end, **keys), asked.assign(time=stays.start, **keys)])
     events = events[np.tile(stays.end > stays.start, 2)].sort_values("time", kind="stable", ignore_index=True)
     on_card = events.groupby(["node", "card"]).gpu_milli.cumsum().where(events.card >= 0)
     events["gpus"] += (on_card == events.gpu_milli).astype(int) - (on_card == 0)
-    limits = nodes.rename(columns={"max_pods": "pods"})[["cpu_milli", "memory_mib", "gpus", "pods"]]
+    limits = nodes.rename(columns={"max_pods": "pods"})[[*summed, "gpus", "pods"]]
     used = events.groupby("node")[list(limits)].cumsum()
     over = (used > limits.to_numpy(float)[events.node]).any()
     hosts = pd.DataFrame({"named": stays.models, "model": nodes.model.to_numpy()[stays.node]})[stays.gpus > 0]
@@ -81,9 +81,8 @@ def _takes(named: str, model: str) -> bool:
 def _has_room(placed: pd.DataFrame, dropped: pd.DataFrame, nodes: pd.DataFrame) -> bool:
     """Nothing leaves, so what fits at the end fitted when it was dropped."""
     by_node, shared = placed.groupby("node", observed=False), placed[placed.card.notna()]
-    free = (
-        nodes[["cpu_milli", "memory_mib"]] - by_node[["cpu_milli", "memory_mib"]].sum().to_numpy()
-    ).to_numpy()
+    summed = ["cpu_milli", "memory_mib", *extended.among(nodes)]
+    free = (nodes[summed] - by_node[summed].sum().to_numpy()).to_numpy()
     on_cards = shared.groupby(["node", "card"]).gpu_milli.sum().groupby("node", observed=False)
     whole = placed.gpus.where(placed.card.isna(), 0).groupby(placed.node, observed=False).sum().to_numpy()
     idle = nodes.gpus.to_numpy() - whole - on_cards.size().to_numpy()
@@ -91,10 +90,9 @@ def _has_room(placed: pd.DataFrame, dropped: pd.DataFrame, nodes: pd.DataFrame) 
         MILLI - on_cards.min().fillna(MILLI).to_numpy(),
         by_node.size().to_numpy() < nodes.max_pods,
     )
-    for pod in dropped.drop_duplicates(
-        ["cpu_milli", "memory_mib", "gpus", "gpu_milli", "models"]
-    ).itertuples():
-        fits = (free >= (pod.cpu_milli, pod.memory_mib)).all(1) & has_slot.to_numpy()
+    shapes = dropped.drop_duplicates([*summed, "gpus", "gpu_milli", "models"])
+    for pod, asked in zip(shapes.itertuples(), shapes[summed].to_numpy(), strict=True):
+        fits = (free >= asked).all(1) & has_slot.to_numpy()
         fits &= (idle >= pod.gpus) | (roomiest >= pod.gpu_milli)
         if any(_takes(pod.models, model) or not pod.gpus for model in set(nodes.model.to_numpy()[fits])):
             return True

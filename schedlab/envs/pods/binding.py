@@ -32,7 +32,7 @@ class Totals(NamedTuple):
 @rule
 def totals_with(state: State, score: float) -> Totals:
     cluster = state.cluster
-    weight = max(cluster.cards, 1) * MILLI * state.mixes.facts[cluster.mix].pods
+    weight = max(cluster.cards, 1) * MILLI * state.mix.facts[0].pods
     return Totals(
         score,
         float(cluster.now - cluster.began),
@@ -49,10 +49,10 @@ def request_of(state: State, pod: int) -> Any:
 
 
 @rule
-def open_cluster(state: State, mix: int, supply: float, first: Any) -> None:
+def open_cluster(state: State, supply: float, first: Any) -> None:
     """Empty nodes in a random order, until they hold `supply` and the `first` request fits on one."""
     cluster, key, has_room = state.cluster, stream_key(state.turn.seed, NODE_STREAM), False
-    clear(state, mix)
+    clear(state)
     for index in range(len(state.machines)):
         if has_room and cluster.supply >= supply:
             break
@@ -70,12 +70,12 @@ def open_cluster(state: State, mix: int, supply: float, first: Any) -> None:
 
 
 @rule
-def clear(state: State, mix: int) -> None:
+def clear(state: State) -> None:
     cluster = state.cluster
     cluster.nodes = cluster.leaders = cluster.supply = cluster.cpu = cluster.cards = 0
     cluster.allocated = cluster.cpu_free = cluster.idle = cluster.usable = 0
     cluster.stays = cluster.running = cluster.pending = cluster.tried = cluster.freed = cluster.evictions = 0
-    cluster.mix, cluster.new, cluster.waited = mix, 0, 0.0
+    cluster.new, cluster.waited = 0, 0.0
     for free in range(len(state.gaps)):
         state.gaps[free].cards = state.gaps[free].fillers = 0
 
@@ -89,6 +89,9 @@ def empty_node(state: State, index: int, machine: Any) -> None:
     node.gpu_free, node.roomiest = MILLI * machine.gpus, MILLI * min(machine.gpus, 1)
     node.model, node.max_pods, node.first_stay = machine.model, machine.max_pods, NONE
     node.pods = node.classes = node.without_cpu = node.without_memory = node.is_freed = 0
+    node.kinds = machine.kinds
+    for kind in range(machine.kinds):
+        node.extended[kind] = machine.extended[kind]
     for place in range(machine.gpus):
         state.cards[index, place].free, state.cards[index, place].number = MILLI, NONE
 
@@ -96,8 +99,8 @@ def empty_node(state: State, index: int, machine: Any) -> None:
 @rule
 def enter(state: State, index: int) -> None:
     """Count a node that has changed, and offer it. This is all the rescoring that a change needs."""
-    cluster, node = state.cluster, state.nodes[index]
-    node.usable = usable(state.mixes, cluster.mix, node, state.cards[index], 0, 0, 0, 0)
+    node = state.nodes[index]
+    node.usable = usable(state.mix, node, state.cards[index], 0, 0, 0, 0)
     _add_up(state, index, 1)
     twins.join(state, index)
 

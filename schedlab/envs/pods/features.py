@@ -66,13 +66,11 @@ class Pod(NamedTuple):
 def describe(state: State, candidate: int) -> Node:
     cluster, index = state.cluster, candidate >> PLACE_BITS
     node, cards, place = state.nodes[index], state.cards[index], candidate - (index << PLACE_BITS)
-    request, facts = request_of(state, cluster.pod), state.mixes.facts[cluster.mix]
+    request, facts = request_of(state, cluster.pod), state.mix.facts[0]
     cpu, memory = node.cpu_free - request.cpu, node.memory_free - request.memory
     gpu, on_card = node.gpu_free - request.gpus * request.share, int(cards[place].free)
     opens = request.gpus if on_card == MILLI else 0
-    after = usable(
-        state.mixes, cluster.mix, node, cards, request.cpu, place, place + request.gpus, request.share
-    )
+    after = usable(state.mix, node, cards, request.cpu, place, place + request.gpus, request.share)
     card_left = on_card - request.share if is_fraction(request) else 0
     gap, per_card = state.gaps[card_left], 1 / max(cluster.cards, 1)
     return Node(

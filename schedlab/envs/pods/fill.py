@@ -30,7 +30,7 @@ def reset(state: State, episode: Any) -> None:
     """An episode that is shorter than its part expects has a cluster that is as much smaller."""
     cluster, setting, part = state.cluster, state.setting[0], state.parts[episode.seed % len(state.parts)]
     supply = setting.supply * episode.length / part.expected if episode.length < part.expected else math.inf
-    open_cluster(state, part.mix, supply, state.table[_row(part, episode, 0)])
+    open_cluster(state, supply, state.table[_row(part, episode, 0)])
     room, length = setting.load * episode.load * cluster.supply, 0
     while length < len(state.pods):
         row = _row(part, episode, length)

@@ -50,25 +50,21 @@ def _covering(counts: pd.Series, share: float) -> pd.Series:
     return counts.cumsum() - counts < share * counts.sum()
 
 
-def mix_tables(mixes: Sequence[Mix], models: Sequence[str], most_cards: int) -> MixTables:
+def mix_tables(mix: Mix, models: Sequence[str], most_cards: int) -> MixTables:
     """A node's model is its index in `models`."""
-    groups = [group for mix in mixes for group in mix.groups if group.gpus]
+    groups = [group for group in mix.groups if group.gpus]
     cpus = np.unique([0, *(group.cpu_milli for group in groups)])
     shares = np.unique([0, *(group.gpu_milli for group in groups)])
-    by_level = (len(mixes), len(models), len(cpus))
-    single = np.zeros((*by_level, len(shares)), np.int32)
-    multiple = np.zeros((*by_level, most_cards + 1), np.int32)
-    facts = np.zeros(len(mixes), FACTS)
-    for index, mix in enumerate(mixes):
-        for group in (group for group in mix.groups if group.gpus):
-            takes = [not group.models or model in group.models.split("|") for model in models]
-            level = np.searchsorted(cpus, group.cpu_milli)
-            if group.gpus == 1:
-                single[index, takes, level:, np.searchsorted(shares, group.gpu_milli) :] += group.pods
-            else:
-                multiple[index, takes, level:, group.gpus :] += group.pods
-        pods = sum(group.pods for group in mix.groups)
-        card = MILLI * any(group.gpus for group in mix.groups)
-        facts[index] = pods, card / max(mix.cpu_per_gpu, 1), card / max(mix.mib_per_gpu, 1) / MIB
+    single = np.zeros((len(models), len(cpus), len(shares)), np.int32)
+    multiple = np.zeros((len(models), len(cpus), most_cards + 1), np.int32)
+    for group in groups:
+        takes = [not group.models or model in group.models.split("|") for model in models]
+        level = np.searchsorted(cpus, group.cpu_milli)
+        if group.gpus == 1:
+            single[takes, level:, np.searchsorted(shares, group.gpu_milli) :] += group.pods
+        else:
+            multiple[takes, level:, group.gpus :] += group.pods
+    pods, card = sum(group.pods for group in mix.groups), MILLI * bool(groups)
+    facts = np.array([(pods, card / max(mix.cpu_per_gpu, 1), card / max(mix.mib_per_gpu, 1) / MIB)], FACTS)
     share_levels = np.searchsorted(shares, np.arange(MILLI + 1), side="right") - 1
     return MixTables(facts, cpus, share_levels.astype(np.int16), single, multiple)

@@ -17,7 +17,21 @@ def fits(node: Any, request: Any) -> bool:
         return False
     if node.cpu_free < request.cpu or node.memory_free < request.memory or node.pods >= node.max_pods:
         return False
-    return bool((request.models >> node.model) & 1)
+    return bool((request.models >> node.model) & 1) and has_extended(node, request)
+
+
+@rule
+def has_extended(node: Any, request: Any) -> bool:
+    lacking = 0
+    for kind in range(node.kinds):
+        lacking += 1 if node.extended[kind] < request.extended[kind] else 0
+    return lacking == 0
+
+
+@rule
+def count_extended(node: Any, request: Any, sign: int) -> None:
+    for kind in range(node.kinds):
+        node.extended[kind] -= sign * request.extended[kind]
 
 
 @rule
@@ -78,6 +92,7 @@ def _count(node: Any, cards: Any, request: Any, sign: int) -> None:
     node.pods += sign
     node.cpu_free -= sign * request.cpu
     node.memory_free -= sign * request.memory
+    count_extended(node, request, sign)
     node.gpu_free -= sign * request.gpus * request.share
     node.without_cpu += sign if request.cpu == 0 else 0
     node.without_memory += sign if request.memory == 0 else 0
@@ -93,21 +108,19 @@ def _count(node: Any, cards: Any, request: Any, sign: int) -> None:
 
 
 @rule
-def usable(
-    mixes: MixTables, mix: int, node: Any, cards: Any, cpu: int, first: int, last: int, share: int
-) -> int:
+def usable(mix: MixTables, node: Any, cards: Any, cpu: int, first: int, last: int, share: int) -> int:
     """The free GPUs that each pod of the mix could use, added up, once more is taken from the node.
 
     That is `cpu`, and `share` of each card from `first` up to `last`. What isn't usable is fragmentation.
     """
-    level, size = 0, len(mixes.cpu_thresholds)
+    level, size = 0, len(mix.cpu_thresholds)
     while size > 1:
         half = size >> 1
-        level += half if mixes.cpu_thresholds[np.uint64(level + half)] <= node.cpu_free - cpu else 0
+        level += half if mix.cpu_thresholds[np.uint64(level + half)] <= node.cpu_free - cpu else 0
         size -= half
-    single, total, idle = mixes.single[mix, node.model, level], 0, 0
+    single, total, idle = mix.single[node.model, level], 0, 0
     for place in range(node.gpus):
         free = int(cards[place].free) - (share if first <= place < last else 0)
-        total += free * int(single[np.uint16(mixes.share_levels[np.uint64(free)])])
+        total += free * int(single[np.uint16(mix.share_levels[np.uint64(free)])])
         idle += 1 if free == MILLI else 0
-    return total + idle * MILLI * int(mixes.multiple[mix, node.model, level, idle])
+    return total + idle * MILLI * int(mix.multiple[node.model, level, idle])

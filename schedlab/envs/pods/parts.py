@@ -78,7 +78,7 @@ def fill_parts(workload: Workload, spans: Mapping[Split, range], load: float) ->
     window = max(2, math.ceil(wanted / demands.mean()))
     parts = FillParts(len(demands), window, workload.source, spans=spans, demands=demands, wanted=wanted)
     rows = [
-        (span.start, len(span), min(parts.expected(split), MAX_PODS_IN_EPISODE), split == "all")
+        (span.start, len(span), min(parts.expected(split), MAX_PODS_IN_EPISODE))
         for split, span in spans.items()
     ]
     return parts, np.array(rows, PART)

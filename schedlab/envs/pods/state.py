@@ -6,6 +6,7 @@ import numpy as np
 
 from schedlab.envs.engine.jit import view_rule
 from schedlab.envs.world import TURN, record, rows
+from schedlab.traces.pods.extended import MAX_KINDS
 from schedlab.traces.pods.model import MILLI
 
 NONE = -1
@@ -13,6 +14,8 @@ NEVER = 2**62
 MIB = 2**20
 # A candidate is a node and the place of a card among its sorted ones.
 PLACE_BITS = 8
+# An amount of each extended resource. A node's `kinds` says how many of them are in use.
+EXTENDED = f"{MAX_KINDS}i4"
 
 # The whole list of pods, shared and read-only.
 REQUEST = record(
@@ -25,11 +28,14 @@ REQUEST = record(
     models="i8",  # A bit for each model that it takes.
     priority="i8",
     demand="i8",  # Of the main resource.
+    extended=EXTENDED,
 )
 # A node as it is listed, shared and read-only.
-MACHINE = record(cpu="i8", memory="i8", gpus="i8", model="i8", max_pods="i8", supply="i8")
+MACHINE = record(
+    cpu="i8", memory="i8", gpus="i8", model="i8", max_pods="i8", supply="i8", kinds="i8", extended=EXTENDED
+)
 # The pods that a part's fill episodes draw from, and how many of them fill the whole cluster.
-PART = record(first="i8", count="i8", expected="i8", mix="i8")
+PART = record(first="i8", count="i8", expected="i8")
 # What holds for every episode.
 SETTING = record(supply="i8", load="f8", most_cpu="i8", most_gpu="i8", lowest_priority="i8")
 
@@ -46,6 +52,7 @@ NODE = record(
     twins="i4",  # On the first of the nodes in one state: how many they are. On the others, 0.
     next_twin="i4",
     machine="i4",
+    kinds="i4",
     cpu="i8",
     memory="i8",
     classes="i8",  # A bit for each class of GPU pod on it.
@@ -54,6 +61,7 @@ NODE = record(
     without_memory="i4",
     first_stay="i4",  # Its pods, highest priority first.
     is_freed="i4",
+    extended=EXTENDED,  # What is free.
 )
 # A node's cards are kept fullest first. A shared one has a number, by which its pods find it.
 CARD = record(free="i2", number="i2")
@@ -70,7 +78,6 @@ STAY = record(pod="i4", node="i4", card="i4", next="i4", start="i8", due="i8", e
 CLUSTER = record(
     nodes="i8",
     leaders="i8",
-    mix="i8",
     supply="i8",
     cpu="i8",
     cards="i8",
@@ -95,16 +102,17 @@ CLUSTER = record(
 
 
 class MixTables(NamedTuple):
-    """For each mix, how many of its pods could use a card. A level is the last threshold that is met."""
+    """How many pods of the mix could use a card. A level is the last threshold that is met."""
 
     facts: Any
+    """An array of one."""
     cpu_thresholds: Any
     share_levels: Any
     """By what is free on a card."""
     single: Any
-    """[mixes, models, CPU levels, share levels]: pods of one card."""
+    """[models, CPU levels, share levels]: pods of one card."""
     multiple: Any
-    """[mixes, models, CPU levels, idle cards]: pods of several."""
+    """[models, CPU levels, idle cards]: pods of several."""
 
 
 # The fields of a state that come before `turn`.
@@ -121,7 +129,7 @@ class State(NamedTuple):
     machines: Any
     parts: Any
     setting: Any
-    mixes: MixTables
+    mix: MixTables
     turn: Any
     legal: Any
     cluster: Any
@@ -170,7 +178,7 @@ def view(batch: State, env: int) -> State:
         batch.machines,
         batch.parts,
         batch.setting,
-        batch.mixes,
+        batch.mix,
         batch.turn[env],
         batch.legal[env],
         batch.cluster[env],

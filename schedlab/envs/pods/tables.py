@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from schedlab.envs.pods.state import MACHINE, MIB, REQUEST, SETTING
+from schedlab.traces.pods import extended
 from schedlab.traces.pods.model import MILLI
 
 ANY_MODEL = 2**63 - 1
@@ -20,7 +21,16 @@ def request_table(pods: Mapping[str, Any], models: Sequence[str], by_gpu: bool) 
     masks = {named: _mask(named, models) for named in set(pods["models"])}
     table["models"] = np.where(table["gpus"] > 0, [masks[named] for named in pods["models"]], ANY_MODEL)
     table["demand"] = table["gpus"] * table["share"] if by_gpu else table["cpu"]
+    _fill_extended(table, pods)
     return table
+
+
+def _fill_extended(table: np.ndarray, columns: Mapping[str, Any]) -> int:
+    """Those that have a column of their own, which pods and nodes share. Counts them."""
+    names = extended.among(columns)
+    for kind, name in enumerate(names):
+        table["extended"][:, kind] = columns[name]
+    return len(names)
 
 
 def _mask(named: str, models: Sequence[str]) -> int:
@@ -35,6 +45,7 @@ def machine_table(nodes: Mapping[str, Any], models: Sequence[str], by_gpu: bool)
     table["cpu"], table["memory"] = nodes["cpu_milli"], np.round(np.multiply(nodes["memory_mib"], MIB))
     table["gpus"], table["max_pods"] = nodes["gpus"], nodes["max_pods"]
     table["model"] = [indices.get(model, 0) for model in nodes["model"]]
+    table["kinds"] = _fill_extended(table, nodes)
     table["supply"] = MILLI * table["gpus"] if by_gpu else table["cpu"]
     return table
 

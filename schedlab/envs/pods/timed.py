@@ -26,7 +26,7 @@ def totals(state: State) -> Totals:
 @rule
 def reset(state: State, episode: Any) -> None:
     cluster = state.cluster
-    open_cluster(state, 0, math.inf, state.table[episode.first])
+    open_cluster(state, math.inf, state.table[episode.first])
     cluster.length, cluster.arrived = episode.length, 0
     cluster.began = cluster.now = state.table[episode.first].submit
     for index in range(episode.length):

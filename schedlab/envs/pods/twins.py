@@ -119,6 +119,9 @@ def _first_twin(state: State, index: int) -> int:
 
 @rule
 def _are_alike(one: Any, other: Any) -> bool:
+    for kind in range(one.kinds):
+        if one.extended[kind] != other.extended[kind]:
+            return False
     return bool(
         one.cpu_free == other.cpu_free
         and one.memory_free == other.memory_free

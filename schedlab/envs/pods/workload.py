@@ -1,5 +1,6 @@
 """From the world's options to the pods and nodes that it plays."""
 
+import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,18 +9,23 @@ import pandas as pd
 
 from schedlab.envs.pods.options import GENERATED_NODES, PodsOptions
 from schedlab.envs.pods.state import MIB
+from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.traces.jobs import drop_faulty, listed
-from schedlab.traces.pods.fitting import fits_no_node
+from schedlab.traces.pods import extended
+from schedlab.traces.pods.fitting import fits_no_node, room_for, with_extended
 from schedlab.traces.pods.formats import read_nodes, read_pods
 from schedlab.traces.pods.generator import generate_nodes, generate_pods
 from schedlab.traces.pods.model import MILLI, Machine, NodeList, PodList
+from schedlab.traces.pods.rows import READ_ANEW
 
 GENERATED_PODS = {"fill": 30_000, "timed": 400_000}
+# Not the lifetime, which for a pod that still runs is another in every export.
+_TRAITS = ["submit", "cpu_milli", "memory_mib", "gpus", "gpu_milli"]
 
 
 class Workload(NamedTuple):
-    """Pods that each fit on some empty node."""
+    """Pods that each fit on some empty node. Both tables have a column for each extended resource in play."""
 
     pods: pd.DataFrame
     nodes: pd.DataFrame
@@ -27,6 +33,10 @@ class Workload(NamedTuple):
     description: str
     identity: str
     caveats: list[str]
+    details: str
+    is_read_anew: bool
+    traits: np.ndarray | None
+    """These three are the world's `workload_details`, `is_read_anew` and `job_traits`."""
 
     @property
     def by_gpu(self) -> bool:
@@ -40,6 +50,24 @@ class Workload(NamedTuple):
     @property
     def supplies(self) -> pd.Series:
         return MILLI * self.nodes.gpus if self.by_gpu else self.nodes.cpu_milli
+
+
+class OfPods(World):
+    """What the worlds of all scenarios share."""
+
+    name = "pods"
+    shortest_lesson = 500
+    options: PodsOptions
+    workload: Workload
+    load: float
+
+    def _take(self, workload: Workload) -> None:
+        self.workload, self.description, self.caveats = workload, workload.description, workload.caveats
+        self.workload_details, self.is_read_anew = workload.details, workload.is_read_anew
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        return self.workload.traits
 
 
 def load_workload(options: PodsOptions) -> Workload:
@@ -57,24 +85,59 @@ def assembled(log: PodList, listing: NodeList, options: PodsOptions) -> Workload
         raise SchedlabError(
             f"{source} has no times of creation and deletion, so it serves only --scenario fill."
         )
-    nodes = _in_proportion(_in_bytes(listing.nodes), options.node_count or len(listing.nodes), options.nodes)
-    pods = _in_bytes(log.jobs)
+    room = room_for(log, listing.nodes, nodes_source or "the cluster")
+    nodes = _in_proportion(_in_bytes(room.nodes), options.node_count or len(room.nodes), options.nodes)
+    pods, nodes = with_extended(_in_bytes(log.jobs), nodes)
     faults = {
         "wants a GPU, and no node has one": (pods.gpus > 0) & (not nodes.gpus.any()),
+        **{
+            f"wants {name}, and no node has any": pods[name] > 0
+            for name in extended.among(nodes)
+            if not nodes[name].any()
+        },
         "fits no empty node": fits_no_node(pods, nodes),
     }
     pods, dropped = drop_faulty(pods, faults, source)
-    caveats = [*log.caveats, *listing.caveats]
+    pods, nodes = _without_unasked(pods.reset_index(drop=True), nodes, source)
+    caveats = [*log.caveats, *listing.caveats, *room.caveats]
     caveats += [f"some pods were left out: {listed(dropped)}."] if dropped else []
     named = Path(options.trace).name if options.trace else "a generated workload"
     description = f"{named}, {len(pods):,} pods on {len(nodes):,} node{'s' * (len(nodes) > 1)}"
     description += f" of {Path(nodes_source).name}" if nodes_source else ""
     # Generated pods may differ in a last digit between platforms, so they go by name.
     identity = f"{log.digest if options.trace else 'generated'}-{listing.digest[:8]}-{len(nodes)}"
-    workload = Workload(pods.reset_index(drop=True), nodes, source, description, identity, caveats)
+    is_read_anew = len(room.nodes) < len(listing.nodes) or not READ_ANEW.isdisjoint(
+        log.dropped | log.adjusted | listing.dropped
+    )
+    details = _details(pods, nodes) if options.trace else ""
+    traits = pods[_TRAITS].to_numpy(float) if options.trace and log.has_times else None
+    workload = Workload(pods, nodes, source, description, identity, caveats, details, is_read_anew, traits)
     if not workload.demands.any():
         raise SchedlabError(f"no pod of {source} asks for CPUs or GPUs, so there is nothing to pack.")
     return workload
+
+
+def _without_unasked(
+    pods: pd.DataFrame, nodes: pd.DataFrame, source: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    unasked = [name for name in extended.among(pods) if not pods[name].any()]
+    if (count := len(extended.among(pods)) - len(unasked)) > extended.MAX_KINDS:
+        raise SchedlabError(
+            f"the pods of {source} ask for {count} extended resources, past the limit of "
+            f"{extended.MAX_KINDS}. Use a part of it."
+        )
+    return pods.drop(columns=unasked), nodes.drop(columns=unasked)
+
+
+def _details(pods: pd.DataFrame, nodes: pd.DataFrame) -> str:
+    """What the lists' digests lack: memory to the byte, extended resources, and what pinned pods leave."""
+    digest = hashlib.sha256(repr(names := extended.among(pods)).encode())
+    for table in (
+        pods[["memory_mib", *names]],
+        nodes[["cpu_milli", "memory_mib", "gpus", "max_pods", *names]],
+    ):
+        digest.update(table.to_numpy("<f8").tobytes())
+    return digest.hexdigest()[:16]
 
 
 def _in_bytes(table: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from schedlab.envs.pods.options import FILL_LOAD, TIMED_LOAD, TIMED_WINDOW, Pods
 from schedlab.envs.pods.parts import SHORT_LIST, fill_parts, spans_of
 from schedlab.envs.pods.state import PART, State, allocate, view
 from schedlab.envs.pods.tables import machine_table, request_table, setting_of
-from schedlab.envs.pods.workload import load_workload
+from schedlab.envs.pods.workload import OfPods, load_workload
 from schedlab.envs.world import Rules, World
 from schedlab.traces.pool import SPLITS
 from schedlab.traces.splits import MIN_JOBS, Parts
@@ -23,21 +23,20 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STAYS_PER_POD = 8
+WHOLE_MIX = "with --mix all, every policy knows the pods that are yet to come, and so is an oracle."
 
 
-class PodsWorld(World):
-    name = "pods"
+class PodsWorld(OfPods):
     rules = Rules(view, fill.reset, fill.act, fill.totals, (PICK_NODE,), None, fill.shaped_reward)
-    shortest_lesson = 500
-    options: PodsOptions
-    load: float
 
     def __init__(self, options: PodsOptions) -> None:
-        self.options, self.workload = options, load_workload(options)
-        self.description, self.caveats = self.workload.description, self.workload.caveats
+        self.options = options
+        self._take(load_workload(options))
         self.spans = spans_of(self.workload)
-        # The second is only for episodes of fill on the whole list.
-        self.mixes = [mix_of(self.workload.pods.iloc[self.spans[split]]) for split in ("train", "all")]
+        self.mix = mix_of(self.workload.pods.iloc[self.spans[options.mix]])
+        if options.mix == "all":
+            self.reveals_future, self.caveats = True, [*self.caveats, WHOLE_MIX]
+            self.workload_details += "-whole-mix"
 
     @classmethod
     def with_options(cls, options: PodsOptions) -> World:
@@ -57,12 +56,12 @@ class PodsWorld(World):
             machines,
             parts,
             setting_of(machines, self.load, pods.priority.min()),
-            mix_tables(self.mixes, models, int(nodes.gpus.max())),
+            mix_tables(self.mix, models, int(nodes.gpus.max())),
         )
 
     @property
     def facts(self) -> dict[str, Any]:
-        return {"mix": msgspec.to_builtins(self.mixes[0])}
+        return {"mix": msgspec.to_builtins(self.mix)}
 
     def tally(self, batch: State) -> dict[str, int]:
         return {"episodes": len(batch.cluster)}

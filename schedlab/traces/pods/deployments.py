@@ -52,6 +52,7 @@ def _apps(rng: np.random.Generator, services: float, gpu_pods: float) -> pd.Data
             "gpu_milli": share,
             "models": "",
             "priority": is_service.astype(np.int64),
+            "extended": "",
             "runtime": np.where(
                 is_service,
                 SERVICE_LIFE_S * np.exp(SERVICE_SPREAD * noise),

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from schedlab.files import PathLike
+from schedlab.traces.pods import extended
 from schedlab.traces.pods.amounts import MIB_PER_GIB
-from schedlab.traces.pods.fitting import fits_no_node
+from schedlab.traces.pods.fitting import fits_no_node, room_for, with_extended
 from schedlab.traces.pods.formats import read_nodes
 from schedlab.traces.pods.model import MILLI, NodeList, PodList
 
@@ -28,10 +29,14 @@ def facts(listed: PodList | NodeList, nodes: PathLike | None) -> dict[str, Any]:
     if nodes is None:
         return found
     cluster = read_nodes(nodes)
-    capacity = _totals(cluster.nodes, cluster.nodes.gpus.sum())
-    loads = {resource: asked[resource] / amount for resource, amount in capacity.items() if amount}
-    unfit = int(fits_no_node(jobs, cluster.nodes).sum())
-    caveats = [*cluster.caveats, *([f"{unfit:,} of the pods fit no node, even an empty one."] * bool(unfit))]
+    room = room_for(listed, cluster.nodes, str(nodes))
+    capacity = _totals(room.nodes, room.nodes.gpus.sum())
+    loads = {
+        resource: amount / capacity[resource] for resource, amount in asked.items() if capacity.get(resource)
+    }
+    unfit = int(fits_no_node(*with_extended(jobs, room.nodes)).sum())
+    caveats = [*cluster.caveats, *room.caveats]
+    caveats += [f"{unfit:,} of the pods fit no node, even an empty one."] * bool(unfit)
     return found | {"load": max(loads.values()), "loads": loads, "unfit": unfit, "caveats": caveats}
 
 
@@ -47,7 +52,9 @@ def _node_facts(nodes: pd.DataFrame) -> dict[str, Any]:
 
 def _totals(table: pd.DataFrame, gpus: float) -> dict[str, float]:
     cores, memory_gib = table.cpu_milli.sum() / MILLI, table.memory_mib.sum() / MIB_PER_GIB
-    return {"gpus": float(gpus), "cores": float(cores), "memory_gib": float(memory_gib)}
+    names = sorted(extended.names_in(table.extended) - set(extended.CARDS))
+    others = {name: float(extended.column(table.extended, name).astype(float).sum()) for name in names}
+    return {"gpus": float(gpus), "cores": float(cores), "memory_gib": float(memory_gib)} | others
 
 
 def _peak(jobs: pd.DataFrame, amounts: pd.Series) -> int:

@@ -2,13 +2,15 @@
 
 from schedlab.traces.table import OwnFormat, find_header
 
-VERSION = 1
+VERSION = 2
+# The columns that it adds. A list that needs neither is written as version 1.
+SINCE_VERSION_2 = ("extended", "pinned_to")
 OPENB_PODS = (
     *("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "gpu_spec", "qos", "pod_phase"),
     *("creation_time", "deletion_time", "scheduled_time"),
 )
-POD_COLUMNS = (*OPENB_PODS, "priority")
-NODE_COLUMNS = ("sn", "cpu_milli", "memory_mib", "gpu", "model", "max_pods")
+POD_COLUMNS = (*OPENB_PODS, "priority", *SINCE_VERSION_2)
+NODE_COLUMNS = ("sn", "cpu_milli", "memory_mib", "gpu", "model", "max_pods", "extended")
 _OTHER_SPELLINGS = {
     "name": ("pod", "pod_name", "job_id"),
     "sn": ("name", "node", "node_name"),

@@ -14,9 +14,10 @@ import pandas as pd
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.decoding import NotJson, decode
 from schedlab.traces.jobs import listed, nonzero
-from schedlab.traces.pods.kubernetes import NO_MODEL, Node, Pod, machine, pod_request
+from schedlab.traces.pods.kubernetes import NO_MODEL, ContainerStatus, Node, Pod, machine, pod_request
 from schedlab.traces.pods.model import NodeList, PodList
-from schedlab.traces.pods.rows import clean_nodes, clean_pods, require_few
+from schedlab.traces.pods.rows import CLAIMS, NO_CONTAINER_END, RESIZED, clean_nodes, clean_pods, require_few
+from schedlab.traces.slips import REPEATED
 
 POD_FORMAT, NODE_FORMAT = "kubectl-pods", "kubectl-nodes"
 KINDS = {"pods": "Pod", "nodes": "Node"}
@@ -27,6 +28,7 @@ BARRING_TAINTS = {
     "node.kubernetes.io/not-ready": "not ready",
     "node.kubernetes.io/unreachable": "not ready",
 }
+_ENDED = ("Succeeded", "Failed")
 _WHAT = "what kubectl prints"
 
 
@@ -92,50 +94,59 @@ def _stray(item: Item) -> list[str]:
 
 
 def parse_pods(items: list[Item], source: str) -> PodList:
-    rows: list[dict[str, Any]] = []
-    dropped = Counter[str]()
+    """Where listings were joined, a pod's last entry counts, as the one that knows most of its life."""
+    dropped, by_identity = Counter[str](), dict[Any, dict[str, Any]]()
     for item in items:
         if item.kind != "Pod":
             dropped.update(_stray(item))
             continue
         pod = decode(item.json, Pod, item.place, _WHAT)
+        about = pod.metadata
+        identity = (
+            (about.namespace, about.name, about.uid, about.creation_timestamp) if about.name else item.place
+        )
+        dropped[REPEATED] += identity in by_identity
         with _naming(item):
-            request = pod_request(pod)
-        if reason := _why_not_placed(pod, request.models):
+            by_identity[identity] = _row(pod)
+    rows, pinned = list[dict[str, Any]](), []
+    for row in by_identity.values():
+        if reason := row.pop("why_not"):
             dropped[reason] += 1
-            continue
-        name = "/".join(filter(None, (pod.metadata.namespace, pod.metadata.name))) or str(len(rows) + 1)
-        rows.append({"job_id": name} | request._asdict() | _times(pod))
+            pinned += [row] if row["node"] else []
+        else:
+            rows.append(row | {"job_id": row["job_id"] or str(len(rows) + 1)})
     table = _table(rows, dropped, "pod", source)
     if table.created.isna().all():  # Manifests that no cluster has seen.
         table = table.drop(columns="created")
-    return clean_pods(table, POD_FORMAT, source, dropped)
+    changes = {change: table[change] for change in (RESIZED, NO_CONTAINER_END)}
+    return clean_pods(table, POD_FORMAT, source, dropped, changes=changes, pinned=pd.DataFrame(pinned))
 
 
 def parse_nodes(items: list[Item], source: str) -> NodeList:
     require_few(sum(item.kind == "Node" for item in items), "nodes", source)
-    rows, dropped, names, tainted = [], Counter[str](), set(), set()
+    rows, dropped, by_name = [], Counter[str](), dict[str, Node]()
     for item in items:
         if item.kind != "Node":
             dropped.update(_stray(item))
             continue
         node = decode(item.json, Node, item.place, _WHAT)
         name = node.metadata.name
-        if not name or name in names:
+        if by_name.get(name) == node and name:
+            dropped[REPEATED] += 1
+            continue
+        if not name or name in by_name:
             raise SchedlabError(f"{item.place}: each node needs a name of its own.")
-        names.add(name)
+        by_name[name] = node
         taints = [taint.key for taint in node.spec.taints if taint.effect in ("NoSchedule", "NoExecute")]
         barred = [BARRING_TAINTS[key] for key in taints if key in BARRING_TAINTS]
         if node.spec.unschedulable or barred:
             dropped["cordoned" if node.spec.unschedulable else barred[0]] += 1
             continue
-        if taints:
-            tainted.add(name)
         with _naming(item):
-            rows.append({"name": name} | machine(node)._asdict())
-    kept = clean_nodes(_table(rows, dropped, "node", source), NODE_FORMAT, source, dropped)
-    adjusted = {"tainted, but open to every pod": int(kept.nodes.name.isin(tainted).sum())}
-    return NodeList(kept.nodes, kept.format, kept.dropped, nonzero(adjusted))
+            rows.append({"name": name, "is_tainted": bool(taints)} | machine(node)._asdict())
+    table = _table(rows, dropped, "node", source)
+    changes = {"tainted, but open to every pod": table.is_tainted}
+    return clean_nodes(table, NODE_FORMAT, source, dropped, changes=changes)
 
 
 def _document(text: str, source: str) -> _Envelope | list[msgspec.Raw]:
@@ -172,29 +183,57 @@ def _naming(item: Item) -> Iterator[None]:
 
 def _table(rows: list[dict[str, Any]], dropped: Counter[str], what: str, source: str) -> pd.DataFrame:
     if not rows:
-        raise SchedlabError(f"{source} has no usable {what}: {listed(dropped)}.")
+        raise SchedlabError(f"{source} has no usable {what}: {listed(nonzero(dropped))}.")
     return pd.DataFrame(rows)
 
 
-def _why_not_placed(pod: Pod, models: str) -> str | None:
+def _row(pod: Pod) -> dict[str, Any]:
+    request, why_given, status = pod_request(pod), _why_node_is_given(pod), pod.status
+    is_reported = any(
+        each.resources for each in (*status.container_statuses, *status.init_container_statuses)
+    )
+    unmet = "selectors that no GPU model meets" if request.models == NO_MODEL else None
+    return {
+        "job_id": "/".join(filter(None, (pod.metadata.namespace, pod.metadata.name))),
+        **request._asdict(),
+        **_times(pod),
+        RESIZED: is_reported and request != pod_request(Pod(spec=pod.spec)),
+        "why_not": why_given or unmet or (CLAIMS if pod.spec.resource_claims else None),
+        "node": pod.spec.node_name if why_given and status.phase not in _ENDED else "",
+    }
+
+
+def _why_node_is_given(pod: Pod) -> str | None:
     owners = {owner.kind for owner in pod.metadata.owner_references}
     if "DaemonSet" in owners:
         return "of a DaemonSet, so its node is given"
     if "Node" in owners or "kubernetes.io/config.mirror" in pod.metadata.annotations:
         return "static, so its node is given"
-    return "selectors that no GPU model meets" if models == NO_MODEL else None
+    return None
 
 
 def _times(pod: Pod) -> dict[str, float]:
+    """The kubelet often loses the containers of an evicted pod. Those that ended before say nothing then."""
     status = pod.status
     begun = (pod.metadata.creation_timestamp, status.start_time)
-    containers = status.container_statuses + status.init_container_statuses
-    finished = [moment for each in containers if (moment := each.state.terminated.finished_at)]
+    ends = [_end(each) for each in status.container_statuses]
+    is_recorded = len(ends) >= len(pod.spec.containers or ()) and bool(ends) and all(ends)
+    ends += map(_end, status.init_container_statuses)
     changed = [condition.last_transition_time for condition in status.conditions]
-    # An evicted pod may have no record of its containers.
-    ended = _latest(*begun, *(finished or changed)) if status.phase in ("Succeeded", "Failed") else math.nan
-    seen = _latest(*finished, *changed)
-    return {"created": _latest(begun[0]), "started": _latest(begun[1]), "ended": ended, "seen": seen}
+    has_ended = status.phase in _ENDED
+    return {
+        "created": _latest(begun[0]),
+        "started": _latest(begun[1]),
+        "ended": _latest(*begun, *ends, *(() if is_recorded else changed)) if has_ended else math.nan,
+        "seen": _latest(*ends, *changed),
+        NO_CONTAINER_END: has_ended and not is_recorded,
+    }
+
+
+def _end(container: ContainerStatus) -> datetime | None:
+    """A runtime that doesn't know it may give 1970, or Go's year 1."""
+    moment = container.state.terminated.finished_at
+    return moment if moment and moment.year > 1970 else None
 
 
 def _latest(*moments: datetime | None) -> float:

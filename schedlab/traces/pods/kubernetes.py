@@ -10,12 +10,12 @@ import msgspec
 from msgspec import field
 
 from schedlab.errors import SchedlabError
+from schedlab.traces.pods import extended
 from schedlab.traces.pods.amounts import LIMITS, model_choice, model_name
 from schedlab.traces.pods.model import MAX_PODS_ON_NODE, MILLI, Machine, Request
 from schedlab.traces.pods.quantities import Quantity, parse_quantity
 
-GPU_RESOURCE = "nvidia.com/gpu"
-GPU_RESOURCES = (GPU_RESOURCE, "amd.com/gpu")
+GPU_RESOURCE = extended.CARDS[0]
 # The first that a node has gives its model.
 MODEL_LABELS = (
     "nvidia.com/gpu.product",
@@ -57,6 +57,7 @@ class Resources(_Object):
 
 
 class Container(_Object):
+    name: str = ""
     resources: Resources = field(default_factory=Resources)
     restart_policy: str = ""
 
@@ -85,10 +86,15 @@ class Affinity(_Object):
     node_affinity: NodeAffinity = field(default_factory=NodeAffinity)
 
 
+class Claim(_Object):
+    name: str = ""
+
+
 class PodSpec(_Object):
     containers: list[Container] | None = None
     init_containers: list[Container] = []
     resources: Resources = field(default_factory=Resources)
+    resource_claims: list[Claim] = []
     overhead: Amounts = {}
     node_selector: dict[str, str] = {}
     affinity: Affinity = field(default_factory=Affinity)
@@ -105,10 +111,15 @@ class ContainerState(_Object):
 
 
 class ContainerStatus(_Object):
+    name: str = ""
     state: ContainerState = field(default_factory=ContainerState)
+    resources: Resources | None = None
+    allocated_resources: Amounts = {}
 
 
 class Condition(_Object):
+    type: str = ""
+    reason: str = ""
     last_transition_time: Instant | None = None
 
 
@@ -149,41 +160,71 @@ class Node(_Object):
 def pod_request(pod: Pod) -> Request:
     """What kube-scheduler reserves for it. A fault's message names the resource, but not the pod."""
     spec = pod.spec
-    cpu_milli, memory_mib, gpus = _in_our_units(
-        {resource: _effective(spec, resource) for resource in ("cpu", "memory", *GPU_RESOURCES)}
+    cpu_milli, memory_mib, gpus, others = _in_our_units(
+        {resource: _effective(pod, resource) for resource in _resources_of(pod)}
     )
     if abs(spec.priority) > LIMITS["priority"] + (spec.priority < 0):
         raise SchedlabError("its priority is past the 32 bits that Kubernetes allows.")
     models = _models(spec) if gpus else ""
-    return Request(cpu_milli, memory_mib, gpus, MILLI if gpus else 0, models, spec.priority)
+    return Request(cpu_milli, memory_mib, gpus, MILLI if gpus else 0, models, spec.priority, others)
 
 
 def machine(node: Node) -> Machine:
     """What it can allocate. A fault's message names the resource, but not the node."""
     allocatable, labels = node.status.allocatable, node.metadata.labels
-    cpu_milli, memory_mib, gpus = _in_our_units(
-        {resource: _amount(allocatable, resource) for resource in ("cpu", "memory", *GPU_RESOURCES)}
+    cpu_milli, memory_mib, gpus, others = _in_our_units(
+        {
+            resource: _amount(allocatable, resource)
+            for resource in ("cpu", "memory", *extended.among(allocatable))
+        }
     )
     model = next((labels[label] for label in MODEL_LABELS if labels.get(label)), "") if gpus else ""
     max_pods = math.floor(_amount(allocatable, "pods")) if "pods" in allocatable else MAX_PODS_ON_NODE
-    return Machine(cpu_milli, memory_mib, gpus, model_name(model), min(max_pods, LIMITS["max_pods"]))
+    return Machine(cpu_milli, memory_mib, gpus, model_name(model), min(max_pods, LIMITS["max_pods"]), others)
 
 
-def _effective(spec: PodSpec, resource: str) -> Fraction | int:
-    """Init containers run one at a time, each beside the sidecars that started before it."""
+def _resources_of(pod: Pod) -> list[str]:
+    spec = pod.spec
+    every = [spec.resources, *(each.resources for each in (*spec.init_containers, *(spec.containers or ())))]
+    names = {name for each in every for name in (*each.requests, *each.limits)} | spec.overhead.keys()
+    return ["cpu", "memory", *extended.among(names)]
+
+
+def _effective(pod: Pod, resource: str) -> Fraction | int:
+    """Init containers run one at a time, each beside the sidecars that started before it.
+
+    This is `PodRequests` of Kubernetes' `component-helpers/resource`, as of 1.34.
+    """
+    spec = pod.spec
     sidecars: Fraction | int = 0
     starting: Fraction | int = 0
     for container in spec.init_containers:
-        asked = _asked(container.resources, resource)
-        starting = max(starting, sidecars + asked)
         if container.restart_policy == "Always":
-            sidecars += asked
-    running = sidecars + sum(_asked(container.resources, resource) for container in spec.containers or ())
+            sidecars += _held(container, pod.status, resource)
+        else:
+            starting = max(starting, sidecars + _asked(container.resources, resource))
+    running = sidecars + sum(_held(container, pod.status, resource) for container in spec.containers or ())
     needed = max(starting, running)
     # A limit on the whole pod stands in only where no container asks for the resource.
     if resource in ("cpu", "memory") and (resource in spec.resources.requests or not needed):
         needed = _asked(spec.resources, resource)
+    elif resource.startswith("hugepages-"):
+        needed = _asked(spec.resources, resource) or needed
     return needed + _amount(spec.overhead, resource)
+
+
+def _held(container: Container, status: PodStatus, resource: str) -> Fraction | int:
+    """While it is resized, the larger of its two sizes. A size that the kubelet has refused doesn't count."""
+    asked = _asked(container.resources, resource)
+    reports = (*status.container_statuses, *status.init_container_statuses)
+    report = next((each for each in reports if each.name == container.name), None)
+    if report is None or report.resources is None:
+        return asked
+    has = max(_amount(report.resources.requests, resource), _amount(report.allocated_resources, resource))
+    is_refused = any(
+        (each.type, each.reason) == ("PodResizePending", "Infeasible") for each in status.conditions
+    )
+    return has if is_refused else max(asked, has)
 
 
 def _asked(resources: Resources, resource: str) -> Fraction | int:
@@ -197,10 +238,10 @@ def _amount(amounts: Amounts, resource: str) -> Fraction | int:
         raise SchedlabError(f"its {resource} {error}") from None
 
 
-def _in_our_units(amounts: Mapping[str, Fraction | int]) -> tuple[int, float, int]:
+def _in_our_units(amounts: Mapping[str, Fraction | int]) -> tuple[int, float, int, str]:
     """Parts of a millicore or of a byte are rounded up, as Kubernetes does."""
     cpu_milli, memory = math.ceil(amounts["cpu"] * MILLI), math.ceil(amounts["memory"])
-    cards = sum(amounts[resource] for resource in GPU_RESOURCES)
+    cards = sum(amounts.get(resource, 0) for resource in extended.CARDS)
     if cpu_milli > LIMITS["cpu_milli"]:
         raise SchedlabError(f"its cpu is past the limit of {LIMITS['cpu_milli'] // MILLI:,} cores.")
     if memory > LIMITS["memory_mib"] * _MIB:
@@ -209,7 +250,8 @@ def _in_our_units(amounts: Mapping[str, Fraction | int]) -> tuple[int, float, in
         raise SchedlabError(f"its GPUs are past the limit of {LIMITS['gpus']} cards.")
     if cards % 1:
         raise SchedlabError(f"its {float(cards):g} GPUs are not whole cards, as Kubernetes requires.")
-    return cpu_milli, memory / _MIB, int(cards)
+    others = extended.written({name: amounts[name] for name in extended.among(amounts)})
+    return cpu_milli, memory / _MIB, int(cards), others
 
 
 def _models(spec: PodSpec) -> str:

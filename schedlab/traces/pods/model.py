@@ -26,6 +26,8 @@ class Request(NamedTuple):
     models: str = ""
     """The models of GPU that it takes, sorted and joined by `|`. Empty for any."""
     priority: int = 0
+    extended: str = ""
+    """Its other resources, sorted, as in `ephemeral-storage=1073741824|nvidia.com/mig-1g.10gb=1`."""
 
 
 class Machine(NamedTuple):
@@ -36,6 +38,7 @@ class Machine(NamedTuple):
     gpus: int = 0
     model: str = ""
     max_pods: int = MAX_PODS_ON_NODE
+    extended: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class PodList:
     format: str
     dropped: dict[str, int] = field(default_factory=dict)
     adjusted: dict[str, int] = field(default_factory=dict)
+    pinned: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["node", *Request._fields]))
+    """The dropped pods that hold a part of a given `node` all along, as those of DaemonSets do."""
 
     @property
     def has_times(self) -> bool:
@@ -59,7 +64,7 @@ class PodList:
     @property
     def caveats(self) -> list[str]:
         """What anyone who reads results on these pods should know."""
-        return [f"some pods were dropped: {listed(self.dropped)}."] if self.dropped else []
+        return _caveats({"some pods were dropped": self.dropped, "some pods were changed": self.adjusted})
 
 
 @dataclass(frozen=True)
@@ -76,10 +81,15 @@ class NodeList:
 
     @property
     def caveats(self) -> list[str]:
-        return [f"some nodes were left out: {listed(self.dropped)}."] if self.dropped else []
+        return _caveats({"some nodes were left out": self.dropped, "some nodes were changed": self.adjusted})
+
+
+def _caveats(changes: dict[str, dict[str, int]]) -> list[str]:
+    return [f"{what}: {listed(counts)}." for what, counts in changes.items() if counts]
 
 
 def _digest(table: pd.DataFrame, columns: list[str]) -> str:
+    columns = [name for name in columns if name != "extended"]  # The first checkpoints' digests lack it.
     numbers = np.round(table[columns].select_dtypes("number").to_numpy(float)).astype("<i8")
     names = "\n".join(table[columns].select_dtypes(exclude="number").to_numpy().ravel())
     return hashlib.sha256(numbers.tobytes() + names.encode()).hexdigest()[:16]

@@ -8,12 +8,15 @@ import pandas as pd
 from schedlab.errors import SchedlabError
 from schedlab.files import as_csv
 from schedlab.traces.cells import Column
+from schedlab.traces.gpu.columns import copies_in, require_seconds
 from schedlab.traces.gpu.rows import filled
-from schedlab.traces.pods import headers
+from schedlab.traces.pods import extended, headers
 from schedlab.traces.pods.amounts import LIMITS, model_choice, model_name
 from schedlab.traces.pods.headers import NODE_COLUMNS, NODES, POD_COLUMNS, PODS
 from schedlab.traces.pods.model import MAX_PODS_ON_NODE, NodeList, PodList
+from schedlab.traces.pods.quantities import parse_quantity
 from schedlab.traces.pods.rows import clean_nodes, clean_pods, require_few
+from schedlab.traces.slips import REPEATED
 from schedlab.traces.table import MAX_TITLE_LINES, TOTALS, Header, OwnFormat, read_columns, without_totals
 from schedlab.traces.text import HEAD_CHARACTERS
 
@@ -21,6 +24,7 @@ POD_FORMAT, NODE_FORMAT = "pods-csv", "nodes-csv"
 PRIORITIES = {"be": 0, "besteffort": 0, "burstable": 1, "ls": 2, "latencysensitive": 2, "guaranteed": 2}
 _TIMES = {"created": "creation_time", "started": "scheduled_time", "ended": "deletion_time"}
 _OF_TIME = re.compile("time|submit|arriv|creat|delet|duration")
+_IN_THOUSANDS = ("cpu_milli", "memory_mib", "gpu_milli", "max_pods")
 _UNITS = {
     "cpu_milli": ". It counts thousandths of a core",
     "memory_mib": ". It counts MiB",
@@ -41,42 +45,68 @@ def parse_pods(text: str, source: str) -> PodList:
             "gpu_milli": _amounts(columns["gpu_milli"], "gpu_milli") if "gpu_milli" in columns else np.nan,
             "models": _choices(columns["gpu_spec"]) if "gpu_spec" in columns else "",
             "priority": _priorities(columns),
+            "extended": _extended(columns["extended"]) if "extended" in columns else "",
             **_times(columns, source),
         }
     )
-    return clean_pods(rows, POD_FORMAT, source, {TOTALS: totals})
+    is_ours = PODS.is_named_in(text)
+    if "deletion_time" in columns and not is_ours:
+        lives = {"submit": rows.created, "runtime": rows.ended - rows.started.fillna(rows.created)}
+        require_seconds(lives, columns["deletion_time"], "Give times in seconds, or as dates.")
+    is_as_written = is_ours and "created" in rows and rows.created.dropna().is_monotonic_increasing
+    is_repeated = copies_in(columns, "name", "creation_time", is_as_written=is_as_written)
+    node = columns["pinned_to"].text() if "pinned_to" in columns else pd.Series("", rows.index)
+    faults = {REPEATED: is_repeated, "pinned, so its node is given": node != ""}
+    pinned = rows.assign(node=node)[(node != "") & ~is_repeated]
+    return clean_pods(rows, POD_FORMAT, source, {TOTALS: totals}, faults=faults, pinned=pinned)
 
 
 def parse_nodes(text: str, source: str) -> NodeList:
     columns, totals = _columns(text, NODES, source)
-    cpu_milli = _amounts(columns["cpu_milli"], "cpu_milli")
+    cpu_milli, gpus = _amounts(columns["cpu_milli"], "cpu_milli"), _amounts(columns["gpu"], "gpus")
+    is_repeated = copies_in(columns, "sn", "creation_time")
+    names = _node_names(columns["sn"], is_repeated) if "sn" in columns else np.arange(1, len(gpus) + 1)
     rows = pd.DataFrame(
         {
-            "name": _node_names(columns["sn"]) if "sn" in columns else np.arange(1, len(cpu_milli) + 1),
+            "name": names,
             "cpu_milli": cpu_milli,
             "memory_mib": _amounts(columns["memory_mib"], "memory_mib"),
-            "gpus": _amounts(columns["gpu"], "gpus").fillna(0),
+            "gpus": gpus.fillna(0),
             "model": _node_models(columns["model"]) if "model" in columns else "",
             "max_pods": _amounts(columns["max_pods"], "max_pods") if "max_pods" in columns else np.nan,
+            "extended": _extended(columns["extended"]) if "extended" in columns else "",
         }
-    )
-    return clean_nodes(rows.fillna({"max_pods": MAX_PODS_ON_NODE}), NODE_FORMAT, source, {TOTALS: totals})
+    ).fillna({"max_pods": MAX_PODS_ON_NODE})
+    faults = {
+        REPEATED: is_repeated,
+        "a model of GPU, but no number of cards": gpus.isna() & (rows.model != ""),
+    }
+    changes = {"an empty number of cards, so none": gpus.isna()}
+    return clean_nodes(rows, NODE_FORMAT, source, {TOTALS: totals}, faults=faults, changes=changes)
 
 
 def render(listed: PodList | NodeList) -> bytes:
     if isinstance(listed, NodeList):
         return _titled(listed.nodes.rename(columns={"name": "sn", "gpus": "gpu"}), NODES, NODE_COLUMNS)
-    table = listed.jobs.rename(columns={"job_id": "name", "gpus": "num_gpu", "models": "gpu_spec"})
+    table = listed.jobs
     if listed.has_times:
-        end = table.submit + table.runtime
-        table = table.assign(creation_time=table.submit, scheduled_time=table.submit, deletion_time=end)
-    return _titled(table, PODS, POD_COLUMNS)
+        submit, end = table.submit.astype("Int64"), (table.submit + table.runtime).astype("Int64")
+        table = table.assign(creation_time=submit, scheduled_time=submit, deletion_time=end)
+    if len(pinned := listed.pinned):
+        names = [f"pinned-{number}" for number in range(1, len(pinned) + 1)]
+        table = pd.concat([table, pinned.assign(job_id=names, pinned_to=pinned.node)], ignore_index=True)
+    return _titled(
+        table.rename(columns={"job_id": "name", "gpus": "num_gpu", "models": "gpu_spec"}), PODS, POD_COLUMNS
+    )
 
 
 def _titled(table: pd.DataFrame, own: OwnFormat, columns: tuple[str, ...]) -> bytes:
     memory = table.memory_mib.map(lambda mib: np.format_float_positional(mib, trim="-"))
     table = table.assign(memory_mib=memory).reindex(columns=columns)
-    return f"# schedlab {own.world} trace v{own.version}\n".encode() + as_csv(table)
+    newer = table.columns.intersection(headers.SINCE_VERSION_2)
+    table = table.drop(columns=[name for name in newer if not table[name].dropna().any()])
+    version = own.version if len(table.columns.intersection(newer)) else 1
+    return f"# schedlab {own.world} trace v{version}\n".encode() + as_csv(table)
 
 
 def _columns(text: str, own: OwnFormat, source: str) -> tuple[dict[str, Column], int]:
@@ -89,9 +119,28 @@ def _columns(text: str, own: OwnFormat, source: str) -> tuple[dict[str, Column],
     if own is PODS:
         _require_known_times(header, source)
     columns = read_columns(body, header, tuple(set(own.spellings.values())), source)
+    for name, column in () if own.is_named_in(body) else columns.items():
+        if name in _IN_THOUSANDS:
+            _require_ungrouped(column)
+        elif name in _TIMES.values():
+            column.require_ungrouped()
     return {
         name: each for name, each in columns.items() if name in own.required or each.known().any()
     }, totals
+
+
+def _require_ungrouped(column: Column) -> None:
+    """Nobody asks for 4.000 thousandths of a core, or for 1.024 MiB."""
+    cells = column.cells
+    marked = cells[cells.str.contains(".", regex=False)]
+    if (
+        len(marked)
+        and marked.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").all()
+        and marked.astype(float).min() < 100
+    ):
+        raise column.fault(
+            marked.astype(float).idxmin(), "may hold thousands or decimals. Write it without grouping"
+        )
 
 
 def _require_known_times(header: Header, source: str) -> None:
@@ -147,10 +196,25 @@ def _times(columns: dict[str, Column], source: str) -> dict[str, pd.Series]:
     return {"started": times["created"], "ended": times["created"] * np.nan} | times
 
 
-def _node_names(column: Column) -> pd.Series:
+def _extended(column: Column) -> pd.Series:
+    cells = column.text().where(column.known(), "")
+    spelled = {}
+    for line, cell in cells.drop_duplicates().items():
+        pairs = [pair.partition("=") for pair in cell.split("|") if pair.strip()]
+        try:
+            amounts = {name.strip(): parse_quantity(amount) for name, _, amount in pairs}
+            spelled[cell] = extended.written(amounts)
+        except SchedlabError as error:
+            raise column.fault(line, f"is not NAME=AMOUNT, parted by |: {str(error).rstrip('.')}") from None
+        if len(amounts) < len(pairs):
+            raise column.fault(line, "names a resource twice")
+    return cells.map(spelled)
+
+
+def _node_names(column: Column, is_repeated: np.ndarray) -> pd.Series:
     names = filled(column)
-    if (repeated := names.duplicated()).any():
-        raise column.fault(repeated.idxmax(), "names an earlier node too. Give each its own name")
+    if (taken := names.duplicated() & ~is_repeated).any():
+        raise column.fault(taken.idxmax(), "names an earlier node too. Give each its own name")
     return names
 
 

@@ -32,8 +32,12 @@ def test_it_shows_what_the_world_does(world):
     host = Host(world, 200)
     state, nodes = host.state, world.workload.nodes.iloc[host.state.nodes["machine"][: len(NODES)]]
     names = list(nodes.name)
-    observer = observer_for(world, nodes=nodes.rename(columns={"name": "id"}).to_dict("records"))
-    pods, placed = list(world.workload.pods.rename(columns={"job_id": "id"}).itertuples()), {}
+    nodes = nodes.drop(columns="extended").rename(columns={"name": "id"})
+    observer = observer_for(world, nodes=nodes.to_dict("records"))
+    pods, placed = (
+        list(world.workload.pods.drop(columns="extended").rename(columns={"job_id": "id"}).itertuples()),
+        {},
+    )
     while host.is_running:
         for stay in [stay for stay in placed if state.stays[stay].end != NEVER]:
             observer.finished(placed.pop(stay))
@@ -59,6 +63,20 @@ def test_a_pod_that_fits_nowhere_has_no_decision_until_another_leaves(world):
     assert observer.decision(HALF | {"id": 3}).options == [("a", 0), ("a", None)]
     observer.finished(1)
     assert observer.decision(whole).options == [("a", None)]
+
+
+def test_an_extended_resource_runs_out(world):
+    slices = {"nvidia.com/mig-1g.10gb": 2}
+    observer = observer_for(world, nodes=[GPU_NODE, GPU_NODE | {"id": "b", "extended": slices}])
+    sliced = {"id": 1, "cpu_milli": 1, "memory_mib": 1, "extended": slices | {"ephemeral-storage": 2**40}}
+    assert observer.decision(sliced).options == [("b", None)]
+    assert observer.decision(sliced | {"extended": {"a.io/other": 1}}) is None
+    observer.bound(sliced, "b")
+    assert observer.decision(sliced | {"id": 2}) is None
+    observer.finished(1)
+    assert observer.decision(sliced).options == [("b", None)]
+    with pytest.raises(SchedlabError, match="pod 1: extended: 'mig' is not a resource like"):
+        observer.decision(sliced | {"extended": {"mig": 1}})
 
 
 @pytest.mark.parametrize(

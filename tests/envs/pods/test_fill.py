@@ -137,7 +137,7 @@ def test_fragmentation_is_the_papers_in_random_states(tmp_path):
     ]
     nodes = [node(20, gpus=4, model=model) for model in ("T4", "A10", "V100", "T4")] + [node(30, gpus=8)] * 3
     world = world_of(tmp_path, pods, nodes)
-    simulator, mix, checked = after(world, []), world.mixes[1], 0
+    simulator, mix, checked = after(world, []), world.mix, 0
     while simulator.running[0]:
         state, seen = world.rules.view(simulator.batch, 0), described(simulator)
         asked = world.workload.pods.iloc[state.pods[state.cluster.pod].row]
@@ -169,15 +169,12 @@ def test_the_mix_keeps_gpu_pods_where_they_are_few(tmp_path):
 def test_held_out_pods_reach_neither_training_nor_the_mix(tmp_path):
     pods = [pod(1, gpus=0.2)] * 180 + [pod(1, gpus=0.3)] * 30 + [pod(1, gpus=0.7)] * 90
     world = world_of(tmp_path, pods, [node(64, gpus=8)] * 2)
-    for split, shares, mix in [
-        ("train", {200}, 1),
-        ("validation", {300}, 1),
-        ("test", {700}, 1),
-        ("all", {200, 300, 700}, 3),
-    ]:
+    for split, shares in [("train", {200}), ("validation", {300}), ("test", {700}), ("all", {200, 300, 700})]:
         played = play(world, FGD, world.parts.windows(split).episodes[:1])
         assert set(played.schedule(0).gpu_milli) == shares
-        assert len(world.mixes[played.batch.cluster[0].mix].groups) == mix
+        assert played.batch.mix.facts["pods"].tolist() == [180]
+    told = world_of(tmp_path, pods, [node(64, gpus=8)] * 2, mix="all")
+    assert (len(told.mix.groups), told.reveals_future, world.reveals_future) == (3, True, False)
 
 
 def test_policies_meet_the_same_pods_and_nodes_and_episodes_differ(generated):

@@ -29,6 +29,17 @@ def ran(start, *ends, phase="Succeeded"):
     return {"phase": phase, "startTime": at(start), "containerStatuses": containers}
 
 
+def reported(cpu, allocated=None, resize=None, under="containerStatuses"):
+    """What the kubelet says that the container `main` has. `resize` is why a new size is pending."""
+    report = {"name": "main", "resources": {"requests": {"cpu": cpu}}}
+    conditions = [{"type": "PodResizePending", "status": "True", "reason": resize}] if resize else []
+    return {under: [report | {"allocatedResources": {"cpu": allocated or cpu}}], "conditions": conditions}
+
+
+def asking(amounts):
+    return [{"name": "main", "resources": {"requests": {"cpu": "1", "memory": "1Gi"} | amounts}}]
+
+
 def node(name="a", labels=None, allocatable=None, **spec):
     return {
         "apiVersion": "v1",

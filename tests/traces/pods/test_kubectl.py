@@ -4,7 +4,7 @@ import pytest
 
 from schedlab import SchedlabError
 from schedlab.traces.pods import rows
-from tests.traces.pods.objects import PRODUCT, at, container, listing, node, pod, ran
+from tests.traces.pods.objects import PRODUCT, at, container, listing, node, pod, ran, reported
 from tests.traces.pods.test_kubernetes import affinity
 
 NEW_YEAR = 1_735_689_600
@@ -29,9 +29,47 @@ def test_a_pod_lives_from_its_start_to_its_last_containers_end(pods_in):
     assert list(pods.jobs.submit - NEW_YEAR) == [0, 10, 30, 100]
     assert list(pods.jobs.runtime) == [60, 30, 160, 100]
     assert pods.adjusted == {
+        rows.NO_CONTAINER_END: 1,
         "never scheduled, so it lives from its creation": 1,
         "no end, so it lives until the file's latest time": 2,
     }
+
+
+@pytest.mark.parametrize(
+    ("ends", "life"),
+    [
+        ([None, None], 600),
+        ([at(20), None], 600),
+        ([at(20)], 600),
+        ([at(20), "1970-01-01T00:00:00Z"], 600),
+        ([at(20), at(500)], 500),
+    ],
+)
+def test_a_lost_container_lived_until_the_pod_last_changed(pods_in, ends, life):
+    status = ran(0, phase="Failed") | {
+        "initContainerStatuses": ran(0, 3)["containerStatuses"],
+        "containerStatuses": [{"state": {"terminated": {"finishedAt": end}}} for end in ends],
+        "conditions": [{"type": "Ready", "lastTransitionTime": at(600)}],
+    }
+    pods = pods_in(pod(status=status, containers=[container(1), container(1, name="log")]))
+    assert (list(pods.jobs.runtime), rows.NO_CONTAINER_END in pods.adjusted) == ([life], life == 600)
+
+
+def test_of_joined_listings_each_pod_counts_once_with_its_later_entry(pods_in, nodes_in):
+    earlier, later = pod(status=ran(0, phase="Running")), pod(status=ran(0, 70))
+    both = listing(earlier, node(), later, pod(created=80, status=ran(80, 90)), node())
+    assert (list(pods_in(both).jobs.runtime), pods_in(both).dropped) == ([70, 10], {"listed twice": 1})
+    assert nodes_in(both).dropped == {"listed twice": 1}
+
+
+def test_a_claim_of_devices_is_not_taken_for_no_request(pods_in):
+    pods = pods_in(listing(pod(), pod("train", resourceClaims=[{"name": "gpu"}])))
+    assert (list(pods.jobs.job_id), pods.dropped) == (["shop/web"], {rows.CLAIMS: 1})
+
+
+def test_a_resize_is_counted(pods_in):
+    pods = pods_in(listing(*(pod(cpu, status=reported(cpu), containers=[container(2)]) for cpu in "24")))
+    assert (list(pods.jobs.cpu_milli), pods.adjusted[rows.RESIZED]) == ([2000, 4000], 1)
 
 
 def test_a_list_of_either_kind_an_array_and_one_object_are_read_alike(pods_in):
@@ -78,8 +116,8 @@ def test_nodes_that_take_no_work_are_dropped_and_tainted_gpu_nodes_stay(nodes_in
         )
     )
     assert nodes.nodes.to_numpy().tolist() == [
-        ["gpu", 7910, 30720, 2, "T4", 110],
-        ["shy", 7910, 30720, 0, "", 110],
+        ["gpu", 7910, 30720, 2, "T4", 110, "nvidia.com/gpu=2"],
+        ["shy", 7910, 30720, 0, "", 110, ""],
     ]
     assert nodes.dropped == {
         "of the control plane": 1,
@@ -127,7 +165,7 @@ def test_a_fault_is_named(pods_in, content, message):
     ("content", "message"),
     [
         (listing(pod()), "a list of pods, not of nodes"),
-        (listing(node(), node()), "item 2 .*a name of its own"),
+        (listing(node(), node(unschedulable=True)), "item 2 .*a name of its own"),
         (listing(node(allocatable={"memory": "lots"})), r"item 1 \('a'\): its memory 'lots'"),
         (listing(node("a"), node("b"), node("c")), "limit of 2 nodes"),
     ],

@@ -7,7 +7,7 @@ from schedlab import SchedlabError
 from schedlab.traces.pods.kubernetes import NO_MODEL, Node, Pod, machine, pod_request
 from schedlab.traces.pods.model import MAX_PODS_ON_NODE, Machine, Request
 from schedlab.traces.pods.quantities import parse_quantity
-from tests.traces.pods.objects import PRODUCT, container, node, pod
+from tests.traces.pods.objects import PRODUCT, asking, container, node, pod, reported
 
 GKE = "cloud.google.com/gke-accelerator"
 
@@ -63,7 +63,9 @@ def test_anything_else_is_no_quantity(text):
 
 def test_containers_add_up():
     containers = [container("100m", "512Mi", "2"), container("0.2", "1Gi"), {"name": "bare"}]
-    assert request(containers=containers, priority=-5) == Request(300, 1536, 2, 1000, "", -5)
+    assert request(containers=containers, priority=-5) == Request(
+        300, 1536, 2, 1000, "", -5, "nvidia.com/gpu=2"
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,6 +89,36 @@ def test_containers_add_up():
 )
 def test_the_effective_request_is_kube_schedulers(spec, cpu_milli):
     assert request(**spec).cpu_milli == cpu_milli
+
+
+@pytest.mark.parametrize(
+    ("status", "cpu_milli"),
+    [
+        (reported(1, resize="Infeasible"), 1000),
+        (reported(1, 2, resize="Infeasible"), 2000),
+        (reported(1, resize="Deferred"), 4000),
+        (reported(8, 4), 8000),
+        (reported(1, resize="Infeasible") | {"containerStatuses": [{"name": "main"}]}, 4000),
+    ],
+)
+def test_a_resized_container_holds_the_larger_size_unless_that_is_refused(status, cpu_milli):
+    assert request(containers=[container(4)], status=status).cpu_milli == cpu_milli
+
+
+def test_a_sidecar_is_resized_too_but_no_other_init_container():
+    status = reported(1, resize="Infeasible", under="initContainerStatuses")
+    assert request(containers=[], initContainers=[sidecar(4)], status=status).cpu_milli == 1000
+    assert request(containers=[], initContainers=[container(4)], status=status).cpu_milli == 4000
+
+
+def test_every_other_resource_adds_up_in_the_same_way():
+    spec = {
+        "containers": asking({"nvidia.com/mig-1g.10gb": "1", "ephemeral-storage": "1k", "a.io/none": "0"})
+        * 2,
+        "initContainers": [{"resources": {"limits": {"ephemeral-storage": "3k", "hugepages-2Mi": "2Mi"}}}],
+        "resources": {"limits": {"hugepages-2Mi": "4Mi"}},
+    }
+    assert request(**spec).extended == "ephemeral-storage=3000|hugepages-2Mi=4194304|nvidia.com/mig-1g.10gb=2"
 
 
 def test_amds_cards_count_too():
@@ -133,5 +165,7 @@ def test_an_impossible_request_is_refused(spec, message):
 
 def test_a_node_has_what_it_can_allocate():
     labelled = node(labels={GKE: "nvidia-tesla-t4", PRODUCT: "Tesla-T4"}, allocatable={"nvidia.com/gpu": "4"})
-    assert machine(msgspec.convert(labelled, Node)) == Machine(7910, 30720, 4, "TESLA-T4", 110)
+    assert machine(msgspec.convert(labelled, Node)) == Machine(
+        7910, 30720, 4, "TESLA-T4", 110, "nvidia.com/gpu=4"
+    )
     assert machine(Node()) == Machine(0, 0, 0, "", MAX_PODS_ON_NODE)

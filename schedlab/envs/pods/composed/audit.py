@@ -6,6 +6,7 @@ import pandas as pd
 from schedlab.envs.overuse import is_overused
 from schedlab.envs.pods.composed.cluster import Cluster
 from schedlab.envs.pods.composed.state import MAX_CARDS
+from schedlab.traces.pods import extended
 from schedlab.traces.pods.model import MILLI
 
 # Arrivals are cut to whole milliseconds.
@@ -44,16 +45,23 @@ def audit(
         ],
     }
     overcommit = on["usage"].overcommit if "usage" in on else 1
+    others = extended.among(nodes)
     amounts = np.column_stack(
-        [asked.cpu_milli, asked.memory_mib, np.ones(len(asked)), held * asked[["gpu_milli"]].values]
+        [
+            asked.cpu_milli,
+            asked.memory_mib,
+            np.ones(len(asked)),
+            asked[others],
+            held * asked[["gpu_milli"]].values,
+        ]
     )
     limits = np.column_stack(
-        [overcommit * hosts.cpu_milli, hosts.memory_mib, hosts.max_pods, MILLI + 0 * held]
+        [overcommit * hosts.cpu_milli, hosts.memory_mib, hosts.max_pods, hosts[others], MILLI + 0 * held]
     )
     over = is_overused(stays.node.cat.codes, stays.start, stays.end, amounts, limits)
     faults |= {
         f"a node has more {name} in use than it has": over[at]
-        for at, name in enumerate(("CPU", "memory", "pods"))
+        for at, name in enumerate(("CPU", "memory", "pods", *others))
     }
-    faults["a card is shared beyond its size"] = over[3:]
+    faults["a card is shared beyond its size"] = over[-MAX_CARDS:]
     return [fault for fault, found in faults.items() if any(np.atleast_1d(found))]

@@ -15,8 +15,10 @@ from schedlab.envs.pods.composed.state import MAX_CARDS, MAX_NODES
 from schedlab.envs.pods.mechanisms import MECHANISMS
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
+from schedlab.traces.pods import extended
 from schedlab.traces.pods.amounts import MIB_PER_GIB, model_name
 from schedlab.traces.pods.model import MAX_MODELS, MILLI, Machine, NodeList
+from schedlab.traces.pods.quantities import Quantity, parse_quantity
 
 VERSION = 1
 
@@ -31,6 +33,7 @@ class Sizes(Keys, kw_only=True):
     max_pods: Annotated[int, Meta(ge=1, le=10**4)] = 110
     count: Annotated[int, Meta(ge=1, le=MAX_NODES)] = 1
     name: str = "node"
+    extended: dict[str, Quantity] | None = None
 
 
 if TYPE_CHECKING:
@@ -98,7 +101,8 @@ else:
 
 def _machine(nodes: Sizes) -> Machine:
     cpu, memory = round(MILLI * nodes.cpus), MIB_PER_GIB * nodes.memory_gib
-    return Machine(cpu, memory, nodes.gpus, model_name(nodes.model), nodes.max_pods)
+    others = extended.written({name: parse_quantity(each) for name, each in (nodes.extended or {}).items()})
+    return Machine(cpu, memory, nodes.gpus, model_name(nodes.model), nodes.max_pods, others)
 
 
 def preset_cluster(scenario: str) -> Cluster:
@@ -112,6 +116,11 @@ def read_cluster(path: PathLike) -> Cluster:
         raise SchedlabError(f"{path}: a cluster has up to {MAX_NODES:,} nodes, not {count:,}.")
     if (count := len({model_name(nodes.model) for nodes in cluster.nodes} - {""})) > MAX_MODELS:
         raise SchedlabError(f"{path}: a cluster has up to {MAX_MODELS} models of GPU, not {count:,}.")
+    for nodes in cluster.nodes:
+        try:
+            _machine(nodes)
+        except SchedlabError as error:
+            raise SchedlabError(f"{path}, the nodes {nodes.name!r}, key extended: {error}") from None
     for name in cluster.mechanisms:
         for missing in (other for other in MECHANISMS[name].needs if other not in cluster.mechanisms):
             raise SchedlabError(f"{path}: [{name}] needs the mechanism [{missing}] too.")

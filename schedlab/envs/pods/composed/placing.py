@@ -13,6 +13,7 @@ from schedlab.envs.pods.composed.state import (
     SECOND,
     State,
 )
+from schedlab.envs.pods.node import count_extended
 from schedlab.envs.pods.state import NEVER, NONE
 from schedlab.traces.pods.model import MILLI
 
@@ -141,6 +142,7 @@ def count_requests(state: State, node: Any, pod: Any, sign: int) -> None:
     node.services += sign * pod.is_service
     node.cpu_free -= sign * pod.cpu
     node.memory_free -= sign * pod.memory
+    count_extended(node, pod, sign)
     node.without_cpu += sign if pod.cpu == 0 else 0
     node.without_memory += sign if pod.memory == 0 else 0
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedlab.envs.engine.jit import view_rule
+from schedlab.envs.pods.state import EXTENDED
 from schedlab.envs.world import TURN, record, rows
 
 SECOND = 1000
@@ -41,6 +42,7 @@ POD = {
     **integers("due ran use"),
     "left": "f8",  # Milliseconds at full pace.
     "pace": "f8",  # A service lives as long at any pace, but serves worse.
+    "extended": EXTENDED,
 }
 NODE = {
     **integers("number group cpu memory gpus model max_pods is_on closed is_dirty first due"),
@@ -50,6 +52,8 @@ NODE = {
     "last_end": "i8",  # By estimates.
     "quality": "f8",  # The lowest pace of a service on it.
     "cards": f"{MAX_CARDS}i2",  # What is free on each.
+    "kinds": "i8",
+    "extended": EXTENDED,  # What is free.
     "hosted": f"{MAX_APPS}i4",
 }
 APP = {

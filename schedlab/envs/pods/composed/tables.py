@@ -14,6 +14,10 @@ from schedlab.envs.pods.state import NEVER, NONE
 from schedlab.envs.pods.tables import machine_table, request_table
 from schedlab.envs.pods.workload import Workload
 from schedlab.traces.pods.model import MILLI, Request
+from schedlab.traces.splits import Parts
+
+# Every estimate, on a list that is too short to have a training part.
+GUESSED_LIFE_S = 600
 
 
 def with_apps(pods: pd.DataFrame, known: range, batch_priority: int) -> pd.DataFrame:
@@ -28,14 +32,13 @@ def with_apps(pods: pd.DataFrame, known: range, batch_priority: int) -> pd.DataF
     )
 
 
-def make_tables(workload: Workload, cluster: Cluster, known: range) -> Tables:
-    """Estimates come from the pods in `known`."""
+def make_tables(workload: Workload, cluster: Cluster, split: Parts) -> Tables:
     models, parts = sorted({"", *workload.nodes.model}), cluster.parts
     nodes = _nodes(workload, models, parts.record("node"))
     tables = Tables(
         _pods(workload, models, parts.record("pod")),
         nodes,
-        _apps(workload.pods, known, parts.record("app")),
+        _apps(workload.pods, split, parts.record("app")),
         _cluster(cluster, nodes),
     )
     for mechanism, settings in zip(parts.mechanisms, cluster.mechanisms.values(), strict=True):
@@ -53,7 +56,7 @@ def make_tables(workload: Workload, cluster: Cluster, known: range) -> Tables:
 def _pods(workload: Workload, models: list[str], dtype: np.dtype) -> np.ndarray:
     pods = workload.pods
     table, requests = np.zeros(len(pods), dtype), request_table(pods, models, workload.by_gpu)
-    for name in ("cpu", "memory", "gpus", "share", "models", "priority"):
+    for name in ("cpu", "memory", "gpus", "share", "models", "priority", "extended"):
         table[name] = requests[name]
     for name in ("app", "is_service", "follows"):
         table[name] = pods[name]
@@ -65,7 +68,7 @@ def _pods(workload: Workload, models: list[str], dtype: np.dtype) -> np.ndarray:
 def _nodes(workload: Workload, models: list[str], dtype: np.dtype) -> np.ndarray:
     machines = machine_table(workload.nodes, models, workload.by_gpu)
     table = np.zeros(len(machines), dtype)
-    for name in ("cpu", "memory", "gpus", "model", "max_pods"):
+    for name in ("cpu", "memory", "gpus", "model", "max_pods", "kinds", "extended"):
         table[name] = machines[name]
     table["number"], table["group"] = range(len(table)), workload.nodes.group
     table["cpu_free"], table["memory_free"], table["idle"] = table["cpu"], table["memory"], table["gpus"]
@@ -75,10 +78,15 @@ def _nodes(workload: Workload, models: list[str], dtype: np.dtype) -> np.ndarray
     return table
 
 
-def _apps(pods: pd.DataFrame, known: range, dtype: np.dtype) -> np.ndarray:
-    table, seen = np.zeros(pods.app.max() + 1, dtype), pods.iloc[known]
-    means = seen.groupby("app").runtime.mean().reindex(range(len(table))).fillna(seen.runtime.mean())
-    table["estimate"], table["first"] = (SECOND * means).round(), NONE
+def _apps(pods: pd.DataFrame, split: Parts, dtype: np.dtype) -> np.ndarray:
+    table = np.zeros(pods.app.max() + 1, dtype)
+    table["estimate"], table["first"] = SECOND * GUESSED_LIFE_S, NONE
+    if split.can_split:
+        seen, now = pods.iloc[split.span("train")], pods.submit.iloc[split.span("validation")[-1]]
+        # A pod that still runs as the test part begins counts for what it has lived by then.
+        lives = seen.runtime.clip(upper=now - seen.submit + 1)
+        means = lives.groupby(seen.app).mean().reindex(range(len(table))).fillna(lives.mean())
+        table["estimate"] = (SECOND * means).round()
     return table
 
 

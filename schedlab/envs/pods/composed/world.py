@@ -17,8 +17,8 @@ from schedlab.envs.pods.composed.state import State, allocate
 from schedlab.envs.pods.composed.tables import make_tables, with_apps
 from schedlab.envs.pods.mechanisms.failures import DAY_S
 from schedlab.envs.pods.options import COMPOSED_WINDOW, PodsOptions
-from schedlab.envs.pods.workload import assembled
-from schedlab.envs.world import Objective, Rules, World
+from schedlab.envs.pods.workload import OfPods, assembled
+from schedlab.envs.world import Objective, Rules
 from schedlab.traces.pods.deployments import generate_deployments
 from schedlab.traces.pods.formats import read_pods
 from schedlab.traces.splits import Parts
@@ -30,7 +30,6 @@ GENERATED_PODS = 60_000
 DRAWN_TRAITS = (
     "a list of pods doesn't say what the mechanisms need to know of them, so that is drawn at random."
 )
-OWN_ESTIMATES = "the list is too short to split, so estimates come from the lifetimes of these very pods."
 # Room for stays, beside those that failures cause, and at most. A play that runs out of it is unfinished.
 STAYS_PER_POD, MOST_STAYS_PER_POD = 8, 1000
 # Pods may last this many times their lifetimes before either limit is in their way.
@@ -39,12 +38,7 @@ SLOWDOWN = 4
 FIRST_PODS_DRAWN = 50
 
 
-class ComposedWorld(World):
-    name = "pods"
-    shortest_lesson = 500
-    options: PodsOptions
-    load: float
-
+class ComposedWorld(OfPods):
     def __init__(self, options: PodsOptions) -> None:
         self.options = options
         self.cluster = cluster = (
@@ -55,6 +49,7 @@ class ComposedWorld(World):
         else:
             log = generate_deployments(GENERATED_PODS, cluster.services, cluster.gpu_pods)
         workload = assembled(log, cluster.node_list(), options)
+        self._take(workload)
         self.parts = Parts(len(workload.pods), options.window or COMPOSED_WINDOW, workload.source, 1)
         known = self.parts.span("train" if self.parts.can_split else "all")
         batch_priority = workload.pods.priority.iloc[known].min() if options.trace else 0
@@ -66,12 +61,11 @@ class ComposedWorld(World):
             workload.caveats.extend(pacing.notes_on_load(self.load))
         self.caveats = [*workload.caveats, *[DRAWN_TRAITS] * bool(options.trace)]
         self.caveats += pacing.notes_on_overload(self.workload, self.parts, self.load)
-        self.caveats += [] if self.parts.can_split else [OWN_ESTIMATES]
         self.description = workload.description + ("" if options.cluster else f" of {options.scenario}")
         self.workload_id = f"{workload.identity}-{cluster.digest}-{load or 'own'}"
         self.mechanisms, main = cluster.parts.names, cluster.main_measure
         self.objective = Objective(main.name, main.label, main.sign)
-        self.tables = make_tables(self.workload, cluster, known)
+        self.tables = make_tables(self.workload, cluster, self.parts)
 
     @property
     def rules(self) -> Rules:  # type: ignore[override]

@@ -16,6 +16,7 @@ from schedlab.envs.pods.composed.mechanism import (
 )
 from schedlab.envs.pods.composed.placing import add_candidate, on_node
 from schedlab.envs.pods.composed.state import SECOND, State, Tables, integers, reals
+from schedlab.envs.pods.node import has_extended
 from schedlab.envs.pods.state import NEVER
 from schedlab.traces.pods.model import MILLI
 
@@ -50,7 +51,7 @@ def is_flexible(state: State, pod: Any) -> bool:
 @rule
 def offer(state: State, node: Any, pod: Any) -> None:
     has_room = node.cpu_free >= pod.cpu and node.memory_free >= pod.memory and node.pods < node.max_pods
-    if has_room and is_flexible(state, pod):
+    if has_room and has_extended(node, pod) and is_flexible(state, pod):
         add_candidate(state, on_node(node, 0))
 
 

@@ -16,7 +16,7 @@ from schedlab.envs.pods.composed.mechanism import (
 from schedlab.envs.pods.composed.placing import add_candidate, dominant_share, first_among, touch
 from schedlab.envs.pods.composed.state import CORDONED, MAX_CARDS, MOST_STAYS, SECOND, State, integers
 from schedlab.envs.pods.node import fits
-from schedlab.envs.pods.state import MIB, NONE
+from schedlab.envs.pods.state import EXTENDED, MIB, NONE
 
 NOBODY = 0
 HALF = 0.5
@@ -87,6 +87,8 @@ def _begin_trial(node: Any) -> None:
     """The trial's fields are what the node has left."""
     node.trial_cpu, node.trial_memory = node.cpu_free - node.cpu_slack, node.memory_free
     node.trial_slots = node.max_pods - node.pods
+    for kind in range(node.kinds):
+        node.trial_extended[kind] = node.extended[kind]
     for card in range(node.gpus):
         node.trial_cards[card] = node.cards[card]
 
@@ -95,6 +97,9 @@ def _begin_trial(node: Any) -> None:
 def _takes_on_trial(node: Any, pod: Any) -> bool:
     if node.trial_cpu < pod.cpu or node.trial_memory < pod.memory or node.trial_slots == 0:
         return False
+    for kind in range(node.kinds):
+        if node.trial_extended[kind] < pod.extended[kind]:
+            return False
     cards, found = first_among(node.trial_cards, node.gpus, pod), 0
     for card in range(node.gpus):
         found += (cards >> card) & 1
@@ -102,6 +107,8 @@ def _takes_on_trial(node: Any, pod: Any) -> bool:
         return False
     node.trial_cpu, node.trial_memory = node.trial_cpu - pod.cpu, node.trial_memory - pod.memory
     node.trial_slots -= 1
+    for kind in range(node.kinds):
+        node.trial_extended[kind] -= pod.extended[kind]
     for card in range(node.gpus):
         node.trial_cards[card] -= pod.share * ((cards >> card) & 1)
     return True
@@ -164,6 +171,7 @@ MECHANISM = Mechanism(
     pod=integers("is_saved"),
     node={
         **integers("low_since mover can_empty trial_cpu trial_memory trial_slots"),
+        "trial_extended": EXTENDED,
         "trial_cards": f"{MAX_CARDS}i2",
     },
     cluster=integers("is_moving"),

@@ -24,6 +24,7 @@ from schedlab.envs.pods.composed.state import (
     State,
     integers,
 )
+from schedlab.envs.pods.node import has_extended
 from schedlab.envs.pods.state import NEVER
 
 MAX_SCHEDULERS = 32
@@ -82,7 +83,7 @@ def _meant_to_overcommit(state: State, node: Any, pod: Any) -> bool:
 def conflicts(state: State, node: Any, pod: Any) -> bool:
     cpu = node.cpu_free - (0 if _meant_to_overcommit(state, node, pod) else node.cpu_slack)
     has_room = cpu >= pod.cpu and node.memory_free >= pod.memory and node.pods < node.max_pods
-    pod.has_conflicted = 0 if has_room else 1
+    pod.has_conflicted = 0 if has_room and has_extended(node, pod) else 1
     if pod.has_conflicted:
         state.cluster.seen[_scheduler(state, pod.number)] = state.cluster.stays
         state.cluster.conflicts += 1
