@@ -1,5 +1,6 @@
 """The `batch_task` table of Alibaba's 2018 trace. A row is a stage, and `J4_2_3` is stage 4 after 2 and 3."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -79,7 +80,7 @@ def _header(head: str) -> Header | None:
         return header
     first_line = head.lstrip().partition("\n")[0]
     for separator in SEPARATORS:
-        cells = first_line.split(separator)
+        cells = next(csv.reader([first_line], delimiter=separator), [])
         is_as_wide = len(cells) >= len(COLUMNS) and not "".join(cells[len(COLUMNS) :]).strip()
         if is_as_wide and cells[COLUMNS.index("status")].strip(' "').lower() in STATUSES:
             return Header(0, separator, COLUMNS)

@@ -37,6 +37,7 @@ def add(jobs: Collector, files: Sequence[Path]) -> None:
             application = _played(jobs, parts)
         except SchedlabError as error:
             jobs.pass_over(error)
+            jobs.is_read_anew = True  # Format 1 read on past a missing part.
             continue
         if (other := sources.setdefault(application.name, application.source)) != application.source:
             raise SchedlabError(f"{other} and {application.source} log the same application. Remove one.")

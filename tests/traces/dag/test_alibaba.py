@@ -52,6 +52,10 @@ def test_a_stage_works_only_after_its_parents_end(read, ends, durations, adjuste
     assert (log.adjusted, log.is_read_anew) == (adjusted, True)
 
 
+def test_a_table_without_a_header_may_begin_with_grouped_thousands(read):
+    assert read(row("M1", instances='"1,200"')).jobs[0].stages[0].tasks == 1200
+
+
 def test_rows_that_are_listed_twice_count_once(read):
     log = read(GOOD + GOOD)
     assert (log.digest, log.dropped, log.adjusted[TWICE]) == (read(GOOD).digest, {}, 1)
