@@ -104,6 +104,8 @@ def is_path(name: str, value: Any) -> bool:
 def _absolute(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return [_absolute(name, each) for each in value]
+    if isinstance(value, list):
+        return [_absolute(name, each) for each in value]
     if is_path(name, value):
         return str(Path(value).resolve())
     return plugins.absolute(value) if isinstance(value, str) and plugins.is_reference(value) else value
@@ -219,7 +221,7 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         raise
     except (msgspec.DecodeError, ValueError) as error:
         raise SchedlabError(f"{path} is not a TOML file in UTF-8: {error}") from None
-    return with_plain_keys(values)
+    return with_plain_keys(values, path)
 
 
 def _depth(value: Any) -> int:
@@ -228,6 +230,10 @@ def _depth(value: Any) -> int:
     return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
-def with_plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+def with_plain_keys(table: Mapping[str, Any], source: PathLike = "a table") -> dict[str, Any]:
     """Keys may be spelled like flags, and in any letter case."""
-    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+    spellings: dict[str, str] = {}
+    for key in table:
+        if (other := spellings.setdefault(key.lower().replace("-", "_"), key)) != key:
+            raise SchedlabError(f"{source} has both {other!r} and {key!r}, which are one key. Remove one.")
+    return {plain: table[key] for plain, key in spellings.items()}

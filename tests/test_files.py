@@ -88,7 +88,8 @@ def test_a_failed_write_names_its_file_and_keeps_the_old_one(tmp_path):
 def test_a_failed_write_of_tensorboards_events_names_its_file(tmp_path):
     from schedlab.eval.board import Board
 
-    with pytest.raises(SchedlabError, match=r"can't write .*events\.out"), Board(tmp_path) as board, full_disk():  # fmt: skip
+    board = Board(tmp_path)
+    with pytest.raises(SchedlabError, match=r"can't write .*events\.out"), full_disk():
         board.log({"figure": 1.0}, 0)
 
 

@@ -148,9 +148,10 @@ def returns_to_go(
     whole, within = np.diff(times, axis=0), np.diff(np.minimum(times, horizons), axis=0)
     counted = rewards * np.divide(within, whole, out=np.ones_like(whole), where=whole > 0)
     nothing = torch.zeros(times.shape, dtype=torch.float64)
-    gamma = math.exp(-1 / lookahead) if lookahead else 1.0
+    # In lookaheads, since the discount for a whole second may round to 0.
+    spans, gamma = (within / lookahead, 1 / math.e) if lookahead else (within, 1.0)
     returns = advantages(
-        torch.from_numpy(counted), nothing, torch.from_numpy(within), nothing[1:].bool(), gamma, gae_lambda=1
+        torch.from_numpy(counted), nothing, torch.from_numpy(spans), nothing[1:].bool(), gamma, gae_lambda=1
     )
     return np.vstack([returns.numpy(), np.zeros(len(horizons))])
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from schedlab import plugins, settings
 from schedlab.agents import checkpoint
+from schedlab.agents.lookup import BEST
 from schedlab.errors import SchedlabError
 from schedlab.files import set_aside, write_atomically, write_new
 from schedlab.settings import CONFIG, has_checkpoints
@@ -29,6 +30,15 @@ def stored_settings(folder: Path, world: str) -> dict[str, Any] | None:
         last.require_world(plugins.world_name(world))
         return last.card.config
     return None
+
+
+def is_of_format_1(folder: Path) -> bool:
+    """Whether its checkpoints are, as far as they can be read."""
+    formats = set()
+    for path in (*folder.glob(LAST), *folder.glob(BEST), *folder.glob(f"seed-*/{LAST}")):
+        with suppress(checkpoint.DamagedError):
+            formats.add(checkpoint.load(path).card.format)
+    return formats <= {1}
 
 
 def write_config(folder: Path, world: str, config: Mapping[str, Any]) -> Path | None:

@@ -155,7 +155,8 @@ class Run:
         if has_diverged(self.learner):
             raise SchedlabError(
                 f"training diverged after {self.card.steps:,} steps, and the checkpoints are from before. "
-                "Check that rewards are finite, or start a new run with a lower --learning-rate."
+                "Check that rewards are finite, or start a new run with milder settings, such as a lower "
+                "--learning-rate."
             ) from None
 
     def _can_afford_validation(self) -> bool:

@@ -5,8 +5,9 @@ from typing import Annotated, NamedTuple
 from schedlab.settings import Compute, Settings, about
 
 DEFAULT_MINUTES = 3.0
-# Limits far beyond any use, within which 32-bit arithmetic neither overflows nor rounds to nothing.
-STEP, WEIGHT, COUNT = {"ge": 1e-12, "le": 1000}, {"ge": 0, "le": 10**6}, {"ge": 1, "le": 10**9}
+# Limits far beyond any use. Past them, 32-bit arithmetic overflows, or a perturbation rounds to nothing.
+RATE, SPREAD = {"gt": 0, "le": 1000}, {"ge": 1e-12, "le": 1000}
+WEIGHT, COUNT = {"ge": 0, "le": 10**6}, {"ge": 1, "le": 10**12}
 
 Encoder = Annotated[
     str | None, about("what reads a world's graph: decima, kais, gatv2, gin, edgeless, none or FILE.py:NAME")
@@ -49,15 +50,15 @@ class TrainOptions(Compute):
 class LearnerSettings(Settings):
     hidden: Annotated[int, about("units of the built-in network", ge=1, le=1024)] = 16
     imitate: Annotated[str, about("a policy to imitate first, 'best-baseline' or 'none'")] = "none"
-    imitation_updates: Annotated[int, about("gradient steps spent on imitating it", **COUNT)] = 300
+    imitation_updates: Annotated[int, about("gradient steps spent on imitating it", ge=1, le=10**7)] = 300
     load_spread: Annotated[float, about("training scales arrival rates by up to e^±this", ge=0, le=3)] = 0.15
     episode_windows: Annotated[float, about("a training episode's length, in windows", gt=0, le=1000)] = 1.0
 
 
 class EsSettings(LearnerSettings):
     pairs: Annotated[int, about("mirrored pairs in a generation; a card fits its own", ge=1, le=2**20)] = 64
-    sigma: Annotated[float, about("the size of perturbations", **STEP)] = 0.1
-    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.02
+    sigma: Annotated[float, about("the size of perturbations", **SPREAD)] = 0.1
+    learning_rate: Annotated[float, about("Adam's step size", **RATE)] = 0.02
     weight_decay: Annotated[float, about("pulls weights towards zero", **WEIGHT)] = 0.0
     averaging: Annotated[
         float, about("the share of generations that saved weights average over", ge=0, le=1)
@@ -69,8 +70,8 @@ class MixtureSettings(EsSettings):
         str | None, about("the baselines to choose from, with commas; else four are picked")
     ] = None
     pairs: Annotated[int, about("mirrored pairs in a generation", ge=1, le=2**20)] = 16
-    sigma: Annotated[float, about("the size of perturbations", **STEP)] = 0.3
-    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.1
+    sigma: Annotated[float, about("the size of perturbations", **SPREAD)] = 0.3
+    learning_rate: Annotated[float, about("Adam's step size", **RATE)] = 0.1
 
 
 class GradientSettings(LearnerSettings):
@@ -78,10 +79,12 @@ class GradientSettings(LearnerSettings):
     horizon: Annotated[int, about("steps of each between updates", ge=2, le=4096)] = 64
     epochs: Annotated[int, about("passes over each rollout", **COUNT)] = 2
     minibatches: Annotated[int, about("updates in a pass", **COUNT)] = 4
-    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.003
+    learning_rate: Annotated[float, about("Adam's step size", **RATE)] = 0.003
     gamma: Annotated[float, about("the discount over a typical step", gt=0, le=1)] = 0.99
     gae_lambda: Annotated[float, about("how far advantages trust rewards over the critic", ge=0, le=1)] = 0.95
-    clip: Annotated[float, about("how far an update may move an action's probability", **STEP)] = 0.2
+    clip: Annotated[float, about("how far an update may move an action's probability", ge=1e-12, le=1e30)] = (
+        0.2
+    )
     entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.0
 
 
@@ -94,7 +97,7 @@ class PpoSettings(GradientSettings):
         0.02
     )
     critic_head_start: Annotated[
-        int, about("after --imitate, rollouts that only the critic learns from", ge=0, le=10**9)
+        int, about("after --imitate, rollouts that only the critic learns from", ge=0, le=10**12)
     ] = 5
 
 
@@ -103,13 +106,17 @@ class DecimaSettings(LearnerSettings):
     sequences: Annotated[int, about("job sequences in an iteration", ge=1, le=1024)] = 16
     rollouts: Annotated[int, about("rollouts of each sequence", ge=2, le=256)] = 8
     minibatches: Annotated[int, about("updates in a pass", **COUNT)] = 16
-    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.003
-    clip: Annotated[float, about("how far an update may move an action's probability", **STEP)] = 0.2
+    learning_rate: Annotated[float, about("Adam's step size", **RATE)] = 0.003
+    clip: Annotated[float, about("how far an update may move an action's probability", ge=1e-12, le=1e30)] = (
+        0.2
+    )
     entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.0
     lookahead_seconds: Annotated[
-        float, about("simulated time that discounts by e; 0 for none", ge=0, le=1e12)
+        float, about("simulated time that discounts by e; 0 for none", ge=0, le=1e30)
     ] = 30.0
-    first_horizon: Annotated[float, about("the mean horizon at the start, in episodes", **STEP)] = 0.4
+    first_horizon: Annotated[
+        float, about("the mean horizon at the start, in episodes", ge=1e-12, le=1e30)
+    ] = 0.4
     curriculum: Annotated[float, about("the share of training in which horizons grow", ge=0, le=1)] = 0.3
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.1
@@ -120,7 +127,7 @@ class Dl2Settings(LearnerSettings):
     envs: Annotated[int, about("environments that step together", ge=1, le=16384)] = 64
     horizon: Annotated[int, about("steps of each between updates", ge=2, le=4096)] = 32
     minibatches: Annotated[int, about("updates in a pass", **COUNT)] = 16
-    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.003
+    learning_rate: Annotated[float, about("Adam's step size", **RATE)] = 0.003
     gamma: Annotated[float, about("the discount for each later grant of a round", gt=0, le=1)] = 0.9
     entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.01
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
@@ -142,12 +149,14 @@ class KaisSettings(LearnerSettings):
     sequences: Annotated[int, about("sequences of requests in an iteration", ge=1, le=1024)] = 16
     rollouts: Annotated[int, about("rollouts of each sequence", ge=2, le=256)] = 4
     minibatches: Annotated[int, about("updates of dispatch in a frame", **COUNT)] = 6
-    learning_rate: Annotated[float, about("Adam's step size for dispatch", **STEP)] = 0.006
+    learning_rate: Annotated[float, about("Adam's step size for dispatch", **RATE)] = 0.006
     gamma: Annotated[float, about("the discount for each later request", gt=0, le=1)] = 0.993
     gae_lambda: Annotated[float, about("how far advantages trust rewards over the critic", ge=0, le=1)] = 1.0
-    frame_learning_rate: Annotated[float, about("Adam's step size for orchestration", **STEP)] = 0.002
+    frame_learning_rate: Annotated[float, about("Adam's step size for orchestration", **RATE)] = 0.002
     frame_gamma: Annotated[float, about("the discount for each later frame", ge=0, le=1)] = 0.8
-    clip: Annotated[float, about("how far an update may move an action's probability", **STEP)] = 0.2
+    clip: Annotated[float, about("how far an update may move an action's probability", ge=1e-12, le=1e30)] = (
+        0.2
+    )
     entropy: Annotated[float, about("the weight of the entropy bonus", **WEIGHT)] = 0.0
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.05
@@ -156,7 +165,7 @@ class KaisSettings(LearnerSettings):
 
 class SharedRlskSettings(LearnerSettings):
     envs: Annotated[int, about("environments that step together", ge=1, le=16384)] = 128
-    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.001
+    learning_rate: Annotated[float, about("Adam's step size", **RATE)] = 0.001
     gamma: Annotated[float, about("the discount over a typical step", gt=0, le=1)] = 0.95
     averaging: Annotated[float, about("the share of updates that saved weights average over", ge=0, le=1)] = (
         0.1
@@ -179,8 +188,8 @@ class RlskAcSettings(SharedRlskSettings):
 class LearnToScoreSettings(LearnerSettings):
     sequences: Annotated[int, about("sequences of pods in an iteration", ge=1, le=1024)] = 8
     trials: Annotated[int, about("settings tried on each sequence", ge=2, le=256)] = 8
-    sigma: Annotated[float, about("how widely settings are tried at first", **STEP)] = 0.6
-    learning_rate: Annotated[float, about("Adam's step size", **STEP)] = 0.03
+    sigma: Annotated[float, about("how widely settings are tried at first", **SPREAD)] = 0.6
+    learning_rate: Annotated[float, about("Adam's step size", **RATE)] = 0.03
 
 
 GraphSettings = PpoSettings | DecimaSettings | KaisSettings

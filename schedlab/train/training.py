@@ -12,7 +12,7 @@ from schedlab.errors import SchedlabError
 from schedlab.files import PathLike, default_out, require_empty, sole_writer
 from schedlab.settings import CONFIG
 from schedlab.train.display import Display
-from schedlab.train.folder import LAST, stored_settings, write_config
+from schedlab.train.folder import LAST, is_of_format_1, stored_settings, write_config
 from schedlab.train.following import End, follow, send
 from schedlab.train.loop import Run
 from schedlab.train.options import TrainOptions
@@ -23,6 +23,8 @@ from schedlab.train.recipe import Recipe, make_recipe
 BUDGETS = ("minutes", "steps")
 # What may differ when a run is resumed.
 ADJUSTABLE = (*BUDGETS, "threads", "device", "validations")
+# A log that was misread when format 1 was written may need these now.
+READING = ("columns", "partition", "estimates")
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,8 @@ def _resumed(world: str, values: dict[str, Any], out: Path) -> Recipe:
         if not settings.code_in({name: values[name]}) or _short(values[name]) != _short(code[name]):
             raise _fixed(out, name, code[name])
     # Its files may have moved. Each checkpoint checks that workload and code are still the same.
-    stored |= {name: values[name] for name in (*settings.PATHS, *code) if name in values}
+    anew = [name for name in READING if name in values and is_of_format_1(out)]
+    stored |= {name: values[name] for name in (*settings.PATHS, *code, *anew) if name in values}
     wanted = make_recipe(world, _overridden(world, stored, values))
     before, after = make_recipe(world, stored).config, wanted.config
     for name in before | after:

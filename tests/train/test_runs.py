@@ -1,18 +1,24 @@
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 import torch
+from numba.core.event import trigger_event
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG
 from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from schedlab import SchedlabError, bench, train_agent
 from schedlab.agents import checkpoint
+from schedlab.eval.board import Board
+from schedlab.train.es import Es
 from schedlab.train.options import EsSettings, PpoSettings
+from schedlab.train.validation import Validator
 from tests.toy import TOY
 
 
@@ -73,11 +79,12 @@ def test_flags_replace_a_stored_budget_and_agent(tmp_path):
     assert used["learning_rate"] == PpoSettings().learning_rate
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_a_stopped_run_goes_on(small_trace, tmp_path, stop, status):
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_a_stopped_run_goes_on(small_trace, tmp_path, tmp_path_factory, stop, status):
     command = ["train", "batch", "--trace", small_trace, "--minutes", "60", "--pairs", "4", "--out", tmp_path]
+    elsewhere = os.environ | {"TMPDIR": str(tmp_path_factory.mktemp("tmp"))}
     with subprocess.Popen(
-        [sys.executable, "-m", "schedlab", *command], stderr=subprocess.PIPE, text=True
+        [sys.executable, "-m", "schedlab", *command], stderr=subprocess.PIPE, text=True, env=elsewhere
     ) as process:
         next(line for line in process.stderr if "kept as best" in line)
         try:
@@ -125,6 +132,44 @@ def test_tensorboard_overlays_baselines_and_shows_hyperparameters(small_run):
     assert {"speed/steps_per_s", "losses/pair_gap", *shares} <= set(ours.Tags()["scalars"])
     logged = HParamsPluginData.FromString(ours.PluginTagToContent("hparams")[SESSION_START_INFO_TAG])
     assert set(EsSettings.__struct_fields__) <= set(logged.session_start_info.hparams)
+
+
+def test_hyperparameters_stand_beside_the_best_validation_and_not_the_last(tmp_path, monkeypatch):
+    scores = iter([0.5, 0.875, 0.25])
+    monkeypatch.setattr(Validator, "judge", lambda *_: (next(scores),) * 2)
+    train_agent(TOY, steps=96, pairs=2, validations=2, out=tmp_path)
+    events = EventAccumulator(str(tmp_path)).Reload()
+    assert [each.value for each in events.Scalars("best/pay")] == [0.5, 0.875, 0.875]
+    assert [each.value for each in events.Scalars("validation/pay")] == [0.5, 0.875, 0.25]
+
+
+def test_shares_of_time_leave_out_compiling_and_count_nothing_twice(tmp_path, monkeypatch):
+    now = [0.0]
+
+    def improve(self, iteration, progress):
+        with self.task.timing("learning"):
+            now[0] += 1
+            with self.task.timing("simulation"):
+                now[0] += 3
+                with trigger_event("numba:compile"):
+                    now[0] += 100
+        return 1, {}
+
+    monkeypatch.setattr("schedlab.train.clock.time", SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr(Es, "improve", improve)
+    train_agent(TOY, steps=1, pairs=2, out=tmp_path)
+    events = EventAccumulator(str(tmp_path)).Reload()
+    shares = [events.Scalars(f"speed/{each}_share")[0].value for each in ("learning", "simulation")]
+    assert shares == [0.25, 0.75]
+
+
+def test_tensorboard_hides_what_a_killed_run_logged_past_its_checkpoint(tmp_path):
+    for forget_after, steps in ((None, [1, 2, 3]), (1, [2])):
+        with Board(tmp_path, forget_after) as board:
+            for step in steps:
+                board.log({"figure": len(steps)}, step)
+    shown = EventAccumulator(str(tmp_path)).Reload().Scalars("figure")
+    assert [(each.step, each.value) for each in shown] == [(1, 3), (2, 1)]
 
 
 def test_bench_gives_every_figure(small_run):

@@ -26,6 +26,24 @@ def improve(self, iteration, progress, improve=Es.improve):
 Es.improve = improve
 sys.exit(main())
 """
+# In the fourth generation the second worker is sent SIGTERM, twice. No worker can send a pickle.
+PREEMPTED = """
+import os, signal, sys
+from torch.distributed import distributed_c10d
+from schedlab.cli.main import main
+from schedlab.train.es import Es
+
+def improve(self, iteration, progress, improve=Es.improve):
+    if (os.environ["RANK"], iteration) == ("1", 3):
+        signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)
+    return improve(self, iteration, progress)
+
+Es.improve = improve
+del distributed_c10d._object_to_tensor, distributed_c10d._tensor_to_object
+status = main()
+os.write(1, f"process {os.environ['RANK']} ends with {status}. ".encode())
+"""
 
 
 def last(folder):
@@ -55,6 +73,14 @@ def test_a_run_whose_worker_is_killed_goes_on_from_its_last_checkpoint(tmp_path)
     assert status == 0, output
     assert [output.count(f"generation {each} of 0") for each in range(10)] == [1, 1, 1, 1, 2, 2, 1, 1, 1, 1]
     torch.testing.assert_close(last(alone.out).weights, last(tmp_path / "two").weights, rtol=0, atol=0)
+
+
+def test_sigterm_to_any_process_saves_the_run_and_ends_all(tmp_path):
+    (tmp_path / "preempted.py").write_text(PREEMPTED)
+    flags = ["--minutes", 60, "--pairs", 4, "--out", tmp_path / "run"]
+    _, output = torchrun.run(tmp_path / "preempted.py", "train", TOY, *flags)
+    assert all(f"process {rank} ends with 143" in output for rank in (0, 1)), output
+    assert last(tmp_path / "run").card.iterations == 4
 
 
 def test_gradient_learners_keep_the_same_weights_in_every_process():
