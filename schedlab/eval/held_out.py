@@ -21,8 +21,7 @@ class Overlap(NamedTuple):
 
 def overlap_of(world: World, cards: Sequence[Card], split: Split) -> Overlap:
     parts = world.parts
-    # A plain pool's parts are episodes, which all draw from the same jobs.
-    if type(parts) is Pool or not parts.can_split or not cards:
+    if not parts.can_split or not cards:
         return Overlap()
     seen: list[SeenJobs] = []
     is_known = True
@@ -30,8 +29,18 @@ def overlap_of(world: World, cards: Sequence[Card], split: Split) -> Overlap:
         if card.format > 1 or (not card.is_of(world) and world.job_traits is not None):
             found = jobs_seen_by(card)
             seen, is_known = [*seen, *(found or ())], is_known and found is not None
-    met = met_by(world, list(dict.fromkeys(seen)))
+    seen = list(dict.fromkeys(seen))
+    if type(parts) is Pool:
+        # A pool's own runs are held out by episode. Those of a longer log are held out by job.
+        met = met_by(world, [each for each in seen if each.trained != each.chosen])
+        return Overlap(int(np.count_nonzero(met.chosen)), is_known)
+    met = met_by(world, seen)
     if any(card.is_of(world) for card in cards):
         met.trained[: parts.span("train").stop] = met.chosen[: parts.span("train").stop] = True
     span, counted = parts.span(split), met.chosen if split == "test" else met.trained
     return Overlap(int(np.count_nonzero(counted[span.start : span.stop])), is_known)
+
+
+def jobs_in(world: World, split: Split) -> int:
+    """Every part of a plain pool draws from all of its jobs."""
+    return len(world.parts.span("all" if type(world.parts) is Pool else split))

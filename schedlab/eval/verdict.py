@@ -1,6 +1,7 @@
 """The verdict: a paragraph on each of the user's policies."""
 
 from schedlab.agents.catalogue import baselines_for
+from schedlab.eval.held_out import jobs_in
 from schedlab.eval.standings import Standings
 from schedlab.eval.statistics import percent_gain
 from schedlab.eval.trial import Trial
@@ -50,7 +51,7 @@ def _withheld(standings: Standings, subject: Trial, seen: int) -> str:
     mend = "later jobs, such as the test part of the whole log that it was trained on"
     return (
         f"No verdict on {subject.name}: it was {how} on {seen:,} of these "
-        f"{len(standings.world.parts.span(split)):,} jobs. Compare it on {mend}."
+        f"{jobs_in(standings.world, split):,} jobs. Compare it on {mend}."
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from schedlab import compare
+from schedlab import compare, generate_trace
 from schedlab.agents import checkpoint
 from schedlab.agents.overlap import met_by
 from schedlab.agents.seen_jobs import seen_in
@@ -92,6 +92,18 @@ def test_format_1_reads_its_log_again_or_says_that_it_cannot_tell(small_run, sma
         "batch", tmp_path / "old.safetensors", "easy", **export(0, 500), out=tmp_path / "out"
     ).verdict
     assert "Whether it was trained on these jobs is unknown" in verdict
+
+
+def test_an_export_that_is_too_short_to_split(tmp_path):
+    whole, short = (
+        generate_trace("gpu", scenario="philly", jobs=400, out=tmp_path / "a.csv"),
+        tmp_path / "b.csv",
+    )
+    pd.read_csv(whole, comment="#")[250:350].to_csv(short, index=False)
+    long, pool = (make_world("gpu", {"trace": trace}) for trace in (whole, short))
+    of_long, of_pool = ([checkpoint.new_card(world, {})] for world in (long, pool))
+    pairs = (pool, of_long), (long, of_pool), (pool, of_pool)
+    assert [overlap_of(world, cards, "test").jobs for world, cards in pairs] == [30, 70, 0]
 
 
 def log_of(traits):

@@ -68,7 +68,7 @@ class DagWorld(World):
 
     @property
     def job_traits(self) -> np.ndarray | None:
-        if isinstance(self.parts, Pool):
+        if not (self.options.trace and self.log.is_timed):
             return None
         entries = self._tables.entries
         return np.column_stack(

@@ -113,8 +113,7 @@ class GpuWorld(World):
 
     @property
     def job_traits(self) -> np.ndarray | None:
-        is_logged = self.options.trace and not isinstance(self.parts, Pool)
-        return self.log.jobs[["submit", "workers", "work"]].to_numpy(float) if is_logged else None
+        return self.log.jobs[["submit", "workers", "work"]].to_numpy(float) if self.options.trace else None
 
     def for_training(self) -> "GpuWorld":
         """The cluster, the rate of arrivals and the episodes all shrink alike, so the load stays."""

@@ -66,10 +66,10 @@ def test_a_pools_jobs_recur_so_their_means_are_known(tmp_path):
     assert world_of(tmp_path, ["a,,s,,2,1 2"]).caveats == [RECURRING]
 
 
-def test_a_logs_jobs_have_traits_and_a_pools_have_none(tmp_path):
+def test_a_logs_jobs_have_traits_however_few_they_are(tmp_path):
     traits = world_of(tmp_path, [*hourly([5] * 200), "199,,t,s,2,1 2"]).job_traits
     np.testing.assert_array_equal(traits[[0, -1]], [[0, 1, 1, 5], [199 * 3600, 2, 3, 8]])
-    assert world_of(tmp_path, QUEUE).job_traits is None
+    assert world_of(tmp_path, QUEUE).job_traits[:, 0].tolist() == [0, 1, 2]
 
 
 def test_a_stage_that_registered_early_works_only_after_its_parents(tmp_path):

@@ -29,4 +29,4 @@ def test_another_export_of_the_same_jobs_is_told_again(tmp_path):
     assert (world.is_read_anew, twice.is_read_anew) == (False, True)
     assert twice.caveats == ["some rows of the log were dropped: 200 (listed twice)."]
     assert twice.job_traits[[0, -1]].tolist() == [[0, 1, 50], [1990, 1, 50]]
-    assert world_of(tmp_path, JOBS[:50]).job_traits is None
+    assert world_of(tmp_path, JOBS[:50]).job_traits.tolist() == twice.job_traits[:50].tolist()
