@@ -9,7 +9,6 @@ from schedlab.envs.guesses import FIRST_GUESS_S, outlived
 
 # What okcm adds to a prediction that has been outlived once, twice and so on (Tsafrir et al., TPDS 2007).
 EXTENSIONS_S = (60, 300, 900, 1800, 3600, 7200, 18_000, 36_000, 72_000, 180_000, 360_000)
-GUESS_MARGIN = 2
 
 
 @rule
@@ -33,12 +32,10 @@ def predict(state: State, index: int) -> int:
 
 @rule
 def _guess_limit(state: State, job: Any) -> int:
-    """Like a user's estimate, it is meant to be enough."""
+    """A margin on top, as users add, made the baselines worse on real logs without their estimates."""
     user, alike = state.groups[job.group[USER]], state.groups[job.group[ALIKE]]
     nearest = alike if alike.finished > 0 else user
-    if nearest.finished == 0:
-        return FIRST_GUESS_S
-    return int(GUESS_MARGIN * max(nearest.last, nearest.previous, nearest.typical))
+    return int(nearest.typical + 0.5) if nearest.finished > 0 else FIRST_GUESS_S
 
 
 @rule

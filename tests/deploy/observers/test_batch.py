@@ -39,6 +39,16 @@ def test_a_job_may_be_cancelled_end_at_once_or_outlive_its_estimate(observer):
     assert decision.context["backlog"] == 900 * 2 / 8
 
 
+def test_a_job_without_an_estimate_gets_the_worlds_guess(observer):
+    observer.submitted(job("a", estimate=None), 0)
+    assert observer.prediction("a", 0) == 3600
+    observer.started("a", 0)
+    assert observer.prediction("a", 4000) == 7200
+    observer.finished("a", 5000)
+    observer.submitted(job("b", estimate=None), 5000)
+    assert observer.prediction("b", 5000) == 5000
+
+
 def test_it_makes_room_for_any_number_of_jobs(observer):
     for index in range(2500):
         observer.submitted(job(index, user=index), index)
@@ -51,7 +61,7 @@ def test_it_makes_room_for_any_number_of_jobs(observer):
     [
         (lambda observer: observer.submitted(job("a"), 10), "another waiting job with the id 'a'"),
         (lambda observer: observer.submitted(job("b", processors=9), 10), "needs 9 processors, of 8"),
-        (lambda observer: observer.submitted(job("b", estimate=None), 10), "job 'b' has no 'estimate'"),
+        (lambda observer: observer.submitted(job("b", processors=None), 10), "job 'b' has no 'processors'"),
         (lambda observer: observer.submitted(job("b"), 5), "now can't be 5"),
         (lambda observer: observer.finished("a", 10), "knows no running job 'a'"),
         (lambda observer: observer.decision(10, free=9), "there are 8 processors"),
