@@ -15,7 +15,7 @@ from schedlab.traces.pods.amounts import LIMITS, model_choice, model_name
 from schedlab.traces.pods.headers import NODE_COLUMNS, NODES, POD_COLUMNS, PODS
 from schedlab.traces.pods.model import MAX_PODS_ON_NODE, NodeList, PodList
 from schedlab.traces.pods.quantities import parse_quantity
-from schedlab.traces.pods.rows import clean_nodes, clean_pods, require_few
+from schedlab.traces.pods.rows import UNKNOWN_AMOUNT, clean_nodes, clean_pods, require_few
 from schedlab.traces.slips import REPEATED
 from schedlab.traces.table import MAX_TITLE_LINES, TOTALS, Header, OwnFormat, read_columns, without_totals
 from schedlab.traces.text import HEAD_CHARACTERS
@@ -25,6 +25,7 @@ PRIORITIES = {"be": 0, "besteffort": 0, "burstable": 1, "ls": 2, "latencysensiti
 _TIMES = {"created": "creation_time", "started": "scheduled_time", "ended": "deletion_time"}
 _OF_TIME = re.compile("time|submit|arriv|creat|delet|duration")
 _IN_THOUSANDS = ("cpu_milli", "memory_mib", "gpu_milli", "max_pods")
+_NONE = ("", "-", "none", "null")
 _UNITS = {
     "cpu_milli": ". It counts thousandths of a core",
     "memory_mib": ". It counts MiB",
@@ -56,7 +57,11 @@ def parse_pods(text: str, source: str) -> PodList:
     is_as_written = is_ours and "created" in rows and rows.created.dropna().is_monotonic_increasing
     is_repeated = copies_in(columns, "name", "creation_time", is_as_written=is_as_written)
     node = columns["pinned_to"].text() if "pinned_to" in columns else pd.Series("", rows.index)
-    faults = {REPEATED: is_repeated, "pinned, so its node is given": node != ""}
+    faults = {
+        REPEATED: is_repeated,
+        "pinned, so its node is given": node != "",
+        UNKNOWN_AMOUNT: _unknown(columns, PODS),
+    }
     pinned = rows.assign(node=node)[(node != "") & ~is_repeated]
     return clean_pods(rows, POD_FORMAT, source, {TOTALS: totals}, faults=faults, pinned=pinned)
 
@@ -79,6 +84,7 @@ def parse_nodes(text: str, source: str) -> NodeList:
     ).fillna({"max_pods": MAX_PODS_ON_NODE})
     faults = {
         REPEATED: is_repeated,
+        UNKNOWN_AMOUNT: _unknown(columns, NODES),
         "a model of GPU, but no number of cards": gpus.isna() & (rows.model != ""),
     }
     changes = {"an empty number of cards, so none": gpus.isna()}
@@ -165,6 +171,12 @@ def _amounts(column: Column, field: str) -> pd.Series:
         if faulty.any():
             raise column.fault(faulty.idxmax(), problem + _UNITS.get(field, ""))
     return values
+
+
+def _unknown(columns: dict[str, Column], own: OwnFormat) -> np.ndarray:
+    """The rows with an amount like `NaN` or `n/a`. One that is empty, or says so, is none."""
+    amounts = (columns[name] for name in own.required)
+    return np.any([~each.known() & ~each.cells.str.lower().isin(_NONE) for each in amounts], axis=0)
 
 
 def _choices(column: Column) -> pd.Series:

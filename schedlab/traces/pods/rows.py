@@ -15,11 +15,12 @@ from schedlab.traces.slips import REPEATED, STRAY, YEAR_S, stray
 
 MOST = {"pods": MAX_PODS, "nodes": MAX_NODES}
 CLAIMS = "claims devices, and no list says how many"
+UNKNOWN_AMOUNT = "an amount that is unknown"
 RESIZED = "being resized, so what the scheduler reserves counts"
 NO_CONTAINER_END = "a container's end is lost, so it lives until its last change of condition"
 STRAY_END = "an end over ten years after the last creation, so none"
 # Checkpoints of format 1 were trained on other pods where a list has any of these.
-READ_ANEW = {REPEATED, STRAY, CLAIMS, RESIZED, NO_CONTAINER_END, STRAY_END}
+READ_ANEW = {REPEATED, STRAY, CLAIMS, UNKNOWN_AMOUNT, RESIZED, NO_CONTAINER_END, STRAY_END}
 LONGEST_LIFE_S = 10 * YEAR_S
 _AMOUNTS = {"cpu_milli": "CPU", "memory_mib": "memory", "gpus": "GPUs"}
 Marks = Mapping[str, Any]

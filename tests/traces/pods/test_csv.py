@@ -124,6 +124,8 @@ def test_times_may_be_dates(pods_in):
     ("row", "reason"),
     [
         ("-,-,-,-,-,-,-,-,-,-,-", "no amounts"),
+        ("x,NaN,1,0,0,,BE,,0,5,0", "an amount that is unknown"),
+        ("x,1,1,n/a,,,BE,,0,5,0", "an amount that is unknown"),
         ("x,1,1,2,500,,BE,,0,5,0", "a share of several cards"),
         ("x,1,1,0,500,,BE,,0,5,0", "a share of no card"),
         ("x,1,1,1,0,,BE,,0,5,0", "cards with a share of 0"),
