@@ -131,7 +131,9 @@ def render(log: GpuLog) -> bytes:
 
 
 def _sources(header: Header, source: str) -> dict[str, str]:
-    sources = sources_in(header, COLUMNS, _USUAL, source)
+    # Beside work, a column like `elapsed` records what one scheduler made of it.
+    usual = _USUAL | {"duration": _USUAL["duration"][:1]} if "work" in header.names else _USUAL
+    sources = sources_in(header, COLUMNS, usual, source)
     ends = {field: names[0] for field in ("start", "end") if (names := candidates(header, field, _USUAL))}
     by_work = "work" in sources and "duration" not in sources
     given = [*sources, *["duration"] * (len(ends) == 2)]
