@@ -32,6 +32,7 @@ class Splitter:
     is_quoted: bool = True
     mend: Callable[[Row, int], Row] | None = None
     """(row, line): the row that was meant by one with more cells than the header."""
+    title_rows: Sequence[Row] = ()
 
     def frames(self, pieces: Iterable[str], line: int) -> Iterator[pd.DataFrame]:
         """Each piece holds whole lines, and the first follows `line`."""
@@ -106,9 +107,8 @@ class Splitter:
         return self._frame(cells, pd.Index(list(rows), np.int64)), line
 
     def _is_header(self, row: Row) -> bool:
-        """Files that were joined repeat it, and each may begin with a byte-order mark."""
-        header = self.header_row
-        return header is not None and row[1:] == header[1:] and row[0].lstrip("\ufeff") == header[0]
+        """Files that were joined repeat it and its title, and each may begin with a byte-order mark."""
+        return [row[0].lstrip("\ufeff"), *row[1:]] in (self.header_row, *self.title_rows)
 
     def _fitted(self, row: Row, line: int) -> Row:
         if self.mend and len(row) > len(self.header_row or ()):

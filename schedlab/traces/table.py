@@ -130,7 +130,10 @@ def read_frames(
     *above, body = (next(pieces, "").removesuffix("\n") + "\n").split("\n", header.line)
     header_row = _cells(above[-1], header.separator) if above else None
     places = [at for at, name in enumerate(header.names) if name in wanted]
-    splitter = Splitter(source, header.separator, len(header.names), places, header_row, is_quoted, mend)
+    title = [_cells(line, header.separator) for line in above[:-1]]
+    splitter = Splitter(
+        source, header.separator, len(header.names), places, header_row, is_quoted, mend, title
+    )
     for frame in splitter.frames(chain([body], pieces), header.line):
         yield frame.set_axis([header.names[at] for at in places], axis=1)
 

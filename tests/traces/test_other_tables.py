@@ -91,10 +91,10 @@ def test_memory_needs_a_unit_where_it_is_read(save):
     assert read_demands(save(log.replace("mem", "Memory (KiB)")), 4).jobs.memory_mb.tolist() == [2]
 
 
-@pytest.mark.parametrize("title", ["", "# schedlab trace v1 processors=4\n"])
+@pytest.mark.parametrize("title", ["", "Jobs, by owner\n\n", "# schedlab trace v1 processors=4\n"])
 @pytest.mark.parametrize("header", [HEADER, HEADER.replace("job_id", "remark")])
 def test_rows_that_were_pasted_twice_count_once(save, title, header):
-    log = read_jobs(save(title + table(header) * 2), 4)
+    log = read_jobs(save((title + table(header)) * 2), 4)
     assert (log.jobs.runtime.tolist(), log.dropped) == ([3960, 7200, 1800], {"listed twice": 3})
 
 

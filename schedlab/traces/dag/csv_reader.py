@@ -64,8 +64,7 @@ def parse(text: str, source: str) -> DagLog:
     header.require(REQUIRED, source)
     if text.count("\n") - header.line > MAX_ROWS:
         raise SchedlabError(f"{source} holds more than the limit of {MAX_ROWS:,} rows. Use a part of it.")
-    # Files that were joined repeat their title, as they do their header.
-    columns = read_columns(text.replace(f"\n{TITLE}\n", "\n\n"), header, COLUMNS, source)
+    columns = read_columns(text, header, COLUMNS, source)
     grouped = _grouped({name: replace(column, unit=scales.get(name)) for name, column in columns.items()})
     is_timed = any(row.submit >= 0 for stages in grouped.values() for rows in stages.values() for row in rows)
 
