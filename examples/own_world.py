@@ -2,7 +2,7 @@
 
 Each call is sent to one worker's queue as it arrives. A worker that last ran another function must
 load this one first. A warm worker may be busy and an idle one cold, so neither is always right.
-Workers report their backlog exactly, but an arriving call's own run time is unknown.
+Nobody knows a call's run time until it ends, so backlogs go by each function's mean.
 
     schedlab train examples/own_world.py:Serverless --minutes 1 --out runs/serverless
     schedlab compare examples/own_world.py:Serverless runs/serverless
@@ -23,7 +23,7 @@ NOTHING = -1
 
 
 class Worker(NamedTuple):
-    backlog: Annotated[float, Feature("s", 0.2, "until its queue is empty")]
+    backlog: Annotated[float, Feature("s", 0.2, "until its queue should be empty")]
     cold_start: Annotated[float, Feature("s", 0.2, "what this call would pay to load there")]
     demand: Annotated[float, Feature("share", 0.05, "of calls, per copy of the function that it holds")]
 
@@ -38,13 +38,26 @@ def cold_start(state, worker):
     return 0.0 if is_warm else state.sim.cold_start
 
 
+@rule
+def backlog(state, worker):
+    """From its last call back to the one that runs. `free_at` would tell their true run times."""
+    now, function, seconds = state.sim.now, state.holds[worker], 0.0
+    for number in range(state.sim.call - 1 if state.free_at[worker] > now else -1, -1, -1):
+        call = state.jobs[number]
+        if call.worker == worker:
+            seconds += state.sim.cold_start * (call.function != function)
+            if call.start <= now:
+                return seconds + max(call.start + call.typical - now, call.typical / 2)
+            seconds, function = seconds + call.typical, call.function
+    return seconds
+
+
 def describe(state, worker):
     held, copies = state.holds[worker], 0
     for function in state.holds:
         copies += function == held
     demand = 0.0 if held == NOTHING else SHARES[held] / copies
-    backlog = max(state.free_at[worker] - state.sim.now, 0.0)
-    return Worker(backlog, cold_start(state, worker), demand)
+    return Worker(backlog(state, worker), cold_start(state, worker), demand)
 
 
 def survey(state):
@@ -83,6 +96,7 @@ class Serverless(World):
 
     kinds = (Kind("dispatch", Worker, Call, describe, survey),)
     minimise = "mean_response_s"
+    hidden_columns = ("work",)
     baselines: ClassVar = {
         "least-loaded": least_loaded,
         "soonest-start": soonest_start,

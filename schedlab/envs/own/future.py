@@ -45,7 +45,7 @@ class OwnFork(Fork):
 
         def moment(elapsed: float) -> float:
             nonlocal written
-            is_set = ~np.isnan([jobs[name] for name in WRITTEN])
+            is_set = np.isfinite([jobs[name] for name in WRITTEN])
             before, written = written, is_set.sum()
             return max(elapsed, jobs["submit"][is_set.any(0)].max()) if written > before else math.nan
 
