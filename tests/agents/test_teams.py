@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from schedlab import SchedlabError
+from schedlab.agents import checkpoint
 from schedlab.agents.catalogue import baselines
 from schedlab.agents.lookup import find, find_one
 from schedlab.agents.policy import NO_OWN_CODE
@@ -78,6 +79,9 @@ def test_teams_are_told_apart_and_pooled_by_their_players(world, tmp_path):
     runs = [
         shutil.copytree(Path(__file__).parents[1] / "samples/v1/edge-es", tmp_path / f"es-{n}") for n in "01"
     ]
+    second = checkpoint.load(runs[1] / "best.safetensors")
+    second.card.config["seed"] += 1
+    checkpoint.save(second.path, second.card, second.weights)
     named = [f"{tmp_path}/{name}.py:score+static" for name in "ab"] + [f"{run}+hpa" for run in runs]
     rows = {each.name: len(each.members) for each in gather(world, [*named, "greedy+random"], NO_OWN_CODE)}
     assert rows == {"score+static": 1, "score+static (2)": 1, "es+hpa": 2, "greedy+random": 1}
