@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow lint bench benchmarks kubernetes
+.PHONY: install demo test test-slow test-all lint bench benchmarks kubernetes
 
 install: .venv/installed
 
@@ -10,9 +10,10 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
+.venv/installed-dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	touch .venv/installed $@
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
@@ -22,13 +23,18 @@ demo: install
 	@echo "With training: $(BIN)/tensorboard --logdir $(DEMO)"
 
 # A file's tests share their kernels, so they stay in one process.
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+# Torch's idle threads would otherwise spin on the core that the other process needs.
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test: .venv/installed-dev
 	$(PYTEST) -m "not slow"
 
 test-slow: .venv/installed-dev
 	$(PYTEST) -m slow
+
+# Quicker than those two in turn, since a process compiles each world's rules once.
+test-all: .venv/installed-dev
+	$(PYTEST) --durations 25
 
 # The programs of the live tests, which find them through SCHEDLAB_KUBERNETES=.kubernetes/bin.
 kubernetes: .kubernetes/installed

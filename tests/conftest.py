@@ -9,6 +9,12 @@ from schedlab.envs import registry
 from tests import toy
 
 
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, so that no process is left alone with one at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """Finds a file under SCHEDLAB_DATA. Once that is set, a missing file fails."""

@@ -1,4 +1,4 @@
-"""`pytest -m gpu`. Without a card, test_cuda.py runs these in Numba's CUDA simulator."""
+"""`pytest -m gpu`. Without a card, test_card_stand_ins.py runs these in Numba's CUDA simulator."""
 
 import math
 

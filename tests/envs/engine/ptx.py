@@ -1,4 +1,4 @@
-"""Compiles a world's kernels to PTX. It needs a process of its own, as it stands in for the card."""
+"""Compiles the named worlds' kernels to PTX. It needs a process of its own, as it stands in for the card."""
 
 import sys
 from types import SimpleNamespace
@@ -61,8 +61,10 @@ def ptx_of(body, batch, arguments):
 
 if __name__ == "__main__":
     numba.cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
-    for body, launch in {launch[0]: launch for launch in launches(sys.argv[1])}.items():
-        ptx = ptx_of(*launch)
-        assert ".visible .entry" in ptx
-        # Without a rounding mode, the assembler may fuse these into what rounds otherwise.
-        assert not any(f"\t{step}.f64" in ptx for step in ("mul", "add", "sub")), body
+    for name in sys.argv[1:]:
+        print(name, flush=True)
+        for body, launch in {launch[0]: launch for launch in launches(name)}.items():
+            ptx = ptx_of(*launch)
+            assert ".visible .entry" in ptx
+            # Without a rounding mode, the assembler may fuse these into what rounds otherwise.
+            assert not any(f"\t{step}.f64" in ptx for step in ("mul", "add", "sub")), body

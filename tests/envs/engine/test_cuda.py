@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pkgutil import resolve_name, walk_packages
@@ -25,33 +22,8 @@ CORE_ERROR = "cuda.core._utils.cuda_utils:CUDAError"
 needs_extra = pytest.mark.skipif(find_spec("numba_cuda") is None, reason="needs the cuda extra")
 
 
-def run_python(*arguments, simulated):
-    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": str(int(simulated))}
-    result = subprocess.run(
-        [sys.executable, "-m", *arguments], env=environment, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
 def test_the_cards_tests_cover_every_world():
     assert {key for key, _ in cards.WORLDS.values()} > set(WORLDS)
-
-
-@pytest.mark.slow
-@needs_extra
-@pytest.mark.parametrize("world", cards.WORLDS)
-def test_every_kernel_compiles_to_ptx(world):
-    run_python("tests.envs.engine.ptx", world, simulated=False)
-
-
-@pytest.mark.slow
-@needs_extra
-def test_the_cards_tests_pass_in_the_simulator():
-    """Numba's CUDA target is set up once, on import."""
-    assert "skipped" not in run_python(
-        "pytest", "-p", "no:cacheprovider", "tests/test_card.py", simulated=True
-    )
 
 
 @pytest.mark.parametrize("command", ["train batch", "compare batch", "replay batch easy", "bench batch"])
