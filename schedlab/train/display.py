@@ -1,12 +1,13 @@
 """Progress on standard error: a bar in a terminal, and a line for each validation."""
 
+import math
 from datetime import timedelta
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from schedlab.agents.checkpoint import Card
+from schedlab.agents.checkpoint import Card, Point
 from schedlab.agents.lookup import BEST
 from schedlab.envs.engine.devices import CUDA
 from schedlab.eval.table import number
@@ -49,8 +50,19 @@ class Display:
     def read_anew(self) -> None:
         self.say(
             "was begun by a release that read this trace otherwise. It goes on with the jobs as they are "
-            "read now. Its best checkpoint is judged anew, and earlier validations aren't comparable."
+            "read now, and its best checkpoint is judged anew."
         )
+
+    def judged_anew(self, best: Point, curve: list[Point]) -> None:
+        then, now = (
+            next((each.validation for each in curve if each.steps == best.steps), None),
+            best.validation,
+        )
+        if then is not None and now is not None and not math.isclose(then, now, rel_tol=1e-6):
+            self._console.print(
+                f"Note: the best checkpoint now validates at {number(now)}, and did at {number(then)}. "
+                "Earlier validations aren't comparable with those to come."
+            )
 
     def begin(self, validator: Validator) -> None:
         world, (name, value) = self._recipe.world, validator.best_baseline

@@ -111,6 +111,7 @@ class Run:
             self._display.read_anew()
         if past.best:
             self._best = self._judged(past.best.agent, past.best.file.card)
+            self._display.judged_anew(self._best.point, past.best.file.card.curve)
 
     def _spend_budget(self, stop: Stop) -> None:
         validations, finished = self.recipe.options.validations, self.card.steps > 0 and self._progress() >= 1

@@ -123,10 +123,11 @@ def test_with_both_damaged_nothing_is_touched(run):
 
 
 @pytest.mark.parametrize(("scores", "best_steps"), [([0.2, 0.3], 240), ([1.0, 0.95], 96)])
-def test_the_best_is_judged_anew_and_not_by_its_stored_score(run, monkeypatch, scores, best_steps):
+def test_the_best_is_judged_anew_and_not_by_its_stored_score(cli, run, monkeypatch, scores, best_steps):
     answers = iter(scores)
     monkeypatch.setattr(Validator, "judge", lambda *_: (next(answers),) * 2)
-    train_agent(TOY, resume=True, steps=240, out=run)
+    errors = cli("train", TOY, "--resume", "--steps", 240, "--out", run)[2]
+    assert f"now validates at {scores[0]:.3f}, and did at 0.900" in errors
     assert checkpoint.load(run / BEST).card.steps == best_steps
 
 
