@@ -25,7 +25,8 @@ def not_chosen(rows: Mapping[str, pd.Series], option: str | None, source: str) -
     chosen = _listed(option)
     for name in sorted(chosen - known):
         raise SchedlabError(f"{source}: {unknown_name('partition', name, sorted(known)[:50])}")
-    return np.take([chosen.isdisjoint(each) for each in names], groups.ngroup().to_numpy())
+    is_left_out = np.array([chosen.isdisjoint(each) for each in names])
+    return np.asarray(is_left_out[groups.ngroup().to_numpy()])
 
 
 def require_one_machine(clusters: Mapping[str, int], source: str) -> None:
