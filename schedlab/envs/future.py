@@ -32,6 +32,8 @@ class Fork(ABC):
     """What the others differ in, in words."""
     known: str
     """What counts as known from the start, in words."""
+    tries = 3
+    """At how many moments of a play to change the future."""
 
     def episode(self, world: World) -> np.ndarray:
         """It lies in the test part, as the training part is history that anyone may learn from."""

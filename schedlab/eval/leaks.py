@@ -27,7 +27,6 @@ from schedlab.errors import SchedlabError
 from schedlab.eval.explorer import Explorer
 
 EXPLORER = "random choices"
-MOMENTS = 3
 # A play is followed for this many decisions, or for two a job if that is more.
 DECISIONS = 2000
 
@@ -96,7 +95,7 @@ def _test(fork: Fork, name: str, policy: Policy, findings: Findings) -> bool:
         times.append(clock(decision.elapsed))
     Explorer().play(played)  # Only to tell which jobs had ended when.
     moments, compared = pd.Series(times, dtype=float).bfill().fillna(np.inf).cummax().to_numpy(), 0
-    for moment in _chosen(moments, trail, played.schedule(0).submit):
+    for moment in _chosen(fork.tries, moments, trail, played.schedule(0).submit):
         count = int(np.searchsorted(moments, moment, side="right"))
         twin = fork.branch(played, moment, rng)
         same, difference = _replay(fork, twin, policy, trail, played)
@@ -115,10 +114,10 @@ def _test(fork: Fork, name: str, policy: Policy, findings: Findings) -> bool:
     return compared > 0
 
 
-def _chosen(moments: np.ndarray, trail: list[Decision], submit: pd.Series) -> list[float]:
+def _chosen(tries: int, moments: np.ndarray, trail: list[Decision], submit: pd.Series) -> list[float]:
     """Those with most candidates in each stretch of the play, whose end is left for the change to show in."""
     choices, arrivals = np.array([len(decision.legal) for decision in trail]), submit - submit.iloc[0]
-    stretches = np.array_split(np.arange(len(trail) // 8, 3 * len(trail) // 4), MOMENTS)
+    stretches = np.array_split(np.arange(len(trail) // 8, 3 * len(trail) // 4), tries)
     picked = [moments[each[::-1][choices[each[::-1]].argmax()]] for each in stretches if len(each)]
     if min(picked, default=np.inf) >= arrivals.max():  # Long jobs are decided on long after all have come.
         picked += list(moments[moments < arrivals.median()][-1:])

@@ -27,6 +27,8 @@ class DagFork(Fork):
 
     changed = "later arrivals and the durations of unfinished tasks"
     known = "--load's stretch, the training part, and an arrived job's graph, estimates and profile"
+    # A running task can be changed only while its stage is young.
+    tries = 8
     world: DagWorld
 
     def __init__(self, source: DagWorld, folder: Path) -> None:
@@ -51,10 +53,12 @@ class DagFork(Fork):
         later = np.flatnonzero(submit > submit[first] + now)
         began = played.timeline(0).groupby(["job", "stage"]).start.min()
         jobs = list(ours)
-        for number in range(first, len(ours) - len(later)):
-            ran = [now - began.get((number - first, at), now) for at in range(len(ours[number].stages))]
-            stages = zip(ours[number].stages, ran, strict=True)
-            jobs[number] = replace(ours[number], stages=[self._otherwise(*each, rng) for each in stages])
+        for number, job in enumerate(ours[: len(ours) - len(later)]):
+            # A job from before the episode may have begun as it arrived.
+            since = now if number >= first else submit[number] - submit[first]
+            ran = [now - began.get((number - first, at), since) for at in range(len(job.stages))]
+            stages = zip(job.stages, ran, strict=True)
+            jobs[number] = replace(job, stages=[self._otherwise(*each, rng) for each in stages])
         for number in later.tolist():
             jobs[number] = ours[int(rng.integers(number))]
         return self._read(jobs, delayed(submit, later, rng))
