@@ -41,7 +41,8 @@ def check_learner(peers, world, options):
     after = torch.nn.utils.parameters_to_vector(learner.agent.parameters())
     assert not torch.equal(before, after)
     assert (own := after.detach().numpy().tobytes()) == peers.from_first(own), options
-    assert ((own := repr(figures).encode()) == peers.from_first(own)) == (peers.rank == 0), "the same episodes"
+    logged = repr(figures).encode()
+    assert (logged == peers.from_first(logged)) == (peers.rank == 0), "both met the same episodes"
 
 
 if __name__ == "__main__":
