@@ -13,6 +13,7 @@ from schedlab.envs.pods.features import Node
 from schedlab.envs.pods.state import PLACE_BITS
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
+from schedlab.traces.splits import MIN_JOBS
 from tests.plain import play_plainly
 
 
@@ -54,12 +55,9 @@ def cluster_of(folder, pods, nodes, *mechanisms, **keys):
     tables = {name: {} for name in mechanisms} | {"restart_s": 0} | keys | {"nodes": nodes}
     (folder / "cluster.toml").write_bytes(msgspec.toml.encode(tables))
     trace = files_of(folder, pods, [])["trace"]
-    world = make_world("pods", {"trace": trace, "cluster": folder / "cluster.toml"})
-    if not world.parts.can_split:  # As if a past like these pods had given the estimates.
-        with_traits(
-            world, estimate=(1000 * world.workload.pods.groupby("app").runtime.transform("mean")).round()
-        )
-    return world
+    # A handful of pods has no past to take estimates from.
+    told = {"statistics": "all"} if len(pods) < MIN_JOBS else {}
+    return make_world("pods", {"trace": trace, "cluster": folder / "cluster.toml"} | told)
 
 
 def with_traits(world, **traits):

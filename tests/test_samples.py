@@ -30,7 +30,7 @@ CLUSTERS = {
 }
 SCENARIOS = {
     "gpu-shared": {"scenario": "shared", "cluster": "gpu-cluster.toml"},
-    "pods-mechanisms": {"cluster": "mechanisms.toml"},
+    "pods-mechanisms": {"cluster": "mechanisms.toml", "statistics": "all"},  # As format 1 took a short list.
     "pods-mixture": {"scenario": "hardware"},
 }
 

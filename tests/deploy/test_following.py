@@ -8,6 +8,7 @@ from schedlab.traces.pods.model import Machine, Request
 from tests.deploy.fakes import TightestCpu
 from tests.deploy.objects import node, pod
 from tests.deploy.programs import eventually
+from tests.traces.pods.objects import reported
 
 NODE, POD = Machine(8000, 1024), Request(1000, 1)
 
@@ -40,6 +41,12 @@ def test_a_list_is_read_page_by_page(api, kubeconfig, view):
         api.put(node(f"n{index}", NODE))
     with NodeFollower(connect(str(kubeconfig)), view):
         assert (view.counts()[0], len(asked(api, "list", "nodes"))) == (2 * PAGE + 1, 3)
+
+
+def test_a_refused_resize_takes_no_room(api, followers, ranker):
+    grown = pod("old", Request(1_000_000, 1), nodeName="a")
+    api.put(grown | {"status": reported("2", resize="Infeasible")})
+    eventually(lambda: ranker.free == {"a": 6000})
 
 
 def test_changes_reach_the_view(api, followers, ranker):

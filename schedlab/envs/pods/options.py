@@ -39,9 +39,9 @@ class PodsOptions(Settings):
         ]
         | None
     ) = None
-    mix: Annotated[
+    statistics: Annotated[
         Literal["train", "all"],
-        about("the part whose pods fragmentation goes by; all, as in FGD, makes every policy an oracle"),
+        about("the part that the mix and the estimates come from; all makes every policy an oracle"),
     ] = "train"
 
     def __post_init__(self) -> None:
@@ -55,7 +55,5 @@ class PodsOptions(Settings):
             raise SchedlabError(
                 "--nodes and --node-count are for --scenario fill and timed. With mechanisms, use --cluster."
             )
-        if self.mix != "train" and self.scenario not in GENERATED_NODES:
-            raise SchedlabError("--mix is for --scenario fill and timed. No mechanism reads one.")
         if self.window and self.scenario == "fill":
             raise SchedlabError("--window is for --scenario timed. In fill, --load says when pods stop.")

@@ -20,6 +20,7 @@ from schedlab.traces.pods.model import MILLI, Machine, NodeList, PodList
 from schedlab.traces.pods.rows import READ_ANEW
 
 GENERATED_PODS = {"fill": 30_000, "timed": 400_000}
+WHOLE_LIST = "with --statistics all, every policy knows of pods that are yet to come or end, so is an oracle."
 # Not the lifetime, which for a pod that still runs is another in every export.
 _TRAITS = ["submit", "cpu_milli", "memory_mib", "gpus", "gpu_milli"]
 
@@ -64,6 +65,9 @@ class OfPods(World):
     def _take(self, workload: Workload) -> None:
         self.workload, self.description, self.caveats = workload, workload.description, workload.caveats
         self.workload_details, self.is_read_anew = workload.details, workload.is_read_anew
+        if self.options.statistics == "all":
+            self.reveals_future, self.workload_details = True, f"{workload.details}-all"
+            workload.caveats.append(WHOLE_LIST)
 
     @property
     def job_traits(self) -> np.ndarray | None:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STAYS_PER_POD = 8
-WHOLE_MIX = "with --mix all, every policy knows the pods that are yet to come, and so is an oracle."
 
 
 class PodsWorld(OfPods):
@@ -33,10 +32,7 @@ class PodsWorld(OfPods):
         self.options = options
         self._take(load_workload(options))
         self.spans = spans_of(self.workload)
-        self.mix = mix_of(self.workload.pods.iloc[self.spans[options.mix]])
-        if options.mix == "all":
-            self.reveals_future, self.caveats = True, [*self.caveats, WHOLE_MIX]
-            self.workload_details += "-whole-mix"
+        self.mix = mix_of(self.workload.pods.iloc[self.spans[options.statistics]])
 
     @classmethod
     def with_options(cls, options: PodsOptions) -> World:

@@ -173,7 +173,7 @@ def test_held_out_pods_reach_neither_training_nor_the_mix(tmp_path):
         played = play(world, FGD, world.parts.windows(split).episodes[:1])
         assert set(played.schedule(0).gpu_milli) == shares
         assert played.batch.mix.facts["pods"].tolist() == [180]
-    told = world_of(tmp_path, pods, [node(64, gpus=8)] * 2, mix="all")
+    told = world_of(tmp_path, pods, [node(64, gpus=8)] * 2, statistics="all")
     assert (len(told.mix.groups), told.reveals_future, world.reveals_future) == (3, True, False)
 
 

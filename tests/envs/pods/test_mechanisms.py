@@ -237,8 +237,12 @@ def test_the_autoscaler_drains_no_node_into_room_that_overcommits(tmp_path):
             {"cpus": 16, "gpus": 8},
             [pod(1, gpus=7, lives=3000), pod(1, gpus=1, lives=10), *[pod(1, gpus=1, lives=3000)] * 3],
         ),
+        (
+            {"cpus": 8, "extended": {"a.io/slice": 3}},
+            [pod(1, lives=life) | {"extended": "a.io/slice=1"} for life in (3000, 3000, 10, 3000, 3000)],
+        ),
     ],
-    ids=["slots", "cards"],
+    ids=["slots", "cards", "slices"],
 )
 def test_the_autoscaler_drains_no_node_whose_pods_fit_elsewhere_only_one_by_one(tmp_path, node, pods):
     world = cluster_of(tmp_path, pods, [node | {"count": 3}], "autoscaling", "migration")

@@ -49,7 +49,9 @@ def test_every_score_of_kube_scheduler(real_data):
 )
 def test_the_allocations_that_fgd_published(real_data, pods, table, tolerance):
     files = {"trace": f"pods/openb_pod_list_{pods}.csv", "nodes": "pods/openb_node_list_gpu_node.csv"}
-    world = make_world("pods", {name: real_data(file) for name, file in files.items()} | {"mix": "all"})
+    world = make_world(
+        "pods", {name: real_data(file) for name, file in files.items()} | {"statistics": "all"}
+    )
     published = pd.read_csv(real_data(f"pods/peer-results/fgd_{table}.csv")).set_index(["workload", "policy"])
     for theirs, name in PUBLISHED.items():
         played = play(world, baselines("pods")[name], world.parts.windows("all").episodes)

@@ -14,7 +14,6 @@ from schedlab.envs.pods.state import NEVER, NONE
 from schedlab.envs.pods.tables import machine_table, request_table
 from schedlab.envs.pods.workload import Workload
 from schedlab.traces.pods.model import MILLI, Request
-from schedlab.traces.splits import Parts
 
 # Every estimate, on a list that is too short to have a training part.
 GUESSED_LIFE_S = 600
@@ -32,13 +31,14 @@ def with_apps(pods: pd.DataFrame, known: range, batch_priority: int) -> pd.DataF
     )
 
 
-def make_tables(workload: Workload, cluster: Cluster, split: Parts) -> Tables:
+def make_tables(workload: Workload, cluster: Cluster, lives: pd.Series) -> Tables:
+    """Estimates come from `lives`, which has the lifetimes of some of the pods."""
     models, parts = sorted({"", *workload.nodes.model}), cluster.parts
     nodes = _nodes(workload, models, parts.record("node"))
     tables = Tables(
         _pods(workload, models, parts.record("pod")),
         nodes,
-        _apps(workload.pods, split, parts.record("app")),
+        _apps(workload.pods, lives, parts.record("app")),
         _cluster(cluster, nodes),
     )
     for mechanism, settings in zip(parts.mechanisms, cluster.mechanisms.values(), strict=True):
@@ -78,15 +78,10 @@ def _nodes(workload: Workload, models: list[str], dtype: np.dtype) -> np.ndarray
     return table
 
 
-def _apps(pods: pd.DataFrame, split: Parts, dtype: np.dtype) -> np.ndarray:
-    table = np.zeros(pods.app.max() + 1, dtype)
-    table["estimate"], table["first"] = SECOND * GUESSED_LIFE_S, NONE
-    if split.can_split:
-        seen, now = pods.iloc[split.span("train")], pods.submit.iloc[split.span("validation")[-1]]
-        # A pod that still runs as the test part begins counts for what it has lived by then.
-        lives = seen.runtime.clip(upper=now - seen.submit + 1)
-        means = lives.groupby(seen.app).mean().reindex(range(len(table))).fillna(lives.mean())
-        table["estimate"] = (SECOND * means).round()
+def _apps(pods: pd.DataFrame, lives: pd.Series, dtype: np.dtype) -> np.ndarray:
+    table, usual = np.zeros(pods.app.max() + 1, dtype), lives.mean() if len(lives) else GUESSED_LIFE_S
+    means = lives.groupby(pods.app[lives.index]).mean().reindex(range(len(table))).fillna(usual)
+    table["estimate"], table["first"] = (SECOND * means).round(), NONE
     return table
 
 

@@ -65,7 +65,17 @@ class ComposedWorld(OfPods):
         self.workload_id = f"{workload.identity}-{cluster.digest}-{load or 'own'}"
         self.mechanisms, main = cluster.parts.names, cluster.main_measure
         self.objective = Objective(main.name, main.label, main.sign)
-        self.tables = make_tables(self.workload, cluster, self.parts)
+        self.tables = make_tables(self.workload, cluster, self._known_lives())
+
+    def _known_lives(self) -> pd.Series:
+        """By row. A pod that still runs as the test part begins counts for what it has lived by then."""
+        pods = self.workload.pods
+        if self.options.statistics == "all":
+            return pods.runtime
+        if not self.parts.can_split:
+            return pods.runtime[:0]
+        seen, now = pods.iloc[self.parts.span("train")], pods.submit.iloc[self.parts.span("validation")[-1]]
+        return seen.runtime.clip(upper=now - seen.submit + 1)
 
     @property
     def rules(self) -> Rules:  # type: ignore[override]
