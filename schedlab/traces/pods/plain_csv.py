@@ -176,7 +176,8 @@ def _amounts(column: Column, field: str) -> pd.Series:
 def _unknown(columns: dict[str, Column], own: OwnFormat) -> np.ndarray:
     """The rows with an amount like `NaN` or `n/a`. One that is empty, or says so, is none."""
     amounts = (columns[name] for name in own.required)
-    return np.any([~each.known() & ~each.cells.str.lower().isin(_NONE) for each in amounts], axis=0)
+    unknown = [~each.known() & ~each.cells.str.lower().isin(_NONE) for each in amounts]
+    return np.asarray(np.any(unknown, axis=0))
 
 
 def _choices(column: Column) -> pd.Series:
