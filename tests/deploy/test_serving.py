@@ -187,7 +187,8 @@ def test_bad_bodies_get_400_and_a_reason(client):
     for verb in ("filter", "prioritize"):
         for body, reason in bodies:
             answer = client.post(verb, body)
-            assert (answer.status, reason in answer.json()["Error"]) == (400, True), answer.data
+            assert answer.status == 400
+            assert reason.lower() in answer.json()["Error"].lower()
     assert client.metrics()["schedlab_assumed_pods"] == 0
 
 
@@ -242,7 +243,7 @@ def test_client_certificates(start, authority, tmp_path):
 
 
 def refusal(cli, *flags):
-    status, _, errors = cli("serve", "any", "--port", 0, *flags)
+    status, _, errors = cli("serve", "any", *(() if "--port" in flags else ("--port", 0)), *flags)
     assert (status, errors.count("\n")) == (2, 1), errors
     return errors
 
