@@ -10,13 +10,16 @@ from schedlab.traces.gpu import plain_csv
 from schedlab.traces.gpu.model import NO_MODEL
 from schedlab.traces.gpu.speeds import find_near
 
+# A log of durations queues only after thousands of arrivals, and an oracle shows only in a queue.
+CROWDING = 4
+
 
 def forks(world: GpuWorld, folder: Path) -> Iterator[Fork]:
     options, log = world.options, world.log
     speeds = options.speeds or (find_near(Path(options.trace), log.format) if options.trace else None)
     yield TableFork(
         world,
-        excerpt(world, log.jobs),
+        excerpt(world, log.jobs.assign(submit=log.jobs.submit / (CROWDING if world.hides_future else 1))),
         lambda jobs: plain_csv.render(replace(log, jobs=jobs)),
         folder,
         known="the cluster, and the work and speeds of a job with a model",
