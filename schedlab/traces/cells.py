@@ -36,6 +36,8 @@ class Column:
     separator: str
     unit: float | None = None
     """What a 1 stands for, where the user or the column's name says."""
+    unit_advice: str = ""
+    """How the user may give that."""
 
     def text(self) -> pd.Series:
         """Without the apostrophe that `as_csv` adds."""
@@ -53,6 +55,11 @@ class Column:
     def durations(self) -> pd.Series:
         """Seconds, written as a number or as [D-]HH:MM:SS."""
         return self.once_each(Column._durations)
+
+    def limits(self) -> "Column":
+        """In which no time limit is an unknown one."""
+        is_none = self.cells.str.fullmatch("unlimited|infinite|inf|partition_limit|invalid", case=False)
+        return replace(self, cells=self.cells.mask(is_none, ""))
 
     def once_each(self, read: "Callable[[Column], pd.Series]") -> pd.Series:
         """What `read` makes of the column, at the cost of its distinct cells. Faults name the first."""
@@ -162,7 +169,7 @@ class Column:
         if values.hasnans and (unreadable := values.isna() & self.known()).any():
             raise self.fault(unreadable.idxmax(), f"is not {expected}")
         if (huge := np.abs(values) > MAX_NUMBER).any():
-            hint = ". Times are in seconds" if "seconds" in expected else ""
+            hint = f". Times are in seconds{self.unit_advice}" if "seconds" in expected else ""
             raise self.fault(huge.idxmax(), f"is past the limit of {MAX_NUMBER:.0e}{hint}")
         return values
 

@@ -12,7 +12,7 @@ from schedlab.errors import SchedlabError
 from schedlab.traces import estimates, partitions
 from schedlab.traces.jobs import COLUMNS, JobLog, count_faults, nonzero
 from schedlab.traces.options import MAX_PROCESSORS
-from schedlab.traces.slips import STRAY, stray
+from schedlab.traces.slips import STRAY, STRAY_RUN, stray
 
 FURTHER = ("memory_gb", "gpus")
 
@@ -94,7 +94,7 @@ def clean(entries: Entries, reading: Reading, source: str) -> JobLog:
         [*entries.notes, *notes],
         parts,
         clusters,
-        entries.is_read_anew or STRAY in dropped or len(clusters) > 1,
+        entries.is_read_anew or STRAY in dropped or STRAY_RUN in dropped or len(clusters) > 1,
     )
 
 

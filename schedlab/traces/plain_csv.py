@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -17,7 +17,7 @@ from schedlab.traces.cells import Column
 from schedlab.traces.entries import FURTHER, Entries, Reading
 from schedlab.traces.jobs import COLUMNS, JobLog
 from schedlab.traces.renaming import REQUIRED, header_with, unread
-from schedlab.traces.slips import REPEATED, repeated
+from schedlab.traces.slips import REPEATED, STRAY_RUN, repeated, stray_runs
 from schedlab.traces.table import TOTALS, Header, find_header, read_columns, without_totals
 
 VERSION = 1
@@ -37,10 +37,11 @@ FIELD_SPELLINGS = SPELLINGS | {"cpus": "processors", "cores": "processors"}
 # Other worlds' tables have these too, so they tell nothing about the format.
 _ALL_SPELLINGS = {name: name for names in usual_names.NAMES.values() for name in names} | SPELLINGS
 _MEMORY_HINT = "If it holds each job's memory, add --columns memory_gb=NAME:UNIT."
-_READERS = {
+_READERS: dict[str, Callable[[Column], pd.Series]] = {
     "job_id": Column.text,
     **dict.fromkeys(clocks.TIMES, Column.instants),
-    **dict.fromkeys(units.DURATIONS, Column.durations),
+    "runtime": Column.durations,
+    "estimate": lambda column: column.once_each(lambda distinct: distinct.limits().durations()),
     **dict.fromkeys(("processors", "gpus"), Column.numbers),
     "memory_gb": units.gigabytes,
     **dict.fromkeys(("user", "partition", "cluster"), Column.names),
@@ -77,7 +78,9 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     needs_peak = "start" in rows and not reading.processors
     running = clocks.surely_running(rows, is_local=is_local) if needs_peak else None
     moved, notes = clocks.correct(rows) if is_local else (np.False_, [])
+    faults = {REPEATED: copies}
     if "runtime" not in rows:
+        faults[STRAY_RUN] = stray_runs(rows["submit"], rows["start"], rows["end"]).to_numpy()
         rows["runtime"] = rows["end"] - rows["start"].where(rows["start"] >= 0)
     if "estimate" not in reading.columns and not is_ours:
         notes += usual_names.settle_estimates(rows, sources.get("estimate"))
@@ -89,9 +92,7 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     # Format 1 knew no units, and no other names than ours.
     usual = {name for field, name in sources.items() if name != field and field not in reading.columns}
     is_read_anew = bool(usual or set(sizes.values()) - {None, 1} or moved.any() or copies.any())
-    return Entries(
-        rows, "csv", stated, dropped, {REPEATED: copies}, {clocks.MOVED: moved}, notes, running, is_read_anew
-    )
+    return Entries(rows, "csv", stated, dropped, faults, {clocks.MOVED: moved}, notes, running, is_read_anew)
 
 
 def _read_title(title: str, source: str) -> tuple[bool, int | None]:
@@ -132,7 +133,12 @@ def _read_rows(
 ) -> tuple[dict[str, pd.Series], bool]:
     """By field, the values. And whether all times are dates without a zone."""
     by_name = read_columns(pieces, header, tuple(sources.values()), source)
-    columns = {field: replace(by_name[name], unit=sizes[field]) for field, name in sources.items()}
+    columns = {
+        field: replace(
+            by_name[name], unit=sizes[field], unit_advice=f", unless you add --columns {field}={name}:ms"
+        )
+        for field, name in sources.items()
+    }
     by_name.clear()  # So that each column's text is let go of as soon as it is read.
     rows, is_local = {}, True
     for field in sources:

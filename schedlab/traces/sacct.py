@@ -12,6 +12,7 @@ from schedlab.traces.entries import FURTHER, Entries, Reading
 from schedlab.traces.renaming import header_with, unread
 from schedlab.traces.sacct_layout import COMMAND, SPELLINGS, lacking, mender, sources_in
 from schedlab.traces.sacct_runs import RESIZED, STEP, Rows, join_resized, repeats
+from schedlab.traces.slips import STRAY_RUN, stray_runs
 from schedlab.traces.table import Header, find_header, first_lines, joined, read_frames
 
 _READERS = {
@@ -47,8 +48,10 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     running = clocks.surely_running(rows, is_local=is_local) if needs_peak else None
     moved, notes = clocks.correct(rows) if is_local else (np.False_, [])
     notes += [] if faults else ["the log has no State, End or Start, so running jobs count as finished."]
+    strays: Rows = {}
     if "runtime" not in rows:
         rows["runtime"] = rows["end"] - rows["start"]
+        strays[STRAY_RUN] = stray_runs(rows["submit"], rows["start"], rows["end"])
     rows.pop("end", None)
 
     is_unfinished = np.any(list(faults.values()), axis=0)
@@ -69,7 +72,8 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
         or bool(further or moved.any() or RESIZED in changes)
         or {"alloctres", "reqcpus"} <= set(header.names)
     )
-    return Entries(rows, "sacct", None, {STEP: steps}, faults | extra, changes, notes, running, is_read_anew)
+    faults |= extra | strays
+    return Entries(rows, "sacct", None, {STEP: steps}, faults, changes, notes, running, is_read_anew)
 
 
 def _sources(header: Header, reading: Reading, source: str) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -87,8 +86,7 @@ def _count(kind: str, column: Column) -> pd.Series:
 
 
 def _seconds(column: Column) -> pd.Series:
-    unknown = column.cells.str.fullmatch("unlimited|partition_limit|invalid", case=False)
-    column = replace(column, cells=column.cells.mask(unknown, ""))
+    column = column.limits()
     if column.unit:
         return column.durations()
     if column.name in ("elapsed", "timelimit") and (bare := column.cells.str.fullmatch(r"[\d.,]+")).any():

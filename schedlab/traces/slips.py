@@ -8,6 +8,7 @@ import pandas as pd
 from schedlab.traces.text import read_pieces
 
 REPEATED, STRAY = "listed twice", "a stray submit time, over a year from the rest"
+STRAY_RUN = "a stray start or end, over a year from the rest"
 YEAR_S = 365 * 86400
 MOST_STRAY = 0.05
 
@@ -55,6 +56,11 @@ def stray(submit: pd.Series | np.ndarray) -> np.ndarray:
     are_few = found.sum() <= max(1, MOST_STRAY * len(known))
     are_placeholders = len(np.unique(times[found])) == 1 and rest[-1] > rest[0]
     return np.asarray(found & (are_few or are_placeholders))
+
+
+def stray_runs(submit: pd.Series, start: pd.Series, end: pd.Series) -> pd.Series:
+    """Where a database wrote 1970 or 9999 for a time that it didn't know."""
+    return (start < submit - YEAR_S) | (end > np.fmax(start, submit.max()) + YEAR_S)
 
 
 def _after_first_copy(rows: pd.DataFrame) -> np.ndarray:

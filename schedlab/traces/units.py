@@ -28,6 +28,8 @@ DURATIONS = ("runtime", "estimate")
 BY_FIELD = dict.fromkeys((*DURATIONS, "submit", "start", "end"), SECONDS) | {"memory_gb": GIGABYTES}
 # Some jobs overrun their limit in any log: in LANL's CM-5, 14% do so by far.
 MOST_FAR_OVERRUNS, FAR_FACTOR, GRACE_S = 0.25, 1.5, 300
+# In milliseconds, 43 minutes read as that long.
+MONTH_S, MOST_MONTH_LONG, FEWEST_MONTH_LONG = 30 * 86400, 0.25, 10
 
 
 def in_name(field: str, column: str) -> float | None:
@@ -46,22 +48,35 @@ def gigabytes(column: Column) -> pd.Series:
     return amounts * sizes.fillna(1)
 
 
-def require_seconds(rows: Mapping[str, pd.Series], unitless: Mapping[str, str], source: str) -> None:
-    """`unitless` has, by field, the columns that are taken for seconds only for want of a unit."""
+def require_seconds(
+    rows: Mapping[str, pd.Series], unitless: Mapping[str, str], source: str, *, are_jobs: bool = True
+) -> None:
+    """`unitless` has, by field, the columns that are taken for seconds only for want of a unit.
+
+    Unless they `are_jobs`, they may be services, which live for months.
+    """
     span = rows["submit"].max() - rows["submit"].min()
     doubted = {field: unitless[field] for field in DURATIONS if field in unitless}
     if tiny := {field: name for field, name in doubted.items() if _are_tiny(rows[field], span)}:
         median = rows[next(iter(tiny))].median()
-        raise _doubt(source, tiny, f"half of them are under {median:.3g}", "days")
+        raise _doubt(source, tiny, f"half of them are under {median:.3g}", "days" if median < 1 else "h")
     if "runtime" in doubted and {"start", "end"} <= rows.keys():
         _require_span(rows["runtime"], rows["end"] - rows["start"], doubted["runtime"], source)
+    elif "runtime" in doubted and are_jobs and _are_huge(rows["runtime"]):
+        huge = {field: name for field, name in doubted.items() if _are_huge(rows[field])}
+        raise _doubt(source, huge, "over a quarter of the jobs would last more than 30 days", "ms")
     if "estimate" in doubted:
         runtime, estimate = rows["runtime"], rows["estimate"]
         given = int(((runtime > 0) & (estimate > 0)).sum())
-        far = int(((estimate > 0) & (runtime > FAR_FACTOR * estimate + GRACE_S)).sum())
-        if far > max(1, MOST_FAR_OVERRUNS * given):
+        most = max(1, MOST_FAR_OVERRUNS * given)
+        if (far := _far_overruns(runtime, estimate)) > most:
+            fits = (unit for unit in ("min", "h") if _far_overruns(runtime, estimate * SECONDS[unit]) <= most)
             why = f"{far:,} of {given:,} jobs ran far past their estimate"
-            raise _doubt(source, {"estimate": doubted["estimate"]}, why, "min")
+            raise _doubt(source, {"estimate": doubted["estimate"]}, why, next(fits, "days"))
+
+
+def _far_overruns(runtime: pd.Series, estimate: pd.Series) -> int:
+    return int(((estimate > 0) & (runtime > FAR_FACTOR * estimate + GRACE_S)).sum())
 
 
 def _require_span(runtime: pd.Series, span: pd.Series, name: str, source: str) -> None:
@@ -78,6 +93,10 @@ def _are_tiny(durations: pd.Series, span: float) -> bool:
     if not (known % 1).any():
         return False
     return bool(np.median(known) < 1 or (known.max() < 1000 and known.sum() < span / 100))
+
+
+def _are_huge(durations: pd.Series) -> bool:
+    return bool((durations > MONTH_S).sum() > max(FEWEST_MONTH_LONG, MOST_MONTH_LONG * (durations > 0).sum()))
 
 
 def _doubt(source: str, columns: Mapping[str, str], why: str, likely: str) -> SchedlabError:

@@ -30,13 +30,16 @@ _NAMES = {
     "partition": "partition",
     "cluster": "cluster",
 }
+
+
+def spellings(*names: str, endings: Collection[str] = ()) -> list[str]:
+    """Each name, also run together as in `SubmitTime`, and with each unit of `endings`."""
+    stems = dict.fromkeys(stem for name in names for stem in (name, name.replace("_", "")))
+    return [spelled for stem in stems for spelled in (stem, *(f"{stem}_{unit}" for unit in endings))]
+
+
 NAMES = {
-    field: [
-        spelled
-        for name in names.split()
-        for spelled in (name, *(f"{name}_{unit}" for unit in units.BY_FIELD.get(field, ())))
-    ]
-    for field, names in _NAMES.items()
+    field: spellings(*names.split(), endings=units.BY_FIELD.get(field, ())) for field, names in _NAMES.items()
 }
 # Two columns that may hold one of these can't be ranked.
 _UNRANKED = ("submit", "runtime")
@@ -60,8 +63,10 @@ def are_complete(names: Collection[str]) -> bool:
 def settle_estimates(rows: dict[str, pd.Series], name: str | None) -> list[str]:
     """Take the estimates out of `rows` if the column `name` holds run times. Gives a note if none stay."""
     if name and name.startswith(LIMIT_OR_RUNTIME):
-        is_runtime = (rows["estimate"] - rows["runtime"])[rows["runtime"] > 0].abs() <= 1
-        if is_runtime.mean() >= estimates.MOST_EXACT:
+        given = rows["estimate"][(rows["runtime"] > 0) & (rows["estimate"] > 0)]
+        # A record may be rounded, or count the job's prologue. Limits that are as close come in few values.
+        slack_s = 60 if given.nunique() > estimates.FEWEST_VALUES else 1
+        if ((given - rows["runtime"][given.index]).abs() <= slack_s).mean() >= estimates.MOST_EXACT:
             del rows["estimate"]
     if "estimate" in rows:
         return []

@@ -26,6 +26,8 @@ def jobs_of(path, columns=None):
         "job_id,submit_time,run_time,processors,wall_time,user",
         "Job,Submission Time,Execution Time,Cores,Walltime,Owner",
         "id,arrival_time,duration,ncpus,requested_walltime,username",
+        "JobId,SubmitTime,RunTime,NumCPUs,WallTime,UserName",
+        "jobId,submissionTime,executionTime,numCores,requestedTime,userId",
     ],
 )
 def test_usual_names_need_no_flag(save, header):
@@ -36,6 +38,22 @@ def test_usual_names_need_no_flag(save, header):
 def test_a_wall_time_that_is_the_run_time_is_no_estimate(save):
     log = read_jobs(save("submit,start,end,cores,wall_time\n0,5,105,1,100\n3,9,68,1,59\n"), 4)
     assert (log.jobs.estimate.tolist(), "--columns estimate=NAME" in log.caveats[0]) == ([0, 0], True)
+
+
+def test_a_wall_time_that_counts_the_prologue_is_no_estimate_either(save):
+    rows = "".join(f"{job},{100 * job},1,{100 * job + 2 + job % 5}\n" for job in range(1, 30))
+    assert not read_jobs(save(f"submit,run_time,cores,wall_time\n{rows}"), 4).jobs.estimate.any()
+    limits = save("submit,run_time,cores,wall_time\n0,20,1,60\n1,45,1,60\n")
+    assert read_jobs(limits, 4).jobs.estimate.tolist() == [60, 60]
+
+
+def test_no_limit_is_an_unknown_estimate(save):
+    log = save("submit,runtime,cores,time_limit\n0,20,1,UNLIMITED\n1,45,1,00:01:00\n2,9,1,infinite\n")
+    assert read_jobs(log, 4).jobs.estimate.tolist() == [0, 60, 0]
+
+
+def test_a_table_of_gpu_jobs_may_run_its_names_together(save):
+    assert inspect_trace(save("SubmitTime,NumGPUs,RunTime\n0,2,50\n"))["format"] == "gpu-csv"
 
 
 def test_a_cpu_log_may_have_a_column_of_gpus(save):
@@ -59,6 +77,8 @@ def test_units_come_from_the_flag_or_the_name(save):
     named = "job_id,submit,Run time (h),processors,time_limit_minutes,user"
     assert jobs_of(save(table(named, runtime=3600, estimate=60))) == CLEAN
     in_ms = [(job, 1_700_000_000_000 + 1000 * submit, *rest) for job, submit, *rest in ROWS]
+    with pytest.raises(SchedlabError, match="--columns submit=submit:ms"):
+        jobs_of(save(table(rows=in_ms)))
     assert [job[1] - 1_700_000_000 for job in jobs_of(save(table(rows=in_ms)), "submit=submit:ms")] == [
         0,
         3600,
@@ -71,6 +91,11 @@ def test_units_come_from_the_flag_or_the_name(save):
     [
         (table(runtime=86400, estimate=86400), "runtime=runtime:days,estimate=estimate:days"),
         (table(estimate=60), "estimate=estimate:min"),
+        (table(estimate=3600), "estimate=estimate:h"),
+        (
+            table(rows=[(job, *ROWS[0][1:]) for job in range(11)], runtime=1e-3, estimate=1e-3),
+            "runtime=runtime:ms,estimate=estimate:ms",
+        ),
         ("submit,start,end,runtime,cores\n0,0,600,10,1\n5,10,1210,20,1\n", "runtime=runtime:min"),
     ],
 )
@@ -109,6 +134,16 @@ def test_a_stray_timestamp_is_set_aside(save):
         log = read_jobs(save(table(rows=[("x", stray, 5, 1, 9, "ann"), *rows])), 4)
         assert (log.jobs.job_id.tolist(), log.span_s) == (["a", "b", "c"], 7200)
         assert "1 (a stray submit time" in log.caveats[0]
+
+
+@pytest.mark.parametrize("header", ["job,submit,start,end,cores", "JobID|Submit|Start|End|NCPUS"])
+def test_a_stray_start_or_end_makes_no_job_of_decades(save, header):
+    day, hour = "2024-05-01T00:00:00", "2024-05-01T01:00:00"
+    rows = [(day, hour), ("1970-01-01T00:00:00", hour), (day, "2106-02-07T06:28:14")]
+    lines = "".join(f"{job},{day},{start},{end},1\n" for job, (start, end) in enumerate(rows))
+    log = read_jobs(save(f"{header}\n{lines.replace(',', '|') if '|' in header else lines}"), 4)
+    assert log.jobs.runtime.tolist() == [3600]
+    assert log.dropped == {"a stray start or end, over a year from the rest": 2}
 
 
 def test_a_pause_of_years_between_two_busy_periods_is_no_slip(save):

@@ -9,10 +9,9 @@ import pandas as pd
 from schedlab.errors import SchedlabError
 from schedlab.traces import units
 from schedlab.traces.cells import Column
-from schedlab.traces.slips import YEAR_S, repeated
+from schedlab.traces.slips import repeated
 from schedlab.traces.table import Header, read_columns
 
-STRAY_RUN = "a stray start or end, over a year from the rest"
 Usual = Mapping[str, Sequence[Sequence[str]]]
 """By field, what a table without it may call it, in groups. An earlier group is the surer."""
 
@@ -52,10 +51,12 @@ def read_fields(text: str, header: Header, sources: Mapping[str, str], source: s
     }
 
 
-def require_seconds(times: Mapping[str, pd.Series], column: Column, mend: str) -> None:
+def require_seconds(
+    times: Mapping[str, pd.Series], column: Column, mend: str, *, are_jobs: bool = True
+) -> None:
     """`times` has `submit`, the `runtime` that `column` gives, and maybe `start` and `end`."""
     try:
-        units.require_seconds(times, {"runtime": column.name}, column.source)
+        units.require_seconds(times, {"runtime": column.name}, column.source, are_jobs=are_jobs)
     except SchedlabError as error:
         raise SchedlabError(f"{str(error).splitlines()[0]}\n{mend}") from None
 
@@ -72,8 +73,3 @@ def copies_in(
         return np.zeros(len(cells), bool)
     source = next(iter(columns.values())).source
     return repeated(cells.rename(columns={submit_column: "submit"}), id_column, source)
-
-
-def stray_runs(submit: pd.Series, start: pd.Series, end: pd.Series) -> pd.Series:
-    """Where a database wrote 1970 or 9999 for a time that it didn't know."""
-    return (start < submit - YEAR_S) | (end > np.fmax(start, submit.max()) + YEAR_S)

@@ -1,8 +1,8 @@
 """SenseTime's Helios logs, and Shanghai AI Lab's Acme logs, which have the same layout."""
 
-from schedlab.traces.gpu.columns import STRAY_RUN, copies_in, require_seconds, stray_runs
+from schedlab.traces.gpu.columns import copies_in, require_seconds
 from schedlab.traces.gpu.rows import NO_END, NO_GPUS, Rows, job_table
-from schedlab.traces.slips import REPEATED
+from schedlab.traces.slips import REPEATED, STRAY_RUN, stray_runs
 from schedlab.traces.table import Header, find_header, read_columns
 
 REQUIRED = ("gpu_num", "submit_time", "start_time", "end_time")

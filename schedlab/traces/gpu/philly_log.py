@@ -8,9 +8,8 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.decoding import decode
-from schedlab.traces.gpu.columns import STRAY_RUN, stray_runs
 from schedlab.traces.gpu.rows import NO_END, Rows, job_table
-from schedlab.traces.slips import REPEATED
+from schedlab.traces.slips import REPEATED, STRAY_RUN, stray_runs
 
 FORMAT = "philly-json"
 MAX_OBJECTS = 5_000_000

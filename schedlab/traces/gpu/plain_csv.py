@@ -11,19 +11,17 @@ from schedlab.files import as_csv
 from schedlab.traces import clocks, usual_names
 from schedlab.traces.cells import Column
 from schedlab.traces.gpu.columns import (
-    STRAY_RUN,
     as_written,
     candidates,
     copies_in,
     read_fields,
     require_seconds,
     sources_in,
-    stray_runs,
     with_units,
 )
 from schedlab.traces.gpu.model import NO_MODEL, GpuLog
 from schedlab.traces.gpu.rows import NO_END, Rows, job_table, weights
-from schedlab.traces.slips import REPEATED
+from schedlab.traces.slips import REPEATED, STRAY_RUN, stray_runs
 from schedlab.traces.table import Header, OwnFormat, find_header
 
 VERSION = 1
@@ -42,7 +40,9 @@ _USUAL = {
         [*usual_names.NAMES["submit"], "submitted_time"],
     ],
     "gpus": [
-        ["n_gpus", "ngpus", "n_gpu", "ngpu", "gpu_request", "requested_gpus", "gpus_requested"],
+        usual_names.spellings(
+            *_OTHER_SPELLINGS["gpus"], "n_gpus", "n_gpu", "gpu_request", "requested_gpus", "gpus_requested"
+        ),
         ["gpu"],
     ],
     "duration": [with_units("duration", *_OTHER_SPELLINGS["duration"]), usual_names.NAMES["runtime"]],

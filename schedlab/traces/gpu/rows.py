@@ -10,10 +10,9 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.cells import Column
-from schedlab.traces.gpu.columns import STRAY_RUN
 from schedlab.traces.gpu.model import COLUMNS, MOST_GPUS, MOST_TASKS, NO_MODEL, GpuLog, Model
 from schedlab.traces.jobs import drop_faulty, nonzero
-from schedlab.traces.slips import REPEATED, STRAY, stray
+from schedlab.traces.slips import REPEATED, STRAY, STRAY_RUN, stray
 
 NO_END, NO_GPUS = "no end time", "no GPUs"
 NO_INSTANCES = "a task with GPUs, but no number of instances"

@@ -53,7 +53,9 @@ def parse_pods(text: str, source: str) -> PodList:
     is_ours = PODS.is_named_in(text)
     if "deletion_time" in columns and not is_ours:
         lives = {"submit": rows.created, "runtime": rows.ended - rows.started.fillna(rows.created)}
-        require_seconds(lives, columns["deletion_time"], "Give times in seconds, or as dates.")
+        require_seconds(
+            lives, columns["deletion_time"], "Give times in seconds, or as dates.", are_jobs=False
+        )
     is_as_written = is_ours and "created" in rows and rows.created.dropna().is_monotonic_increasing
     is_repeated = copies_in(columns, "name", "creation_time", is_as_written=is_as_written)
     node = columns["pinned_to"].text() if "pinned_to" in columns else pd.Series("", rows.index)

@@ -6,11 +6,10 @@ import pytest
 
 from schedlab import SchedlabError
 from schedlab.traces.formats import world_of
-from schedlab.traces.gpu.columns import STRAY_RUN
 from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.plain_csv import render
 from schedlab.traces.gpu.rows import NO_INSTANCES
-from schedlab.traces.slips import REPEATED, STRAY
+from schedlab.traces.slips import REPEATED, STRAY, STRAY_RUN
 from tests.traces.gpu.test_public_logs import HELIOS, PHILLY, TASKS, attempt, job
 
 CLEAN = "job_id,submit,duration,gpus\na,100,600,2\nb,160,1200,8\nc,400,90,1\n"
