@@ -104,8 +104,6 @@ def is_path(name: str, value: Any) -> bool:
 def _absolute(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return [_absolute(name, each) for each in value]
-    if isinstance(value, list):
-        return [_absolute(name, each) for each in value]
     if is_path(name, value):
         return str(Path(value).resolve())
     return plugins.absolute(value) if isinstance(value, str) and plugins.is_reference(value) else value
