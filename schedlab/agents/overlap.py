@@ -31,8 +31,10 @@ class Met(NamedTuple):
 def jobs_seen_by(card: Card) -> list[SeenJobs] | None:
     """Format 1 has no fingerprint, so its log is read again. None if that is gone or has changed."""
     trace = card.config.get("trace")
-    if card.format > 1 or card.world not in WORLDS or not isinstance(trace, str):
+    if card.format > 1 or not isinstance(trace, str):
         return card.seen
+    if card.world not in WORLDS:  # Only the user's code could read it.
+        return None
     fields = world_options(card.world).__struct_fields__
     with suppress(SchedlabError, OSError):
         if Path(trace).is_file() or Path(trace).is_dir():

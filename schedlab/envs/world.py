@@ -149,7 +149,7 @@ class World(ABC):
 
     @property
     def job_traits(self) -> np.ndarray | None:
-        """What tells a trace's jobs again in another export of it. None if it is generated or untimed.
+        """What tells a trace's jobs again in another export of it. None if they are generated or drawn.
 
         A row for each job that `parts` counts: its arrival as logged, in seconds, and then its sizes.
         """

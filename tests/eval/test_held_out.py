@@ -15,6 +15,7 @@ from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.registry import make_world
 from schedlab.eval.held_out import overlap_of
 from schedlab.traces.splits import Parts
+from tests.eval.peeking import PEEKING
 
 
 @pytest.fixture
@@ -104,6 +105,31 @@ def test_an_export_that_is_too_short_to_split(tmp_path):
     of_long, of_pool = ([checkpoint.new_card(world, {})] for world in (long, pool))
     pairs = (pool, of_long), (long, of_pool), (pool, of_pool)
     assert [overlap_of(world, cards, "test").jobs for world, cards in pairs] == [30, 70, 0]
+
+
+def test_pods_without_times_are_known_by_their_order(tmp_path):
+    def world(pods):
+        pods.to_csv(tmp_path / "pods.csv", index=False)
+        return make_world("pods", {"trace": tmp_path / "pods.csv"})
+
+    cores = np.random.default_rng(0).integers(1, 9, 1000)
+    pods = pd.DataFrame({"cpu_milli": 1000 * cores, "memory_mib": 1024, "num_gpu": 1, "gpu_milli": 1000})
+    cards = [checkpoint.new_card(world(pods), {})]
+    exports = pods, pods[:500], pods[300:800], pods[700:], pods[::-1]
+    assert [overlap_of(world(each), cards, "test").jobs for each in exports] == [0, 150, 50, 0, 0]
+
+
+def test_a_world_of_your_own_knows_its_jobs_again(tmp_path):
+    (file := tmp_path / "cut.py").write_text(
+        "from tests.eval.peeking import Peeking\n"
+        "class Cut(Peeking):\n"
+        "    def jobs(self): return super().jobs()[:400]\n"
+        "class Other(Peeking):\n"
+        "    def jobs(self): return super().jobs().eval('work = work + 1')\n"
+    )
+    whole, cut, other = (make_world(key, {}) for key in (PEEKING, f"{file}:Cut", f"{file}:Other"))
+    cards = [checkpoint.new_card(whole, {})]
+    assert [overlap_of(world, cards, "test").jobs for world in (whole, cut, other)] == [0, 120, 0]
 
 
 def log_of(traits):

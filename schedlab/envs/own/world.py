@@ -13,7 +13,7 @@ import pandas as pd
 
 from schedlab import plugins
 from schedlab.envs.own import definition
-from schedlab.envs.own.layout import Layout
+from schedlab.envs.own.layout import WRITTEN, Layout
 from schedlab.envs.own.rehearsal import rehearse
 from schedlab.envs.own.wrapping import engine_rules
 from schedlab.envs.world import FINISHED, Objective, World
@@ -62,6 +62,13 @@ class OwnWorld(World):
     def workload(self) -> np.ndarray:
         """The jobs as the rules see them."""
         return self._layout.workload
+
+    @property
+    def job_traits(self) -> np.ndarray:
+        """Nothing tells which columns are sizes, so all count."""
+        workload = self.workload
+        names = [name for name in workload.dtype.names or () if name not in WRITTEN]
+        return np.column_stack([workload[name] for name in names]).astype(float)
 
     def with_workload(self, workload: np.ndarray) -> "OwnWorld":
         twin, layout = copy(self), copy(self._layout)

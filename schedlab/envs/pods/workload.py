@@ -102,6 +102,8 @@ def assembled(log: PodList, listing: NodeList, options: PodsOptions) -> Workload
         "fits no empty node": fits_no_node(pods, nodes),
     }
     pods, dropped = drop_faulty(pods, faults, source)
+    # In a list without times, a pod's place stands for its arrival.
+    traits = pods.assign(submit=pods.get("submit", pods.index))[_TRAITS].to_numpy(float)
     pods, nodes = _without_unasked(pods.reset_index(drop=True), nodes, source)
     caveats = [*log.caveats, *listing.caveats, *room.caveats]
     caveats += [f"some pods were left out: {listed(dropped)}."] if dropped else []
@@ -113,9 +115,8 @@ def assembled(log: PodList, listing: NodeList, options: PodsOptions) -> Workload
     is_read_anew = len(room.nodes) < len(listing.nodes) or not READ_ANEW.isdisjoint(
         log.dropped | log.adjusted | listing.dropped
     )
-    details = _details(pods, nodes) if options.trace else ""
-    traits = pods[_TRAITS].to_numpy(float) if options.trace and log.has_times else None
-    workload = Workload(pods, nodes, source, description, identity, caveats, details, is_read_anew, traits)
+    details, known_by = (_details(pods, nodes), traits) if options.trace else ("", None)
+    workload = Workload(pods, nodes, source, description, identity, caveats, details, is_read_anew, known_by)
     if not workload.demands.any():
         raise SchedlabError(f"no pod of {source} asks for CPUs or GPUs, so there is nothing to pack.")
     return workload
