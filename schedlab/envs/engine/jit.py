@@ -75,8 +75,23 @@ def compile_cached(kernel: F) -> F:
     """Compiled on first use, cached on disk, and run without the GIL."""
     kernel.__qualname__ = f"{kernel.__name__}_{fingerprint(kernel)}"
     compiled: Any = numba.njit(**KERNEL_OPTIONS)(kernel)
+    cache_if_possible(compiled)
+    return cast(F, compiled)
+
+
+def cache_if_possible(compiled: Any) -> None:
+    """A cache with no folder, or on a full disk, costs time and stops nothing."""
     try:
         compiled.enable_caching()
     except RuntimeError:
         warnings.warn(NO_CACHE, stacklevel=1)
-    return cast(F, compiled)
+        return
+    save = compiled._cache.save_overload
+
+    def save_or_warn(*overload: Any) -> None:
+        try:
+            save(*overload)
+        except OSError:
+            warnings.warn(NO_CACHE, stacklevel=1)
+
+    compiled._cache.save_overload = save_or_warn

@@ -1,6 +1,11 @@
+import errno
 import os
 import subprocess
 import sys
+
+import pytest
+
+from schedlab.envs.engine.jit import compile_cached
 
 PROGRAM = """
 import numpy as np
@@ -50,3 +55,18 @@ def test_with_no_folder_to_cache_in_kernels_still_run(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=environment, text=True, capture_output=True, check=True)
     assert done.stdout.strip() == "5 compiled"
     assert "Name a folder in NUMBA_CACHE_DIR" in done.stderr
+
+
+def test_on_a_full_disk_kernels_still_run(monkeypatch, tmp_path):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def double(number):
+        return 2 * number
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._save_data", refuse)
+    # The second finds an index that names a file which was never written.
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="Name a folder in NUMBA_CACHE_DIR"):
+            assert compile_cached(double)(4) == 8

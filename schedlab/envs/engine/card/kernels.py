@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, partial
 from types import FunctionType
 from typing import Any
@@ -18,7 +18,7 @@ from numba.cuda.cudadrv import nvvm
 from schedlab.envs.engine.card.memory import mapped
 from schedlab.envs.engine.failures import short_compile_errors
 from schedlab.envs.engine.fingerprint import fingerprint
-from schedlab.envs.engine.jit import Body
+from schedlab.envs.engine.jit import Body, cache_if_possible
 from schedlab.errors import SchedlabError
 
 # A block is one warp, so that a few environments spread over all multiprocessors.
@@ -48,8 +48,7 @@ def _compiled(work: Body) -> Any:
         return cuda.jit(kernel_source(work))
     # The link-time optimiser would fuse the multiplications and additions that are kept apart below.
     kernel = cuda.jit(lto=False)(kernel_source(work))
-    with suppress(RuntimeError):  # There is nowhere to write, which the CPU's kernels warn of.
-        kernel.enable_caching()
+    cache_if_possible(kernel)
     return kernel
 
 
