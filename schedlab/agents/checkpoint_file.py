@@ -45,14 +45,17 @@ class Checkpoint(NamedTuple):
 def save(
     path: Path, card: Card, weights: dict[str, Tensor], learner_state: Mapping[str, Tensor] | None = None
 ) -> None:
-    tensors = weights | {f"learner.{name}": value for name, value in (learner_state or {}).items()}
+    tensors = storable(weights | {f"learner.{name}": value for name, value in (learner_state or {}).items()})
     text = msgspec.json.format(msgspec.json.encode(card)).decode()
-    # safetensors refuses tensors that share memory or aren't contiguous.
-    tensors = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
     metadata = {CARD: text, CHECKSUM: checksum(text, tensors)}
     write_atomically(path, safetensors.torch.save(tensors, metadata))
     if _is_free_for_a_card(copy := path.with_suffix(".json")):
         write_atomically(copy, text.encode())
+
+
+def storable(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """safetensors refuses tensors that share memory or aren't contiguous."""
+    return {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
 
 
 def _is_free_for_a_card(path: Path) -> bool:

@@ -29,12 +29,6 @@ class Board:
         if forget_after is not None:
             self._write(step=forget_after + 1, session_log=SessionLog(status=SessionLog.START))
 
-    def __enter__(self) -> "Board":
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        """Every event is on disk already."""
-
     def log(self, figures: Mapping[str, float], step: int) -> None:
         values = [Summary.Value(tag=tag, simple_value=float(value)) for tag, value in figures.items()]
         self._write(step=step, summary=Summary(value=values))

@@ -76,9 +76,9 @@ def _write(standings: Standings, verdict: str, notes: Sequence[str], out: Path) 
 
     tag = f"{standings.split}/{standings.world.objective.measure}"
     for trial, row in zip(standings.trials, standings.results.to_dict("records"), strict=True):
-        with Board(out / "tensorboard" / folder_name(trial.name)) as board:
-            board.describe({"policy": trial.name, "kind": row["kind"], **trial.policy.knobs}, tag)
-            board.log({tag: row["mean"], f"{standings.split}/gain": row["gain"]}, 0)
-            board.log({f"{standings.split}/continuous": row["continuous"]}, 0)
-            for window, value in enumerate(trial.windows.mean(0)):
-                board.log({f"{tag}_by_window": value}, window)
+        board = Board(out / "tensorboard" / folder_name(trial.name))
+        board.describe({"policy": trial.name, "kind": row["kind"], **trial.policy.knobs}, tag)
+        board.log({tag: row["mean"], f"{standings.split}/gain": row["gain"]}, 0)
+        board.log({f"{standings.split}/continuous": row["continuous"]}, 0)
+        for window, value in enumerate(trial.windows.mean(0)):
+            board.log({f"{tag}_by_window": value}, window)

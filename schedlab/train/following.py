@@ -3,7 +3,7 @@
 Its messages are JSON, and weights travel as safetensors, so reading one runs nothing.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from signal import SIGINT, SIGTERM
 from typing import Any
@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 import safetensors.torch
 import torch
-from torch import Tensor
 
 from schedlab import settings
 from schedlab.agents.checkpoint import Card, new_agent, new_card
+from schedlab.agents.checkpoint_file import storable
 from schedlab.envs.engine import devices
 from schedlab.errors import SchedlabError
 from schedlab.stopping import Stop, deferred_stop, stopped_by
@@ -58,7 +58,8 @@ def send(peers: Peers, message: Message) -> None:
 
 def send_start(recipe: Recipe, card: Card, learner: Learner) -> None:
     if recipe.peers.size > 1:
-        tensors = _packed(learner.agent.state_dict()), _packed(learner.state())
+        states = learner.agent.state_dict(), learner.state()
+        tensors = (safetensors.torch.save(storable(each)) for each in states)
         send(recipe.peers, Start(card, recipe.device, recipe.fitted, *tensors))
 
 
@@ -128,10 +129,3 @@ def _recipe(start: Start, peers: Peers, world: str, named: Named) -> Recipe:
 
 def _differs(peers: Peers, how: str, what: str) -> SchedlabError:
     return SchedlabError(f"process {peers.rank} {how}. Give all the same {what}.")
-
-
-def _packed(tensors: Mapping[str, Tensor]) -> bytes:
-    """safetensors refuses tensors that share memory or aren't contiguous."""
-    return safetensors.torch.save(
-        {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
-    )

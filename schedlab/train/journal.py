@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from statistics import fmean
 
@@ -14,15 +13,14 @@ ACTIVITIES = ("simulation", "inference", "learning")
 SECONDS_PER_POINT = 1.0
 
 
-class Journal(ExitStack):
+class Journal:
     def __init__(self, folder: Path, card: Card, baselines: Mapping[str, float]) -> None:
-        super().__init__()
         self._tag, self._best_tag = f"validation/{card.metric}", f"best/{card.metric}"
         forget_after = card.steps if card.curve else None
-        self._board = self.enter_context(Board(folder, forget_after))
+        self._board = Board(folder, forget_after)
         self._board.describe({"world": card.world, **card.config}, self._best_tag)
         self._lines = [
-            (self.enter_context(Board(folder / "baselines" / folder_name(name), forget_after)), value)
+            (Board(folder / "baselines" / folder_name(name), forget_after), value)
             for name, value in baselines.items()
         ]
         self._logged = self._latest = (card.steps, card.seconds)

@@ -89,7 +89,7 @@ class Run:
             self._display.kept_config(write_config(self.folder, card.world, card.config))
             send_start(self.recipe, card, self.learner)
             self._validator = Validator(self.recipe.world, self.task.threads)
-            self._journal = stack.enter_context(Journal(self.folder, card, self._validator.baselines()))
+            self._journal = Journal(self.folder, card, self._validator.baselines())
             self._display.begin(self._validator)
             stop = stack.enter_context(deferred_stop())
             self._take_up_past()

@@ -165,9 +165,9 @@ def test_shares_of_time_leave_out_compiling_and_count_nothing_twice(tmp_path, mo
 
 def test_tensorboard_hides_what_a_killed_run_logged_past_its_checkpoint(tmp_path):
     for forget_after, steps in ((None, [1, 2, 3]), (1, [2])):
-        with Board(tmp_path, forget_after) as board:
-            for step in steps:
-                board.log({"figure": len(steps)}, step)
+        board = Board(tmp_path, forget_after)
+        for step in steps:
+            board.log({"figure": len(steps)}, step)
     shown = EventAccumulator(str(tmp_path)).Reload().Scalars("figure")
     assert [(each.step, each.value) for each in shown] == [(1, 3), (2, 1)]
 
