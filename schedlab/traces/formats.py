@@ -42,6 +42,7 @@ from schedlab.traces.pods.facts import facts as pods_facts
 from schedlab.traces.pods.formats import read_either
 from schedlab.traces.pods.generator import generate_pods
 from schedlab.traces.pods.plain_csv import render as render_pods
+from schedlab.traces.text import read_head
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -221,7 +222,9 @@ def _world_for(path: PathLike, options: dict[str, Any]) -> str:
     if options.get("columns"):
         return "batch"
     world = world_of(path)
-    return "batch" if world == "gpu" and (options.get("processors") or options.get("partition")) else world
+    may_be_rigid = world == "gpu" and (options.get("processors") or options.get("partition"))
+    is_rigid = may_be_rigid and Path(path).is_file() and plain_csv.has_usual_names(read_head(Path(path)))
+    return "batch" if is_rigid else world
 
 
 def _family(world: str) -> Family:

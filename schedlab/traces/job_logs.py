@@ -1,6 +1,6 @@
 """Reading a log of rigid jobs in any format."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +26,8 @@ class Format(NamedTuple):
 
 
 SACCT, TABLE = Format(sacct_layout.recognises, sacct.parse), Format(plain_csv.recognises, plain_csv.parse)
-FORMATS = (Format(batsim.recognises, batsim.parse), SACCT, TABLE, Format(swf.recognises, swf.parse))
+SWF = Format(swf.recognises, swf.parse)
+FORMATS = (Format(batsim.recognises, batsim.parse), SACCT, TABLE, SWF)
 
 
 def read_jobs(
@@ -42,7 +43,7 @@ def read_jobs(
     reading = Reading(processors, named, units, partition, **needs)
     head = read_head(path)
     require_text(head, path)
-    parse = _format_of(path, head, is_named=bool(reading.columns)).parse
+    parse = _format_of(path, head, named).parse
     log = clean(parse(head, read_pieces(path), source, reading), reading, source)
     pa.default_memory_pool().release_unused()  # Or Arrow keeps the memory of the text for itself.
     return log
@@ -60,11 +61,11 @@ def facts(log: JobLog) -> dict[str, Any]:
     return found | {name: extra for name, extra in extras.items() if extra}
 
 
-def _format_of(path: Path, head: str, *, is_named: bool) -> Format:
+def _format_of(path: Path, head: str, named: Mapping[str, str]) -> Format:
     if sacct_layout.is_complete(head):
         return SACCT
-    if is_named:
-        return TABLE
+    if named:
+        return SWF if swf.takes(named) and SWF.recognises(head) and not TABLE.recognises(head) else TABLE
     _refuse_other_worlds(path, head)
     if found := next((each for each in FORMATS if each.recognises(head)), None):
         return found

@@ -19,7 +19,8 @@ def not_chosen(rows: Mapping[str, pd.Series], option: str | None, source: str) -
     blank = pd.Series("", rows["submit"].index, "category")
     places = pd.DataFrame({field: rows.get(field, blank) for field in ("cluster", "partition")})
     groups = places.groupby(["cluster", "partition"], observed=True)
-    names = [_names_of(*place) for place in groups.size().index]
+    clusters = {cluster.lower() for cluster, _ in groups.size().index}
+    names = [_names_of(cluster, listed, clusters) for cluster, listed in groups.size().index]
     if not (known := set().union(*names)):
         raise SchedlabError(f"{source} names no partitions, so --partition can't pick one. Leave it out.")
     chosen = _listed(option)
@@ -38,10 +39,11 @@ def require_one_machine(clusters: Mapping[str, int], source: str) -> None:
         )
 
 
-def _names_of(cluster: str, partitions: str) -> set[str]:
-    """A pending job may list several partitions."""
+def _names_of(cluster: str, partitions: str, clusters: set[str]) -> set[str]:
+    """A pending job may list several partitions. Among several `clusters`, their names mean them alone."""
     cluster, listed = cluster.lower(), _listed(partitions)
-    return ({cluster} | listed | {f"{cluster}/{name}" for name in listed if cluster}) - {""}
+    bare = listed - clusters if len(clusters) > 1 else listed
+    return ({cluster} | bare | {f"{cluster}/{name}" for name in listed if cluster}) - {""}
 
 
 def _listed(names: str) -> set[str]:

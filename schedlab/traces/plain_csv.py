@@ -36,7 +36,11 @@ SPELLINGS = {name: name for name in COLUMNS} | {
 FIELD_SPELLINGS = SPELLINGS | {"cpus": "processors", "cores": "processors"}
 # Other worlds' tables have these too, so they tell nothing about the format.
 _ALL_SPELLINGS = {name: name for names in usual_names.NAMES.values() for name in names} | SPELLINGS
-_MEMORY_HINT = "If it holds each job's memory, add --columns memory_gb=NAME:UNIT."
+# By field: what is in the name of a column that may hold it, and how to have that read.
+_HINTS = {
+    "memory_gb": ("mem", "If it holds each job's memory, add --columns memory_gb=NAME:UNIT."),
+    "gpus": ("gpu|gres", "If it holds each job's number of GPUs, add --columns gpus=NAME."),
+}
 _READERS: dict[str, Callable[[Column], pd.Series]] = {
     "job_id": Column.text,
     **dict.fromkeys(clocks.TIMES, Column.instants),
@@ -87,8 +91,11 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     if not is_ours:
         unitless = {field: name for field, name in sources.items() if field in rows and not sizes[field]}
         units.require_seconds(rows, unitless, source)
-    if reading.further and "memory_gb" not in rows | dict(reading.columns):
-        notes += [f"the column '{name}' isn't read. {_MEMORY_HINT}" for name in header.names if "mem" in name]
+    for field, (clue, hint) in _HINTS.items():
+        if reading.further and field not in rows | dict(reading.columns):
+            notes += [
+                f"the column '{name}' isn't read. {hint}" for name in header.names if re.search(clue, name)
+            ]
     # Format 1 knew no units, and no other names than ours.
     usual = {name for field, name in sources.items() if name != field and field not in reading.columns}
     is_read_anew = bool(usual or set(sizes.values()) - {None, 1} or moved.any() or copies.any())

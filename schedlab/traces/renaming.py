@@ -51,7 +51,8 @@ def header_with(named: Mapping[str, str], head: str, spellings: Mapping[str, str
     if header is None:
         raise SchedlabError(
             f"{source} has no header with the columns {', '.join(named.values())} in its first "
-            f"{MAX_TITLE_LINES + 1} lines. Part its cells by commas, semicolons, tabs or bars."
+            f"{MAX_TITLE_LINES + 1} lines. Part its cells by commas, semicolons, tabs or bars. "
+            "Batsim's JSON takes no --columns, and SWF only estimate=estimate:UNIT or estimate=none."
         )
     for column in named.values():
         if column not in header.names:

@@ -1,7 +1,7 @@
 """The Standard Workload Format of the Parallel Workloads Archive."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schedlab.errors import SchedlabError
+from schedlab.traces import units
 from schedlab.traces.cells import MAX_NUMBER
 from schedlab.traces.entries import Entries, Reading
+from schedlab.traces.renaming import NO_COLUMN
 from schedlab.traces.slips import REPEATED
 from schedlab.traces.text import read_text
 
@@ -40,6 +42,11 @@ def is_complete(head: str) -> bool:
     return first_row is not None and len(re.split("[;\n]", head[first_row.start() :])[0].split()) >= FIELDS
 
 
+def takes(columns: Mapping[str, str]) -> bool:
+    """Its fields have fixed places, so `--columns` can only give the estimates' unit, or turn them off."""
+    return columns in ({"estimate": "estimate"}, {"estimate": NO_COLUMN})
+
+
 def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> Entries:
     if saved := _CSV_ROW.search(head):
         pieces = (re.sub(rf"(?<=\d){saved[1]}+|^,+$", " ", piece, flags=re.MULTILINE) for piece in pieces)
@@ -53,13 +60,19 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     for name in ("user", "partition"):
         numbered = rows[name].astype("category")
         rows[name] = numbered.cat.rename_categories(lambda number: str(number) if number >= 0 else "")
+    scale = 0 if NO_COLUMN in reading.columns.values() else reading.units.get("estimate")
+    if scale is None:
+        # Slurm counts limits in minutes, and a converter may leave them so.
+        units.require_seconds(rows, {"estimate": "estimate"}, source)
+    else:
+        rows["estimate"] = (rows["estimate"] * scale).round(6)
     header = _ROW.split(head, maxsplit=1)[0]
     size = _header_number(header, "MaxProcs") or _header_number(header, "MaxNodes")
     size = size or reading.processors or _cores_beside(Path(source))
     faults = _repeats(rows)
     start = rows.pop("start").to_numpy()
     running = None if size and not reading.partition else (start, start + rows["runtime"].to_numpy())
-    is_read_anew = any(found.any() for found in faults.values())
+    is_read_anew = scale not in (None, 1) or any(found.any() for found in faults.values())
     return Entries(rows, "swf", size, faults=faults, running=running, is_read_anew=is_read_anew)
 
 

@@ -26,7 +26,7 @@ _NAMES = {
     "start": "start start_time starting_time started start_date start_timestamp",
     "end": "end end_time finish_time finished ended end_date end_timestamp",
     "memory_gb": "memory mem req_mem requested_memory",
-    "gpus": "gpus gpu gpu_num num_gpus n_gpus ngpus gpu_count",
+    "gpus": "gpus gpu gpu_num num_gpus n_gpus ngpus gpu_count num_gpu req_gpus requested_gpus alloc_gpus",
     "partition": "partition",
     "cluster": "cluster",
 }

@@ -65,6 +65,13 @@ def test_a_cpu_log_may_have_a_column_of_gpus(save):
     assert read_demands(with_gpus, 32).jobs.gpus.tolist() == [2]
 
 
+def test_a_column_of_gpus_is_read_or_named(save):
+    log = "submit,runtime,cores,estimate,ReqGPUs\n0,5,1,9,2\n"
+    assert read_demands(save(log), 4).jobs.gpus.tolist() == [2]
+    (note,) = read_jobs(save(log.replace("ReqGPUs", "gres")), 4, further=True).notes
+    assert "'gres' isn't read" in note
+
+
 def test_two_columns_for_one_field_are_not_chosen_between(save):
     with pytest.raises(SchedlabError, match="both 'submitted' and 'arrival' may be the column 'submit'"):
         jobs_of(save("arrival,submitted,runtime,cores\n0,1,5,1\n"))

@@ -76,7 +76,7 @@ def runnable(rows):
 def test_rigid_jobs_are_kept_or_counted_and_survive_conversion(save, layout, rows, style):
     rows = [(1, 5, 1, 9, "ana", 0), *rows]
     # Random limits are often overrun, and would raise a doubt of their unit.
-    log = read_jobs(save(layout(rows, style)), PROCESSORS, SECONDS if layout is as_table else None)
+    log = read_jobs(save(layout(rows, style)), PROCESSORS, None if layout is as_sacct else SECONDS)
     expected = [
         [EPOCH + submit, min(runtime, limit or runtime), width, limit]
         for submit, runtime, width, limit, *_ in runnable(rows)

@@ -190,6 +190,12 @@ def test_several_clusters_are_never_taken_for_one_machine(save, log):
     assert read_demands(save(log), 8).jobs.job_id.tolist() == ["north/7", "south/7", "north/8"]
 
 
+def test_a_cluster_is_picked_though_another_has_a_partition_of_its_name(save):
+    log = save(CLUSTERS.replace("gpu", "south"))
+    for partition, ids in {"south": ["7"], "north/south": ["8"]}.items():
+        assert read_jobs(log, 8, partition=partition).jobs.job_id.tolist() == ids
+
+
 def test_a_bar_in_either_of_two_free_texts_is_placed_by_the_times(save):
     log = "JobID|JobName|User|Submit|Elapsed|NCPUS|Comment\n"
     log += "1|a|b|ann|2024-01-31T10:00:00|00:01:00|2|\n2|a|bo|2024-01-31T10:00:00|00:01:00|3|x|y\n"

@@ -160,6 +160,18 @@ def test_conversion_says_what_it_cut_and_doubts_no_units(saved, cli):
     assert len(caught) == 2
 
 
+def test_limits_in_minutes_cut_no_jobs(saved):
+    log = saved("; MaxProcs: 8\n" + row(1, 0, 3000, 4, 4, 60) + row(2, 9, 7000, 4, 4, 120))
+    with pytest.raises(SchedlabError, match=r"(?s)can't be seconds.*--columns estimate=estimate:min"):
+        read_jobs(log)
+    for given, estimates in {"estimate:min": [3600, 7200], "none": [0, 0]}.items():
+        jobs = read_jobs(log, columns=f"estimate={given}").jobs
+        assert (jobs.runtime.tolist(), jobs.estimate.tolist()) == ([3000, 7000], estimates)
+    assert read_jobs(log, columns="estimate=estimate:s").jobs.runtime.tolist() == [60, 120]
+    with pytest.raises(SchedlabError, match="SWF only estimate="):
+        read_jobs(log, columns="runtime=Took")
+
+
 def test_a_real_log_with_further_fields(real_data):
     found = inspect_trace(real_data("batch/wagap-2013.swf.gz"))
     assert (found["jobs"], found["dropped"], found["processors"]) == (

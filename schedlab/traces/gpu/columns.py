@@ -12,6 +12,7 @@ from schedlab.traces.cells import Column
 from schedlab.traces.slips import repeated
 from schedlab.traces.table import Header, read_columns
 
+_IN_NAME = ", unless the column's name ends in a unit, as in submit_ms"
 Usual = Mapping[str, Sequence[Sequence[str]]]
 """By field, what a table without it may call it, in groups. An earlier group is the surer."""
 
@@ -46,7 +47,7 @@ def read_fields(text: str, header: Header, sources: Mapping[str, str], source: s
     """A column like `Duration (h)` has the unit that it names."""
     columns = read_columns(text, header, tuple(sources.values()), source)
     return {
-        field: replace(columns[name], unit=units.SECONDS.get(name.rpartition("_")[2]))
+        field: replace(columns[name], unit=units.SECONDS.get(name.rpartition("_")[2]), unit_advice=_IN_NAME)
         for field, name in sources.items()
     }
 
