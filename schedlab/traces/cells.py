@@ -89,7 +89,7 @@ class Column:
     def is_local_time(self) -> bool:
         """Whether it holds dates that name no offset."""
         first = next((cell for cell in self.cells.iloc[:1000] if re.search(r"\d", cell)), "")
-        return re.search(r"\d:\d\d[\d:.,]*( ?[AP]M)?$", first, re.I) is not None
+        return re.fullmatch(r"[^:]*\d:\d\d[\d:.,]*( ?[AP]M)?", first, re.I) is not None
 
     def require_ungrouped(self, *, is_count: bool = False) -> None:
         """Between commas `1.024` counts as a decimal, unless the rest of the column speaks against that."""

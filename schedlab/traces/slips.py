@@ -54,6 +54,8 @@ def stray(submit: pd.Series | np.ndarray) -> np.ndarray:
     reach = max(YEAR_S, rest[-1] - rest[0])
     found = (times < rest[0] - reach) | (times > rest[-1] + reach)
     are_few = found.sum() <= max(1, MOST_STRAY * len(known))
+    if not are_few and rest[0] == rest[-1] and len(np.unique(times[found])) > 1:
+        return np.asarray(times == rest[0])  # The placeholders are most of the log.
     are_placeholders = len(np.unique(times[found])) == 1 and rest[-1] > rest[0]
     return np.asarray(found & (are_few or are_placeholders))
 

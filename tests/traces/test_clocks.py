@@ -68,5 +68,8 @@ def test_a_job_may_end_before_it_starts_by_the_clock(save, header):
     log = f"{header}\n1|2024-10-27T02:40:00|2024-10-27T02:50:00|2024-10-27T02:10:00|4\n"
     log += "2|2024-10-27T01:00:00|2024-10-27T01:00:00|2024-10-27T04:00:00|4\n"
     assert read_jobs(save(log), 4).jobs.runtime.tolist() == [4 * 3600, 20 * 60]
-    for unchanged in (log.replace("10-27", "10-20"), log.replace(":00|", ":00Z|")):
+    for unchanged in (
+        log.replace("10-27", "10-20"),
+        *(log.replace(":00|", f":00{zone}|") for zone in ("Z", "+00:00")),
+    ):
         assert read_jobs(save(unchanged), 4).dropped == {"never ran": 1}

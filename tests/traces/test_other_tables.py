@@ -153,6 +153,12 @@ def test_a_stray_start_or_end_makes_no_job_of_decades(save, header):
     assert log.dropped == {"a stray start or end, over a year from the rest": 2}
 
 
+def test_unknown_times_may_be_most_of_a_log(save):
+    dated = [(job, 1_700_000_000 + submit, *rest) for job, submit, *rest in ROWS]
+    unknown = [(job, 0, 5, 1, 9, "ann") for job in "vwxyz"]
+    assert read_jobs(save(table(rows=unknown + dated)), 4).jobs.job_id.tolist() == ["a", "b", "c"]
+
+
 def test_a_pause_of_years_between_two_busy_periods_is_no_slip(save):
     later = [(f"{job}2", 10**8 + submit, *rest) for job, submit, *rest in ROWS]
     assert read_jobs(save(table(rows=ROWS + later)), 4).dropped == {}
