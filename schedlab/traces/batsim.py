@@ -35,7 +35,8 @@ class Profile(msgspec.Struct):
     type: str
     delay: Number | None = None
     seq: list[str] = []
-    repeat: Number = 1
+    repeat: Number | None = None
+    nb: Number = 1  # What early releases called `repeat`.
 
 
 class Workload(msgspec.Struct):
@@ -81,7 +82,7 @@ def _seconds(
         known[name] = profile.delay
     elif profile.type in SEQUENCES and depth < MOST_NESTING:
         parts = (_seconds(part, profiles, known, source, depth + 1) for part in profile.seq)
-        known[name] = profile.repeat * sum(parts)
+        known[name] = sum(parts) * (profile.nb if profile.repeat is None else profile.repeat)
     elif profile.type in SEQUENCES:
         raise SchedlabError(f"{place} holds itself, or is nested more than {MOST_NESTING} deep.")
     else:

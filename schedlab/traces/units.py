@@ -26,7 +26,7 @@ GIGABYTES = {"b": 2.0**-30, "bytes": 2.0**-30} | {
 }
 DURATIONS = ("runtime", "estimate")
 BY_FIELD = dict.fromkeys((*DURATIONS, "submit", "start", "end"), SECONDS) | {"memory_gb": GIGABYTES}
-# Some jobs overrun their limit in any log: in LANL's CM-5, 14% do so by far.
+# Some jobs overrun their limit in any log: in LANL's CM-5, 16% do so by far.
 MOST_FAR_OVERRUNS, FAR_FACTOR, GRACE_S = 0.25, 1.5, 300
 # In milliseconds, 43 minutes read as that long.
 MONTH_S, MOST_MONTH_LONG, FEWEST_MONTH_LONG = 30 * 86400, 0.25, 10

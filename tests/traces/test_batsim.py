@@ -29,6 +29,7 @@ def test_jobs_take_their_profiles_time(save, types):
         ["c", 6, 30, 1, 0],
     ]
     assert (log.processors, log.adjusted) == (4, {"no estimate": 2, "times rounded to whole seconds": 1})
+    assert read_jobs(save(workload(*types).replace("repeat", "nb"))).digest == log.digest
     assert inspect_trace(save(workload(*types)))["format"] == "batsim"
 
 
