@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-all lint bench benchmarks kubernetes
+.PHONY: install demo test test-slow test-all test-exhaustive lint bench benchmarks kubernetes
 
 install: .venv/installed
 
@@ -30,11 +30,15 @@ test: .venv/installed-dev
 	$(PYTEST) -m "not slow"
 
 test-slow: .venv/installed-dev
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow and not exhaustive"
 
 # Quicker than those two in turn, since a process compiles each world's rules once.
 test-all: .venv/installed-dev
-	$(PYTEST) --durations 25
+	$(PYTEST) -m "not exhaustive" --durations 25
+
+# Every world and baseline on the stand-ins for a GPU. It takes half an hour, so CI leaves it out.
+test-exhaustive: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 -m exhaustive
 
 # The programs of the live tests, which find them through SCHEDLAB_KUBERNETES=.kubernetes/bin.
 kubernetes: .kubernetes/installed

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import schedlab
+from schedlab.agents.catalogue import playable, standard_in
 from schedlab.cli.main import main
 from schedlab.envs import registry
 from tests import toy
@@ -45,6 +46,15 @@ def small_run(small_trace, tmp_path_factory):
     """Two seeds, trained for a moment."""
     out = tmp_path_factory.mktemp("run") / "agent"
     return schedlab.train_agent("batch", trace=small_trace, steps=30_000, pairs=8, seeds=2, out=out).out
+
+
+@pytest.fixture
+def one_baseline(monkeypatch):
+    """Training watches only the standard baseline, since each further one compiles the rules again."""
+    monkeypatch.setattr(
+        "schedlab.train.validation.baselines_for",
+        lambda world: {standard_in(world): playable(world)[standard_in(world)]},
+    )
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """`pytest -m gpu`. Without a card, test_card_stand_ins.py runs these in Numba's CUDA simulator."""
 
 import math
+import os
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ from tests import cards
 from tests.toy import TOY
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(bool(why_no_card()), reason="needs a CUDA card")]
-every_world = pytest.mark.parametrize("name", cards.WORLDS)
+every_world = pytest.mark.parametrize("name", os.environ.get("CARD_WORLDS", "").split() or cards.WORLDS)
 # Their scores are whole numbers. A card's logarithms and powers may differ from the CPU's in the last bit.
 EXACT = ("random", "fcfs", "easy", "fifo", "round-robin", "first-fit", "kube-default", "random+static")
 

@@ -18,8 +18,8 @@ pytestmark = [
 ]
 
 
-def run_python(*arguments, simulated):
-    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": str(int(simulated))}
+def run_python(*arguments, simulated, **variables):
+    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": str(int(simulated)), **variables}
     result = subprocess.run(
         [sys.executable, "-m", *arguments], env=environment, capture_output=True, text=True
     )
@@ -27,11 +27,15 @@ def run_python(*arguments, simulated):
     return result.stdout
 
 
-def test_every_kernel_compiles_to_ptx():
-    assert run_python("tests.envs.engine.ptx", *cards.WORLDS, simulated=False).split() == list(cards.WORLDS)
+@pytest.mark.parametrize("baselines", ["first", pytest.param("all", marks=pytest.mark.exhaustive)])
+def test_every_worlds_kernels_compile_to_ptx(baselines):
+    compiled = run_python("tests.envs.engine.ptx", baselines, *cards.WORLDS, simulated=False)
+    assert compiled.split() == list(cards.WORLDS)
 
 
-def test_the_cards_tests_pass_in_the_simulator():
-    assert "skipped" not in run_python(
-        "pytest", "-p", "no:cacheprovider", "tests/test_card.py", simulated=True
-    )
+@pytest.mark.parametrize(
+    "worlds", ["batch own", pytest.param(" ".join(cards.WORLDS), marks=pytest.mark.exhaustive)]
+)
+def test_the_cards_tests_pass_in_the_simulator(worlds):
+    tests = ("pytest", "-p", "no:cacheprovider", "tests/test_card.py")
+    assert "skipped" not in run_python(*tests, simulated=True, CARD_WORLDS=worlds)

@@ -16,7 +16,7 @@ from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_baseline")]
 
 SAMPLES = Path(__file__).with_name("samples") / "v1"
 TRACE = SAMPLES / "trace.csv"

@@ -19,7 +19,7 @@ from schedlab.train.recipe import make_recipe
 from tests import cards
 
 
-def launches(name):
+def launches(name, most_baselines):
     """Every rule once. A baseline's choices compile by themselves, sparing each the world's dynamics."""
     key, options = cards.WORLDS[name]
     task = make_recipe(key, options | {"agent": "ppo", "envs": 2, "horizon": 2}).task()
@@ -44,7 +44,7 @@ def launches(name):
 
     by_role = players(key) or {"": playable(world)}
     for role, policies in by_role.items():
-        for policy in policies.values():
+        for policy in list(policies.values())[:most_baselines]:
             seen, policy = policy.world_for(world), getattr(policy, "policy", policy)
             assert isinstance(policy, CompiledPolicy)
             simulator = Simulator(seen, 2, 8)
@@ -61,9 +61,10 @@ def ptx_of(body, batch, arguments):
 
 if __name__ == "__main__":
     numba.cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
-    for name in sys.argv[1:]:
+    most_baselines = {"first": 1, "all": None}[sys.argv[1]]
+    for name in sys.argv[2:]:
         print(name, flush=True)
-        for body, launch in {launch[0]: launch for launch in launches(name)}.items():
+        for body, launch in {launch[0]: launch for launch in launches(name, most_baselines)}.items():
             ptx = ptx_of(*launch)
             assert ".visible .entry" in ptx
             # Without a rounding mode, the assembler may fuse these into what rounds otherwise.
