@@ -6,6 +6,7 @@ import pandas as pd
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
+from tests.logs import TITLE
 
 COLUMNS = ["submit", "runtime", "estimate", "processors", "memory_gb", "gpus"]
 
@@ -18,7 +19,8 @@ def cluster_file(folder, clusters):
 
 def world_of(folder, jobs, clusters, **options):
     """Each job is (submit, runtime, estimate, CPUs), and may go on with its GB and its GPUs."""
-    pd.DataFrame(jobs, columns=COLUMNS[: len(jobs[0])]).to_csv(folder / "jobs.csv", index=False)
+    table = pd.DataFrame(jobs, columns=COLUMNS[: len(jobs[0])])
+    (folder / "jobs.csv").write_text(TITLE + table.to_csv(index=False))
     files = {"trace": folder / "jobs.csv", "cluster": cluster_file(folder, clusters)}
     return make_world("federation", files | options)
 

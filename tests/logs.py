@@ -6,12 +6,15 @@ from schedlab.agents.catalogue import baselines
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 
+# With it, no number of overruns raises a doubt of the unit.
+TITLE = "# schedlab trace v1\n"
+
 
 def world_of(folder, jobs, processors, **options):
     """Each job is (submit, runtime, processors, estimate), and may end in its user."""
     path = folder / "jobs.csv"
     columns = ["submit", "runtime", "processors", "estimate", "user"][: len(jobs[0])]
-    pd.DataFrame(jobs, columns=columns).to_csv(path, index=False)
+    path.write_text(TITLE + pd.DataFrame(jobs, columns=columns).to_csv(index=False))
     return make_world("batch", {"trace": path, "processors": processors, **options})
 
 

@@ -29,7 +29,9 @@ BY_FIELD = dict.fromkeys((*DURATIONS, "submit", "start", "end"), SECONDS) | {"me
 # Some jobs overrun their limit in any log: in LANL's CM-5, 16% do so by far.
 MOST_FAR_OVERRUNS, FAR_FACTOR, GRACE_S = 0.25, 1.5, 300
 # In milliseconds, 43 minutes read as that long.
-MONTH_S, MOST_MONTH_LONG, FEWEST_MONTH_LONG = 30 * 86400, 0.25, 10
+MONTH_S, MOST_MONTH_LONG = 30 * 86400, 0.25
+# In a short table, a few odd jobs say nothing of the unit.
+FEWEST_DOUBTED = 10
 
 
 def in_name(field: str, column: str) -> float | None:
@@ -68,7 +70,7 @@ def require_seconds(
     if "estimate" in doubted:
         runtime, estimate = rows["runtime"], rows["estimate"]
         given = int(((runtime > 0) & (estimate > 0)).sum())
-        most = max(1, MOST_FAR_OVERRUNS * given)
+        most = max(1, MOST_FAR_OVERRUNS * given, min(given / 2, FEWEST_DOUBTED))
         if (far := _far_overruns(runtime, estimate)) > most:
             fits = (unit for unit in ("min", "h") if _far_overruns(runtime, estimate * SECONDS[unit]) <= most)
             why = f"{far:,} of {given:,} jobs ran far past their estimate"
@@ -96,7 +98,7 @@ def _are_tiny(durations: pd.Series, span: float) -> bool:
 
 
 def _are_huge(durations: pd.Series) -> bool:
-    return bool((durations > MONTH_S).sum() > max(FEWEST_MONTH_LONG, MOST_MONTH_LONG * (durations > 0).sum()))
+    return bool((durations > MONTH_S).sum() > max(FEWEST_DOUBTED, MOST_MONTH_LONG * (durations > 0).sum()))
 
 
 def _doubt(source: str, columns: Mapping[str, str], why: str, likely: str) -> SchedlabError:

@@ -112,6 +112,11 @@ def test_durations_that_cannot_be_seconds_are_refused_with_the_mend(save, conten
     assert jobs_of(save(content), advice)[0][2] in (3960, 600)
 
 
+def test_a_few_overruns_in_a_short_table_raise_no_doubt(save):
+    rows = [("x", 7300, 900, 1, 60, "ann"), ("y", 7400, 900, 1, 60, "ann")]
+    assert read_jobs(save(table(rows=ROWS + rows)), 4).adjusted == {"run time cut to the estimate": 2}
+
+
 def test_memory_needs_a_unit_where_it_is_read(save):
     log = "submit,runtime,cores,mem\n0,5,1,2048\n"
     assert len(jobs_of(save(log))) == 1

@@ -143,4 +143,4 @@ def test_mistakes_are_named(tmp_path):
         make_world("dag", {"arrivals": "batch", "load": 0.5})
     with pytest.raises(SchedlabError, match="past the limit"):
         played(world_of(tmp_path, ["x,0,a,,10000000,2000000"]))
-    assert "only grows" in world_of(tmp_path, ["x,,a,,1,1"], load=1.5).caveats[0]
+    assert "only grows" in world_of(tmp_path, ["x,,a,,1,1"], load=1.5).caveats[-1]
