@@ -57,10 +57,12 @@ def summary(standings: Standings) -> dict[str, Any]:
 
     agents = {}
     for trial in standings.trials:
-        if cards := [member.card for member in trial.contender.members if member.card]:
+        if cards := [member.metadata for member in trial.contender.members if member.metadata]:
             agents[cards[0].config["agent"]] = scores(trial) | {
                 "gains": {rival.name: gain(trial, rival) for rival in baselines},
-                "curves": [[(point.seconds, point.validation) for point in card.curve] for card in cards],
+                "curves": [
+                    [(point.seconds, point.validation) for point in metadata.curve] for metadata in cards
+                ],
             }
     finishing = [trial for trial in baselines if trial.continuous.finished.all()] or baselines
     return {

@@ -22,7 +22,8 @@ from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.kernels import score_gain
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
-from schedlab.eval.rollout import mean_score, play, tuned
+from schedlab.eval.rollout import mean_score, play
+from schedlab.eval.tuning import tuned
 
 Options = dict[str, object]
 Results = Iterator[tuple[str, object]]
@@ -62,9 +63,9 @@ def digest(*arrays: np.ndarray) -> str:
 def rules(name: str, options: Options) -> Results:
     """What random choices see and earn."""
     world, rng = make_world(name, options), np.random.default_rng(0)
-    length, reward = min(JOBS, world.parts.window), world.rules.shaped_reward or score_gain
+    length, reward = min(JOBS, world.splits.window), world.rules.shaped_reward or score_gain
     simulator = Simulator(world, ENVS, length, threads=1, reward=reward, shows_graph=True)
-    envs = Endless(simulator, partial(world.parts.sample, load_spread=0.1, length=length))
+    envs = Endless(simulator, partial(world.splits.sample, load_spread=0.1, length=length))
     seen, observations, rewards = envs.reset(rng), [], []
     for _ in range(STEPS):
         observations.append(digest(*seen.arrays, *(seen.graph or ())))
@@ -78,8 +79,8 @@ def rules(name: str, options: Options) -> Results:
 def schedules(name: str, options: Options) -> Results:
     """Each baseline's, at its first and last setting."""
     world = make_world(name, options)
-    length = min(4 * JOBS, world.parts.window)
-    episodes = world.parts.sample(np.random.default_rng(0), 2, length=length)
+    length = min(4 * JOBS, world.splits.window)
+    episodes = world.splits.sample(np.random.default_rng(0), 2, length=length)
     for baseline, policy in playable(world).items():
         variants = policy.variants()
         plays = [play(world, each, episodes, threads=1) for each in (variants[0], variants[-1])]
@@ -94,7 +95,7 @@ def tuning(name: str, options: Options) -> Results:
     for baseline, policy in playable(world).items():
         if len(policy.variants()) > 1 and policy.suits(world):
             best = tuned(world, policy, threads=1)
-            yield baseline, [best.knobs, mean_score(world, best, world.parts.for_choosing(), threads=1)]
+            yield baseline, [best.knobs, mean_score(world, best, world.splits.for_choosing(), threads=1)]
 
 
 def training(agent: str, name: str, options: Options) -> Results:

@@ -8,7 +8,7 @@ from benchmarks.timing import interleaved, playing
 from schedlab.agents.catalogue import baselines, standard_baseline
 from schedlab.envs.registry import make_world
 from schedlab.traces.pool import Pool, drawn_episodes
-from schedlab.traces.splits import Parts, make_episodes
+from schedlab.traces.splits import Splits, make_episodes
 
 FACTOR = 10
 # A large cluster is slow, so it plays only some of the short episodes.
@@ -22,7 +22,7 @@ def growth(world: str, options: dict[str, Any], size: str, jobs: int, repeats: i
     )
     name = standard_baseline(world)
     policy = baselines(world)[name]
-    short, long = (pieces(small.parts, FACTOR * jobs, length) for length in (jobs, FACTOR * jobs))
+    short, long = (pieces(small.splits, FACTOR * jobs, length) for length in (jobs, FACTOR * jobs))
     few = short[:EPISODES_BY_SIZE]
     cases = {"short": (small, short), "long": (small, long), "small": (small, few), "large": (large, few)}
     works = {case: playing(made, policy, episodes) for case, (made, episodes) in cases.items()}
@@ -30,10 +30,10 @@ def growth(world: str, options: dict[str, Any], size: str, jobs: int, repeats: i
         case: [int(cases[case][1]["length"][0]) / rate for rate in rates]
         for case, rates in interleaved(works, repeats).items()
     }
-    return {"baseline": name, "loads": [small.load, large.load], **seconds}
+    return {"baseline": name, "loads": [small.offered_load, large.offered_load], **seconds}
 
 
-def pieces(parts: Parts, jobs: int, length: int) -> np.ndarray:
+def pieces(parts: Splits, jobs: int, length: int) -> np.ndarray:
     """Episodes that hold `jobs` together. In a log, every length covers the same jobs, calm or busy."""
     numbers = np.arange(jobs // length)
     if isinstance(parts, Pool):

@@ -30,7 +30,11 @@ def standings(world: str, options: dict[str, Any], minutes: dict[str, float]) ->
     trials = {
         each.name: run_trial(made, each, "test", 1) for each in gather(made, [*runs.values()], NO_OWN_CODE)
     }
-    windows, (objective, label, sign), default = made.parts.windows("test"), made.objective, standard_in(made)
+    windows, (objective, label, sign), default = (
+        made.splits.windows("test"),
+        made.objective,
+        standard_in(made),
+    )
     bootstrap = Bootstrap(len(windows.episodes), windows.block)
     baselines = [trial for trial in trials.values() if trial.contender.kind == "baseline"]
     best = max(baselines, key=lambda trial: np.nan_to_num(sign * trial.windows.mean(), nan=-np.inf))

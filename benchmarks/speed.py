@@ -35,7 +35,7 @@ def episode_rates(
 ) -> dict[str, Any]:
     """One episode at a time, as the peers play theirs."""
     made = make_world(world, options)
-    episodes = made.parts.sample(np.random.default_rng(0), EPISODES)
+    episodes = made.splits.sample(np.random.default_rng(0), EPISODES)
     rates = interleaved({unit: playing(made, baselines(world)[baseline], episodes, unit)}, repeats)
     return {f"{unit}_per_s": median(rates[unit])}
 

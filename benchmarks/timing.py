@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from schedlab.agents.policy import Policy
+from schedlab.envs.arrays import FINISHED
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.world import FINISHED, World
+from schedlab.envs.world import World
 
 
 def interleaved(works: Mapping[str, Callable[[], float]], repeats: int) -> dict[str, list[float]]:

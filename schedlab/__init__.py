@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from schedlab.agents.network import Decisions
     from schedlab.agents.sb3_policy import CandidatePolicy
     from schedlab.deploy.export import export
+    from schedlab.deploy.kubernetes.serving import serve as serve
     from schedlab.deploy.portable import load_policy
-    from schedlab.deploy.serving import serve as serve
     from schedlab.envs.sb3_env import Sb3VecEnv
     from schedlab.eval.comparison import compare
     from schedlab.eval.conformance import check_world
@@ -68,7 +68,7 @@ _HOMES = {
     "list_worlds": "train.listing",
     "load_policy": "deploy.portable",
     "replay": "eval.replaying",
-    "serve": "deploy.serving",
+    "serve": "deploy.kubernetes.serving",
     "train_agent": "train.training",
 }
 

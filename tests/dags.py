@@ -20,7 +20,7 @@ def world_of(folder, rows, header=PLAIN, **options):
 
 def played(world, policy="fifo"):
     policy = baselines("dag")[policy] if isinstance(policy, str) else policy
-    return play(world, policy, world.parts.whole("all"))
+    return play(world, policy, world.splits.full_replay("all"))
 
 
 def ends(world, policy="fifo"):

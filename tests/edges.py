@@ -40,7 +40,7 @@ def world_of(folder, requests, nodes, **keys):
 
 
 def played(world, policy):
-    return play(world, find_one(world, policy), world.parts.whole("all"), threads=1)
+    return play(world, find_one(world, policy), world.splits.full_replay("all"), threads=1)
 
 
 def schedule(world, policy):
@@ -50,7 +50,7 @@ def schedule(world, policy):
 def scripted(world, targets, changes=()):
     """Requests go to `targets`, as nodes' numbers. The first frame makes `changes`, as (node, change)."""
     simulator = Simulator(world, 1, len(world.log.jobs))
-    simulator.reset(world.parts.whole("all"))
+    simulator.reset(world.splits.full_replay("all"))
     state, script = world.rules.view(simulator.batch, 0), [step for change in changes for step in change]
     while simulator.running.any():
         if state.turn.kind in (NODE_TURN, CHANGE_TURN):

@@ -27,4 +27,4 @@ def world_of(folder, jobs, clusters, **options):
 
 def schedule(world, policy):
     policy = baselines("federation")[policy] if isinstance(policy, str) else policy
-    return play(world, policy, world.parts.whole("all"), threads=1).schedule(0)
+    return play(world, policy, world.splits.full_replay("all"), threads=1).schedule(0)

@@ -5,8 +5,8 @@ import pandas as pd
 
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.gpu.cluster import Cluster, Nodes
+from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
 from schedlab.envs.gpu.options import GpuOptions
-from schedlab.envs.gpu.world import GpuWorld
 from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
 from schedlab.traces.gpu.model import ANY_TYPE, GpuLog, Model
@@ -19,7 +19,7 @@ def world_of(jobs, nodes, models=None, **rules):
     table = pd.DataFrame([{"job_id": str(number)} | DEFAULTS | job for number, job in enumerate(jobs)])
     nodes = [Nodes(nodes)] if isinstance(nodes, int) else nodes
     cluster = Cluster(nodes, **{"round_seconds": 0, "restart_seconds": 0} | rules)
-    return GpuWorld(GpuOptions(), GpuLog(table, models or {}, "test"), cluster)
+    return ExclusiveWorld(GpuOptions(), GpuLog(table, models or {}, "test"), cluster)
 
 
 def by_type(**speeds):
@@ -43,7 +43,7 @@ def with_servers(speed, most=8):
 def run(world, policy):
     """The audited schedule and the timeline of the whole log."""
     policy = baselines("gpu")[policy] if isinstance(policy, str) else policy
-    simulator = play(world, policy, world.parts.whole("all"), threads=1)
+    simulator = play(world, policy, world.splits.full_replay("all"), threads=1)
     return audited_schedule(simulator, 0), simulator.timeline(0)
 
 

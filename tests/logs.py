@@ -20,4 +20,4 @@ def world_of(folder, jobs, processors, **options):
 
 def starts(world, policy):
     policy = baselines("batch")[policy] if isinstance(policy, str) else policy
-    return play(world, policy, world.parts.whole("all")).schedule(0).start.tolist()
+    return play(world, policy, world.splits.full_replay("all")).schedule(0).start.tolist()

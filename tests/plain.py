@@ -1,7 +1,8 @@
 """Playing without compiling, which is quicker for a handful of jobs, and gives a fault's line."""
 
+from schedlab.envs.arrays import FINISHED
+from schedlab.envs.engine.kernels import beginning, open_turn
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.world import FINISHED
 
 
 class PlainSimulator(Simulator):
@@ -12,7 +13,7 @@ class PlainSimulator(Simulator):
 
 def play_plainly(world, policy, episode=None, audited=True):
     """All of the world's jobs, unless an `episode` is given."""
-    episode = world.parts.whole("all") if episode is None else episode
+    episode = world.splits.full_replay("all") if episode is None else episode
     simulator = PlainSimulator(policy.world_for(world), 1, int(episode["length"][0]))
     simulator.reset(episode)
     policy.play(simulator)
@@ -20,3 +21,16 @@ def play_plainly(world, policy, episode=None, audited=True):
     faults = world.audit(simulator.timeline(0), simulator.episodes[0]) if audited else []
     assert not faults, faults
     return simulator
+
+
+def begin(world, state, episode):
+    state.turn.sign = world.objective.sign
+    beginning(world.rules)(state, episode)
+
+
+def take(world, state, candidate):
+    """One decision, be it the only choice or not."""
+    open_turn(state.turn)
+    world.rules.act(state, candidate)
+    if state.turn.choices == 0:
+        state.turn.status = FINISHED

@@ -80,13 +80,13 @@ def jobs_under(world, name, **knobs):
 
 def replayed(world, policy="best-fit"):
     policy = baselines("pods")[policy] if isinstance(policy, str) else policy
-    return play(world, policy, world.parts.whole("all"), threads=1)
+    return play(world, policy, world.splits.full_replay("all"), threads=1)
 
 
 def after(world, names):
     """A simulator whose first pods have gone to the named nodes, each on the fullest card that fits."""
-    simulator = Simulator(world, 1, world.parts.whole("all")[0].length)
-    simulator.reset(world.parts.whole("all"))
+    simulator = Simulator(world, 1, world.splits.full_replay("all")[0].length)
+    simulator.reset(world.splits.full_replay("all"))
     while (turn := simulator.batch.cluster[0].pod) < len(names):
         simulator.step([offered(simulator).index(names[turn])])
     assert turn == len(names), "the next pod had no choice"

@@ -37,7 +37,7 @@ def test_own_heuristics(small_trace, tmp_path):
 )
 def test_own_training_code_gives_a_run_to_compare(small_trace, tmp_path, options):
     run = train_agent("batch", trace=small_trace, steps=500, out=tmp_path / "run", **options)
-    assert checkpoint.load(run.out / "last.safetensors").card.steps >= 500
+    assert checkpoint.load(run.out / "last.safetensors").metadata.steps >= 500
     results = compare("batch", run, "easy", trace=small_trace, network=NETWORK, out=tmp_path / "out").results
     assert results.set_index("policy").loc["run", ["kind", "unfinished"]].tolist() == ["learned", 0]
 

@@ -35,10 +35,10 @@ def world(request):
 def walk(world):
     """A simulator at each step of random play, which must come to every kind of decision."""
     rng, met = np.random.default_rng(0), set()
-    simulator = Simulator(world, ENVS, world.parts.window_length("train"), threads=1)
+    simulator = Simulator(world, ENVS, world.splits.window_length("train"), threads=1)
     for step in range(STEPS):
         if step == 0 or not simulator.running.all():
-            simulator.reset(world.parts.sample(rng, ENVS))
+            simulator.reset(world.splits.sample(rng, ENVS))
         met.update(simulator.turns["kind"].tolist())
         yield simulator
         simulator.step(rng.integers(simulator.turns["choices"]))

@@ -71,7 +71,7 @@ def test_the_list_shows_what_is_installed_and_what_is_broken(cli):
 
 def test_an_installed_world_takes_an_installed_learner_and_its_flags():
     recipe = make_recipe("cards", {"agent": "Idle", "naps": "3", "window": "5"})
-    assert (recipe.world.name, recipe.world.parts.window) == ("cards", 5)
+    assert (recipe.world.name, recipe.world.splits.window) == ("cards", 5)
     assert (recipe.learner.__name__, recipe.config["agent"], recipe.config["naps"]) == ("Idle", "idle", 3)
 
 

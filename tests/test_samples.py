@@ -37,7 +37,7 @@ SCENARIOS = {
 
 def test_a_stored_trace_opens_whole(tmp_path):
     assert schedlab.inspect_trace(TRACE)["processors"] == 16
-    stored = checkpoint.load(SAMPLES / "es" / "best.safetensors").card
+    stored = checkpoint.load(SAMPLES / "es" / "best.safetensors").metadata
     assert make_world("batch", {"trace": TRACE}).workload_id == stored.workload_id
     again = schedlab.convert_trace(TRACE, out=tmp_path / "again.csv")
     pd.testing.assert_frame_equal(pd.read_csv(again, skiprows=1), pd.read_csv(TRACE, skiprows=1))
@@ -52,9 +52,9 @@ def test_a_stored_agent_schedules_as_it_did(agent, tmp_path):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_a_stored_run_goes_on_where_its_trace_has_moved(agent, tmp_path):
     run = shutil.copytree(SAMPLES / agent, tmp_path / "run")
-    before = checkpoint.load(run / "last.safetensors").card
+    before = checkpoint.load(run / "last.safetensors").metadata
     schedlab.train_agent("batch", resume=True, trace=TRACE, steps=before.steps + 1, out=run)
-    after = checkpoint.load(run / "last.safetensors").card
+    after = checkpoint.load(run / "last.safetensors").metadata
     assert (after.iterations, after.curve[:-1]) == (before.iterations + 1, before.curve)
 
 
@@ -73,9 +73,9 @@ def test_a_stored_agent_ends_jobs_as_it_did_and_trains_on(agent, tmp_path):
     np.testing.assert_array_equal(jobs.end, pd.read_csv(SAMPLES / f"{world}-ends.csv")[agent])
 
     run = shutil.copytree(SAMPLES / agent, tmp_path / "run")
-    before = checkpoint.load(run / "last.safetensors").card
+    before = checkpoint.load(run / "last.safetensors").metadata
     schedlab.train_agent(world, resume=True, steps=before.steps + 1, out=run)
-    assert checkpoint.load(run / "last.safetensors").card.iterations == before.iterations + 1
+    assert checkpoint.load(run / "last.safetensors").metadata.iterations == before.iterations + 1
 
 
 @pytest.mark.parametrize("agent", SCENARIOS)
@@ -86,9 +86,9 @@ def test_a_stored_agent_of_a_further_scenario_does_so_too(agent, tmp_path, monke
     jobs = schedlab.replay(world, run / "last.safetensors", **options).jobs
     np.testing.assert_allclose(jobs.end, pd.read_csv(run / "ends.csv")[agent], rtol=1e-12)
 
-    before = checkpoint.load(run / "last.safetensors").card
+    before = checkpoint.load(run / "last.safetensors").metadata
     schedlab.train_agent(world, resume=True, steps=before.steps + 1, out=run)
-    assert checkpoint.load(run / "last.safetensors").card.iterations == before.iterations + 1
+    assert checkpoint.load(run / "last.safetensors").metadata.iterations == before.iterations + 1
 
 
 @pytest.mark.parametrize("agent", ["gpu-shared", "pods-mechanisms"])
@@ -112,7 +112,7 @@ def test_a_stored_run_does_not_go_on_with_another_trace(small_trace, tmp_path):
 def test_the_documented_recipe_gives_the_agents_scores():
     world, file = make_world("batch", {"trace": TRACE}), SAMPLES / "es" / "best.safetensors"
     simulator = Simulator(world, 8, 40)
-    simulator.reset(world.parts.sample(np.random.default_rng(0), 8))
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 8))
     for _ in range(20):
         simulator.step(np.zeros(8, int))
     seen = Decisions.of(simulator.observe())

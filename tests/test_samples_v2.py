@@ -20,13 +20,13 @@ RUNS = {"es": {}, "own-network": {"network": f"{SAMPLES}/own.py:Linear"}}
 
 
 def test_a_stored_card_knows_its_jobs_again():
-    card, world = (
-        checkpoint.load(SAMPLES / "es" / "best.safetensors").card,
+    metadata, world = (
+        checkpoint.load(SAMPLES / "es" / "best.safetensors").metadata,
         make_world("batch", {"trace": TRACE}),
     )
-    assert (card.format, card.is_of(world)) == (2, True)
-    assert card.workload_details
-    assert [each.sample for each in card.seen] == [each.sample for each in seen_in(world)]
+    assert (metadata.format, metadata.is_of(world)) == (2, True)
+    assert metadata.workload_details
+    assert [each.sample for each in metadata.seen] == [each.sample for each in seen_in(world)]
 
 
 def test_the_documented_recipe_gives_the_checksum():
@@ -46,9 +46,9 @@ def test_a_stored_run_schedules_as_it_did_and_goes_on(name, tmp_path):
     jobs = schedlab.replay("batch", run, out=tmp_path / "jobs.csv", **options).jobs
     assert jobs.start.tolist() == pd.read_csv(SAMPLES / "starts.csv")[name].tolist()
 
-    before = checkpoint.load(run / "last.safetensors").card
+    before = checkpoint.load(run / "last.safetensors").metadata
     schedlab.train_agent("batch", resume=True, steps=before.steps + 1, out=run, **options)
-    after = checkpoint.load(run / "last.safetensors").card
+    after = checkpoint.load(run / "last.safetensors").metadata
     assert (after.iterations, after.curve[:-1]) == (before.iterations + 1, before.curve)
     assert after.code == before.code
     assert not list(run.glob("*.*.safetensors")) + list(run.glob("*.*.toml")), "something was set aside"

@@ -1,37 +1,38 @@
 """Each world's baselines by name, and the policies of installed packages. A world goes by its `key`."""
 
+import itertools
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import EntryPoint
 from inspect import isfunction
 from pkgutil import resolve_name
-from types import SimpleNamespace
-from typing import Any
 
 from schedlab import plugins
 from schedlab.agents.heuristic import RandomChoice, heuristic
 from schedlab.agents.policy import Policy
-from schedlab.envs.own import definition
-from schedlab.envs.registry import WORLDS, own_world
+from schedlab.agents.team import Team
+from schedlab.envs.registry import RULE_SETS, WORLDS, world_class
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
 
 def baselines(world: str) -> Mapping[str, Policy]:
-    """Of all its scenarios, and oracles included."""
-    found: Mapping[str, Policy] = _heuristics(world).BASELINES
+    """Of all its rule sets, and oracles included."""
+    found: dict[str, Policy] = {}
+    for scenarios in [RULE_SETS[name].scenarios for name in WORLDS.get(world, ())] or [()]:
+        known = _baselines(world_class(world, *scenarios[:1]))
+        found |= {name: policy for name, policy in known.items() if name not in found}
     return found
 
 
 def players(world: str) -> Mapping[str, Mapping[str, Policy]]:
     """In a world with several roles, each role's heuristics."""
-    return getattr(_heuristics(world), "PLAYERS", {})
+    return _players(world_class(world))
 
 
 def playable(world: World) -> Mapping[str, Policy]:
     """Those that can play in its scenario."""
-    by_scenario = getattr(_heuristics(world.key), "playable", None)
-    return by_scenario(world) if by_scenario else baselines(world.key)
+    return {name: policy for name, policy in _baselines(type(world)).items() if policy.can_play(world)}
 
 
 def baselines_for(world: World) -> dict[str, Policy]:
@@ -41,14 +42,11 @@ def baselines_for(world: World) -> dict[str, Policy]:
 
 def standard_baseline(world: str) -> str:
     """The one that sites run today."""
-    return str(_heuristics(world).STANDARD)
+    return world_class(world).standard_baseline or next(iter(baselines(world)))
 
 
 def standard_in(world: World) -> str:
-    """That, or else the first of its scenario's."""
-    return (
-        usual if (usual := standard_baseline(world.key)) in playable(world) else next(iter(playable(world)))
-    )
+    return world.standard_baseline or next(iter(playable(world)))
 
 
 def installed_policies(world: str) -> dict[str, EntryPoint]:
@@ -57,20 +55,39 @@ def installed_policies(world: str) -> dict[str, EntryPoint]:
     return {name.removeprefix(prefix): entry for name, entry in every.items() if name.startswith(prefix)}
 
 
-def _heuristics(world: str) -> Any:
-    if world in WORLDS:
-        return resolve_name(f"schedlab.agents.{world}.heuristics")
-    return _own_heuristics(own_world(world))
+@cache
+def _baselines(world: type[World]) -> Mapping[str, Policy]:
+    if isinstance(world.baselines, str):
+        named: Mapping[str, Policy] = resolve_name(world.baselines)
+        return named
+    if not (by_role := _players(world)):
+        return _policies(world, world.baselines)
+    line_ups = itertools.product(*(each.items() for each in by_role.values()))
+    return {
+        "+".join(name for name, _ in each): Team(dict(zip(by_role, (one for _, one in each), strict=True)))
+        for each in line_ups
+    }
 
 
 @cache
-def _own_heuristics(world: type[definition.World]) -> SimpleNamespace:
+def _players(world: type[World]) -> Mapping[str, Mapping[str, Policy]]:
+    if isinstance(world.players, str):
+        named: Mapping[str, Mapping[str, Policy]] = resolve_name(world.players)
+        return named
+    roles = dict.fromkeys(kind.role for kind in world.kinds)
+    return {role: _policies(world, world.players.get(role, {})) for role in roles} if len(roles) > 1 else {}
+
+
+def _policies(world: type[World], given: Mapping[str, object]) -> dict[str, Policy]:
     known: dict[str, Policy] = {}
-    for name, each in world.baselines.items():
-        if not (isinstance(each, Policy) or isfunction(getattr(each, "py_func", each))):
+    for name, each in given.items():
+        if isinstance(each, Policy):
+            known[str(name).lower()] = each
+        elif isfunction(score := getattr(each, "py_func", each)):
+            known[str(name).lower()] = heuristic(score)
+        else:
             raise SchedlabError(
                 f"{world.__name__}'s baseline {name} must be a function `score(candidate, context)`."
             )
-        known[str(name).lower()] = each if isinstance(each, Policy) else heuristic(each)
     known.setdefault("random", RandomChoice())
-    return SimpleNamespace(BASELINES=known, STANDARD=next(iter(known)))
+    return known

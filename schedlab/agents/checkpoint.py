@@ -10,10 +10,6 @@ from torch import Tensor, nn
 
 from schedlab import plugins
 from schedlab.agents import fixed
-from schedlab.agents.card import GRAPH, kinds_in
-from schedlab.agents.card import VERSION as VERSION
-from schedlab.agents.card import Card as Card
-from schedlab.agents.card import Point as Point
 from schedlab.agents.checkpoint_file import Checkpoint as Checkpoint
 from schedlab.agents.checkpoint_file import DamagedError as DamagedError
 from schedlab.agents.checkpoint_file import load as load
@@ -21,10 +17,14 @@ from schedlab.agents.checkpoint_file import save as save
 from schedlab.agents.graphs import ENCODERS, find_encoder
 from schedlab.agents.graphs.head import Head
 from schedlab.agents.graphs.reader import GraphReader
+from schedlab.agents.metadata import GRAPH, kinds_in
+from schedlab.agents.metadata import VERSION as VERSION
+from schedlab.agents.metadata import Metadata as Metadata
+from schedlab.agents.metadata import Point as Point
 from schedlab.agents.network import Agent
 from schedlab.agents.own_code import code_for
 from schedlab.agents.policy import OwnCode
-from schedlab.agents.provenance import new_card as new_card
+from schedlab.agents.provenance import new_metadata as new_metadata
 from schedlab.agents.scorer import Scorer
 from schedlab.agents.standardised import Standardised
 from schedlab.envs.kinds import Kind
@@ -72,34 +72,34 @@ def _new_reader(features: int, encoder: str) -> GraphReader:
 
 def restore_agent(checkpoint: Checkpoint, world: World, own: OwnCode) -> Agent:
     """A checkpoint names the user's code that it was trained with, but can't make it run."""
-    card, hidden = checkpoint.card, checkpoint.card.config.get("hidden", 1)
+    metadata, hidden = checkpoint.metadata, checkpoint.metadata.config.get("hidden", 1)
     checkpoint.require_world(world.name)
-    if card.changed_inputs(world):
-        raise SchedlabError(f"{checkpoint.path} {_misfit(card, world)}.")
-    if card.architecture:
+    if metadata.changed_inputs(world):
+        raise SchedlabError(f"{checkpoint.path} {_misfit(metadata, world)}.")
+    if metadata.architecture:
         try:
-            agent: Agent = fixed.architecture(card.architecture).restored(world, hidden, card.facts)
+            agent: Agent = fixed.architecture(metadata.architecture).restored(world, hidden, metadata.facts)
         except SchedlabError:
             raise
         except ValueError as error:
             raise checkpoint.damaged(error) from None
     else:
-        agent = new_agent(world, hidden, *code_for(checkpoint.path, card, own))
+        agent = new_agent(world, hidden, *code_for(checkpoint.path, metadata, own))
     fill(agent, checkpoint)
     return agent
 
 
-def restore_from_card(checkpoint: Checkpoint, own: OwnCode) -> Agent:
+def restore_from_metadata(checkpoint: Checkpoint, own: OwnCode) -> Agent:
     """Like `restore_agent`, but without a world, and not for a paper's own architecture."""
-    card = checkpoint.card
-    network, encoder = code_for(checkpoint.path, card, own)
+    metadata = checkpoint.metadata
+    network, encoder = code_for(checkpoint.path, metadata, own)
     try:
-        kinds = kinds_in(card, checkpoint.weights)
+        kinds = kinds_in(metadata, checkpoint.weights)
     except ValueError as error:
         raise checkpoint.damaged(error) from None
-    reader = _new_reader(len(card.inputs[GRAPH]["node"]), encoder) if encoder else None
+    reader = _new_reader(len(metadata.inputs[GRAPH]["node"]), encoder) if encoder else None
     try:
-        agent = _new_agent(kinds, card.config.get("hidden", 1), network, reader)
+        agent = _new_agent(kinds, metadata.config.get("hidden", 1), network, reader)
     except KeyError as error:  # Torch refuses some names.
         raise checkpoint.damaged(error) from None
     fill(agent, checkpoint)
@@ -128,16 +128,16 @@ def fill(network: nn.Module, checkpoint: Checkpoint) -> None:
             raise checkpoint.damaged(f"{name} holds NaN or infinity")
 
 
-def _misfit(card: Card, world: World) -> str:
-    if card.architecture and fixed.ARCHITECTURES[card.architecture].world:
-        kind = fixed.architecture(card.architecture)
-        trained, here = len(card.inputs.get("state", {}).get("context", ())), len(kind.inputs(world))
+def _misfit(metadata: Metadata, world: World) -> str:
+    if metadata.architecture and fixed.ARCHITECTURES[metadata.architecture].world:
+        kind = fixed.architecture(metadata.architecture)
+        trained, here = len(metadata.inputs.get("state", {}).get("context", ())), len(kind.inputs(world))
         if trained != here:
             return (
-                f"was trained on {kind.size(trained)}, and {card.architecture} fits no other number. "
+                f"was trained on {kind.size(trained)}, and {metadata.architecture} fits no other number. "
                 f"Train it again for {kind.size(here)}"
             )
-    if (scenario := card.config.get("scenario")) != (asked := getattr(world.options, "scenario", None)):
+    if (scenario := metadata.config.get("scenario")) != (asked := getattr(world.options, "scenario", None)):
         return f"was trained in the scenario {scenario}, whose features aren't those of {asked}"
-    changed = textwrap.shorten(", ".join(card.changed_inputs(world)), 200, placeholder=" ...")
+    changed = textwrap.shorten(", ".join(metadata.changed_inputs(world)), 200, placeholder=" ...")
     return f"was trained on other features than the {world.name} world has. These differ: {changed}"

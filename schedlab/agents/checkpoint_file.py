@@ -16,8 +16,8 @@ from torch import Tensor
 
 from schedlab import plugins
 from schedlab.agents import fixed
-from schedlab.agents.card import VERSION, Card, check
 from schedlab.agents.graphs import ENCODERS
+from schedlab.agents.metadata import VERSION, Metadata, check
 from schedlab.errors import SchedlabError
 from schedlab.files import write_atomically
 
@@ -30,7 +30,7 @@ class DamagedError(SchedlabError):
 
 class Checkpoint(NamedTuple):
     path: Path
-    card: Card
+    metadata: Metadata
     weights: dict[str, Tensor]
     learner_state: dict[str, Tensor]
 
@@ -38,17 +38,20 @@ class Checkpoint(NamedTuple):
         return _damaged(self.path, reason)
 
     def require_world(self, name: str) -> None:
-        if self.card.world != name:
-            raise SchedlabError(f"{self.path} was trained in the {self.card.world} world, not in {name}.")
+        if self.metadata.world != name:
+            raise SchedlabError(f"{self.path} was trained in the {self.metadata.world} world, not in {name}.")
 
 
 def save(
-    path: Path, card: Card, weights: dict[str, Tensor], learner_state: Mapping[str, Tensor] | None = None
+    path: Path,
+    metadata: Metadata,
+    weights: dict[str, Tensor],
+    learner_state: Mapping[str, Tensor] | None = None,
 ) -> None:
     tensors = storable(weights | {f"learner.{name}": value for name, value in (learner_state or {}).items()})
-    text = msgspec.json.format(msgspec.json.encode(card)).decode()
-    metadata = {CARD: text, CHECKSUM: checksum(text, tensors)}
-    write_atomically(path, safetensors.torch.save(tensors, metadata))
+    text = msgspec.json.format(msgspec.json.encode(metadata)).decode()
+    header = {CARD: text, CHECKSUM: checksum(text, tensors)}
+    write_atomically(path, safetensors.torch.save(tensors, header))
     if _is_free_for_a_card(copy := path.with_suffix(".json")):
         write_atomically(copy, text.encode())
 
@@ -61,7 +64,7 @@ def storable(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 def _is_free_for_a_card(path: Path) -> bool:
     """Anything but an earlier copy may be a user's, and stays."""
     try:
-        msgspec.json.decode(path.read_bytes(), type=Card)
+        msgspec.json.decode(path.read_bytes(), type=Metadata)
     except (OSError, ValueError, RecursionError):
         return not path.is_symlink() and not path.exists()
     return True
@@ -71,20 +74,20 @@ def load(path: Path) -> Checkpoint:
     try:
         with safetensors.safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            card = _card_of(path, file.metadata() or {}, tensors)
+            metadata = _metadata_of(path, file.metadata() or {}, tensors)
     except SchedlabError:
         raise
     except (safetensors.SafetensorError, ValueError, RecursionError, OSError) as error:
         raise _damaged(path, error) from None
     state = {name: tensors.pop(name) for name in list(tensors) if name.startswith("learner.")}
     return Checkpoint(
-        path, card, tensors, {name.removeprefix("learner."): value for name, value in state.items()}
+        path, metadata, tensors, {name.removeprefix("learner."): value for name, value in state.items()}
     )
 
 
-def checksum(card: str, tensors: Mapping[str, Tensor]) -> str:
+def checksum(metadata: str, tensors: Mapping[str, Tensor]) -> str:
     """The same in every format, so that a damaged `format` is told from a newer one."""
-    digest = hashlib.sha256(card.encode())
+    digest = hashlib.sha256(metadata.encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"\n{name} {str(tensor.dtype).removeprefix('torch.')} {list(tensor.shape)}\n".encode())
         if tensor.numel():
@@ -92,26 +95,26 @@ def checksum(card: str, tensors: Mapping[str, Tensor]) -> str:
     return digest.hexdigest()
 
 
-def _card_of(path: Path, metadata: Mapping[str, str], tensors: Mapping[str, Tensor]) -> Card:
-    if CARD not in metadata:
+def _metadata_of(path: Path, header: Mapping[str, str], tensors: Mapping[str, Tensor]) -> Metadata:
+    if CARD not in header:
         raise ValueError("it has no card")
-    if CHECKSUM in metadata and metadata[CHECKSUM] != checksum(metadata[CARD], tensors):
+    if CHECKSUM in header and header[CHECKSUM] != checksum(header[CARD], tensors):
         raise ValueError("its checksum doesn't match")
-    head = msgspec.json.decode(metadata[CARD], type=_Head)
+    head = msgspec.json.decode(header[CARD], type=_Head)
     if head.format > VERSION:
         raise SchedlabError(
             f"{path} has checkpoint format {head.format}, newer than {VERSION}. Upgrade schedlab."
         )
     # The first release wrote a card alone. Any further key is a checksum's, damaged.
-    if CHECKSUM not in metadata and (head.format != 1 or len(metadata) > 1):
+    if CHECKSUM not in header and (head.format != 1 or len(header) > 1):
         raise ValueError("it has no checksum")
-    card = msgspec.json.decode(metadata[CARD], type=Card)
-    if card.architecture and card.architecture not in fixed.ARCHITECTURES:
-        raise _unheard_of(path, "architecture", card.architecture)
-    if card.encoder and not plugins.is_reference(card.encoder) and card.encoder not in ENCODERS:
-        raise _unheard_of(path, "encoder", card.encoder)
-    check(card)
-    return card
+    metadata = msgspec.json.decode(header[CARD], type=Metadata)
+    if metadata.architecture and metadata.architecture not in fixed.ARCHITECTURES:
+        raise _unheard_of(path, "architecture", metadata.architecture)
+    if metadata.encoder and not plugins.is_reference(metadata.encoder) and metadata.encoder not in ENCODERS:
+        raise _unheard_of(path, "encoder", metadata.encoder)
+    check(metadata)
+    return metadata
 
 
 def _damaged(path: Path, reason: object) -> DamagedError:

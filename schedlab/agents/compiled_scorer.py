@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedlab.agents.policy import CompiledPolicy
-from schedlab.envs.engine import lanes
+from schedlab.envs.arrays import rows
+from schedlab.envs.engine import simd
 from schedlab.envs.engine.inputs import candidate_writer, context_writer, squash
 from schedlab.envs.engine.jit import compile_cached, rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
-from schedlab.envs.world import rows
 
 # Candidates are described this many at a time, so that their inputs stay in the nearest cache.
 CHUNK = 32
@@ -64,21 +64,21 @@ def forward_pass(features: int, context_features: int, hidden: int) -> ForwardPa
 
     @rule
     def weigh_context(weights: Any, context: Any) -> Any:
-        shared = lanes.load(weights, bias, lanes.zeros(hidden))
+        shared = simd.load(weights, bias, simd.zeros(hidden))
         for index in range(context_features):
-            row = lanes.load(weights, (features + index) * hidden, shared)
-            shared = lanes.multiply_add(context[index], row, shared)
+            row = simd.load(weights, (features + index) * hidden, shared)
+            shared = simd.multiply_add(context[index], row, shared)
         return shared
 
     @rule
     def score_of(weights: Any, units: Any) -> Any:
-        output, active = lanes.load(weights, bias + hidden, units), lanes.where_active(units, units)
-        return lanes.total(lanes.multiply_add(active, output, lanes.zeros(hidden)))
+        output, active = simd.load(weights, bias + hidden, units), simd.where_active(units, units)
+        return simd.total(simd.multiply_add(active, output, simd.zeros(hidden)))
 
     @rule
     def score(weights: Any, shared: Any, row: Any) -> Any:
         for index in range(features):
-            shared = lanes.multiply_add(row[index], lanes.load(weights, index * hidden, shared), shared)
+            shared = simd.multiply_add(row[index], simd.load(weights, index * hidden, shared), shared)
         return score_of(weights, shared)
 
     return ForwardPass(weigh_context, score_of, score)

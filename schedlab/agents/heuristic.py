@@ -16,12 +16,12 @@ import numpy as np
 
 from schedlab import plugins
 from schedlab.agents.policy import Actor, CompiledPolicy, Policy
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import STOP, Kind
-from schedlab.envs.world import record
 from schedlab.errors import SchedlabError, unknown_name
 
 Score = Callable[..., float]

@@ -13,12 +13,13 @@ from schedlab.agents.heuristic import Heuristic, PythonHeuristic, heuristic
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode, Policy
 from schedlab.agents.predicting import Predicting
 from schedlab.agents.team import Team
+from schedlab.envs.predicting import predictors_of, with_predictor
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 
 if TYPE_CHECKING:
-    from schedlab.agents.checkpoint import Card
+    from schedlab.agents.checkpoint import Metadata
 
 BEST = "best.safetensors"
 
@@ -29,7 +30,7 @@ class Found(NamedTuple):
     name: str
     policy: Policy
     built_in: bool = False
-    card: "Card | None" = None
+    metadata: "Metadata | None" = None
     """What a learned policy was trained with."""
     players: tuple["Found", ...] = ()
     """Those of a team that was put together by name, or the one that was given a predictor."""
@@ -41,17 +42,17 @@ class Found(NamedTuple):
         """Itself if it is learned, or its players that are."""
         if self.players:
             return [run for player in self.players for run in player.runs]
-        return [self] if self.card else []
+        return [self] if self.metadata else []
 
     @property
-    def cards(self) -> list["Card"]:
-        return [run.card for run in self.runs if run.card]
+    def metadata_of_runs(self) -> list["Metadata"]:
+        return [run.metadata for run in self.runs if run.metadata]
 
 
 def find(world: World, wanted: PolicyLike, own: OwnCode = NO_OWN_CODE) -> list[Found]:
     """One policy, or one for each seed of a run. A learned one is named by its path."""
     by_role, known = players(world.key), playable(world)
-    if world.predictors and (pair := _with_predictor(wanted, known)):
+    if predictors_of(world) and (pair := _with_predictor(wanted, known)):
         return _predicting(world, *pair, own)
     if by_role and isinstance(wanted, str) and "+" in wanted and not Path(wanted).exists():
         parts = [part.strip() for part in wanted.split("+")]
@@ -79,10 +80,10 @@ def _with_predictor(wanted: PolicyLike, known: Mapping[str, Policy]) -> tuple[Pa
 
 
 def _predicting(world: World, wanted: PathLike | Policy, predictor: str, own: OwnCode) -> list[Found]:
-    if (name := predictor.lower()) not in world.predictors:
-        raise unknown_name("predictor", predictor, world.predictors)
+    if (name := predictor.lower()) not in predictors_of(world):
+        raise unknown_name("predictor", predictor, predictors_of(world))
     return [
-        Found(f"{one.name}+{name}", Predicting(one.policy, name), one.built_in, one.card, (one,), name)
+        Found(f"{one.name}+{name}", Predicting(one.policy, name), one.built_in, one.metadata, (one,), name)
         for one in _find(world, wanted, own, playable(world))
     ]
 
@@ -101,9 +102,9 @@ def _teams(world: World, parts: Sequence[PathLike | Policy], own: OwnCode) -> li
     for seed in range(max(map(len, seeds))):
         members = [each[seed % len(each)] for each in seeds]
         team = Team({role: member.policy for role, member in zip(roles, members, strict=True)})
-        card = next((member.card for member in members if member.card), None)
+        metadata = next((member.metadata for member in members if member.metadata), None)
         name, built_in = "+".join(each.name for each in members), all(each.built_in for each in members)
-        teams.append(Found(name, team, built_in, card, tuple(members)))
+        teams.append(Found(name, team, built_in, metadata, tuple(members)))
     return teams
 
 
@@ -176,10 +177,12 @@ def _learned(world: World, file: Path, own: OwnCode) -> Found:
 
     loaded = checkpoint.load(file)
     policy = as_policy(checkpoint.restore_agent(loaded, world, own))
-    if predictor := loaded.card.config.get("predictor"):
-        if predictor not in world.predictors:
+    if predictor := loaded.metadata.config.get("predictor"):
+        if predictor not in predictors_of(world):
             raise SchedlabError(f"{file} was trained with a predictor that this release lacks: {predictor}.")
         policy = Predicting(policy, predictor)
-    elif world.predictors and world.with_predictor(world.predictors[0]) is not world:
-        policy = Predicting(policy, world.predictors[0])
-    return Found(str(file.parent if file.name == BEST else file.with_suffix("")), policy, card=loaded.card)
+    elif predictors_of(world) and with_predictor(world, predictors_of(world)[0]) is not world:
+        policy = Predicting(policy, predictors_of(world)[0])
+    return Found(
+        str(file.parent if file.name == BEST else file.with_suffix("")), policy, metadata=loaded.metadata
+    )

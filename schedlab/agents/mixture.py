@@ -17,13 +17,14 @@ from schedlab.agents.fixed import FixedAgent
 from schedlab.agents.heuristic import Tunable
 from schedlab.agents.policy import CompiledPolicy, Policy, for_all_kinds
 from schedlab.agents.team import Team
+from schedlab.envs.arrays import record, rows
 from schedlab.envs.engine.generated import written_out
 from schedlab.envs.engine.inputs import candidate_writer, context_writer
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Feature, Kind
-from schedlab.envs.world import World, record, rows
+from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
 # It looks at every so many of the decisions that come first in its world, and each look has this weight.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from schedlab.agents.card import Card
+from schedlab.agents.metadata import Metadata
 from schedlab.agents.seen_jobs import HASH_BITS, Cut, SeenJobs, arrivals_and_sizes, seen_in
 from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.envs.world import World
@@ -28,24 +28,26 @@ class Met(NamedTuple):
     chosen: np.ndarray
 
 
-def jobs_seen_by(card: Card) -> list[SeenJobs] | None:
+def jobs_seen_by(metadata: Metadata) -> list[SeenJobs] | None:
     """Format 1 has no fingerprint, so its log is read again. None if that is gone or has changed."""
-    trace = card.config.get("trace")
-    if card.format > 1 or not isinstance(trace, str):
-        return card.seen
-    if card.world not in WORLDS:  # Only the user's code could read it.
+    trace = metadata.config.get("trace")
+    if metadata.format > 1 or not isinstance(trace, str):
+        return metadata.seen
+    if metadata.world not in WORLDS:  # Only the user's code could read it.
         return None
-    fields = world_options(card.world).__struct_fields__
+    fields = world_options(metadata.world).__struct_fields__
     with suppress(SchedlabError, OSError):
         if Path(trace).is_file() or Path(trace).is_dir():
-            then = make_world(card.world, {name: card.config[name] for name in fields if name in card.config})
-            if card.is_of(then) or then.is_read_anew:
+            then = make_world(
+                metadata.world, {name: metadata.config[name] for name in fields if name in metadata.config}
+            )
+            if metadata.is_of(then) or then.is_read_anew:
                 return seen_in(then)
     return None
 
 
 def met_by(world: World, seen: list[SeenJobs]) -> Met:
-    met = Met(np.zeros(world.parts.jobs, bool), np.zeros(world.parts.jobs, bool))
+    met = Met(np.zeros(world.splits.jobs, bool), np.zeros(world.splits.jobs, bool))
     if seen and (traits := world.job_traits) is not None:
         arrivals, sizes = arrivals_and_sizes(traits)
         for each in seen:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from schedlab import plugins
-from schedlab.agents.card import Card
+from schedlab.agents.metadata import Metadata
 from schedlab.agents.policy import OwnCode
 from schedlab.errors import SchedlabError
 
@@ -34,24 +34,24 @@ class Needed(NamedTuple):
         return self.digest or self.name
 
 
-def needs_of(card: Card) -> list[Needed]:
-    encoder = card.encoder if plugins.is_reference(card.encoder or "") else None
+def needs_of(metadata: Metadata) -> list[Needed]:
+    encoder = metadata.encoder if plugins.is_reference(metadata.encoder or "") else None
     return [
-        Needed(option, stored, card.code[option].digest if option in card.code else _if_there(stored))
-        for option, stored in {"network": card.config.get("network"), "encoder": encoder}.items()
+        Needed(option, stored, metadata.code[option].digest if option in metadata.code else _if_there(stored))
+        for option, stored in {"network": metadata.config.get("network"), "encoder": encoder}.items()
         if stored
     ]
 
 
-def code_for(run: object, card: Card, own: OwnCode) -> tuple[str | None, str | None]:
+def code_for(run: object, metadata: Metadata, own: OwnCode) -> tuple[str | None, str | None]:
     """Its network and its encoder."""
-    chosen = {needed.option: _match(run, needed, own) for needed in needs_of(card)}
-    return chosen.get("network"), chosen.get("encoder", card.encoder or None)
+    chosen = {needed.option: _match(run, needed, own) for needed in needs_of(metadata)}
+    return chosen.get("network"), chosen.get("encoder", metadata.encoder or None)
 
 
-def require_one_each(cards: Mapping[str, Card], own: OwnCode) -> None:
+def require_one_each(cards: Mapping[str, Metadata], own: OwnCode) -> None:
     """By name alone, one file can stand for a moved one, but not for two that may have differed."""
-    needs = [(run, needed) for run, card in cards.items() for needed in needs_of(card)]
+    needs = [(run, needed) for run, metadata in cards.items() for needed in needs_of(metadata)]
     for (run, needed), (other, its) in permutations(needs, 2):
         if needed.digest or needed.stored == its.stored:
             continue

@@ -58,6 +58,10 @@ class Policy(ABC):
     def is_oracle_in(self, world: World) -> bool:
         return self.oracle and world.hides_future
 
+    def can_play(self, world: World) -> bool:
+        """Whether the cluster has what it needs."""
+        return True
+
     def suits(self, world: World) -> bool:
         """A baseline that isn't meant for a workload joins its comparisons only when it is named."""
         return True

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from schedlab.agents.policy import Actor, Policy
 from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.predicting import with_predictor
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
@@ -24,7 +25,7 @@ class Predicting(Policy):
         return self.policy.needs_python
 
     def world_for(self, world: World) -> World:
-        return world.with_predictor(self.predictor)
+        return with_predictor(world, self.predictor)
 
     def actor(self, simulator: Simulator) -> Actor:
         self._require_its_predictor(simulator.world)

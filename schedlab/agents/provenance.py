@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from schedlab import plugins, settings
-from schedlab.agents.card import Card, Code, Use, inputs_of
 from schedlab.agents.catalogue import installed_policies, playable
 from schedlab.agents.checkpoint_file import Checkpoint, checksum, load
 from schedlab.agents.lookup import checkpoints
+from schedlab.agents.metadata import Code, Metadata, Use, inputs_of
 from schedlab.agents.overlap import jobs_seen_by
 from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.registry import WORLDS
@@ -23,12 +23,12 @@ from schedlab.errors import SchedlabError
 LOADED_ONCE = ("world", "agent", "reward")
 
 
-def new_card(
+def new_metadata(
     world: World, config: dict[str, Any], encoder: str | None = None, architecture: str | None = None
-) -> Card:
+) -> Metadata:
     teachers = list(_teachers(world, config.get("imitate", "none")))
-    inherited = [seen for teacher in teachers for seen in jobs_seen_by(teacher.card) or ()]
-    return Card(
+    inherited = [seen for teacher in teachers for seen in jobs_seen_by(teacher.metadata) or ()]
+    return Metadata(
         version=version("schedlab"),
         build=_build(),
         world=world.name,

@@ -36,13 +36,13 @@ class SeenJobs(msgspec.Struct, frozen=True):
 
 def seen_in(world: World) -> list[SeenJobs]:
     """The training and validation parts. A plain pool's episodes draw from all of its jobs."""
-    if (traits := world.job_traits) is None or not world.parts.can_split:
+    if (traits := world.job_traits) is None or not world.splits.can_split:
         return []
     arrivals, sizes = arrivals_and_sizes(traits)
-    if type(world.parts) is Pool:
+    if type(world.splits) is Pool:
         trained = chosen = len(traits)
     else:
-        trained, chosen = world.parts.span("train").stop, world.parts.span("validation").stop
+        trained, chosen = world.splits.span("train").stop, world.splits.span("validation").stop
     first = int(arrivals[:chosen].min())
     arrivals = arrivals - first
     count = min(chosen, int(np.clip(chosen // SPACING, FEWEST_SAMPLES, MOST_SAMPLES)))

@@ -58,7 +58,7 @@ class Team(Policy):
         return act
 
     def play(self, simulator: Simulator) -> None:
-        if simulator.on_card and not self.needs_python:
+        if simulator.on_gpu and not self.needs_python:
             # Taking turns would wait for the host at each change of role.
             players: Mapping[str, Any] = self.players
             ByKind({kind.name: players[kind.role] for kind in simulator.world.rules.kinds}).play(simulator)

@@ -6,7 +6,7 @@ from typing import Any
 import schedlab
 from schedlab.cli.compare import POLICY_HELP
 from schedlab.cli.parsing import add_command, add_config, add_options
-from schedlab.deploy.serve_options import ServeOptions
+from schedlab.deploy.kubernetes.options import ServeOptions
 
 
 def add_to(commands: Any) -> None:

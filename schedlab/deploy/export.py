@@ -36,13 +36,15 @@ OTHER_WEIGHTS = {
 def export(run: PathLike, *, config: PathLike | None = None, **options: Any) -> Path:
     """Write ONNX or a KubeSchedulerConfiguration, and return where. Options are the command's flags."""
     chosen, loaded = settings.only(ExportOptions, config, options), sole_checkpoint(run)
-    usual = ("scheduler", ".yaml") if loaded.card.architecture == "stock-settings" else ("policy", ".onnx")
+    usual = (
+        ("scheduler", ".yaml") if loaded.metadata.architecture == "stock-settings" else ("policy", ".onnx")
+    )
     out = Path(chosen.out or default_out(*usual))
     suffix = out.suffix.lower()
     if suffix not in (".onnx", ".yaml", ".yml"):
         raise SchedlabError(f"the name {out.name} doesn't tell what to write. End it in {usual[1]}.")
-    if suffix != ".onnx" and loaded.card.world != "pods":
-        raise SchedlabError(f"a {loaded.card.world} policy has no YAML form. End the name in .onnx.")
+    if suffix != ".onnx" and loaded.metadata.world != "pods":
+        raise SchedlabError(f"a {loaded.metadata.world} policy has no YAML form. End the name in .onnx.")
     require_unused(out)
     if suffix == ".onnx":
         content = as_onnx(portable(loaded, OwnCode(chosen.network, chosen.encoder)))

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from schedlab.agents.card import as_record
+from schedlab.agents.metadata import as_record
 from schedlab.deploy.named_features import Columns
+from schedlab.envs.arrays import RUNNING, TURN
 from schedlab.envs.engine.graphs import Graph, blank_graph, graph_body
 from schedlab.envs.engine.jit import Kernel, cpu_kernel, rule, view_rule
 from schedlab.envs.kinds import NO_NODE, Feature, GraphKind
-from schedlab.envs.world import RUNNING, TURN, Rules
+from schedlab.envs.rules import Rules
 from schedlab.errors import SchedlabError
 
 KEYS = ("nodes", "edges", "node_part", "candidate_node")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from schedlab.deploy.decision import Features
 from schedlab.envs.kinds import Feature
+from schedlab.envs.observing.decision import Features
 from schedlab.errors import SchedlabError
 
 LARGEST = float(np.finfo(np.float32).max)

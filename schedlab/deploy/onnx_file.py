@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
-from schedlab.agents.card import GRAPH
+from schedlab.agents.metadata import GRAPH
 from schedlab.deploy.onnx_network import OneDecision, OneState
 from schedlab.deploy.portable import PortablePolicy, RlskPolicy, ScoringPolicy
 from schedlab.errors import SchedlabError
@@ -61,8 +61,8 @@ def as_onnx(policy: PortablePolicy) -> bytes:
 
 
 def declaration(policy: PortablePolicy) -> dict[str, Any]:
-    listed = dict(policy.card.inputs)
-    nodes = listed.pop(GRAPH)["node"] if policy.card.encoder else None
+    listed = dict(policy.metadata.inputs)
+    nodes = listed.pop(GRAPH)["node"] if policy.metadata.encoder else None
     kinds = policy.agent.kinds if isinstance(policy, ScoringPolicy) else ()
     graphed = {kind.name for kind in kinds if kind.has_graph and nodes}
     return {
@@ -73,7 +73,7 @@ def declaration(policy: PortablePolicy) -> dict[str, Any]:
             for name, parts in listed.items()
         ],
         "node": nodes or [],
-        "facts": policy.card.facts,
+        "facts": policy.metadata.facts,
     }
 
 

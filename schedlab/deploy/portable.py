@@ -12,21 +12,22 @@ import torch
 from torch import nn
 
 from schedlab.agents import checkpoint
-from schedlab.agents.card import GRAPH
 from schedlab.agents.checkpoint import Checkpoint
-from schedlab.agents.federation.rlsk import JOB, RESOURCES, ClusterScores
+from schedlab.agents.federation.rlsk import ClusterScores
 from schedlab.agents.graphs.reader import Memory
 from schedlab.agents.lookup import checkpoints
+from schedlab.agents.metadata import GRAPH
 from schedlab.agents.network import Decisions, torch_threads
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.scorer import compiled_kinds
 from schedlab.deploy import given_graph
-from schedlab.deploy.decision import Decision, Features
 from schedlab.deploy.named_features import Columns
 from schedlab.deploy.observers import new_observer
 from schedlab.envs.engine.inputs import squash
 from schedlab.envs.engine.jit import compile_cached
 from schedlab.envs.engine.simulator import Observation
+from schedlab.envs.federation.flat_state import JOB, RESOURCES
+from schedlab.envs.observing.decision import Decision, Features
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 from schedlab.plugins import blaming_any_file, world_name
@@ -54,25 +55,29 @@ def sole_checkpoint(path: PathLike) -> Checkpoint:
 
 
 def portable(loaded: Checkpoint, own: OwnCode) -> "PortablePolicy":
-    if loaded.card.architecture == "stock-settings":
+    if loaded.metadata.architecture == "stock-settings":
         raise SchedlabError(
             f"{loaded.path} holds settings of Kubernetes' own scheduler, and no network. "
             "`schedlab export` writes them to a file. End it in .yaml."
         )
-    if loaded.card.architecture == "mixture":
+    if loaded.metadata.architecture == "mixture":
         raise SchedlabError(
             f"{loaded.path} chooses among schedlab's baselines, so it plays only in its worlds."
         )
     # Making a network draws random weights, and the host's stream is not ours to advance.
     with torch.random.fork_rng(devices=[]):
-        return RlskPolicy(loaded, own) if loaded.card.architecture else ScoringPolicy(loaded, own)
+        return RlskPolicy(loaded, own) if loaded.metadata.architecture else ScoringPolicy(loaded, own)
 
 
 class PortablePolicy(ABC):
     """It scores candidates that are described by named features in natural units."""
 
     def __init__(self, loaded: Checkpoint, own: OwnCode) -> None:
-        self.card, self.world, self.features = loaded.card, loaded.card.world, loaded.card.features
+        self.metadata, self.world, self.features = (
+            loaded.metadata,
+            loaded.metadata.world,
+            loaded.metadata.features,
+        )
         self._source = loaded._replace(learner_state={}), own
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -112,7 +117,7 @@ class PortablePolicy(ABC):
 
     def observer(self, *first: Any, **cluster: Any) -> Any:
         """A helper that builds this world's decisions from plain records, and keeps their history."""
-        return new_observer(self.card, *first, **cluster)
+        return new_observer(self.metadata, *first, **cluster)
 
     @abstractmethod
     def _scores(self, decision: Decision) -> np.ndarray: ...
@@ -123,7 +128,7 @@ class ScoringPolicy(PortablePolicy):
 
     def __init__(self, loaded: Checkpoint, own: OwnCode) -> None:
         super().__init__(loaded, own)
-        self.agent = checkpoint.restore_from_card(loaded, own).eval().requires_grad_(False)
+        self.agent = checkpoint.restore_from_metadata(loaded, own).eval().requires_grad_(False)
         self._compiled, self._memory = compiled_kinds(self.agent), Memory()
         self._kinds = [kind.name for kind in self.agent.kinds]
         self._candidates = [Columns(kind.candidate_inputs, "candidate {}", True) for kind in self.agent.kinds]
@@ -164,7 +169,7 @@ class RlskPolicy(PortablePolicy):
         clusters, rest = divmod(len(state) - len(JOB), len(RESOURCES) + 1)
         if clusters < 1 or rest:
             raise loaded.damaged("its card doesn't list RLSK's inputs")
-        self.network = ClusterScores(clusters, loaded.card.config.get("hidden", 1)).requires_grad_(False)
+        self.network = ClusterScores(clusters, loaded.metadata.config.get("hidden", 1)).requires_grad_(False)
         checkpoint.fill(nn.ModuleDict({"network": self.network}), loaded)
         self._state = Columns(state, "the context")
 

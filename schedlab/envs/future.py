@@ -37,7 +37,7 @@ class Fork(ABC):
 
     def episode(self, world: World) -> np.ndarray:
         """It lies in the test part, as the training part is history that anyone may learn from."""
-        span = world.parts.span("test")
+        span = world.splits.span("test")
         length = min(self.length, max(1, 2 * len(span) // 3))
         return make_episodes([span.start + (len(span) - length) // 2], length)
 
@@ -123,7 +123,7 @@ class TableFork(Fork):
 
 
 def episode_length(world: World) -> int:
-    return max(int(np.clip(world.parts.window, LEAST_JOBS, MOST_JOBS)), world.shortest_lesson)
+    return max(int(np.clip(world.splits.window, LEAST_JOBS, MOST_JOBS)), world.min_training_jobs)
 
 
 def excerpt(world: World, jobs: pd.DataFrame) -> pd.DataFrame:

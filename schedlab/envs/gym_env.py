@@ -6,8 +6,9 @@ import gymnasium
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import CUT_OFF, FINISHED
 from schedlab.envs.padding import Padded, make_endless, one_of, refuse_reset_options
-from schedlab.envs.world import CUT_OFF, FINISHED, World
+from schedlab.envs.world import World
 
 
 class SchedulingEnv(gymnasium.Env[Padded, np.int64]):

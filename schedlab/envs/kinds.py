@@ -45,8 +45,8 @@ class Kind:
     context: Any
     describe: Callable[[Any, int], Any]
     survey: Callable[[Any], Any]
-    foresee: Callable[[Any, int], Any] | None = None
     follow_up: bool = False
+    foresee: Callable[[Any, int], Any] | None = None
     contest: bool = False
     role: str = ""
     has_graph: bool = True

@@ -12,7 +12,7 @@ from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.kinds import NO_NODE
 from schedlab.envs.padded_graph import PLACES, GraphPadding
-from schedlab.envs.registry import make_world
+from schedlab.envs.registry import make_world, options_in
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.settings import Compute, about
@@ -41,13 +41,15 @@ def make_endless(
     if isinstance(world, Endless):
         return world, Padding(world.simulator, settings.build(EnvOptions, values))
     if not isinstance(world, World):
+        if rule_set := values.pop("rule_set", None):
+            values = dict(options_in(rule_set, values))
         world = make_world(world, values, EnvOptions)
     else:
         settings.reject_unknown(values, EnvOptions)
     options = settings.build(EnvOptions, values)
-    length = world.parts.window_length(options.split)
+    length = world.splits.window_length(options.split)
     simulator = Simulator(world, envs, length, threads=options.threads, shows_graph=options.node_slots > 0)
-    return Endless(simulator, partial(world.parts.sample, split=options.split)), Padding(simulator, options)
+    return Endless(simulator, partial(world.splits.sample, split=options.split)), Padding(simulator, options)
 
 
 def refuse_reset_options(options: Iterable[str] | None) -> None:

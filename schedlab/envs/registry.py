@@ -1,9 +1,10 @@
-"""The worlds by name. Entries are import strings, so that listing them loads nothing."""
+"""The worlds and their rule sets by name. Entries are import strings, so that listing them loads nothing."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from inspect import isclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import gymnasium
 
@@ -11,62 +12,72 @@ from schedlab import plugins, settings
 from schedlab.errors import SchedlabError, unknown_name
 
 if TYPE_CHECKING:
-    from schedlab.envs.own import definition
     from schedlab.envs.world import World
 
 
-class WorldSpec(NamedTuple):
+class RuleSet(NamedTuple):
+    """One simulator. It lies in `envs/WORLD/`, or in a folder below if its world has several."""
+
     env_id: str
     summary: str
-    options: str
-    world: str
+    world_class: str
+    scenarios: tuple[str, ...] = ()
+    """Those that lead to it. Any other leads to its world's first rule set."""
 
 
+RULE_SETS = {
+    "batch": RuleSet(
+        "schedlab/Batch-v0",
+        "rigid HPC jobs with user estimates on P processors, with backfilling",
+        "BatchWorld",
+    ),
+    "dag": RuleSet(
+        "schedlab/Dag-v0", "Spark-style jobs, each a graph of stages, on identical executors", "DagWorld"
+    ),
+    "gpu.exclusive": RuleSet(
+        "schedlab/Gpu-v0", "deep-learning jobs, rigid or elastic, on GPUs of several types", "ExclusiveWorld"
+    ),
+    "gpu.shared": RuleSet(
+        "schedlab/SharedGpu-v0", "deep-learning jobs that share GPUs", "SharedWorld", ("shared",)
+    ),
+    "edge": RuleSet(
+        "schedlab/Edge-v0",
+        "requests with deadlines on edge nodes and a cloud, and the replicas that serve them",
+        "EdgeWorld",
+    ),
+    "federation": RuleSet(
+        "schedlab/Federation-v0",
+        "batch jobs with several resources, each sent to one of several unequal clusters",
+        "FederationWorld",
+    ),
+    "pods.fill": RuleSet(
+        "schedlab/Pods-v0", "Kubernetes pods placed on CPU and GPU nodes, with shared GPUs", "FillWorld"
+    ),
+    "pods.timed": RuleSet(
+        "schedlab/TimedPods-v0", "pods that come and go, and preempt", "TimedWorld", ("timed",)
+    ),
+    "pods.composed": RuleSet(
+        "schedlab/ComposedPods-v0",
+        "pods on a cluster with mechanisms such as autoscaling, failures and quotas",
+        "ComposedWorld",
+        ("fog", "cloud", "colocation", "hardware", "tenants", "own"),
+    ),
+}
+# Each world's rule sets.
 WORLDS = {
-    "batch": WorldSpec(
-        env_id="schedlab/Batch-v0",
-        summary="rigid HPC jobs with user estimates on P processors, with backfilling",
-        options="schedlab.envs.batch.options:BatchOptions",
-        world="schedlab.envs.batch.world:BatchWorld",
-    ),
-    "dag": WorldSpec(
-        env_id="schedlab/Dag-v0",
-        summary="Spark-style jobs, each a graph of stages, on identical executors",
-        options="schedlab.envs.dag.options:DagOptions",
-        world="schedlab.envs.dag.world:DagWorld",
-    ),
-    "gpu": WorldSpec(
-        env_id="schedlab/Gpu-v0",
-        summary="deep-learning jobs, rigid or elastic, on GPUs of several types",
-        options="schedlab.envs.gpu.options:GpuOptions",
-        world="schedlab.envs.gpu.world:GpuWorld",
-    ),
-    "edge": WorldSpec(
-        env_id="schedlab/Edge-v0",
-        summary="requests with deadlines on edge nodes and a cloud, and the replicas that serve them",
-        options="schedlab.envs.edge.options:EdgeOptions",
-        world="schedlab.envs.edge.world:EdgeWorld",
-    ),
-    "federation": WorldSpec(
-        env_id="schedlab/Federation-v0",
-        summary="batch jobs with several resources, each sent to one of several unequal clusters",
-        options="schedlab.envs.federation.options:FederationOptions",
-        world="schedlab.envs.federation.world:FederationWorld",
-    ),
-    "pods": WorldSpec(
-        env_id="schedlab/Pods-v0",
-        summary="Kubernetes pods placed on CPU and GPU nodes, with shared cards",
-        options="schedlab.envs.pods.options:PodsOptions",
-        world="schedlab.envs.pods.world:PodsWorld",
-    ),
+    world: [name for name in RULE_SETS if name.partition(".")[0] == world]
+    for world in (name.partition(".")[0] for name in RULE_SETS)
 }
 # Takes any world, as `world=`.
 OWN_ENV_ID = "schedlab/Own-v0"
 
 
 def register_with_gymnasium() -> None:
-    given: dict[str, dict[str, Any]] = {spec.env_id: {"world": name} for name, spec in WORLDS.items()}
-    for env_id, keywords in (given | {OWN_ENV_ID: {"world": None}}).items():
+    given: dict[str, dict[str, str | None]] = {OWN_ENV_ID: {"world": None}}
+    for world, (first, *others) in WORLDS.items():
+        given[RULE_SETS[first].env_id] = {"world": world}
+        given |= {RULE_SETS[name].env_id: {"world": world, "rule_set": name} for name in others}
+    for env_id, keywords in given.items():
         gymnasium.register(
             env_id,
             entry_point="schedlab.envs.gym_env:SchedulingEnv",
@@ -75,45 +86,70 @@ def register_with_gymnasium() -> None:
         )
 
 
-def own_world(key: str) -> "type[definition.World]":
-    """The class that a `FILE.py:NAME`, or the name of an installed package's world, means."""
+def rule_set_of(world: str, scenario: object) -> str:
+    return next((name for name in WORLDS[world] if scenario in RULE_SETS[name].scenarios), WORLDS[world][0])
+
+
+def options_in(rule_set: str, values: Mapping[str, object]) -> Mapping[str, object]:
+    """`values`, with the first of the rule set's scenarios that they allow, unless they name one."""
+    options, scenarios = world_options(rule_set.partition(".")[0]), RULE_SETS[rule_set].scenarios
+    if getattr(settings.build(options, values), "scenario", None) in scenarios:
+        return values
+    if "scenario" in values:
+        raise unknown_name(f"scenario of {RULE_SETS[rule_set].env_id}:", str(values["scenario"]), scenarios)
+    return {**values, "scenario": scenarios[0]}
+
+
+def world_class(key: str, scenario: object = None) -> "type[World]":
+    """A world's `key` is a built-in or an installed world's name, or a `FILE.py:NAME`."""
     if not isinstance(key, str):
         raise SchedlabError(f"name a world by text, as in world='FILE.py:NAME', not by {key!r}.")
-    if plugins.is_reference(key):
+    if key in WORLDS:
+        name = rule_set_of(key, scenario)
+        found = resolve_name(f"schedlab.envs.{name}.world:{RULE_SETS[name].world_class}")
+    elif plugins.is_reference(key):
         found = plugins.load(key)
     elif key.lower() in (installed := plugins.installed("worlds")):
         found = plugins.load_installed(installed[key.lower()])
     else:
         raise unknown_name("world", key, [*WORLDS, *installed, "FILE.py:NAME"])
-    from schedlab.envs.own import definition, inspection  # They import Numba, which help shouldn't wait for.
+    # These import Numba, which help shouldn't wait for.
+    from schedlab.envs.checks.inspection import check_class
+    from schedlab.envs.world import World
 
-    if not (isclass(found) and issubclass(found, definition.World)):
+    if not (isclass(found) and issubclass(found, World)):
         raise SchedlabError(f"{key} must be a subclass of schedlab.worlds.World.")
-    if (name := plugins.world_name(key)) in WORLDS:
+    if key not in WORLDS and (name := plugins.world_name(key)) in WORLDS:
         raise SchedlabError(f"{key} has the name of the built-in {name} world. Rename it.")
-    with plugins.blaming_class(found, key):
-        inspection.check_class(found)
+    if found.is_guarded:
+        with plugins.blaming_class(found, key):
+            check_class(found)
     return found
 
 
 def world_options(key: str) -> type[settings.Settings]:
-    """A world's `key` is a built-in world's name, or what `own_world` takes."""
-    options: type[settings.Settings]
-    options = resolve_name(WORLDS[key].options) if key in WORLDS else own_world(key).Options
+    """The class's `Options`. A built-in world's are found without importing it, so that help is quick."""
+    if key not in WORLDS:
+        return world_class(key).Options
+    options: type[settings.Settings] = resolve_name(f"schedlab.envs.{key}.options:{key.title()}Options")
     return options
 
 
-def make_world(key: str, values: Mapping[str, Any], *others: type[settings.Settings]) -> "World":
+def make_world(key: str, values: Mapping[str, object], *others: type[settings.Settings]) -> "World":
     """Each of `values` must be an option of the world, or a field of one of `others`."""
+    from schedlab.envs.checks.rehearsal import try_out
+
     options = world_options(key)
     settings.reject_unknown(values, options, *others)
-    if key in WORLDS:
-        world: World = resolve_name(WORLDS[key].world).with_options(settings.build(options, values))
-        return world
-    from schedlab.envs.own.world import OwnWorld
-
     taken = {"world", "policy", "policies", "config", "help", "json", "run"}
     taken.update(*(kind.__struct_fields__ for kind in others))
     for name in taken.intersection(options.__struct_fields__):
         raise SchedlabError(f"{key} has the option {settings.flag(name)}, as the command does. Rename it.")
-    return OwnWorld(key, own_world(key), settings.build(options, values))
+    chosen = settings.build(options, values)
+    made = world_class(key, getattr(chosen, "scenario", None))
+    with plugins.blaming_class(made, key) if made.is_guarded else nullcontext():
+        world = made(chosen)
+    world.key, world.name = key, plugins.world_name(key)
+    if world.is_guarded:
+        try_out(world)
+    return world

@@ -13,8 +13,8 @@ from schedlab.envs.future import Fork, Progress, TableFork, episode_length, exce
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.files import as_csv
-from schedlab.traces.lengthening import DAY_S, Growing, lengthener
-from schedlab.traces.plain_csv import VERSION
+from schedlab.traces.batch.lengthening import DAY_S, Growing, lengthener
+from schedlab.traces.batch.plain_csv import VERSION
 
 # One job in this many loses its estimate, so that guesses are tested on any log.
 UNESTIMATED_EVERY = 4

@@ -7,9 +7,10 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from schedlab.envs.arrays import CUT_OFF, FINISHED
 from schedlab.envs.engine.endless import Endless
 from schedlab.envs.padding import Padded, make_endless, one_of, refuse_reset_options
-from schedlab.envs.world import CUT_OFF, FINISHED, World
+from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
 

@@ -1,84 +1,26 @@
-"""What a world must provide. docs/architecture.md explains the contract."""
+"""What every world subclasses, built in or a user's own. docs/own-world.md explains it."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import Record
+from schedlab.envs.defaults.layout import Layout
 from schedlab.envs.kinds import GraphKind, Kind
-from schedlab.settings import Settings
-from schedlab.traces.splits import Parts
+from schedlab.envs.rules import Reset, Reward, Rules, compiled, guarded, scoring, view_of
+from schedlab.settings import Settings, about
+from schedlab.traces.splits import Splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-RUNNING, FINISHED, CUT_OFF, HELD = 0, 1, 2, 3
-CACHE_LINE = 64
-
-
-def record(**fields: str) -> np.dtype[Any]:
-    """A record type whose fields are attributes, in compiled code and in plain Python.
-
-    Unless it is marked as aligned, a card reads it a byte at a time.
-    """
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
-
-
-def rows(envs: int, capacity: int, dtype: np.dtype[Any]) -> np.ndarray:
-    """A row of at least `capacity` items for each environment.
-
-    Rows begin on a cache line, an odd number apart. At a power of two, all would compete for the same sets.
-    """
-    per_line = math.lcm(dtype.itemsize, CACHE_LINE) // dtype.itemsize
-    items = (math.ceil(capacity / per_line) | 1) * per_line
-    memory = np.zeros(envs * items * dtype.itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray((envs, items), dtype, memory, offset=-memory.ctypes.data % CACHE_LINE)
-
-
-# Every state has a field `turn` of this type, and a field `legal` with the ids of `turn.choices` candidates.
-TURN = record(
-    # Set by the world.
-    choices="i8",
-    kind="i8",
-    actor="i8",
-    status="i8",
-    nodes="i8",
-    edges="i8",
-    parts="i8",
-    # Set by the engine.
-    seed="i8",
-    resets="i8",
-    steps="i8",
-    step_limit="i8",
-    total_reward="f8",
-    score="f8",
-    elapsed="f8",
-)
-
-
-class Rules(NamedTuple):
-    """A world's dynamics: functions under `@rule` that neither allocate nor touch Python objects."""
-
-    view: Callable[[Any, int], Any]
-    """(batch, env): one environment's state."""
-    reset: Callable[[Any, Any], None]
-    """(state, episode): begin, and run up to the first decision, with the score still 0."""
-    act: Callable[[Any, int], None]
-    """(state, candidate): take a legal candidate, and run up to the next decision or the end."""
-    totals: Callable[[Any], Any]
-    """(state): a tuple of running totals, with `score` (the objective, higher being better) and `elapsed`."""
-    kinds: tuple[Kind, ...]
-    graph: GraphKind | None = None
-    shaped_reward: Callable[[Any, Any], float] | None = None
-    """(totals before, after): adds up to the score less a constant, but credits decisions sooner."""
-
-    @property
-    def roles(self) -> list[str]:
-        """The parts that different policies may play. The first decides most often."""
-        return list(dict.fromkeys(kind.role for kind in self.kinds))
+# A world's own named tuple of arrays.
+OwnState = Any
 
 
 class Objective(NamedTuple):
@@ -97,103 +39,192 @@ class Tail(NamedTuple):
     verb: str
 
 
-class World(ABC):
-    """A workload, a cluster and the rules for scheduling one on the other."""
+class WorldOptions(Settings):
+    """Each field becomes a flag, and is found in `self.options`."""
 
-    name: ClassVar[str]
-    rules: Rules
+    window: Annotated[int, about("jobs in an episode", ge=2)] = 200
+
+
+class World(ABC):
+    """A workload, a cluster and the rules for scheduling one on the other.
+
+    Its static methods are rules, which are compiled, and the others are plain Python. Much follows from
+    `jobs()` and `state()`. A world that lays out its own arrays gives `state_type`, and overrides that.
+    """
+
+    Options: ClassVar[type[Settings]] = WorldOptions
+    kinds: Sequence[Kind] = ()
+    graph_kind: GraphKind | None = None
+    minimise: ClassVar[str | None] = None
+    """The measure that is the objective, unless `maximise` names it."""
+    maximise: ClassVar[str | None] = None
+    shaped_reward: Reward | None = None
+    """A rule whose rewards add up to the score less a constant, but which credits decisions sooner."""
+
+    baselines: ClassVar[Mapping[str, object] | str] = {}
+    """Scoring functions or policies by name, or the `module:NAME` of such a dict."""
+    standard_baseline: ClassVar[str | None] = None
+    """What sites run today, unless that is the first."""
+    players: ClassVar[Mapping[str, Mapping[str, object]] | str] = {}
+    """The same for each role, in a world with several. By default, every line-up is a baseline."""
+    preset: ClassVar[Mapping[str, object]] = {}
+    """The default `agent`, and each learner's settings where they differ from its own defaults."""
+    min_training_jobs = 2
+    """A training episode has at least this many, where a window has."""
+
+    max_candidates = 256
+    """There is also room for as many as an episode has jobs, and for Stop."""
+    hidden_columns: ClassVar[Sequence[str]] = ()
+    """Amounts that nobody knows until a job ends, such as its run time. More must never end it sooner."""
+    notice_s = 0.0
+    """How long before its `submit` a job is known."""
+    state_type: ClassVar[type | None] = None
+    """The named tuple that its own `allocate` gives."""
+    leak_test: ClassVar[str] = "schedlab.envs.defaults.future:forks"
+    """The `module:NAME` of what gives its workload other futures."""
+    observer: ClassVar[str | None] = None
+    """The `module:NAME` of what builds its features from another simulator's records."""
+    is_guarded: ClassVar[bool] = True
+    """Whether its rules are rehearsed in plain Python, and compiled with checks. That costs speed."""
+
     tail: Tail | None = Tail("start", "wait", "waited")
     """None where no time passes."""
-
-    options: Settings
-    objective: Objective
-    parts: Parts
-    load: float | None
-    description: str
-    workload_id: str
-    """Tells a checkpoint whether this is what it was trained on. It must not change between releases."""
-    workload_details = ""
-    """A digest of whatever else policies read of the workload. Checkpoints hold it from format 2 on."""
-    is_read_anew = False
-    """Whether the trace gave other jobs when format 1 was written, so that its `workload_id` can't match."""
+    offered_load: float | None = None
     caveats: Sequence[str] = ()
     """Sentences that go with any result on this workload."""
+    workload_details = ""
+    """A digest of what policies read beyond `workload_id`. Checkpoints hold it from format 2 on."""
+    is_read_anew = False
+    """Whether the trace gave other jobs when format 1 was written, so that its `workload_id` can't match."""
     hides_future = True
     """If not, what oracles foresee is known to all, and they count as baselines."""
     reveals_future = False
     """Whether every policy is told what nobody could know, which makes each an oracle."""
 
-    predictors: ClassVar[Sequence[str]] = ()
-    """What may follow a policy's name and a `+`, for `with_predictor`. The first is the default."""
+    name: str
+    """What runs and checkpoints call it."""
 
-    has_independent_audit = True
-    """Whether the report may say that the audit shares no code with the rules."""
+    def __init__(self, options: Any = None) -> None:
+        self.options: Any = self.Options() if options is None else options
 
-    shortest_lesson = 2
-    """A training episode has at least this many jobs, where a window has."""
+    def jobs(self) -> pd.DataFrame:
+        """The whole workload, the same on every call: a row a job, with `submit` in seconds."""
+        raise NotImplementedError
 
-    @classmethod
-    def with_options(cls, options: Any) -> "World":
-        """A world whose scenarios have rules of their own picks a subclass here."""
-        return cls(options)  # type: ignore[call-arg]
-
-    @property
-    def key(self) -> str:
-        """What finds it again in the registry: its name, or a user's `FILE.py:NAME`."""
-        return self.name
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        """What features depend on beside the state, as JSON. A checkpoint keeps it for use elsewhere."""
+    def state(self) -> Mapping[str, object]:
+        """What every episode begins with, by name: arrays, and dicts of numbers."""
         return {}
 
-    @property
-    def job_traits(self) -> np.ndarray | None:
-        """What tells a trace's jobs again in another export of it. None if they are generated or drawn.
+    @staticmethod
+    @abstractmethod
+    def reset(state: OwnState, /) -> None:
+        """Run up to the first decision, and offer its candidates."""
 
-        A row for each job that `parts` counts: its arrival as logged, in seconds, and then its sizes.
-        """
-        return None
+    @staticmethod
+    @abstractmethod
+    def act(state: OwnState, candidate: int, /) -> None:
+        """Take a candidate, run up to the next decision, and offer its candidates: none at the end."""
 
-    def for_training(self) -> "World":
-        """Where learners play: this world, or a cheaper model of its training part."""
-        return self
-
-    def with_predictor(self, name: str) -> "World":
-        """The same jobs and cluster under one of `predictors`: this very world, if it has that one."""
-        return self
+    @staticmethod
+    @abstractmethod
+    def totals(state: OwnState, /) -> tuple[float, ...]:
+        """The objective so far, and the simulated seconds. Rewards see a named tuple's further fields."""
 
     @abstractmethod
-    def allocate(self, envs: int, length: int) -> Any:
+    def measure(self, schedule: pd.DataFrame) -> Mapping[str, float]:
+        """The objective and the other measures of a finished episode.
+
+        One named `max_*` is pooled by its maximum, and `lower_bound_s` bounds the objective.
+        """
+
+    def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
+        """What is impossible in a finished episode, judged without the rules. It needn't take `episode`."""
+        return []
+
+    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure | None":
+        """The report's picture of one episode under each of a few policies, or None for the usual one."""
+        return None
+
+    @cached_property
+    def job_layout(self) -> Layout:
+        return Layout(self.jobs(), self.state(), self.max_candidates)
+
+    def allocate(self, envs: int, length: int) -> OwnState:
         """The batch of states, with room for episodes of `length` jobs."""
+        return self.job_layout.allocate(envs, length)
+
+    def schedule(self, state: OwnState) -> pd.DataFrame:
+        """What an episode did: a row a job, with at least `job_id, submit, start, end`."""
+        return self.job_layout.schedule(state)
+
+    def timeline(self, state: OwnState) -> pd.DataFrame:
+        """What `audit` and `draw` read: the schedule, or finer rows where a job runs in pieces."""
+        return self.schedule(state)
 
     def step_limit(self, length: int) -> int:
         """An episode that takes more steps is cut off, and reported as unfinished."""
         return 1000 * length
 
-    @abstractmethod
-    def schedule(self, state: Any) -> pd.DataFrame:
-        """What an episode did: a row a job, with at least `job_id, submit, start, end`."""
+    @cached_property
+    def splits(self) -> Splits:
+        trace = getattr(self.options, "trace", None)
+        source = Path(trace).name if isinstance(trace, str) else f"the {self.name} world's workload"
+        return Splits(len(self.job_layout.jobs), self.options.window, source)
 
-    def timeline(self, state: Any) -> pd.DataFrame:
-        """What `audit` and `draw` read: the schedule, or finer rows where a job runs in pieces."""
-        return self.schedule(state)
+    @cached_property
+    def description(self) -> str:
+        return f"{self.splits.source}, {self.splits.jobs:,} jobs"
 
-    def tally(self, batch: Any) -> dict[str, int]:
+    @cached_property
+    def workload_id(self) -> str:
+        """Tells a checkpoint whether this is what it was trained on. It must not change between releases."""
+        return self.job_layout.digest
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        """What tells a trace's jobs again in another export of it. None if they are generated or drawn.
+
+        A row for each job that `splits` counts: its arrival as logged, in seconds, and then its sizes.
+        """
+        return None if self.state_type else self.job_layout.traits
+
+    @cached_property
+    def objective(self) -> Objective:
+        measure = str(self.minimise or self.maximise)
+        return Objective(measure, measure.removesuffix("_s").replace("_", " "), 1 if self.maximise else -1)
+
+    @cached_property
+    def key(self) -> str:
+        """What finds it again in the registry: its name, or a user's `FILE.py:NAME`."""
+        return self.name
+
+    @cached_property
+    def rules(self) -> Rules:
+        if self.state_type:
+            return rules_of(self)
+        return _rules(self, self.job_layout.state_type, self.job_layout.resetting(compiled(self.reset)))
+
+    @property
+    def facts(self) -> dict[str, object]:
+        """What features depend on beside the state, as JSON. A checkpoint keeps it for use elsewhere."""
+        return {}
+
+    def for_training(self) -> "World":
+        """Where learners play: this world, or a cheaper model of its training split."""
+        return self
+
+    def tally(self, batch: OwnState) -> dict[str, int]:
         """What the batch's episodes have simulated beside jobs, by unit, for the benchmark."""
         return {}
 
-    @abstractmethod
-    def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
-        """The objective and the other measures.
 
-        One named `max_*` is pooled by its maximum, and `lower_bound_s` bounds the objective.
-        """
+def rules_of(world: World | type[World]) -> Rules:
+    """Of a world with a `state_type`. An observer has only its class."""
+    assert world.state_type
+    return _rules(world, world.state_type, world.reset)
 
-    @abstractmethod
-    def audit(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
-        """What is wrong with a finished episode, judged without the world's rules."""
 
-    @abstractmethod
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        """One episode under each of a few policies."""
+def _rules(world: World | type[World], state_type: type, reset: Reset) -> Rules:
+    totals, kinds = scoring(compiled(world.totals)), tuple(world.kinds)
+    rules = Rules(view_of(state_type), reset, world.act, totals, kinds, world.graph_kind, world.shaped_reward)
+    return guarded(rules) if world.is_guarded else rules

@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
 from schedlab.agents.catalogue import standard_in
+from schedlab.envs.checks.outcomes import picture_of
 from schedlab.eval.rollout import mean_score, play
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import Trial
@@ -67,14 +68,14 @@ def learning_curves(standings: Standings) -> Figure | None:
     figure, axes = _chart(height=3.6)
     shown = {}
     for trial, colour in colours.items():
-        for card in (member.card for member in trial.contender.members if not member.players):
-            if card and card.is_of(world) and card.metric == world.objective.measure:
-                points = [(point.seconds / 60, point.validation) for point in card.curve]
+        for metadata in (member.metadata for member in trial.contender.members if not member.players):
+            if metadata and metadata.is_of(world) and metadata.metric == world.objective.measure:
+                points = [(point.seconds / 60, point.validation) for point in metadata.curve]
                 axes.plot(*np.array(points, float).T, ".-", color=colour)
                 shown[trial.name] = colour
     if not shown:
         return None
-    episodes = world.parts.windows("validation").episodes
+    episodes = world.splits.windows("validation").episodes
     scores = {
         trial: mean_score(world, trial.policy, episodes, threads=1)
         for trial in standings.trials
@@ -146,7 +147,7 @@ def schedule(standings: Standings) -> Figure:
         for trial in sorted(standings.duels[0], key=lambda trial: trial is standings.best_baseline)
         if trial and np.isfinite(trial.windows[0, middle])
     }
-    return world.draw(timelines)
+    return picture_of(world, timelines)
 
 
 def _highlighted(standings: Standings) -> dict[Trial, str]:

@@ -47,7 +47,7 @@ def compare(world: str, *policies: PolicyLike, config: PathLike | None = None, *
 
 def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOptions, out: Path) -> Comparison:
     # A log that is too short is refused before anything compiles.
-    windows, threads = world.parts.windows(chosen.split).episodes, chosen.threads or all_cores()
+    windows, threads = world.splits.windows(chosen.split).episodes, chosen.threads or all_cores()
     contenders = gather(world, policies, OwnCode(chosen.network, chosen.encoder))
     device = device_for(chosen.device, world, len(windows), int(windows["length"].max()), threads)
     console = Console(stderr=True)

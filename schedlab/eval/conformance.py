@@ -9,13 +9,15 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from schedlab import settings
 from schedlab.agents.catalogue import baselines_for
+from schedlab.envs.arrays import FINISHED
+from schedlab.envs.checks.outcomes import faults_of, measures_of, picture_of
+from schedlab.envs.checks.rehearsal import rehearse
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gym_env import SchedulingEnv
 from schedlab.envs.kinds import NO_NODE, STOP
-from schedlab.envs.own.world import OwnWorld
 from schedlab.envs.registry import make_world, world_options
 from schedlab.envs.vector_env import SchedulingVectorEnv
-from schedlab.envs.world import FINISHED, World
+from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.explorer import Explorer
 from schedlab.eval.leaks import check_leaks
@@ -40,10 +42,10 @@ def named_world(key: str, config: PathLike | None, options: Mapping[str, Any]) -
 
 def check_rules(world: World) -> None:
     """All but the leak test."""
-    if isinstance(world, OwnWorld):
-        _check_own(world)
+    if world.is_guarded:
+        _check_guarded(world)
     _check_outcomes(world)
-    slots = max(2, world.allocate(1, world.parts.window_length("train")).legal.shape[1])
+    slots = max(2, world.allocate(1, world.splits.window_length("train")).legal.shape[1])
     with warnings.catch_warnings(action="error"):
         check_env(SchedulingEnv(world), skip_render_check=True)
     _check_one_env(world, slots)
@@ -53,16 +55,16 @@ def check_rules(world: World) -> None:
         _check_graph(world)
 
 
-def _check_own(world: OwnWorld) -> None:
+def _check_guarded(world: World) -> None:
     """Plain Python comes first, as it gives a mistake's line."""
     again = make_world(world.key, settings.as_dict(world.options))
     if again.workload_id != world.workload_id:
         raise SchedlabError(f"{world.key}: jobs() or state() differs from call to call. Seed its generator.")
-    episodes = world.parts.sample(np.random.default_rng(6), ENVS, load_spread=0.3)
+    episodes = world.splits.sample(np.random.default_rng(6), ENVS, load_spread=0.3)
     # A comparison also plays a whole part, which overruns any array that is sized by the window.
-    longer = make_episodes([0], min(world.parts.jobs, 2 * world.parts.window))
+    longer = make_episodes([0], min(world.splits.jobs, 2 * world.splits.window))
     for episode in (*episodes, *longer):
-        world.rehearse(episode)
+        rehearse(world, episode)
     timelines = {}
     for name, policy in baselines_for(world).items():
         try:
@@ -71,7 +73,7 @@ def _check_own(world: OwnWorld) -> None:
             raise SchedlabError(f"under the baseline {name}, {error}") from error
         _check_episodes(played, f"the choices of {name}")
         timelines[name] = played.timeline(0)
-    world.draw(timelines)
+    picture_of(world, timelines)
 
 
 def _require(holds: Any, fault: str) -> None:
@@ -83,9 +85,9 @@ def _check_episodes(played: Simulator, choices: str) -> None:
     world = played.world
     _require(played.turns["status"] == FINISHED, f"an episode doesn't finish under {choices}")
     for env, turn in enumerate(played.turns):
-        faults = world.audit(played.timeline(env), played.episodes[env])
+        faults = faults_of(world, played.timeline(env), played.episodes[env])
         _require(not faults, f"{choices} fail the audit: {'; '.join(faults)}")
-        objective = world.objective.sign * world.measure(played.schedule(env))[world.objective.measure]
+        objective = world.objective.sign * measures_of(world, played.schedule(env))[world.objective.measure]
         _require(
             np.isclose(turn.total_reward, objective, 1e-6, 1e-9),
             f"rewards don't add up to the objective: {turn.total_reward:.8g}, not {objective:.8g}",
@@ -93,7 +95,7 @@ def _check_episodes(played: Simulator, choices: str) -> None:
 
 
 def _check_outcomes(world: World) -> None:
-    episodes = world.parts.sample(np.random.default_rng(0), ENVS, load_spread=0.3)
+    episodes = world.splits.sample(np.random.default_rng(0), ENVS, load_spread=0.3)
     played, reversed_ = play(world, Explorer(), episodes, 1), play(world, Explorer(), episodes[::-1], 2)
     _check_episodes(played, "legal actions")
     for env in range(ENVS):
@@ -147,8 +149,8 @@ def _check_vector_env(world: World, slots: int) -> None:
 
 
 def _check_graph(world: World) -> None:
-    simulator = Simulator(world, ENVS, world.parts.window_length("train"), shows_graph=True)
-    simulator.reset(world.parts.sample(np.random.default_rng(5), ENVS))
+    simulator = Simulator(world, ENVS, world.splits.window_length("train"), shows_graph=True)
+    simulator.reset(world.splits.sample(np.random.default_rng(5), ENVS))
     act = Explorer().actor(simulator)
     while simulator.running.any():
         seen = simulator.observe()

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from schedlab import plugins
 from schedlab.agents import pretrained
-from schedlab.agents.card import Card
 from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.lookup import Found, PolicyLike, find
+from schedlab.agents.metadata import Metadata
 from schedlab.agents.own_code import require_one_each
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.predicting import Predicting
@@ -27,11 +27,11 @@ class Contender:
 
     @property
     def kind(self) -> str:
-        return "learned" if self.members[0].card else "oracle" if self.is_oracle else "baseline"
+        return "learned" if self.members[0].metadata else "oracle" if self.is_oracle else "baseline"
 
     @property
-    def cards(self) -> list[Card]:
-        return [card for member in self.members for card in member.cards]
+    def metadata_of_runs(self) -> list[Metadata]:
+        return [metadata for member in self.members for metadata in member.metadata_of_runs]
 
     @property
     def built_in(self) -> bool:
@@ -40,7 +40,7 @@ class Contender:
 
 def gather(world: World, wanted: Sequence[PolicyLike], own: OwnCode) -> list[Contender]:
     found = [one for policy in wanted for one in find(world, policy, own)]
-    require_one_each({run.name: run.card for one in found for run in one.runs if run.card}, own)
+    require_one_each({run.name: run.metadata for one in found for run in one.runs if run.metadata}, own)
     if not any(one.built_in and not one.policy.is_oracle_in(world) for one in found):
         found += [one for name in baselines_for(world) for one in find(world, name)]
         found += _baselines_with_the_agents_predictors(world, found)
@@ -49,7 +49,7 @@ def gather(world: World, wanted: Sequence[PolicyLike], own: OwnCode) -> list[Con
 
 def _baselines_with_the_agents_predictors(world: World, found: Sequence[Found]) -> list[Found]:
     """Heuristics get the information that agents get."""
-    agents = [one.policy for one in found if one.card and one.policy.world_for(world) is not world]
+    agents = [one.policy for one in found if one.metadata and one.policy.world_for(world) is not world]
     predictors = dict.fromkeys(agent.predictor for agent in agents if isinstance(agent, Predicting))
     plain = [name for name, policy in baselines_for(world).items() if not isinstance(policy, Predicting)]
     return [one for predictor in predictors for name in plain for one in find(world, f"{name}+{predictor}")]
@@ -74,8 +74,8 @@ def _short_name(members: list[Found]) -> str:
         return "+".join(
             filter(None, [*(_short_name(list(seeds)) for seeds in players), members[0].predictor])
         )
-    card = members[0].card
-    if card is None or pretrained.is_named(members[0].name):
+    metadata = members[0].metadata
+    if metadata is None or pretrained.is_named(members[0].name):
         return members[0].name
     names = []
     for path in (Path(member.name).resolve() for member in members):
@@ -84,4 +84,4 @@ def _short_name(members: list[Found]) -> str:
     if len(members) == 1:
         return names[0]
     shared = {re.sub(r"[-_./ ]*(seed)?[-_]?\d+$", "", name) for name in names}
-    return (shared.pop() if len(shared) == 1 else "") or plugins.short_name(str(card.config.get("agent")))
+    return (shared.pop() if len(shared) == 1 else "") or plugins.short_name(str(metadata.config.get("agent")))

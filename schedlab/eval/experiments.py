@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from schedlab import plugins, settings
-from schedlab.agents.card import Card
 from schedlab.agents.lookup import Found
+from schedlab.agents.metadata import Metadata
 
 # Runs that differ only in these are seeds of one experiment. A file goes by its content, not its path.
 INCIDENTAL = ("seed", "threads", "device")
@@ -21,14 +21,14 @@ def experiments(found: Sequence[Found]) -> list[list[Found]]:
     for one in found:
         distinct.setdefault((_experiment(one), _files(one)), one)
     for one in distinct.values():
-        seeds, repeat = tuple(card.config.get("seed") for card in one.cards), 0
+        seeds, repeat = tuple(metadata.config.get("seed") for metadata in one.metadata_of_runs), 0
         while seeds in groups[_experiment(one), repeat]:
             repeat += 1
         groups[_experiment(one), repeat][seeds] = one
     return [list(group.values()) for group in groups.values()]
 
 
-def hidden_differences(first: Card, second: Card) -> list[str]:
+def hidden_differences(first: Metadata, second: Metadata) -> list[str]:
     """What sets apart two runs that were given the same options."""
     if _options(first) != _options(second):
         return []
@@ -41,37 +41,37 @@ def hidden_differences(first: Card, second: Card) -> list[str]:
 def _experiment(found: Found) -> Any:
     if found.players:
         return found.predictor, *(_experiment(player) for player in found.players)
-    if found.card is None:
+    if found.metadata is None:
         policy = found.policy
         return id(getattr(policy, "score", policy)), policy.oracle, repr(getattr(policy, "grid", None))
     # The best and the last checkpoint of one run aren't two seeds.
     checkpoint = "" if Path(found.name).is_dir() else Path(found.name).name
-    return _options(found.card), tuple(sorted(_origins(found.card).items())), checkpoint
+    return _options(found.metadata), tuple(sorted(_origins(found.metadata).items())), checkpoint
 
 
 def _files(found: Found) -> tuple[Path, ...]:
     return tuple(Path(run.name).resolve() for run in found.runs)
 
 
-def _options(card: Card) -> str:
-    return repr(sorted(_without_paths(card)))
+def _options(metadata: Metadata) -> str:
+    return repr(sorted(_without_paths(metadata)))
 
 
-def _without_paths(card: Card) -> Iterator[tuple[str, Any]]:
-    for name, value in card.config.items():
-        if name in card.code:
+def _without_paths(metadata: Metadata) -> Iterator[tuple[str, Any]]:
+    for name, value in metadata.config.items():
+        if name in metadata.code:
             parts = str(value).split("+")
             yield name, [part for part in parts if os.sep not in part and not plugins.is_reference(part)]
         elif name not in INCIDENTAL and not settings.is_path(name, value):
             yield name, value
 
 
-def _origins(card: Card) -> dict[str, object]:
+def _origins(metadata: Metadata) -> dict[str, object]:
     own = {
         "the world's code" if option == "world" else f"the content of {settings.flag(option)}": code.digest
-        for option, code in card.code.items()
+        for option, code in metadata.code.items()
     }
     return own | {
-        "the jobs or the cluster": (card.workload_id, card.workload_details),
-        "schedlab's version": (card.version, card.build),
+        "the jobs or the cluster": (metadata.workload_id, metadata.workload_details),
+        "schedlab's version": (metadata.version, metadata.build),
     }

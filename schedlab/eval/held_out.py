@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.agents.card import Card
+from schedlab.agents.metadata import Metadata
 from schedlab.agents.overlap import jobs_seen_by, met_by
 from schedlab.agents.seen_jobs import SeenJobs
 from schedlab.envs.world import World
@@ -19,15 +19,15 @@ class Overlap(NamedTuple):
     is_known: bool = True
 
 
-def overlap_of(world: World, cards: Sequence[Card], split: Split) -> Overlap:
-    parts = world.parts
+def overlap_of(world: World, cards: Sequence[Metadata], split: Split) -> Overlap:
+    parts = world.splits
     if not parts.can_split or not cards:
         return Overlap()
     seen: list[SeenJobs] = []
     is_known = True
-    for card in {(card.workload_id, *card.seen): card for card in cards}.values():
-        if card.format > 1 or (not card.is_of(world) and world.job_traits is not None):
-            found = jobs_seen_by(card)
+    for metadata in {(metadata.workload_id, *metadata.seen): metadata for metadata in cards}.values():
+        if metadata.format > 1 or (not metadata.is_of(world) and world.job_traits is not None):
+            found = jobs_seen_by(metadata)
             seen, is_known = [*seen, *(found or ())], is_known and found is not None
     seen = list(dict.fromkeys(seen))
     if type(parts) is Pool:
@@ -35,7 +35,7 @@ def overlap_of(world: World, cards: Sequence[Card], split: Split) -> Overlap:
         met = met_by(world, [each for each in seen if each.trained != each.chosen])
         return Overlap(int(np.count_nonzero(met.chosen)), is_known)
     met = met_by(world, seen)
-    if any(card.is_of(world) for card in cards):
+    if any(metadata.is_of(world) for metadata in cards):
         met.trained[: parts.span("train").stop] = met.chosen[: parts.span("train").stop] = True
     span, counted = parts.span(split), met.chosen if split == "test" else met.trained
     return Overlap(int(np.count_nonzero(counted[span.start : span.stop])), is_known)
@@ -43,4 +43,4 @@ def overlap_of(world: World, cards: Sequence[Card], split: Split) -> Overlap:
 
 def jobs_in(world: World, split: Split) -> int:
     """Every part of a plain pool draws from all of its jobs."""
-    return len(world.parts.span("all" if type(world.parts) is Pool else split))
+    return len(world.splits.span("all" if type(world.splits) is Pool else split))

@@ -21,7 +21,6 @@ from schedlab.agents.policy import Policy
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.future import Fork
 from schedlab.envs.kinds import Kind
-from schedlab.envs.registry import WORLDS
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.explorer import Explorer
@@ -69,9 +68,9 @@ def check_leaks(world: World, policies: Mapping[str, Policy] | None = None) -> F
     """Raise an `AssertionError` that names the leak. By default, every baseline that is no oracle plays."""
     if policies is None:
         policies = {name: each for name, each in baselines_for(world).items() if not each.is_oracle_in(world)}
-    findings, forks = Findings(), f"schedlab.envs.{world.key if world.key in WORLDS else 'own'}.future:forks"
+    findings = Findings()
     with TemporaryDirectory(prefix="schedlab-") as folder:
-        for number, fork in enumerate(resolve_name(forks)(world, Path(folder))):
+        for number, fork in enumerate(resolve_name(world.leak_test)(world, Path(folder))):
             # Further forks test how a whole trace is read, which any one policy is shown.
             playing = {EXPLORER: Explorer(), **(policies if number == 0 else {})}
             silent = [name for name, policy in playing.items() if not _test(fork, name, policy, findings)]

@@ -10,12 +10,12 @@ from gymnasium import spaces
 from schedlab.agents.lookup import find_one
 from schedlab.agents.policy import Policy
 from schedlab.agents.team import Team
+from schedlab.envs.arrays import FINISHED
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.orchestration import PICK_NODE
 from schedlab.envs.padding import INPUT_BOUND, make_endless, refuse_reset_options
-from schedlab.envs.world import FINISHED
 from schedlab.errors import SchedlabError
-from schedlab.eval.rollout import tuned
+from schedlab.eval.tuning import tuned
 from schedlab.files import PathLike
 
 try:

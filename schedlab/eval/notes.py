@@ -45,32 +45,34 @@ def notes_on_results(standings: Standings) -> Iterator[str]:
 
 
 def _other_conditions(world: World, contender: Contender) -> Iterator[str]:
-    card, now = contender.members[0].card, settings.as_dict(world.options)
-    if card is None:
+    metadata, now = contender.members[0].metadata, settings.as_dict(world.options)
+    if metadata is None:
         return
-    if not card.is_of(world):
-        other = "other jobs or another cluster" if card.workload == world.description else None
-        yield f"{contender.name} was trained on {other or f'another workload: {card.workload}'}."
+    if not metadata.is_of(world):
+        other = "other jobs or another cluster" if metadata.workload == world.description else None
+        yield f"{contender.name} was trained on {other or f'another workload: {metadata.workload}'}."
     for field in msgspec.structs.fields(world.options):
         # A card lacks an option that was unset, or that is newer than it.
-        name, then = field.name, card.config.get(field.name, field.default)
+        name, then = field.name, metadata.config.get(field.name, field.default)
         names_the_workload = name in ("columns", "partition") or settings.is_path(name, now.get(name))
         if not names_the_workload and then != now.get(name):
             flag = settings.flag(name)
-            how = f"with {flag} {card.config[name]}" if name in card.config else f"without {flag}"
+            how = f"with {flag} {metadata.config[name]}" if name in metadata.config else f"without {flag}"
             yield f"{contender.name} was trained {how}."
 
 
 def _unfinished_seeds(contender: Contender) -> Iterator[str]:
     for seed in dict.fromkeys(
-        card.config.get("seed") for card in contender.cards if not card.has_spent_its_budget
+        metadata.config.get("seed")
+        for metadata in contender.metadata_of_runs
+        if not metadata.has_spent_its_budget
     ):
         yield f"seed {seed} of {contender.name} hasn't finished training."
 
 
 def _reasons_for_rows(contenders: Sequence[Contender]) -> Iterator[str]:
     """Why runs with the same options aren't pooled."""
-    for one, other in combinations([each for each in contenders if each.cards], 2):
-        if reasons := hidden_differences(one.cards[0], other.cards[0]):
+    for one, other in combinations([each for each in contenders if each.metadata_of_runs], 2):
+        if reasons := hidden_differences(one.metadata_of_runs[0], other.metadata_of_runs[0]):
             how = " and ".join(reasons)
             yield f"{one.name} and {other.name} aren't pooled as seeds, as they differ in {how}."

@@ -11,7 +11,7 @@ from schedlab.envs.world import World
 from schedlab.eval.rollout import play
 
 # A card's thread is far slower than a core, so with fewer environments than this it isn't worth a trial.
-LEAST_ENVS_ON_CARD = 1024
+LEAST_ENVS_ON_GPU = 1024
 TRIAL_ENVS_PER_THREAD = 32
 
 
@@ -20,10 +20,10 @@ def device_for(wanted: str, world: World, envs: int, length: int, threads: int) 
     devices.require(wanted)
     if wanted != AUTO:
         return wanted
-    if envs < LEAST_ENVS_ON_CARD or devices.why_no_card():
+    if envs < LEAST_ENVS_ON_GPU or devices.why_no_gpu():
         return CPU
     on_cpu = _episodes_per_s(world, TRIAL_ENVS_PER_THREAD * threads, length, threads, CPU)
-    with devices.trying_card(wanted):
+    with devices.trying_gpu(wanted):
         if _episodes_per_s(world, envs, length, threads, CUDA) > on_cpu:
             return CUDA
     return CPU
@@ -31,8 +31,8 @@ def device_for(wanted: str, world: World, envs: int, length: int, threads: int) 
 
 def _episodes_per_s(world: World, envs: int, length: int, threads: int, device: str) -> float:
     policy = playable(world)[standard_in(world)]
-    length = min(length, world.parts.longest("train"))
-    episodes = world.parts.sample(np.random.default_rng(0), envs, length=length)
+    length = min(length, world.splits.longest("train"))
+    episodes = world.splits.sample(np.random.default_rng(0), envs, length=length)
     simulator = play(world, policy, episodes, threads, device)  # It compiles, and so isn't timed.
     simulator.wait()
     began = time.perf_counter()

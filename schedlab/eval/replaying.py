@@ -10,13 +10,16 @@ import pandas as pd
 from schedlab import plugins, settings
 from schedlab.agents.lookup import PolicyLike, find_one
 from schedlab.agents.policy import OwnCode
+from schedlab.envs.arrays import FINISHED
+from schedlab.envs.checks.outcomes import measures_of
 from schedlab.envs.engine import devices
 from schedlab.envs.registry import make_world, world_options
-from schedlab.envs.world import FINISHED, World
+from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.options import ReplayOptions
-from schedlab.eval.rollout import play, tuned
+from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
+from schedlab.eval.tuning import tuned
 from schedlab.files import PathLike, as_csv, default_out, new_file, write_new
 from schedlab.traces.splits import MIN_JOBS
 
@@ -39,15 +42,15 @@ def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **
         made = make_world(world, values, ReplayOptions)
         jobs = _schedule(made, policy, chosen)
         write_new(out, as_csv(jobs))
-    return Replay(jobs, made.measure(jobs), made.caveats, out)
+    return Replay(jobs, measures_of(made, jobs), made.caveats, out)
 
 
 def _schedule(world: World, policy: PolicyLike, chosen: ReplayOptions) -> pd.DataFrame:
     devices.require(chosen.device)
     found = find_one(world, policy, OwnCode(chosen.network, chosen.encoder))
-    if len(found.variants()) > 1 and not world.parts.can_split:
+    if len(found.variants()) > 1 and not world.splits.can_split:
         raise SchedlabError(f"{policy} is tuned on the trace, which needs at least {MIN_JOBS} jobs.")
-    best, whole = tuned(world, found, chosen.threads), world.parts.whole("all")
+    best, whole = tuned(world, found, chosen.threads), world.splits.full_replay("all")
     simulator = play(world, best, whole, chosen.threads, chosen.device)
     if simulator.turns["status"][0] != FINISHED:
         raise SchedlabError(f"{policy} didn't finish the trace in {simulator.turns['steps'][0]:,} steps.")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from schedlab.agents.catalogue import playable, standard_in
+from schedlab.envs.checks.outcomes import measures_of
 from schedlab.envs.engine.devices import CPU, simulator_on
 from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.simulator import Simulator
@@ -41,9 +42,9 @@ def median_rate(work: Callable[[], int], seconds: float) -> float:
 def envs_for(world: World, threads: int, device: str) -> int:
     if device == CPU:
         return ENVS_PER_THREAD * threads
-    from schedlab.envs.engine.card.memory import fitting_envs
+    from schedlab.envs.engine.cuda.memory import fitting_envs
 
-    length = world.parts.window_length("train")
+    length = world.splits.window_length("train")
     one = Simulator(world, 1, length)
     return fitting_envs(world, length, one.blank_observation().candidates.nbytes)
 
@@ -57,11 +58,11 @@ def episode_speed(
         raise unknown_name("baseline", name, playable(world))
     policy = playable(world)[name]
     envs = envs_for(world, threads, CPU if policy.needs_python else device)
-    simulator = simulator_for(world, policy, envs, world.parts.window_length("train"), threads, device)
+    simulator = simulator_for(world, policy, envs, world.splits.window_length("train"), threads, device)
     done: Counter[str] = Counter()
 
     def play() -> int:
-        simulator.reset(world.parts.sample(rng, simulator.envs))
+        simulator.reset(world.splits.sample(rng, simulator.envs))
         policy.play(simulator)
         simulator.wait()
         done.update({"jobs": simulator.envs * simulator.length, **world.tally(simulator.batch)})
@@ -69,27 +70,27 @@ def episode_speed(
 
     jobs_per_s = median_rate(play, seconds)
     rates = {f"{unit}_per_s": jobs_per_s * (count / done["jobs"]) for unit, count in done.items()}
-    return {"load": world.load or _utilisation(simulator), "baseline": name} | rates
+    return {"load": world.offered_load or _utilisation(simulator), "baseline": name} | rates
 
 
 def _utilisation(simulator: Simulator) -> float | None:
     """What stands for the load where jobs arrive all at once."""
     envs = range(min(simulator.envs, ENVS_PER_THREAD))
-    measures = [simulator.world.measure(simulator.schedule(env)) for env in envs]
+    measures = [measures_of(simulator.world, simulator.schedule(env)) for env in envs]
     return fmean(each["utilisation"] for each in measures) if "utilisation" in measures[0] else None
 
 
 def step_speed(world: World, threads: int, seconds: float, device: str = CPU) -> dict[str, Any]:
     """Batched steps with observations and resets. Python picks any candidate but Stop, at random."""
-    rng, length = np.random.default_rng(0), world.parts.window_length("train")
+    rng, length = np.random.default_rng(0), world.splits.window_length("train")
     simulator = simulator_on(device)(world, envs_for(world, threads, device), length, threads=threads)
-    return (_steps_on_card if simulator.on_card else _steps_on_cpu)(simulator, rng, seconds)
+    return (_steps_on_gpu if simulator.on_gpu else _steps_on_cpu)(simulator, rng, seconds)
 
 
-def _steps_on_card(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, Any]:
-    from schedlab.eval.card_steps import CardSteps  # It imports torch.
+def _steps_on_gpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, Any]:
+    from schedlab.eval.cuda_steps import CudaSteps  # It imports torch.
 
-    envs, candidates = CardSteps(simulator, simulator.world.parts.sample(rng, simulator.envs)), []
+    envs, candidates = CudaSteps(simulator, simulator.world.splits.sample(rng, simulator.envs)), []
 
     def steps() -> int:
         for _ in range(STEPS_PER_WAIT):
@@ -104,7 +105,7 @@ def _steps_on_card(simulator: Simulator, rng: np.random.Generator, seconds: floa
 
 
 def _steps_on_cpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, Any]:
-    envs = Endless(simulator, simulator.world.parts.sample)
+    envs = Endless(simulator, simulator.world.splits.sample)
     observation, steps, candidates = envs.reset(rng), 0, 0
 
     def step() -> int:

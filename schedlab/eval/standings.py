@@ -16,8 +16,10 @@ from schedlab.traces.splits import Split
 
 class Standings:
     def __init__(self, world: World, split: Split, trials: Sequence[Trial]) -> None:
-        self.world, self.split, self.windows = world, split, world.parts.windows(split)
-        self.overlaps = {trial: overlap_of(world, trial.contender.cards, split) for trial in trials}
+        self.world, self.split, self.windows = world, split, world.splits.windows(split)
+        self.overlaps = {
+            trial: overlap_of(world, trial.contender.metadata_of_runs, split) for trial in trials
+        }
         self.trials = sorted(trials, key=lambda trial: (self.is_unjudged(trial), self._rank(trial)))
         self._bootstrap = Bootstrap(len(self.windows.episodes), self.windows.block)
         self.baselines = [trial for trial in self.trials if trial.contender.kind == "baseline"]

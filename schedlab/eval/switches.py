@@ -44,7 +44,9 @@ def followed(standings: Standings) -> Figure | None:
     panels = figure.subplots(len(mixtures), squeeze=False, height_ratios=heights)[:, 0]
     for panel, (name, mixture) in zip(panels, mixtures.items(), strict=True):
         _draw(
-            panel, spells(world, mixture, world.parts.whole(standings.split)), has_time=world.tail is not None
+            panel,
+            spells(world, mixture, world.splits.full_replay(standings.split)),
+            has_time=world.tail is not None,
         )
         panel.set_title(name, loc="left")
     return figure

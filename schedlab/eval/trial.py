@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from schedlab.agents.policy import Policy
+from schedlab.envs.arrays import FINISHED
+from schedlab.envs.checks.outcomes import faults_of, measures_of
 from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.world import FINISHED, World
+from schedlab.envs.world import World
 from schedlab.eval.contenders import Contender
-from schedlab.eval.rollout import play, tuned
+from schedlab.eval.rollout import play
+from schedlab.eval.tuning import tuned
 from schedlab.traces.splits import DRAWN, Split
 
 
@@ -42,10 +45,13 @@ def run_trial(
     rows, delays = [], []
     policies = [tuned(world, member.policy, threads) for member in contender.members]
     for member, policy in zip(contender.members, policies, strict=True):
-        who = {"policy": contender.name, "seed": member.card.config.get("seed") if member.card else None}
-        windows = play(world, policy, world.parts.windows(split).episodes, threads, device)
+        who = {
+            "policy": contender.name,
+            "seed": member.metadata.config.get("seed") if member.metadata else None,
+        }
+        windows = play(world, policy, world.splits.windows(split).episodes, threads, device)
         rows += [who | {"episode": env} | _measured(windows, env) for env in range(windows.envs)]
-        whole = play(world, policy, world.parts.whole(split), threads)
+        whole = play(world, policy, world.splits.full_replay(split), threads)
         rows.append(who | {"episode": "continuous"} | _measured(whole, 0))
         if rows[-1]["finished"] and world.tail:
             schedule = whole.schedule(0)
@@ -57,7 +63,7 @@ def run_trial(
 
 
 def audited_schedule(simulator: Simulator, env: int) -> pd.DataFrame:
-    if faults := simulator.world.audit(simulator.timeline(env), simulator.episodes[env]):
+    if faults := faults_of(simulator.world, simulator.timeline(env), simulator.episodes[env]):
         raise RuntimeError(
             f"the {simulator.world.name} world made an impossible schedule: {'; '.join(faults)}"
         )
@@ -66,6 +72,6 @@ def audited_schedule(simulator: Simulator, env: int) -> pd.DataFrame:
 
 def _measured(simulator: Simulator, env: int) -> dict[str, object]:
     episode, finished = simulator.episodes[env], bool(simulator.turns["status"][env] == FINISHED)
-    measures = simulator.world.measure(audited_schedule(simulator, env)) if finished else {}
+    measures = measures_of(simulator.world, audited_schedule(simulator, env)) if finished else {}
     first = None if episode.first == DRAWN else episode.first
     return {"first_job": first, "jobs": episode.length, "finished": finished, **measures}

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import estimates, partitions
+from schedlab.traces.batch import estimates, partitions
 from schedlab.traces.jobs import COLUMNS, JobLog, count_faults, nonzero
 from schedlab.traces.options import MAX_PROCESSORS
 from schedlab.traces.slips import STRAY, STRAY_RUN, stray

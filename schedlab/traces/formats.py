@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from schedlab import settings
 from schedlab.errors import SchedlabError, TraceWarning, unknown_name
 from schedlab.files import PathLike, default_out, require_unused, write_new
-from schedlab.traces import job_logs, lublin, outlines, plain_csv
+from schedlab.traces import outlines
+from schedlab.traces.batch import job_logs, lublin, plain_csv
+from schedlab.traces.batch.job_logs import read_jobs as read_jobs
 from schedlab.traces.dag import formats as dag_formats
 from schedlab.traces.dag import generator as dag_generator
 from schedlab.traces.dag.csv_writer import render as render_dags
@@ -19,7 +21,7 @@ from schedlab.traces.edge.plain_csv import render as render_requests
 from schedlab.traces.gpu import formats as gpu_formats
 from schedlab.traces.gpu import generator as gpu_generator
 from schedlab.traces.gpu.plain_csv import render as render_gpu_jobs
-from schedlab.traces.job_logs import read_jobs as read_jobs
+from schedlab.traces.io.text import read_head
 from schedlab.traces.jobs import JobLog
 from schedlab.traces.options import (
     ConvertOptions,
@@ -42,7 +44,6 @@ from schedlab.traces.pods.facts import facts as pods_facts
 from schedlab.traces.pods.formats import read_either
 from schedlab.traces.pods.generator import generate_pods
 from schedlab.traces.pods.plain_csv import render as render_pods
-from schedlab.traces.text import read_head
 
 PICTURES = (".png", ".svg", ".pdf")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import estimates
+from schedlab.traces.batch import estimates
 
 COLUMNS = ("job_id", "submit", "runtime", "processors", "estimate", "user")
 

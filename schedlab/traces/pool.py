@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from schedlab.traces.splits import DRAWN, MAX_WINDOWS, MIN_JOBS, Parts, Split, Windows, make_episodes
+from schedlab.traces.splits import DRAWN, MAX_WINDOWS, MIN_JOBS, Split, Splits, Windows, make_episodes
 
 SPLITS = get_args(Split)
 # About how many jobs a part's windows hold together. Tuning plays the first two parts very often.
@@ -19,14 +19,14 @@ SMALL_LOG = (
 
 
 @dataclass(frozen=True)
-class Pool(Parts):
+class Pool(Splits):
     """A seed's remainder tells its part, so no part can meet another's episodes."""
 
     @property
     def can_split(self) -> bool:
         return True
 
-    def whole(self, split: Split) -> np.ndarray:
+    def full_replay(self, split: Split) -> np.ndarray:
         """One long episode. For "all", it holds each entry of the pool once."""
         if split == "all":
             return make_episodes([0], self.jobs, seed=_seeds(np.array([MAX_WINDOWS]), split))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.traces import units
-from schedlab.traces.table import MAX_TITLE_LINES, Header, find_header, plain_name
+from schedlab.traces.io.table import MAX_TITLE_LINES, Header, find_header, plain_name
 
 EXAMPLE = "--columns submit=Queued,runtime=Secs,processors=Cores"
 NO_COLUMN = "none"

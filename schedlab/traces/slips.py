@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.text import read_pieces
+from schedlab.traces.io.text import read_pieces
 
 REPEATED, STRAY = "listed twice", "a stray submit time, over a year from the rest"
 STRAY_RUN = "a stray start or end, over a year from the rest"

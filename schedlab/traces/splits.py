@@ -38,13 +38,13 @@ def make_episodes(
     return episodes
 
 
-def part_sizes(jobs: int) -> tuple[int, int, int]:
+def split_sizes(jobs: int) -> tuple[int, int, int]:
     train, before_test = jobs * 6 // 10, jobs * 7 // 10
     return train, before_test - train, jobs - before_test
 
 
 @dataclass(frozen=True)
-class Parts:
+class Splits:
     """Jobs in order of arrival, split by count: 60% train, 10% validation, the last 30% test."""
 
     jobs: int
@@ -57,14 +57,14 @@ class Parts:
         if split == "all":
             return range(self.jobs)
         self._require_enough_jobs()
-        train, validation, _ = part_sizes(self.jobs)
+        train, validation, _ = split_sizes(self.jobs)
         return {
             "train": range(train),
             "validation": range(train, train + validation),
             "test": range(train + validation, self.jobs),
         }[split]
 
-    def whole(self, split: Split) -> np.ndarray:
+    def full_replay(self, split: Split) -> np.ndarray:
         """One episode that holds the whole part."""
         span = self.span(split)
         return make_episodes([span.start], len(span))
@@ -121,7 +121,7 @@ class Parts:
 
 
 @dataclass(frozen=True)
-class TrainingPart(Parts):
+class TrainingSplit(Splits):
     """Jobs that are all for training."""
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.cells import Column
+from schedlab.traces.io.cells import Column
 
 _SPELLED_SECONDS = {
     "s sec secs second seconds": 1.0,

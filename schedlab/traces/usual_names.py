@@ -5,8 +5,9 @@ from collections.abc import Collection
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import estimates, units
-from schedlab.traces.table import Header
+from schedlab.traces import units
+from schedlab.traces.batch import estimates
+from schedlab.traces.io.table import Header
 
 # PBS and Batsim mean the user's limit by these, and XDMoD means the time that the job took.
 LIMIT_OR_RUNTIME = ("wall_time", "walltime")

@@ -68,10 +68,10 @@ def _device(world: World, wanted: str, threads: int) -> str:
     devices.require(wanted)
     if wanted != devices.AUTO:
         return wanted
-    if not devices.why_no_card():
-        with devices.trying_card(wanted):
+    if not devices.why_no_gpu():
+        with devices.trying_gpu(wanted):
             envs = envs_for(world, threads, devices.CUDA)
-            return device_for(wanted, world, envs, world.parts.window_length("train"), threads)
+            return device_for(wanted, world, envs, world.splits.window_length("train"), threads)
     return devices.CPU
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from schedlab.agents.checkpoint import Card, Point
+from schedlab.agents.checkpoint import Metadata, Point
 from schedlab.agents.lookup import BEST
 from schedlab.envs.engine.devices import CUDA
 from schedlab.eval.table import number
@@ -95,12 +95,12 @@ class Display:
             self._task, completed=progress, description=f"{steps:,} steps, {self._left(progress, seconds)}"
         )
 
-    def validated(self, progress: float, card: Card, is_best: bool) -> None:
-        value, left = card.curve[-1].validation, self._left(progress, card.seconds)
+    def validated(self, progress: float, metadata: Metadata, is_best: bool) -> None:
+        value, left = metadata.curve[-1].validation, self._left(progress, metadata.seconds)
         score = f"validation {'unfinished' if value is None else number(value):>7}"
         kept = "  kept as best, with the training windows" if is_best else ""
-        self._console.print(f"{min(progress, 1):5.0%} {card.steps:14,} steps  {left:>13}  {score}{kept}")
-        if progress >= 1 and not card.steps:
+        self._console.print(f"{min(progress, 1):5.0%} {metadata.steps:14,} steps  {left:>13}  {score}{kept}")
+        if progress >= 1 and not metadata.steps:
             self._console.print(
                 "Note: setting up spent the budget, so one iteration follows. Give more --minutes."
             )

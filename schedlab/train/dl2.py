@@ -12,12 +12,12 @@ from torch import Tensor, nn
 from schedlab.agents.critic import Critic, summarise
 from schedlab.agents.heuristic import heuristic
 from schedlab.agents.network import Agent, Decisions
+from schedlab.envs.arrays import CUT_OFF, RUNNING
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Observation
-from schedlab.envs.gpu.features import Cluster, Grant
-from schedlab.envs.gpu.rules import Totals
-from schedlab.envs.gpu.state import GRANT_TURN
-from schedlab.envs.world import CUT_OFF, RUNNING
+from schedlab.envs.gpu.exclusive.features import Cluster, Grant
+from schedlab.envs.gpu.exclusive.rules import Totals
+from schedlab.envs.gpu.exclusive.state import GRANT_TURN
 from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import anneal, average_into, optimiser_state, restore_optimiser
 from schedlab.train.options import Dl2Settings

@@ -28,7 +28,7 @@ def stored_settings(folder: Path, world: str) -> dict[str, Any] | None:
     if not table and (folder / LAST).is_file():  # The file is lost or damaged, but the card has a copy.
         last = checkpoint.load(folder / LAST)
         last.require_world(plugins.world_name(world))
-        return last.card.config
+        return last.metadata.config
     return None
 
 
@@ -37,7 +37,7 @@ def is_of_format_1(folder: Path) -> bool:
     formats = set()
     for path in (*folder.glob(LAST), *folder.glob(BEST), *folder.glob(f"seed-*/{LAST}")):
         with suppress(checkpoint.DamagedError):
-            formats.add(checkpoint.load(path).card.format)
+            formats.add(checkpoint.load(path).metadata.format)
     return formats <= {1}
 
 

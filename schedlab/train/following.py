@@ -13,7 +13,7 @@ import safetensors.torch
 import torch
 
 from schedlab import settings
-from schedlab.agents.checkpoint import Card, new_agent, new_card
+from schedlab.agents.checkpoint import Metadata, new_agent, new_metadata
 from schedlab.agents.checkpoint_file import storable
 from schedlab.envs.engine import devices
 from schedlab.errors import SchedlabError
@@ -30,7 +30,7 @@ Named = Callable[[str], Any]
 class Start(msgspec.Struct, tag=True):
     """All that a follower needs of a run, so that it never reads the run's folder."""
 
-    card: Card
+    metadata: Metadata
     device: str
     fitted: dict[str, int]
     weights: bytes
@@ -56,11 +56,11 @@ def send(peers: Peers, message: Message) -> None:
         peers.from_first(msgspec.json.encode(message))
 
 
-def send_start(recipe: Recipe, card: Card, learner: Learner) -> None:
+def send_start(recipe: Recipe, metadata: Metadata, learner: Learner) -> None:
     if recipe.peers.size > 1:
         states = learner.agent.state_dict(), learner.state()
         tensors = (safetensors.torch.save(storable(each)) for each in states)
-        send(recipe.peers, Start(card, recipe.device, recipe.fitted, *tensors))
+        send(recipe.peers, Start(metadata, recipe.device, recipe.fitted, *tensors))
 
 
 def improve_together(learner: Learner, order: Order, stop: Stop) -> tuple[int, dict[str, float]]:
@@ -111,10 +111,10 @@ def _learn_along(start: Start, recipe: Recipe, stop: Stop) -> Message:
 
 def _recipe(start: Start, peers: Peers, world: str, named: Named) -> Recipe:
     """It runs the files that its own command names, not those that it is told of, and no teacher."""
-    first = start.card
+    first = start.metadata
     code = {option: named(option) for option in settings.code_in(first.config) if option != "imitate"}
     recipe = make_recipe(world, first.config | code)
-    own = new_card(recipe.world, recipe.config | {"imitate": "none"}, recipe.encoder)
+    own = new_metadata(recipe.world, recipe.config | {"imitate": "none"}, recipe.encoder)
     if own.version != first.version:
         raise _differs(peers, f"has schedlab {own.version}, and the first {first.version}", "version")
     if own.changed_code(first):
@@ -123,7 +123,7 @@ def _recipe(start: Start, peers: Peers, world: str, named: Named) -> Recipe:
         raise _differs(peers, "reads other jobs than the first", "files")
     devices.require(start.device)
     if start.device == devices.CUDA:
-        devices.select_card(peers.local_rank)
+        devices.select_gpu(peers.local_rank)
     return replace(recipe, peers=peers, device=start.device, fitted=start.fitted)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 
-from schedlab.agents.checkpoint import Card
+from schedlab.agents.checkpoint import Metadata
 from schedlab.eval.board import Board, folder_name
 
 ACTIVITIES = ("simulation", "inference", "learning")
@@ -14,16 +14,16 @@ SECONDS_PER_POINT = 1.0
 
 
 class Journal:
-    def __init__(self, folder: Path, card: Card, baselines: Mapping[str, float]) -> None:
-        self._tag, self._best_tag = f"validation/{card.metric}", f"best/{card.metric}"
-        forget_after = card.steps if card.curve else None
+    def __init__(self, folder: Path, metadata: Metadata, baselines: Mapping[str, float]) -> None:
+        self._tag, self._best_tag = f"validation/{metadata.metric}", f"best/{metadata.metric}"
+        forget_after = metadata.steps if metadata.curve else None
         self._board = Board(folder, forget_after)
-        self._board.describe({"world": card.world, **card.config}, self._best_tag)
+        self._board.describe({"world": metadata.world, **metadata.config}, self._best_tag)
         self._lines = [
             (Board(folder / "baselines" / folder_name(name), forget_after), value)
             for name, value in baselines.items()
         ]
-        self._logged = self._latest = (card.steps, card.seconds)
+        self._logged = self._latest = (metadata.steps, metadata.seconds)
         self._figures: dict[str, list[float]] = defaultdict(list)
         self._spent: dict[str, float] = defaultdict(float)
 

@@ -15,9 +15,9 @@ from schedlab.agents.fixed import architecture
 from schedlab.agents.network import Agent
 from schedlab.envs.engine.devices import CPU, simulator_on
 from schedlab.envs.engine.endless import Endless
-from schedlab.envs.engine.kernels import Reward
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.engine.streams import derive_rng
+from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
 from schedlab.train.options import LearnerSettings
 from schedlab.train.peers import ALONE, Peers
@@ -41,13 +41,13 @@ class Task:
 
     @property
     def episode_length(self) -> int:
-        parts = self.world.parts
+        parts = self.world.splits
         wanted = round(self.settings.episode_windows * parts.window_length("train"))
-        least = min(self.world.shortest_lesson, max(parts.window_length("train"), min(2, parts.window)))
+        least = min(self.world.min_training_jobs, max(parts.window_length("train"), min(2, parts.window)))
         return int(np.clip(wanted, least, parts.longest("train")))
 
     def episodes(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        return self.world.parts.sample(rng, count, "train", self.settings.load_spread, self.episode_length)
+        return self.world.splits.sample(rng, count, "train", self.settings.load_spread, self.episode_length)
 
     def simulator(self, envs: int) -> Simulator:
         return simulator_on(self.device)(

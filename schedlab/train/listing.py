@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from inspect import getdoc
-from pkgutil import resolve_name
 from typing import Any
 
 from schedlab import plugins
 from schedlab.agents import pretrained
 from schedlab.agents.catalogue import baselines, installed_policies, players
 from schedlab.agents.team import Team
-from schedlab.envs.registry import OWN_ENV_ID, WORLDS, own_world
+from schedlab.envs.registry import OWN_ENV_ID, RULE_SETS, WORLDS, world_class
 from schedlab.errors import SchedlabError
 from schedlab.train.options import LEARNERS
 from schedlab.train.presets import preset
@@ -36,12 +35,12 @@ def _entry(world: str, installed_learners: dict[str, str]) -> dict[str, Any]:
     def described(oracle: bool) -> dict[str, str]:
         return {name: _about(policy) for name, policy in baselines(world).items() if policy.oracle == oracle}
 
-    spec, installed = WORLDS.get(world), installed_policies(world)
-    has_graph = spec is not None and resolve_name(spec.world).rules.graph is not None
+    spec, installed = RULE_SETS[WORLDS[world][0]] if world in WORLDS else None, installed_policies(world)
+    has_graph = world_class(world).graph_kind is not None
     trained = pretrained.PREFIX + world
     return {
         "env_id": spec.env_id if spec else OWN_ENV_ID,
-        "summary": spec.summary if spec else _first_line(own_world(world)),
+        "summary": spec.summary if spec else _first_line(world_class(world)),
         "baselines": described(oracle=False),
         "oracles": described(oracle=True),
         **{

@@ -12,7 +12,8 @@ from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
-from schedlab.eval.rollout import play, tuned
+from schedlab.eval.rollout import play
+from schedlab.eval.tuning import tuned
 from schedlab.train.es import Es
 from schedlab.train.learner import Task
 from schedlab.train.options import MixtureSettings
@@ -53,7 +54,7 @@ def _named(world: World, names: str, task: Task) -> dict[str, Policy]:
     if len(experts) < 2:
         raise SchedlabError("--experts needs two baselines or more, with commas between them.")
     means = {
-        name: play(world, each, world.parts.for_choosing(), task.threads).scores.mean()
+        name: play(world, each, world.splits.for_choosing(), task.threads).scores.mean()
         for name, each in experts.items()
     }
     return dict(sorted(experts.items(), key=lambda item: -means[item[0]]))
@@ -68,10 +69,10 @@ def _complementary(world: World, task: Task) -> dict[str, Policy]:
     }
     if len(able) < 2:
         raise SchedlabError("a mixture needs two compiled baselines or more to choose from.")
-    length = max(2, round(SHORT_EPISODE * world.parts.window_length("train")))
-    episodes = world.parts.sample(derive_rng(0), SAMPLED_EPISODES, length=length)
+    length = max(2, round(SHORT_EPISODE * world.splits.window_length("train")))
+    episodes = world.splits.sample(derive_rng(0), SAMPLED_EPISODES, length=length)
     whole = {
-        name: play(world, each, world.parts.for_choosing(), task.threads).scores.mean()
+        name: play(world, each, world.splits.for_choosing(), task.threads).scores.mean()
         for name, each in able.items()
     }
     short = {name: play(world, each, episodes, task.threads).scores for name, each in able.items()}

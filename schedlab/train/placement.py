@@ -22,20 +22,20 @@ def placed(recipe: Recipe, peers: Peers = ALONE) -> Recipe:
         )
     devices.require(options.device)
     recipe = replace(recipe, peers=peers)
-    if _may_use_card(recipe):
-        with devices.trying_card(options.device):
+    if _may_use_gpu(recipe):
+        with devices.trying_gpu(options.device):
             return _on_faster_device(recipe)
     return recipe
 
 
 def _on_faster_device(recipe: Recipe) -> Recipe:
     options, peers = recipe.options, recipe.peers
-    devices.select_card(peers.local_rank)
+    devices.select_gpu(peers.local_rank)
     task, (name, size), is_es = recipe.task(), _size(recipe), options.agent == "es"
     # A population is shared among the processes, and each has its own `--envs`.
     units_per_env = peers.size / 2 if is_es else 1
     if name not in recipe.given:
-        from schedlab.envs.engine.card.memory import fitting_envs
+        from schedlab.envs.engine.cuda.memory import fitting_envs
 
         fitting = fitting_envs(task.world, task.episode_length, 0 if is_es else bytes_per_env(task))
         size = int(fitting * units_per_env)
@@ -50,11 +50,11 @@ def _size(recipe: Recipe) -> tuple[str, int]:
     return name, getattr(recipe.settings, name)
 
 
-def _may_use_card(recipe: Recipe) -> bool:
+def _may_use_gpu(recipe: Recipe) -> bool:
     options = recipe.options
     if options.agent not in ("es", "ppo") or any(recipe.own_code):
         return False
     # A run of given steps must repeat, and timings don't. And another size would change what is learned.
     if options.device == AUTO and not options.steps and _size(recipe)[0] in recipe.given:
-        return (options.agent == "es" or torch.cuda.is_available()) and not devices.why_no_card()
+        return (options.agent == "es" or torch.cuda.is_available()) and not devices.why_no_gpu()
     return options.device == CUDA

@@ -11,18 +11,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedlab import plugins, settings
-from schedlab.agents.catalogue import baselines, baselines_for
+from schedlab.agents.catalogue import baselines
 from schedlab.agents.checkpoint import check_agent, new_agent
 from schedlab.agents.lookup import find_one
 from schedlab.agents.policy import OwnCode, Policy
 from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.engine.kernels import Reward, score_gain
+from schedlab.envs.engine.kernels import score_gain
 from schedlab.envs.engine.threads import all_cores
 from schedlab.envs.registry import make_world, world_options
+from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
-from schedlab.eval.rollout import mean_score, tuned
+from schedlab.eval.tuning import best_baseline, tuned
 from schedlab.train.learner import Learner, Task
 from schedlab.train.options import DEFAULT_MINUTES, LEARNERS, GraphSettings, LearnerSettings, TrainOptions
 from schedlab.train.peers import ALONE, Peers
@@ -75,7 +76,7 @@ class Recipe:
         # Tuning may take minutes, which a mistake in the pupil needn't wait for.
         check_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
         if imitate == BEST_BASELINE:
-            return _best_baseline(self.world, self._threads)
+            return best_baseline(self.world, self._threads)
         return tuned(self.world, find_one(self.world, imitate, self.own_code), self._threads)
 
     @property
@@ -108,7 +109,7 @@ def make_recipe(world: str, values: Mapping[str, Any]) -> Recipe:
     made = make_world(world, values, TrainOptions, learner.Settings)
     if name in LEARNERS and (scenario := getattr(made.options, "scenario", None)) in LEARNERS[name].not_in:
         raise SchedlabError(f"--agent {name} can't train in --scenario {scenario}. Use es or ppo.")
-    made.parts.for_choosing()
+    made.splits.for_choosing()
     usual = learner_preset(world, name, settings.as_dict(made.options))
     for unknown in usual.keys() - learner.Settings.__struct_fields__:
         raise unknown_name(f"option of {name} in the preset:", unknown, learner.Settings.__struct_fields__)
@@ -124,14 +125,6 @@ def make_recipe(world: str, values: Mapping[str, Any]) -> Recipe:
         (learner.own_reward or shaped or score_gain) if options.reward is None else _reward(options.reward)
     )
     return Recipe(made, options, learner, chosen, reward, frozenset(values))
-
-
-def _best_baseline(world: World, threads: int) -> Policy:
-    """On the training and validation windows."""
-    honest = [
-        tuned(world, each, threads) for each in baselines_for(world).values() if not each.is_oracle_in(world)
-    ]
-    return max(honest, key=lambda each: mean_score(world, each, world.parts.for_choosing(), threads))
 
 
 def _teacher_as_stored(world: str, name: str) -> str:

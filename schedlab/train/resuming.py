@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from schedlab import settings
 from schedlab.agents import checkpoint
-from schedlab.agents.checkpoint import Card, Checkpoint, DamagedError
+from schedlab.agents.checkpoint import Checkpoint, DamagedError, Metadata
 from schedlab.agents.lookup import BEST
 from schedlab.agents.network import Agent
 from schedlab.envs.world import World
@@ -33,7 +33,7 @@ class Past:
     is_read_anew: bool = False
 
 
-def read_past(folder: Path, recipe: Recipe, card: Card) -> Past:
+def read_past(folder: Path, recipe: Recipe, metadata: Metadata) -> Past:
     """`card` is the one that this command would give a new run."""
     past, damage, saved = Past(), None, dict[str, Saved]()
     for name in (LAST, BEST):
@@ -41,45 +41,48 @@ def read_past(folder: Path, recipe: Recipe, card: Card) -> Past:
             continue
         try:
             file = checkpoint.load(folder / name)
-            if LAST in saved and not _is_same_run(file.card, saved[LAST].file.card, recipe.world):
+            if LAST in saved and not _is_same_run(file.metadata, saved[LAST].file.metadata, recipe.world):
                 past.unusable[file.path] = "other"
                 continue
-            _require_same_work(folder, file.card, card, recipe.world)
+            _require_same_work(folder, file.metadata, metadata, recipe.world)
             saved[name] = Saved(file, checkpoint.restore_agent(file, recipe.world, recipe.own_code))
         except DamagedError as error:
             past.unusable[folder / name], damage = "damaged", damage or error
     if damage and not saved:
         raise damage
     if not (folder / LAST).exists():
-        if saved and saved[BEST].file.card.steps:
+        if saved and saved[BEST].file.metadata.steps:
             raise SchedlabError(
                 f"{folder} has no {LAST} to go on from. Start a new run, with --imitate {folder} if you like."
             )
         return past
     past.latest, past.best = saved.get(LAST) or saved[BEST], saved.get(BEST)
-    past.is_read_anew = not past.latest.file.card.is_of(recipe.world)
+    past.is_read_anew = not past.latest.file.metadata.is_of(recipe.world)
     return past
 
 
-def resumed_learner(latest: Saved, recipe: Recipe, task: Task, card: Card) -> Learner:
+def resumed_learner(latest: Saved, recipe: Recipe, task: Task, metadata: Metadata) -> Learner:
     """It also brings `card` to where the run was."""
-    card.go_on_from(latest.file.card)
+    metadata.go_on_from(latest.file.metadata)
     if latest.file.path.name == LAST:
         learner = recipe.learner(task, latest.agent)
         learner.restore(latest.file.learner_state)
         return learner
     # `best` holds no state of the learner, whose averages and warm-ups count iterations.
-    card.iterations, card.curve = 0, [point for point in card.curve if point.steps <= card.steps]
+    metadata.iterations, metadata.curve = (
+        0,
+        [point for point in metadata.curve if point.steps <= metadata.steps],
+    )
     return recipe.learner(task, checkpoint.restore_agent(latest.file, recipe.world, recipe.own_code))
 
 
-def _require_same_work(folder: Path, stored: Card, card: Card, world: World) -> None:
+def _require_same_work(folder: Path, stored: Metadata, metadata: Metadata, world: World) -> None:
     if not (stored.is_of(world) or _is_read_anew(stored, world)):
         raise SchedlabError(
             f"{folder} was trained on other jobs or another cluster: {stored.workload}, as it was then. "
             "Give the same files, with the same columns, or start a new run."
         )
-    if changed := card.changed_code(stored):
+    if changed := metadata.changed_code(stored):
         parts = " and ".join(
             "its world" if option == "world" else settings.flag(option) for option in changed
         )
@@ -89,7 +92,7 @@ def _require_same_work(folder: Path, stored: Card, card: Card, world: World) -> 
         )
 
 
-def _is_read_anew(stored: Card, world: World) -> bool:
+def _is_read_anew(stored: Metadata, world: World) -> bool:
     """Format 1 has only a digest of what the reader gave then, so the files' names must do."""
     options = settings.as_dict(world.options)
     files = [name for name in settings.PATHS if settings.is_path(name, options.get(name))]
@@ -104,7 +107,7 @@ def _file_name(path: object) -> str | None:
     return None if path is None else Path(str(path)).resolve().name
 
 
-def _is_same_run(best: Card, last: Card, world: World) -> bool:
+def _is_same_run(best: Metadata, last: Metadata, world: World) -> bool:
     """As opposed to one that was copied there."""
     return (
         all(best.config.get(name) == last.config.get(name) for name in ("agent", "seed", "hidden"))

@@ -6,14 +6,15 @@ from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.network import Agent
 from schedlab.agents.scorer import as_policy
 from schedlab.envs.world import World
-from schedlab.eval.rollout import mean_score, play, tuned
+from schedlab.eval.rollout import mean_score, play
+from schedlab.eval.tuning import tuned
 from schedlab.train.learner import Learner
 
 
 class Validator:
     def __init__(self, world: World, threads: int) -> None:
         self._world, self._threads = world, threads
-        self._windows = world.parts.windows("validation").episodes
+        self._windows = world.splits.windows("validation").episodes
         policies = baselines_for(world)
         self._baseline_scores = {
             name: mean_score(world, tuned(world, policy, threads), self._windows, threads)
@@ -34,7 +35,7 @@ class Validator:
         The second picks the best checkpoint, because a tenth of a log is too noisy to choose on.
         Either is None where an episode didn't finish.
         """
-        played = play(self._world, as_policy(agent), self._world.parts.for_choosing(), self._threads)
+        played = play(self._world, as_policy(agent), self._world.splits.for_choosing(), self._threads)
         validation = self._world.objective.sign * float(played.scores[-len(self._windows) :].mean())
         return _if_finite(validation), _if_finite(float(learner.worth_of_episodes(played).mean()))
 

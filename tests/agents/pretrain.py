@@ -18,21 +18,21 @@ SCORES = ["mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high", "continu
 
 
 def ship(run, command):
-    _, card, weights, _ = checkpoint.load(Path(run, BEST))
-    world, name = make_world(card.world, {}), pretrained.PREFIX + card.world
-    assert card.workload_id == world.workload_id, "it must be trained on the generated workload"
-    file = pretrained.FOLDER / f"{card.world}.safetensors"
-    checkpoint.save(file, card, weights)
+    _, metadata, weights, _ = checkpoint.load(Path(run, BEST))
+    world, name = make_world(metadata.world, {}), pretrained.PREFIX + metadata.world
+    assert metadata.workload_id == world.workload_id, "it must be trained on the generated workload"
+    file = pretrained.FOLDER / f"{metadata.world}.safetensors"
+    checkpoint.save(file, metadata, weights)
     file.with_suffix(".json").unlink()
     with tempfile.TemporaryDirectory() as folder:
-        comparison = schedlab.compare(card.world, name, out=Path(folder, "comparison"))
+        comparison = schedlab.compare(metadata.world, name, out=Path(folder, "comparison"))
     results = comparison.results.set_index("policy")
     best = results[results.kind == "baseline"].gain.idxmax()
     facts = {
         "command": command,
         "workload": world.description,
-        "scored_by": f"schedlab compare {card.world} {name}",
-        "metric": card.metric,
+        "scored_by": f"schedlab compare {metadata.world} {name}",
+        "metric": metadata.metric,
         "verdict": comparison.verdict,
         "scores": {
             row: {key: float(f"{results.loc[row, key]:.5g}") for key in SCORES} for row in (name, best)

@@ -15,8 +15,11 @@ from tests.test_samples import SAMPLES
 
 @pytest.fixture
 def saved(small_world, tmp_path):
-    agent, card = checkpoint.new_agent(small_world, 8, None), checkpoint.new_card(small_world, {"hidden": 8})
-    checkpoint.save(tmp_path / "a.safetensors", card, agent.state_dict(), {"moment": torch.ones(2)})
+    agent, metadata = (
+        checkpoint.new_agent(small_world, 8, None),
+        checkpoint.new_metadata(small_world, {"hidden": 8}),
+    )
+    checkpoint.save(tmp_path / "a.safetensors", metadata, agent.state_dict(), {"moment": torch.ones(2)})
     return checkpoint.load(tmp_path / "a.safetensors"), agent
 
 
@@ -34,7 +37,7 @@ def test_a_crash_while_writing_leaves_the_old_checkpoint(saved, monkeypatch):
     before = loaded.path.read_bytes()
     monkeypatch.setattr(os, "fsync", lambda descriptor: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        checkpoint.save(loaded.path, loaded.card, {})
+        checkpoint.save(loaded.path, loaded.metadata, {})
     assert loaded.path.read_bytes() == before
 
 
@@ -59,19 +62,19 @@ def test_one_flipped_bit_is_refused_wherever_it_lies(saved, tmp_path, name):
 
 def test_format_1_opens_and_is_saved_again_whole(tmp_path):
     old = checkpoint.load(SAMPLES / "es" / "last.safetensors")
-    checkpoint.save(tmp_path / "a.safetensors", old.card, old.weights, old.learner_state)
+    checkpoint.save(tmp_path / "a.safetensors", old.metadata, old.weights, old.learner_state)
     again = checkpoint.load(tmp_path / "a.safetensors")
-    assert (again.card, again.card.format) == (old.card, 1)
+    assert (again.metadata, again.metadata.format) == (old.metadata, 1)
     torch.testing.assert_close(again[2:], old[2:])
 
 
 def test_a_card_knows_its_release_and_all_of_its_workload(saved, small_world, monkeypatch):
-    card = saved[0].card
-    assert (card.version, card.is_of(small_world)) == (version("schedlab"), True)
+    metadata = saved[0].metadata
+    assert (metadata.version, metadata.is_of(small_world)) == (version("schedlab"), True)
     monkeypatch.setattr(small_world, "workload_details", "without its users")
-    assert not card.is_of(small_world)
-    card.format = 1
-    assert card.is_of(small_world)
+    assert not metadata.is_of(small_world)
+    metadata.format = 1
+    assert metadata.is_of(small_world)
 
 
 @pytest.mark.parametrize(
@@ -86,8 +89,8 @@ def test_a_card_knows_its_release_and_all_of_its_workload(saved, small_world, mo
 )
 def test_a_checkpoint_that_cannot_be_used_says_why(saved, small_world, field, value, cause):
     loaded, _ = saved
-    setattr(loaded.card, field, value)
-    checkpoint.save(loaded.path, loaded.card, loaded.weights)
+    setattr(loaded.metadata, field, value)
+    checkpoint.save(loaded.path, loaded.metadata, loaded.weights)
     with pytest.raises(SchedlabError, match=cause):
         checkpoint.restore_agent(checkpoint.load(loaded.path), small_world, NO_OWN_CODE)
 
@@ -102,6 +105,6 @@ def test_a_checkpoint_that_cannot_be_used_says_why(saved, small_world, field, va
 )
 def test_features_that_changed_are_named(saved, small_world, change, named):
     loaded, _ = saved
-    change(loaded.card.inputs["job"]["candidate"])
+    change(loaded.metadata.inputs["job"]["candidate"])
     with pytest.raises(SchedlabError, match=rf"These differ: {named}\.$"):
         checkpoint.restore_agent(loaded, small_world, NO_OWN_CODE)

@@ -17,7 +17,7 @@ def tuned_to(name, **knobs):
 
 def first_shares(world, policy):
     timeline = played(world, policy).timeline(0)
-    return [int(((timeline.start == 2000) & (timeline.job == job)).sum()) for job in range(world.parts.jobs)]
+    return [int(((timeline.start == 2000) & (timeline.job == job)).sum()) for job in range(world.splits.jobs)]
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_queue_feedback_adds_replicas_for_the_wait_where_hpa_is_content(tmp_path
 
 def test_the_baselines_rank_as_their_knowledge_does():
     world = make_world("edge", {})
-    episodes = world.parts.windows("train").episodes[::4]
+    episodes = world.splits.windows("train").episodes[::4]
     names = ["random+static", "greedy+static", "greedy+hpa", "earliest-finish+hpa", "earliest-finish+gsp-ss"]
     rates = [mean_score(world, baselines("edge")[name], episodes) for name in names]
     assert rates == sorted(rates)
@@ -133,7 +133,7 @@ def test_firmament_forgets_its_plan_between_episodes():
     simulator, policy = Simulator(world, 1, 50), baselines("edge")["firmament+static"]
     act, scores = policy.actor(simulator), []
     for seed in (0, 1, 0):
-        simulator.reset(world.parts.sample(np.random.default_rng(seed), 1, length=50))
+        simulator.reset(world.splits.sample(np.random.default_rng(seed), 1, length=50))
         while simulator.running.any():
             simulator.step(act())
         scores.append(simulator.schedule(0))

@@ -17,7 +17,7 @@ def choice(folder, policy, clusters, sent, job, **knobs):
     """Where `job` goes at time 0, after each of `sent`: a (cluster, seconds, CPUs)."""
     jobs = [(0, seconds, seconds, cpus) for *_, seconds, cpus in [*sent, job]]
     simulator = Simulator(world := world_of(folder, jobs, clusters), 1, len(jobs))
-    simulator.reset(world.parts.whole("all"))
+    simulator.reset(world.splits.full_replay("all"))
     for cluster, *_ in sent:
         simulator.step([cluster])
     return replace(BASELINES[policy], chosen=knobs).actor(simulator)()[0]
@@ -77,6 +77,6 @@ def test_earliest_finish_waits_for_a_fast_cluster_unless_the_toll_forbids(tmp_pa
 
 def test_the_default_scenario_tells_policies_apart():
     world = make_world("federation", {})
-    episodes = world.parts.sample(np.random.default_rng(0), 8, "validation")
+    episodes = world.splits.sample(np.random.default_rng(0), 8, "validation")
     jct = {name: -mean_score(world, policy, episodes) for name, policy in BASELINES.items()}
     assert jct["earliest-start"] < jct["least-load"] < jct["power-of-two"] < 0.85 * jct["random"]

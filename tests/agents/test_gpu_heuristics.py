@@ -10,7 +10,7 @@ from schedlab.agents.gpu.gavel import fair_shares
 from schedlab.agents.policy import Policy
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.cluster import Nodes
-from schedlab.envs.gpu.losses import CONVERGED_SLOPE
+from schedlab.envs.gpu.exclusive.losses import CONVERGED_SLOPE
 from schedlab.envs.registry import make_world
 from schedlab.eval.contenders import gather
 from schedlab.eval.rollout import play
@@ -149,7 +149,7 @@ def test_allox_matches_jobs_to_types_and_waits_for_a_fast_gpu():
 @pytest.mark.parametrize("name", ["allox", "gavel"])
 def test_a_planner_that_needs_python_steps_as_it_plays(name):
     world = make_world("gpu", {"scenario": "mixed", "gpus": 24, "jobs": 12})
-    episodes = world.parts.windows("train").episodes[:3]
+    episodes = world.splits.windows("train").episodes[:3]
     stepped, played = Simulator(world, 3, 12), play(world, BASELINES[name], episodes)
     stepped.reset(episodes)
     Policy.play(BASELINES[name], stepped)

@@ -20,7 +20,7 @@ def world():
 def steps(world):
     """Three environments at each step, until all have ended."""
     simulator, rng, seen = Simulator(world, 3, 4, shows_graph=True), np.random.default_rng(0), []
-    simulator.reset(world.parts.sample(rng, 3))
+    simulator.reset(world.splits.sample(rng, 3))
     while simulator.running.any():
         seen.append(Decisions.of(simulator.observe()).kept())
         simulator.step(rng.random(3) * simulator.turns["choices"])
@@ -85,7 +85,7 @@ def test_memory_and_shared_parts_change_no_score_and_spare_most_work(world, step
 
 def test_a_limit_is_scored_without_encoding_anything(world):
     agent, memory, simulator = agent_with(world, "gin"), Memory(), Simulator(world, 1, 4, shows_graph=True)
-    simulator.reset(world.parts.sample(np.random.default_rng(0), 1))
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 1))
     agent(Decisions.of(simulator.observe()), memory)
     simulator.step([0])
     agent.reader.encoder = None

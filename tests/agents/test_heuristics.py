@@ -4,7 +4,8 @@ from schedlab import SchedlabError, heuristic
 from schedlab.agents.catalogue import baselines
 from schedlab.agents.heuristic import PythonHeuristic
 from schedlab.envs.registry import make_world
-from schedlab.eval.rollout import mean_score, play, tuned
+from schedlab.eval.rollout import mean_score, play
+from schedlab.eval.tuning import tuned
 from tests.logs import starts, world_of
 
 BASELINES = baselines("batch")
@@ -32,7 +33,7 @@ def test_which_job_goes_first(tmp_path, policy, first):
 @pytest.mark.parametrize("name", BASELINES)
 def test_every_baseline_passes_the_audit_under_a_tight_guard(small_trace, name):
     world = make_world("batch", {"trace": small_trace, "guard_hours": 3})
-    episodes = world.parts.whole("all")
+    episodes = world.splits.full_replay("all")
     assert world.audit(play(world, BASELINES[name], episodes).schedule(0), episodes[0]) == []
 
 
@@ -42,8 +43,8 @@ def test_plain_python_and_compiled_agree(small_world, name):
 
 
 def test_tuning_picks_the_best_value_without_the_test_part(small_world):
-    episodes = small_world.parts.for_choosing()
-    assert (episodes["first"] + episodes["length"]).max() <= small_world.parts.span("test").start
+    episodes = small_world.splits.for_choosing()
+    assert (episodes["first"] + episodes["length"]).max() <= small_world.splits.span("test").start
     scores = [mean_score(small_world, variant, episodes) for variant in BASELINES["saf-tuned"].variants()]
     assert (
         mean_score(small_world, tuned(small_world, BASELINES["saf-tuned"]), episodes)

@@ -37,7 +37,7 @@ def test_the_compiled_scorer_chooses_as_torch_does(request, world):
     torch.manual_seed(0)
     agent = new_agent(world, 16, None)
     simulator = Simulator(world, 16, 80)
-    simulator.reset(world.parts.sample(np.random.default_rng(0), 16))
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 16))
     standardise(agent, Decisions.of(simulator.observe()))
     with torch.no_grad():
         for parameter in agent.parameters():

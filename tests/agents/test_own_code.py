@@ -47,11 +47,11 @@ def stored(small_world, cli):
 
     def write(run, network, seed=0, *, format=2, **more):
         config = {"network": plugins.absolute(network), "seed": seed, "agent": "ppo", **more}
-        card = checkpoint.new_card(small_world, settings.resolved(small_world.options) | config)
+        metadata = checkpoint.new_metadata(small_world, settings.resolved(small_world.options) | config)
         if format == 1:
-            card.format, card.code, card.seen = 1, {}, []
-        checkpoint.save(Path(run, "best.safetensors"), card, weights)
-        Path(run, "config.toml").write_bytes(settings.render_config("batch", card.config))
+            metadata.format, metadata.code, metadata.seen = 1, {}, []
+        checkpoint.save(Path(run, "best.safetensors"), metadata, weights)
+        Path(run, "config.toml").write_bytes(settings.render_config("batch", metadata.config))
 
     return write
 

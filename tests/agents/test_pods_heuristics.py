@@ -76,7 +76,7 @@ def test_borg_strands_no_card_for_want_of_cpu(tmp_path, name, expected):
 def test_a_draw_is_among_nodes_and_not_among_candidates(tmp_path, name):
     nodes = [node(8, gpus=1, model="A10")] + [node(8, gpus=1)] * 3
     world = world_of(tmp_path, [pod(1, gpus=1)] * 200, nodes)
-    played = play(world, baselines("pods")[name], world.parts.sample(np.random.default_rng(0), 1200))
+    played = play(world, baselines("pods")[name], world.splits.sample(np.random.default_rng(0), 1200))
     first = played.batch.nodes["machine"][np.arange(1200), played.batch.stays["node"][:, 0]]
     assert Counter(first)[0] == pytest.approx(300, abs=45)
 

@@ -13,15 +13,15 @@ from schedlab.eval.rollout import mean_score
 @pytest.mark.parametrize("name", WORLDS)
 def test_each_world_has_one_whose_card_is_true(name):
     world, policy = make_world(name, {}), f"pretrained:{name}"
-    (found,), card = find(world, policy), pretrained.card(policy)
-    assert found.card.workload_id == world.workload_id
-    _, verb, trained_in, *flags = shlex.split(card["command"])
+    (found,), metadata = find(world, policy), pretrained.metadata(policy)
+    assert found.metadata.workload_id == world.workload_id
+    _, verb, trained_in, *flags = shlex.split(metadata["command"])
     assert (verb, trained_in) == ("train", name)
     for flag, value in zip(flags[::2], flags[1::2], strict=True):
-        assert str(found.card.config[flag[2:].replace("-", "_")]) == value
-    score = world.objective.sign * mean_score(world, found.policy, world.parts.windows("test").episodes)
+        assert str(found.metadata.config[flag[2:].replace("-", "_")]) == value
+    score = world.objective.sign * mean_score(world, found.policy, world.splits.windows("test").episodes)
     # Another processor may round a close choice the other way.
-    assert score == pytest.approx(card["scores"][policy]["mean"], rel=0.03)
+    assert score == pytest.approx(metadata["scores"][policy]["mean"], rel=0.03)
 
 
 @pytest.mark.parametrize(

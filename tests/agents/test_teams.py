@@ -28,7 +28,7 @@ def greedy(target, request):
 
 
 def test_a_team_plays_alike_compiled_stepped_and_in_plain_python(world):
-    team, episodes = baselines("edge")["greedy+gsp-ss"], world.parts.sample(np.random.default_rng(0), 3)
+    team, episodes = baselines("edge")["greedy+gsp-ss"], world.splits.sample(np.random.default_rng(0), 3)
     stepped = Simulator(world, 3, 300)
     stepped.reset(episodes)
     act = team.actor(stepped)
@@ -80,8 +80,8 @@ def test_teams_are_told_apart_and_pooled_by_their_players(world, tmp_path):
         shutil.copytree(Path(__file__).parents[1] / "samples/v1/edge-es", tmp_path / f"es-{n}") for n in "01"
     ]
     second = checkpoint.load(runs[1] / "best.safetensors")
-    second.card.config["seed"] += 1
-    checkpoint.save(second.path, second.card, second.weights)
+    second.metadata.config["seed"] += 1
+    checkpoint.save(second.path, second.metadata, second.weights)
     named = [f"{tmp_path}/{name}.py:score+static" for name in "ab"] + [f"{run}+hpa" for run in runs]
     rows = {each.name: len(each.members) for each in gather(world, [*named, "greedy+random"], NO_OWN_CODE)}
     assert rows == {"score+static": 1, "score+static (2)": 1, "es+hpa": 2, "greedy+random": 1}

@@ -10,7 +10,7 @@ from schedlab.eval.contenders import gather
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import run_trial
 from schedlab.traces.pool import Pool
-from schedlab.traces.splits import Parts
+from schedlab.traces.splits import Splits
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_works_take_turns_and_their_first_round_is_dropped():
 
 
 def test_short_episodes_hold_the_jobs_of_the_long_one():
-    log = Parts(1000, 10, "a log")
+    log = Splits(1000, 10, "a log")
     short, (long,) = pieces(log, 500, 50), pieces(log, 500, 500)
     covered = np.concatenate([np.arange(each.first, each.first + each.length) for each in short])
     assert covered.tolist() == list(range(long.first, long.first + long.length))

@@ -18,8 +18,8 @@ import schedlab
 from schedlab.agents import checkpoint
 from schedlab.agents.network import Decisions, torch_threads
 from schedlab.agents.policy import NO_OWN_CODE
-from schedlab.deploy.decision import Decision
 from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.observing.decision import Decision
 from schedlab.envs.registry import make_world
 from tests.edges import SMALL
 from tests.test_examples import EXAMPLES
@@ -90,7 +90,7 @@ def played(file, name, states=STATES):
     agent = checkpoint.restore_agent(checkpoint.load(file), world, NO_OWN_CODE)
     episodes, schedules, decisions, scores = [], [], [], []
     while sum(each.graph is not None or not agent.reader for each in decisions) < states:
-        episodes.append(world.parts.sample(rng, 1))
+        episodes.append(world.splits.sample(rng, 1))
         simulator = Simulator(
             world, 1, int(episodes[-1]["length"][0]), threads=1, shows_graph=bool(agent.reader)
         )

@@ -22,10 +22,10 @@ STOP = {"name": "stop", "unit": "flag", "scale": 1}
 def altered(run="es", tensors=None, **fields):
     """A tensor given as None is left out."""
     with safetensors.safe_open(best_of(run), "pt") as file:
-        card = json.loads(file.metadata()["schedlab"]) | fields
+        metadata = json.loads(file.metadata()["schedlab"]) | fields
     weights = safetensors.torch.load_file(best_of(run)) | (tensors or {})
     weights = {name: value for name, value in weights.items() if value is not None}
-    return safetensors.torch.save(weights, {"schedlab": json.dumps(card)})
+    return safetensors.torch.save(weights, {"schedlab": json.dumps(metadata)})
 
 
 def inputs(*candidate):
@@ -122,9 +122,9 @@ def test_code_that_a_card_names_is_not_run(refusals, marker):
 
 def test_names_in_a_card_stay_text_when_it_is_exported(tmp_path):
     name, loaded = 'class") (', checkpoint.load(best_of("es"))
-    loaded.card.inputs = {name: loaded.card.inputs["job"]}
+    loaded.metadata.inputs = {name: loaded.metadata.inputs["job"]}
     weights = {key.replace("job", name): value for key, value in loaded.weights.items()}
-    checkpoint.save(tmp_path / "a.safetensors", loaded.card, weights)
+    checkpoint.save(tmp_path / "a.safetensors", loaded.metadata, weights)
     assert runner(exported(tmp_path / "a.safetensors")).declared["kinds"][0]["name"] == name
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from schedlab.deploy import following
-from schedlab.deploy.connection import connect
-from schedlab.deploy.following import PAGE, NodeFollower, PodFollower
-from schedlab.deploy.view import ClusterView, Placement
+from schedlab.deploy.kubernetes import watch
+from schedlab.deploy.kubernetes.connection import connect
+from schedlab.deploy.kubernetes.view import ClusterView, Placement
+from schedlab.deploy.kubernetes.watch import PAGE, NodeFollower, PodFollower
 from schedlab.traces.pods.model import Machine, Request
 from tests.deploy.fakes import TightestCpu
 from tests.deploy.objects import node, pod
@@ -95,7 +95,7 @@ def test_a_broken_watch_is_followed_by_a_new_list(api, followers, ranker, how):
 
 def test_a_silent_watch_counts_as_broken(api, kubeconfig, view, monkeypatch):
     with NodeFollower(connect(str(kubeconfig)), view) as nodes:
-        monkeypatch.setattr(following, "SILENCE_S", 0.05)
+        monkeypatch.setattr(watch, "SILENCE_S", 0.05)
         api.end_watches("timeout")
         eventually(lambda: len(asked(api, "list", "nodes")) > 1)
         assert nodes.breaks

@@ -19,7 +19,7 @@ import schedlab
 from schedlab.agents.lookup import find_one
 from schedlab.agents.pods import kube
 from schedlab.deploy.export import BALANCE, FIT, configuration
-from schedlab.deploy.ranking import load_ranker
+from schedlab.deploy.kubernetes.ranking import load_ranker
 from schedlab.envs.registry import make_world
 from schedlab.traces.pods.model import Machine, Request
 from tests.deploy.control_plane import EXAMPLES, LEASES, PODS, PROGRAMS, ControlPlane

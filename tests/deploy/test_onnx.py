@@ -40,7 +40,7 @@ def test_rlsk_picks_alike_in_a_replay_when_loaded_and_in_onnx():
     world = make_world("federation", {"window": 100, "load": 0.9} | CLUSTERS["federation"])
     policy, session = load_policy(file), runner(exported(file)).session
     simulator = Simulator(world, 10, 100, threads=1)
-    simulator.reset(world.parts.sample(np.random.default_rng(0), 10))
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 10))
     view, act, chosen = PaperView(simulator), find_one(world, file).actor(simulator), []
     while simulator.running.any():
         states, actions = (np.exp2(view.state(), dtype=float) - 1) * view.scales, act()
@@ -60,8 +60,8 @@ def test_rlsk_picks_alike_in_a_replay_when_loaded_and_in_onnx():
 def test_other_encoders_and_your_own_networks_export(tmp_path, network, encoder):
     torch.manual_seed(0)
     world, file = world_of("dag"), tmp_path / "a.safetensors"
-    card = checkpoint.new_card(world, {"hidden": 8, "network": network}, encoder)
-    checkpoint.save(file, card, checkpoint.new_agent(world, 8, network, encoder).state_dict())
+    metadata = checkpoint.new_metadata(world, {"hidden": 8, "network": network}, encoder)
+    checkpoint.save(file, metadata, checkpoint.new_agent(world, 8, network, encoder).state_dict())
     own = {"network": network, "encoder": encoder}
     policy, run = load_policy(file, **own), runner(export(file, out=tmp_path / "a.onnx", **own)).run
     for decision in played(best_of("dag-decima"), "dag").decisions[::40]:
@@ -168,9 +168,9 @@ def test_a_network_that_fixes_a_size_is_refused(cli, small_world):
         "    def forward(self, candidates, context, owner):\n"
         "        return torch.stack([row.sum() for row in candidates])\n"
     )
-    card = checkpoint.new_card(small_world, {"network": "net.py:Net"})
+    metadata = checkpoint.new_metadata(small_world, {"network": "net.py:Net"})
     checkpoint.save(
-        Path("a.safetensors"), card, checkpoint.new_agent(small_world, 1, "net.py:Net").state_dict()
+        Path("a.safetensors"), metadata, checkpoint.new_agent(small_world, 1, "net.py:Net").state_dict()
     )
     status, output, errors = cli("export", "a.safetensors", "--network", "net.py:Net")
     assert (status, output, len(errors.splitlines())) == (2, "", 1)

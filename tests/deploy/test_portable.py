@@ -8,7 +8,7 @@ import torch
 from schedlab import SchedlabError, load_policy
 from schedlab.agents import checkpoint
 from schedlab.agents.lookup import find_one
-from schedlab.deploy.decision import Decision
+from schedlab.envs.observing.decision import Decision
 from schedlab.eval.rollout import play
 from tests.deploy.hosted import RUNS, best_of, played, world_of
 
@@ -29,7 +29,7 @@ def test_it_chooses_as_a_replay_does(run):
 def test_it_does_so_where_rounding_decides(tmp_path):
     loaded = checkpoint.load(best_of("es"))
     loaded.weights["networks.job.candidate"] *= 1e-6
-    checkpoint.save(file := tmp_path / "faint.safetensors", loaded.card, loaded.weights)
+    checkpoint.save(file := tmp_path / "faint.safetensors", loaded.metadata, loaded.weights)
     assert np.median([np.ptp(scores) for scores in played(file, "batch").torch_scores]) < 1e-4
     assert_it_plays_as_a_replay(file, "batch")
 

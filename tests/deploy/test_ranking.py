@@ -3,7 +3,7 @@ import pytest
 
 from schedlab import SchedlabError, heuristic
 from schedlab.agents.lookup import find_one
-from schedlab.deploy.ranking import Ranker, load_ranker
+from schedlab.deploy.kubernetes.ranking import Ranker, load_ranker
 from schedlab.traces.pods.model import Machine, Request
 from tests.pods import files_of, node, pod, replayed, world_of
 from tests.test_samples import SAMPLES

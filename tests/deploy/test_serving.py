@@ -14,8 +14,8 @@ import urllib3
 from cryptography.hazmat.primitives import serialization
 
 import schedlab
-from schedlab.deploy import serving
-from schedlab.deploy.connection import connect
+from schedlab.deploy.kubernetes import serving
+from schedlab.deploy.kubernetes.connection import connect
 from schedlab.traces.pods.model import Machine, Request
 from tests.deploy import latency
 from tests.deploy.fakes import TightestCpu
@@ -303,7 +303,7 @@ def test_a_policy_that_needs_mechanisms(cli, kubeconfig, policy):
 
 
 def test_without_the_extra_it_says_what_to_install(cli, no_cluster, monkeypatch):
-    monkeypatch.delitem(sys.modules, "schedlab.deploy.serving")
+    monkeypatch.delitem(sys.modules, "schedlab.deploy.kubernetes.serving")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert "pip install 'schedlab[kubernetes]'" in refusal(cli)
 

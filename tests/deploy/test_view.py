@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from schedlab.deploy.view import ClusterView, Placement
+from schedlab.deploy.kubernetes.view import ClusterView, Placement
 from schedlab.traces.pods.model import Machine, Request
 from tests.deploy.fakes import TightestCpu
 

@@ -10,7 +10,7 @@ from schedlab.agents.lookup import find_one
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
-from schedlab.traces import lublin
+from schedlab.traces.batch import lublin
 from schedlab.traces.formats import write_jobs
 from tests.logs import starts, world_of
 
@@ -19,7 +19,7 @@ UNTOLD = [(0, 100, 4, None, "ann"), (1, 5000, 4, None, "bo"), (2, 20, 4, None, "
 
 
 def schedule(world, policy):
-    return audited_schedule(play(world, find_one(world, policy), world.parts.whole("all")), 0)
+    return audited_schedule(play(world, find_one(world, policy), world.splits.full_replay("all")), 0)
 
 
 def test_nothing_tells_jobs_without_estimates_apart(tmp_path):

@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from schedlab.agents.catalogue import baselines
-from schedlab.envs.pods.parts import SPLITS
+from schedlab.envs.arrays import FINISHED
+from schedlab.envs.pods.fill.splits import SPLITS
 from schedlab.envs.registry import WORLDS
-from schedlab.envs.world import FINISHED
 from schedlab.eval.explorer import Explorer
 from schedlab.eval.rollout import play
 from tests.envs import cases
@@ -27,7 +27,7 @@ CASES = {
 
 def check(world, policy, jobs, seed):
     """Two environments play the same episode, and one between them another."""
-    episodes = world.parts.whole("all").repeat(3)
+    episodes = world.splits.full_replay("all").repeat(3)
     episodes["seed"] += len(SPLITS) * np.array([seed, seed + 1, seed])  # In fill, the rest tells the part.
     played = play(world, policy, episodes, threads=1)
     assert list(played.turns["status"]) == [FINISHED] * 3

@@ -129,7 +129,7 @@ def verdict_of(world, **pay):
     def trial(name, windows, one_piece):
         contender = Contender(name, [Found(name, toy.highest, built_in=name != "mine")], is_oracle=False)
         episodes = pd.DataFrame([{"episode": "continuous", "finished": True, "pay": one_piece}])
-        count = len(world.parts.windows("test").episodes)
+        count = len(world.splits.windows("test").episodes)
         return Trial(contender, toy.highest, episodes, np.full((1, count), windows), np.zeros(0))
 
     return verdict_on(Standings(world, "test", [trial(name, *each) for name, each in pay.items()]))
@@ -159,19 +159,19 @@ def notes_of_a_lead(world, easy, fcfs):
 def test_a_note_tells_of_a_lead_in_every_window_that_the_interval_cant_prove(
     small_world, first_window, notes
 ):
-    others = len(small_world.parts.windows("test").episodes) - 1
+    others = len(small_world.splits.windows("test").episodes) - 1
     easy, fcfs = [first_window, *[0.999] * (others - 1), 1.0], [*[1.0] * others, 1000.0]
     assert notes_of_a_lead(small_world, [easy], [fcfs]) == notes
 
 
 def test_doubt_that_comes_from_seeds_is_not_blamed_on_the_windows(small_world):
-    ones = np.ones(len(small_world.parts.windows("test").episodes))
+    ones = np.ones(len(small_world.splits.windows("test").episodes))
     assert notes_of_a_lead(small_world, [0.2 * ones, 0.8 * ones], [ones]) == 0
 
 
 def test_one_function_with_two_grids_makes_two_rows(toy_world):
-    def leaning(card, table, knobs):
-        return knobs.lean * card.value
+    def leaning(metadata, table, knobs):
+        return knobs.lean * metadata.value
 
     policies = [heuristic(tune={"lean": (lean,)})(leaning) for lean in (1, -1)]
     assert [each.name for each in gather(toy_world, policies, None)][:2] == ["leaning", "leaning (2)"]

@@ -7,7 +7,7 @@ from schedlab.agents.catalogue import playable, standard_in
 from schedlab.envs.registry import WORLDS, make_world
 from schedlab.eval.conformance import check_rules
 from schedlab.eval.leaks import EXPLORER, check_leaks
-from tests import cards
+from tests import gpu_cases
 from tests.toy import TOY
 
 SHORT = {
@@ -53,7 +53,7 @@ def test_pods_that_come_and_go_conform():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["pods-mechanisms", "gpu-shared"])
 def test_the_scenarios_with_mechanisms_conform(name):
-    assert_conforms(cards.small(name))
+    assert_conforms(gpu_cases.small(name))
 
 
 def test_a_users_world_with_two_kinds_of_decision_conforms(cli):

@@ -14,14 +14,14 @@ from schedlab.agents.overlap import met_by
 from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.registry import make_world
 from schedlab.eval.held_out import overlap_of
-from schedlab.traces.splits import Parts
+from schedlab.traces.splits import Splits
 from tests.eval.peeking import PEEKING
 
 
 @pytest.fixture
-def card(small_run):
+def metadata(small_run):
     """Trained on the first 540 of the 900 jobs, and chosen on the first 630."""
-    return checkpoint.load(small_run / "seed-0" / "best.safetensors").card
+    return checkpoint.load(small_run / "seed-0" / "best.safetensors").metadata
 
 
 @pytest.fixture
@@ -58,9 +58,9 @@ def export(small_trace, tmp_path):
         (640, 900, "all", 0),
     ],
 )
-def test_seen_jobs_are_counted(card, export, first, last, split, seen, as_swf):
+def test_seen_jobs_are_counted(metadata, export, first, last, split, seen, as_swf):
     world = make_world("batch", export(first, last, as_swf=as_swf))
-    assert overlap_of(world, [card], split) == (seen, True)
+    assert overlap_of(world, [metadata], split) == (seen, True)
 
 
 def test_no_verdict_and_no_gain_in_any_output(small_run, export, cli):
@@ -78,17 +78,21 @@ def test_no_verdict_and_no_gain_in_any_output(small_run, export, cli):
 
 def test_a_pupil_has_seen_what_its_teacher_saw(small_run, export):
     later = make_world("batch", export(640, 900))
-    pupil = checkpoint.new_card(later, {"imitate": str(small_run / "seed-0")})
+    pupil = checkpoint.new_metadata(later, {"imitate": str(small_run / "seed-0")})
     assert overlap_of(make_world("batch", export(0, 500)), [pupil], "test").jobs == 150
 
 
 def test_format_1_reads_its_log_again_or_says_that_it_cannot_tell(small_run, small_trace, export, tmp_path):
     best, log = checkpoint.load(small_run / "seed-0" / "best.safetensors"), tmp_path / "log.csv"
-    best.card.format, best.card.seen, best.card.config["trace"] = 1, [], str(shutil.copy(small_trace, log))
-    assert overlap_of(make_world("batch", export(0, 500)), [best.card], "test") == (150, True)
+    best.metadata.format, best.metadata.seen, best.metadata.config["trace"] = (
+        1,
+        [],
+        str(shutil.copy(small_trace, log)),
+    )
+    assert overlap_of(make_world("batch", export(0, 500)), [best.metadata], "test") == (150, True)
     log.unlink()
-    assert overlap_of(make_world("batch", {"trace": small_trace}), [best.card], "test") == (0, True)
-    checkpoint.save(tmp_path / "old.safetensors", best.card, best.weights)
+    assert overlap_of(make_world("batch", {"trace": small_trace}), [best.metadata], "test") == (0, True)
+    checkpoint.save(tmp_path / "old.safetensors", best.metadata, best.weights)
     verdict = compare(
         "batch", tmp_path / "old.safetensors", "easy", **export(0, 500), out=tmp_path / "out"
     ).verdict
@@ -102,7 +106,7 @@ def test_an_export_that_is_too_short_to_split(tmp_path):
     )
     pd.read_csv(whole, comment="#")[250:350].to_csv(short, index=False)
     long, pool = (make_world("gpu", {"trace": trace}) for trace in (whole, short))
-    of_long, of_pool = ([checkpoint.new_card(world, {})] for world in (long, pool))
+    of_long, of_pool = ([checkpoint.new_metadata(world, {})] for world in (long, pool))
     pairs = (pool, of_long), (long, of_pool), (pool, of_pool)
     assert [overlap_of(world, cards, "test").jobs for world, cards in pairs] == [30, 70, 0]
 
@@ -114,7 +118,7 @@ def test_pods_without_times_are_known_by_their_order(tmp_path):
 
     cores = np.random.default_rng(0).integers(1, 9, 1000)
     pods = pd.DataFrame({"cpu_milli": 1000 * cores, "memory_mib": 1024, "num_gpu": 1, "gpu_milli": 1000})
-    cards = [checkpoint.new_card(world(pods), {})]
+    cards = [checkpoint.new_metadata(world(pods), {})]
     exports = pods, pods[:500], pods[300:800], pods[700:], pods[::-1]
     assert [overlap_of(world(each), cards, "test").jobs for each in exports] == [0, 150, 50, 0, 0]
 
@@ -128,12 +132,12 @@ def test_a_world_of_your_own_knows_its_jobs_again(tmp_path):
         "    def jobs(self): return super().jobs().eval('work = work + 1')\n"
     )
     whole, cut, other = (make_world(key, {}) for key in (PEEKING, f"{file}:Cut", f"{file}:Other"))
-    cards = [checkpoint.new_card(whole, {})]
+    cards = [checkpoint.new_metadata(whole, {})]
     assert [overlap_of(world, cards, "test").jobs for world in (whole, cut, other)] == [0, 120, 0]
 
 
 def log_of(traits):
-    return SimpleNamespace(job_traits=traits, parts=Parts(len(traits), 64, ""), description="")
+    return SimpleNamespace(job_traits=traits, parts=Splits(len(traits), 64, ""), description="")
 
 
 def made_up(kind, seed, count=20_000):

@@ -12,8 +12,8 @@ from schedlab.envs.dag.state import EXECUTOR_BITS
 from schedlab.envs.future import TableFork
 from schedlab.envs.registry import make_world
 from schedlab.eval.leaks import EXPLORER, check_leaks
-from schedlab.traces import job_logs
-from tests import cards
+from schedlab.traces.batch import job_logs
+from tests import gpu_cases
 from tests.eval.peeking import PEEKING
 
 
@@ -177,7 +177,7 @@ QUICK = {
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SECRETS)
 def test_a_policy_that_peeks_is_caught_under_every_set_of_rules(name):
-    world = make_world(*QUICK[name]) if name in QUICK else cards.small(name)
+    world = make_world(*QUICK[name]) if name in QUICK else gpu_cases.small(name)
     for read in SECRETS[name]:
         with pytest.raises(AssertionError, match="under peeker, the choice differs"):
             check_leaks(world, {"peeker": Peeker(read)})

@@ -6,7 +6,8 @@ from pettingzoo.test import api_test, seed_test
 
 import schedlab
 from schedlab.agents.lookup import find_one
-from schedlab.eval.rollout import play, tuned
+from schedlab.eval.rollout import play
+from schedlab.eval.tuning import tuned
 from tests.edges import SMALL
 
 

@@ -27,8 +27,8 @@ def test_a_workload_goes_by_its_jobs_and_not_its_name(small_run, small_trace, tm
 def test_a_seed_that_was_stopped_early(small_run, small_trace, tmp_path):
     run = shutil.copytree(small_run, tmp_path / "run")
     best = checkpoint.load(run / "seed-1" / "best.safetensors")
-    del best.card.curve[1:]
-    checkpoint.save(best.path, best.card, best.weights)
+    del best.metadata.curve[1:]
+    checkpoint.save(best.path, best.metadata, best.weights)
     assert notes(small_trace, run) == ["seed 1 of run hasn't finished training."]
 
 
@@ -41,8 +41,8 @@ def test_a_copy_is_no_further_seed(small_run, small_trace, tmp_path):
 
 def test_an_option_that_is_newer_than_the_run_has_its_default(small_run, small_trace, tmp_path):
     best = checkpoint.load(small_run / "seed-0" / "best.safetensors")
-    del best.card.config["guard_hours"]
-    checkpoint.save(tmp_path / "old.safetensors", best.card, best.weights)
+    del best.metadata.config["guard_hours"]
+    checkpoint.save(tmp_path / "old.safetensors", best.metadata, best.weights)
     assert notes(small_trace, tmp_path / "old.safetensors") == []
 
 

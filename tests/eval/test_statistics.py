@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from schedlab.eval.statistics import Bootstrap
-from schedlab.traces.splits import Parts
+from schedlab.traces.splits import Splits
 
 
 @pytest.mark.parametrize("jobs", [20_000, 60_000, 400_000])
 def test_intervals_cover_the_truth_although_windows_overlap(jobs):
-    windows, block = Parts(jobs, 1024, "log").windows("test")
+    windows, block = Splits(jobs, 1024, "log").windows("test")
     first = windows["first"] - windows["first"][0]
     bootstrap, rng, covered = Bootstrap(len(windows), block, resamples=2000), np.random.default_rng(0), []
     for _ in range(300):

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.files import as_csv
-from schedlab.traces import lublin, plain_csv
+from schedlab.traces.batch import lublin, plain_csv
 
 PROCESSORS, LOAD = 4096, 0.8
 BEGIN = np.datetime64("2000-01-01T00:00:00")

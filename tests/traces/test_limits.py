@@ -5,8 +5,8 @@ import lzma
 import pytest
 
 from schedlab import SchedlabError, inspect_trace, settings
-from schedlab.traces import text
 from schedlab.traces.dag import decoding
+from schedlab.traces.io import text
 
 TABLES = {
     "batch": "JobID|Submit|Elapsed|NCPUS\n",

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from schedlab.traces.lublin import generate
+from schedlab.traces.batch.lublin import generate
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ def test_no_part_can_meet_anothers_seeds():
     remainders = []
     for split in ("train", "validation", "test"):
         sampled = POOL.sample(np.random.default_rng(0), 500, split)
-        episodes = np.concatenate([sampled, POOL.windows(split).episodes, POOL.whole(split)])
+        episodes = np.concatenate([sampled, POOL.windows(split).episodes, POOL.full_replay(split)])
         assert len(set(episodes["seed"])) == len(episodes)
         assert (episodes["first"] == DRAWN).all()
         remainders.append(set(episodes["seed"] % 4))
@@ -18,5 +18,5 @@ def test_no_part_can_meet_anothers_seeds():
 
 
 def test_one_piece_is_longer_and_a_replay_holds_each_entry_once():
-    assert POOL.whole("test")[["first", "length"]].tolist() == [(DRAWN, 100)]
-    assert POOL.whole("all")[["first", "length"]].tolist() == [(0, 7)]
+    assert POOL.full_replay("test")[["first", "length"]].tolist() == [(DRAWN, 100)]
+    assert POOL.full_replay("all")[["first", "length"]].tolist() == [(0, 7)]

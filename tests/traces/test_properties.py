@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schedlab import SchedlabError, inspect_trace
-from schedlab.traces import plain_csv
+from schedlab.traces.batch import plain_csv
+from schedlab.traces.batch.job_logs import read_jobs
 from schedlab.traces.federation.reader import read_demands
 from schedlab.traces.formats import FAMILIES
-from schedlab.traces.job_logs import read_jobs
 from tests.traces import test_sacct, test_swf
 from tests.traces.seeded import seeded
 

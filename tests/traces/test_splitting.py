@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schedlab import SchedlabError, files
+from schedlab.traces.io.table import find_header, read_columns
 from schedlab.traces.splitting import Splitter
-from schedlab.traces.table import find_header, read_columns
 from tests.traces.seeded import seeded
 
 SPLITTER = Splitter("table", ",", 3, [0, 2], ["a", "b", "c"])

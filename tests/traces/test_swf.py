@@ -6,8 +6,8 @@ import re
 import pytest
 
 from schedlab import SchedlabError, convert_trace, inspect_trace
-from schedlab.traces import text
 from schedlab.traces.formats import read_jobs
+from schedlab.traces.io import text
 
 
 def row(job, submit, runtime, allocated, requested, estimate, user=1):

@@ -44,7 +44,7 @@ def test_only_a_network_with_edges_tells_twin_stages_apart(twins, tmp_path, enco
         "dag", agent="decima", encoder=encoder, out=tmp_path / "run", **twins, **BRIEF | learning
     )
     world = make_world("dag", twins)
-    played = play(world, find_one(world, run), world.parts.windows("test").episodes)
+    played = play(world, find_one(world, run), world.splits.windows("test").episodes)
     by_job = {played.schedule(env).job_id[0]: -played.turns["score"][env] for env in range(played.envs)}
     assert [by_job["1:first"], by_job["1:last"]] == expected
 
@@ -93,7 +93,7 @@ def test_a_seed_repeats_and_a_run_goes_on(twins, tmp_path):
     )
     train_agent("dag", steps=whole.steps + 1, resume=True, out=again.out)
     last = checkpoint.load(again.out / "last.safetensors")
-    assert last.card.iterations == 2
+    assert last.metadata.iterations == 2
     assert (
         last.learner_state["optimiser.0.step"]
         > checkpoint.load(whole.out / "last.safetensors").learner_state["optimiser.0.step"]
@@ -116,7 +116,7 @@ def test_every_learner_trains_here_and_its_checkpoint_runs_on_a_larger_cluster(t
     usual = twins | {"executors": 50, "jobs": 20}
     run = train_agent("dag", steps=1, out=tmp_path / "run", **usual, **BRIEF, **options)
     larger = make_world("dag", twins | {"executors": 200, "jobs": 100})
-    played = play(larger, find_one(larger, run), larger.parts.windows("test").episodes[:1])
+    played = play(larger, find_one(larger, run), larger.splits.windows("test").episodes[:1])
     assert audited_schedule(played, 0).tasks.tolist() == [49] * 100
 
 

@@ -71,7 +71,7 @@ def test_divergence_in_the_last_iteration_fails_and_leaves_the_checkpoints(
     with pytest.raises(SchedlabError, match=f"diverged after ({steps}|{2 * steps}) steps"):
         train_agent(TOY, resume=True, steps=steps + 1, out=tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.glob("*.safetensors")} == before
-    assert checkpoint.load(tmp_path / "last.safetensors").card.steps == steps
+    assert checkpoint.load(tmp_path / "last.safetensors").metadata.steps == steps
 
 
 def test_imitation_that_diverges_saves_nothing(tmp_path, monkeypatch):

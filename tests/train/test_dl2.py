@@ -29,7 +29,7 @@ def trained(iterations, **options):
 
 def over_drf(learner):
     world = learner.task.world
-    episodes = world.parts.windows("validation").episodes
+    episodes = world.splits.windows("validation").episodes
     ours, drf = (
         mean_score(world, each, episodes) for each in (as_policy(learner.agent), baselines("gpu")["drf"])
     )
@@ -70,7 +70,7 @@ def test_exploration_adds_a_server_to_a_job_with_ten_workers_for_each():
     job = {"model": "m", "elastic": True, "workers": 0, "work": 1e6}
     world = world_of([job, job | {"submit": 9}], 16, {"m": with_servers(min, most=12)})
     simulator = Simulator(world, 1, 2)
-    simulator.reset(world.parts.whole("all"))
+    simulator.reset(world.splits.full_replay("all"))
     advice, (pair, worker, server, stop) = [], range(4)
     for action in (pair, *[worker] * 9):
         simulator.step([action])

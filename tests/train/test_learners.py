@@ -18,7 +18,7 @@ SMALL = {
 
 
 def pay(world, run):
-    return mean_score(world, find_one(world, run), world.parts.windows("test").episodes)
+    return mean_score(world, find_one(world, run), world.splits.windows("test").episodes)
 
 
 def weights(run):
@@ -28,7 +28,7 @@ def weights(run):
 @pytest.mark.parametrize("agent", SMALL)
 def test_each_learner_finds_the_known_optimum(toy_world, tmp_path, agent):
     run = train_agent(TOY, agent=agent, steps=30_000, validations=3, out=tmp_path, **SMALL[agent])
-    assert checkpoint.load(run.out / "last.safetensors").card.curve[0].validation < 0.8
+    assert checkpoint.load(run.out / "last.safetensors").metadata.curve[0].validation < 0.8
     assert pay(toy_world, run) > 0.98
 
 
@@ -44,7 +44,7 @@ def test_a_seed_repeats(tmp_path, agent):
 
 def test_imitation_alone_copies_the_teacher(tmp_path):
     run = train_agent(TOY, agent="ppo", imitate="perfect", steps=1, envs=2, out=tmp_path)
-    assert checkpoint.load(run.out / "last.safetensors").card.curve[0].validation == pytest.approx(1)
+    assert checkpoint.load(run.out / "last.safetensors").metadata.curve[0].validation == pytest.approx(1)
 
 
 def test_a_users_reward_is_what_is_learned(toy_world, tmp_path):

@@ -11,7 +11,7 @@ from schedlab.agents.mixture import Mixture, can_follow
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import mean_score
 from schedlab.eval.switches import spells
-from tests import cards
+from tests import gpu_cases
 from tests.plain import PlainSimulator, play_plainly
 from tests.pods import cluster_of, pod
 
@@ -33,12 +33,12 @@ def shifting(tmp_path_factory):
     return make_world("pods", options), run.out, options
 
 
-@pytest.mark.parametrize("name", [name for name in cards.WORLDS if name != "pods-mechanisms"])
+@pytest.mark.parametrize("name", [name for name in gpu_cases.WORLDS if name != "pods-mechanisms"])
 def test_it_plays_as_the_baseline_that_it_follows_in_every_world(name):
-    world = cards.small(name)
+    world = gpu_cases.small(name)
     able = {name: each for name, each in baselines_for(world).items() if can_follow(each, world)}
     length = {"dag": 2, "gpu": 3, "gpu-shared": 5}.get(name, 24)  # Their jobs take many steps.
-    episode = world.parts.sample(np.random.default_rng(0), 1, length=length)
+    episode = world.splits.sample(np.random.default_rng(0), 1, length=length)
 
     def schedule(policy):
         return play_plainly(world, policy, episode, audited=False).schedule(0)
@@ -55,11 +55,11 @@ def test_it_plays_as_the_baseline_that_it_follows_in_every_world(name):
 @pytest.mark.slow
 def test_it_beats_both_of_its_baselines_where_the_work_shifts(shifting):
     world, run, _ = shifting
-    mixture, episodes = find_one(world, run), world.parts.windows("test").episodes
+    mixture, episodes = find_one(world, run), world.splits.windows("test").episodes
     assert mean_score(world, mixture, episodes) > max(
         mean_score(world, each, episodes) for each in mixture.experts.values()
     )
-    followed = spells(world, mixture, world.parts.whole("test")).groupby("baseline").decisions.sum()
+    followed = spells(world, mixture, world.splits.full_replay("test")).groupby("baseline").decisions.sum()
     assert set(followed.index) == {"kubehice", "gaiagpu"}
     assert followed.min() > 0.2 * followed.sum()
 
@@ -68,7 +68,7 @@ def test_one_that_never_has_a_node_to_choose_follows_its_first_baseline(tmp_path
     monkeypatch.setattr("schedlab.eval.switches.Simulator", PlainSimulator)
     world = cluster_of(tmp_path, [pod(1), pod(2)], [{"cpus": 4}], "quotas", "ordering")
     mixture = Mixture(world, {name: baselines_for(world)[name] for name in ("team-clusters", "kube-default")})
-    followed = spells(world, mixture, world.parts.whole("all"))
+    followed = spells(world, mixture, world.splits.full_replay("all"))
     assert followed[["baseline", "start", "end"]].to_numpy().tolist() == [["team-clusters", 0, 10]]
 
 
@@ -83,9 +83,9 @@ def test_the_report_shows_whom_it_followed(shifting, tmp_path):
 @pytest.mark.slow
 def test_it_goes_on_with_the_same_baselines(shifting):
     _, run, _ = shifting
-    before = checkpoint.load(run / "last.safetensors").card
+    before = checkpoint.load(run / "last.safetensors").metadata
     schedlab.train_agent("pods", resume=True, steps=before.steps + 1, out=run)
-    after = checkpoint.load(run / "last.safetensors").card
+    after = checkpoint.load(run / "last.safetensors").metadata
     assert (after.iterations, after.facts) == (before.iterations + 1, before.facts)
 
 

@@ -98,13 +98,13 @@ def test_a_run_resumes_with_its_code_wherever_that_lies_but_not_with_other_code(
     Path("moved.py").write_text(LEARNER.replace("1", "2"))
     status, _, errors = cli(*command, 144)
     assert (status, "the code of --agent has changed" in errors) == (2, True)
-    assert checkpoint.load(run / "last.safetensors").card.steps == 96
+    assert checkpoint.load(run / "last.safetensors").metadata.steps == 96
 
 
 def test_a_process_runs_the_files_of_its_own_command_and_not_those_it_is_told_of(trained, theirs, tmp_path):
-    card = checkpoint.load(trained / "last.safetensors").card
-    card.config["agent"] = f"{tmp_path}/their.py:Mine"
-    start, peers = following.Start(card, "cpu", {}, b"", b""), Peers(rank=1, size=2)
+    metadata = checkpoint.load(trained / "last.safetensors").metadata
+    metadata.config["agent"] = f"{tmp_path}/their.py:Mine"
+    start, peers = following.Start(metadata, "cpu", {}, b"", b""), Peers(rank=1, size=2)
     own = {"agent": f"{trained.parent}/mine.py:Mine"}
     assert following._recipe(start, peers, TOY, own.get).learner.margin == 1
     with pytest.raises(SchedlabError, match="process 1 has other code than the first"):

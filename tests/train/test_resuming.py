@@ -92,7 +92,7 @@ def test_a_damaged_best_is_kept_aside_and_chosen_anew(cli, run, trained):
     assert (status, "is damaged, and is kept as best.damaged.safetensors" in errors) == (0, True)
     assert (run / "best.damaged.safetensors").read_bytes() == damaged
     assert_same_weights(run / BEST, trained / LAST)
-    assert [point.steps for point in checkpoint.load(run / BEST).card.curve] == [0, 48, 96, 144, 192]
+    assert [point.steps for point in checkpoint.load(run / BEST).metadata.curve] == [0, 48, 96, 144, 192]
 
     (run / BEST).write_bytes(b"")
     assert train_agent(TOY, resume=True, steps=240, out=run).steps == 240
@@ -110,7 +110,7 @@ def test_with_a_damaged_last_the_run_goes_on_from_the_best(run, trained):
     assert train_agent(TOY, resume=True, steps=96, out=run).steps == 96
     assert_same_weights(run / LAST, trained / BEST)
     assert train_agent(TOY, resume=True, steps=144, out=run).steps == 144
-    assert [point.steps for point in checkpoint.load(run / LAST).card.curve] == [0, 48, 96, 144]
+    assert [point.steps for point in checkpoint.load(run / LAST).metadata.curve] == [0, 48, 96, 144]
     assert (run / "last.damaged.safetensors").read_bytes() == damaged
 
 
@@ -128,7 +128,7 @@ def test_the_best_is_judged_anew_and_not_by_its_stored_score(cli, run, monkeypat
     monkeypatch.setattr(Validator, "judge", lambda *_: (next(answers),) * 2)
     errors = cli("train", TOY, "--resume", "--steps", 240, "--out", run)[2]
     assert f"now validates at {scores[0]:.3f}, and did at 0.900" in errors
-    assert checkpoint.load(run / BEST).card.steps == best_steps
+    assert checkpoint.load(run / BEST).metadata.steps == best_steps
 
 
 def test_the_same_log_without_its_users_is_refused(small_trace, small_run, tmp_path):
@@ -145,15 +145,15 @@ def test_the_same_log_without_its_users_is_refused(small_trace, small_run, tmp_p
 def test_a_run_of_format_1_goes_on_where_its_trace_is_now_read_otherwise(cli, tmp_path):
     """That release read the rows that are pasted twice as further jobs."""
     run, trace = shutil.copytree(V1 / "read-anew", tmp_path / "run"), V1 / "read-anew" / "pasted.csv"
-    before, world = checkpoint.load(run / LAST).card, make_world("batch", {"trace": trace})
+    before, world = checkpoint.load(run / LAST).metadata, make_world("batch", {"trace": trace})
     assert not before.is_of(world)
     command = ("train", "batch", "--resume", "--out", run, "--steps", before.steps + 1, "--trace")
     assert "trained on other jobs" in cli(*command, shutil.copy(trace, "other.csv"))[2]
 
     status, _, errors = cli(*command, trace, "--columns", "runtime=runtime:s")
     assert (status, "read this trace otherwise" in errors) == (0, True)
-    assert all(checkpoint.load(run / name).card.is_of(world) for name in (BEST, LAST))
-    assert checkpoint.load(run / LAST).card.iterations == before.iterations + 1
+    assert all(checkpoint.load(run / name).metadata.is_of(world) for name in (BEST, LAST))
+    assert checkpoint.load(run / LAST).metadata.iterations == before.iterations + 1
     assert "can't change" in cli(*command, trace, "--columns", "runtime=runtime:min")[2]
 
 

@@ -33,7 +33,7 @@ def test_the_state_the_action_and_the_reward_by_hand(tmp_path):
     clusters = [{"cpus": 2, "memory_gb": 4}, {"cpus": 4, "memory_gb": 8}, {"cpus": 4, "memory_gb": 8}]
     world = world_of(tmp_path, [(0, 50, 50, 3, 2), (10, 9, 1800, 4, 1), (20, 5, 5, 1, 1)], clusters)
     simulator = Simulator(world, 1, 3, reward=utilisation_and_balance)
-    simulator.reset(world.parts.whole("all"))
+    simulator.reset(world.splits.full_replay("all"))
     view = PaperView(simulator)
     reward = simulator.step(view.actions(np.array([2])))["reward"][0]
     in_use, job, fits = [0] * 6 + [3 / 4, 2 / 8, 0], [4 / 10, 1 / 20, 0, 1800], [0, 1, 1]
@@ -46,7 +46,7 @@ def test_the_state_the_action_and_the_reward_by_hand(tmp_path):
 def test_it_learns_to_beat_the_blind_baselines(agent, iterations):
     recipe = make_recipe("federation", {"agent": agent, "threads": 1, "window": 512, "envs": 64})
     world, task = recipe.world, recipe.task()
-    episodes = world.parts.sample(np.random.default_rng(0), 8, "validation")
+    episodes = world.splits.sample(np.random.default_rng(0), 8, "validation")
     with torch_set_up(task):
         learner = recipe.new_learner(task)
         untrained = -mean_score(world, learner.agent, episodes)
@@ -74,8 +74,8 @@ def test_a_run_repeats_is_loaded_and_goes_on(small, tmp_path, agent):
     learner = recipe.learner(recipe.task(), loaded)
     learner.restore(before.learner_state)
     torch.testing.assert_close(learner.state(), before.learner_state, rtol=0, atol=0)
-    after = last(train("run", steps=before.card.steps + 1, resume=True))
-    assert after.card.iterations == before.card.iterations + 1
+    after = last(train("run", steps=before.metadata.steps + 1, resume=True))
+    assert after.metadata.iterations == before.metadata.iterations + 1
     assert not torch.equal(
         after.weights["network.layers.0.weight"], before.weights["network.layers.0.weight"]
     )

@@ -94,10 +94,10 @@ def test_a_stopped_run_goes_on(small_trace, tmp_path, tmp_path_factory, stop, st
             process.send_signal(stop)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == status
-    before = last(tmp_path).card
+    before = last(tmp_path).metadata
     assert before.steps > 0 or stop == signal.SIGKILL
     train_agent("batch", resume=True, steps=before.steps + 1, out=tmp_path)
-    assert last(tmp_path).card.iterations == before.iterations + 1
+    assert last(tmp_path).metadata.iterations == before.iterations + 1
 
 
 def test_notes_tell_of_an_idle_cluster_and_of_a_budget_spent_on_setting_up(cli, small_trace):
@@ -109,8 +109,8 @@ def test_notes_tell_of_an_idle_cluster_and_of_a_budget_spent_on_setting_up(cli, 
 
 
 def test_the_best_checkpoint_is_the_best_so_far(small_run):
-    best = checkpoint.load(small_run / "seed-0" / "best.safetensors").card
-    assert best.curve == last(small_run / "seed-0").card.curve
+    best = checkpoint.load(small_run / "seed-0" / "best.safetensors").metadata
+    assert best.curve == last(small_run / "seed-0").metadata.curve
     assert best.steps == max(best.curve, key=lambda point: point.selection).steps
 
 

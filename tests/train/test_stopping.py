@@ -40,14 +40,14 @@ def test_a_signal_ends_the_iteration_and_saves(cli, tmp_path, monkeypatch, agent
     signal_in(monkeypatch, find_learner(agent.split()[0]), "improve", 2, *signals)
     result = cli("train", TOY, "--agent", *agent.split(), "--minutes", 60, "--out", "run")
     assert (result[0], "run is saved" in result[2]) == (status, True)
-    assert last(tmp_path / "run").card.iterations == 3
+    assert last(tmp_path / "run").metadata.iterations == 3
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
 def test_a_second_ctrl_c_stops_at_once(cli, tmp_path, monkeypatch):
     signal_in(monkeypatch, Es, "improve", 2, signal.SIGINT, signal.SIGINT)
     assert cli("train", TOY, "--pairs", 2, "--minutes", 60, "--out", "run")[0] == 130
-    assert last(tmp_path / "run").card.iterations == 0
+    assert last(tmp_path / "run").metadata.iterations == 0
 
 
 @pytest.mark.parametrize(("owner", "method"), [(Es, "improve"), (Validator, "judge")])
@@ -62,7 +62,7 @@ def test_a_signal_at_a_seeds_end_stops_the_run_which_resumes_as_if_unbroken(
     assert (stop.value.code, (tmp_path / "parts" / "seed-1").exists()) == (143, False)
     parts = train_agent(TOY, resume=True, out=tmp_path / "parts").out
     for seed in ("seed-0", "seed-1"):
-        assert [point.steps for point in last(parts / seed).card.curve] == [0, 96]
+        assert [point.steps for point in last(parts / seed).metadata.curve] == [0, 96]
         torch.testing.assert_close(last(parts / seed).weights, last(whole / seed).weights, rtol=0, atol=0)
 
 

@@ -59,8 +59,8 @@ def test_two_processes_give_the_weights_of_one(small_trace, tmp_path):
     assert output.count("Compare it") == 1
     for seed in ("seed-0", "seed-1"):
         one, two = last(alone.out / seed), last(tmp_path / "two" / seed)
-        assert (one.card.steps, one.card.iterations) == (two.card.steps, two.card.iterations)
-        assert one.card.iterations > 3
+        assert (one.metadata.steps, one.metadata.iterations) == (two.metadata.steps, two.metadata.iterations)
+        assert one.metadata.iterations > 3
         torch.testing.assert_close(one.weights, two.weights, rtol=0, atol=0)
 
 
@@ -80,7 +80,7 @@ def test_sigterm_to_any_process_saves_the_run_and_ends_all(tmp_path):
     flags = ["--minutes", 60, "--pairs", 4, "--out", tmp_path / "run"]
     _, output = torchrun.run(tmp_path / "preempted.py", "train", TOY, *flags)
     assert all(f"process {rank} ends with 143" in output for rank in (0, 1)), output
-    assert last(tmp_path / "run").card.iterations == 4
+    assert last(tmp_path / "run").metadata.iterations == 4
 
 
 def test_gradient_learners_keep_the_same_weights_in_every_process():

@@ -11,11 +11,11 @@ import numpy as np
 
 from schedlab.agents.batch import profile
 from schedlab.agents.policy import CompiledPolicy
+from schedlab.envs.arrays import record
 from schedlab.envs.batch.state import ARRIVED, NOBODY, STARTED, State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import STOP, Kind
-from schedlab.envs.world import record
 
 COUNTS = record(resets="i8", events="i8", steps="i8", planned="i8", revisions="i8", predictions="i8")
 BOOKING = record(start="i8", revision="i8")

@@ -75,7 +75,6 @@ def saf_oracle(job: Job, cluster: Cluster, future: Future) -> float:
     return future.runtime * job.width
 
 
-STANDARD = "easy"
 BASELINES = {
     "fcfs": fcfs,
     "easy": easy,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.world import record
 
 STEP = record(time="i8", free="i8")
 

@@ -79,7 +79,6 @@ def _up_to_the_cap(limit: Limit, picked: Picked, knobs: Any) -> float:
     return 0 if picked.job_executors >= cap else abs(limit.job_executors - cap)
 
 
-STANDARD = "fair"
 BASELINES = {
     "fifo": fifo,
     "fair": fair,

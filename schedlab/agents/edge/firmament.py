@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from schedlab.agents.heuristic import Tunable
+from schedlab.envs.arrays import record
 from schedlab.envs.edge.features import Target, weigh_target
 from schedlab.envs.edge.replicas import can_serve
 from schedlab.envs.edge.rules import slot_end
@@ -12,7 +13,6 @@ from schedlab.envs.edge.state import State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
-from schedlab.envs.world import record
 
 CLOUD_TOLLS = {"cloud_toll": (0.5, 0)}
 # A slot with more requests is placed in several flows.

@@ -91,7 +91,6 @@ ORCHESTRATORS: dict[str, Policy] = {
 }
 PLAYERS = {"dispatch": DISPATCHERS, "orchestration": ORCHESTRATORS | {"random": RandomChoice()}}
 
-STANDARD = "greedy+hpa"
 BASELINES = {
     f"{first}+{second}": Team({"dispatch": dispatcher, "orchestration": orchestrator})
     for first, dispatcher in DISPATCHERS.items()

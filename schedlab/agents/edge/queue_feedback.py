@@ -6,11 +6,11 @@ import numpy as np
 
 from schedlab.agents.edge.hpa import WITHOUT_REPLICAS, scaling
 from schedlab.agents.heuristic import Tunable
+from schedlab.envs.arrays import record
 from schedlab.envs.edge.state import State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
-from schedlab.envs.world import record
 
 # `correction` multiplies the work that the model expects.
 MODEL = record(resets="i8", frame="i8", correction="f8", replicas="i8", usual_replicas="i8")

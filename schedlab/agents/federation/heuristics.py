@@ -92,7 +92,6 @@ def power_of_two(cluster: Cluster, job: Job, knobs: Any) -> float:
 
 _load = least_load.score
 
-STANDARD = "least-load"
 BASELINES = {
     "random": RandomChoice(),
     "round-robin": round_robin,

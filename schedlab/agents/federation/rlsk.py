@@ -11,14 +11,16 @@ from schedlab.agents.network import torch_threads
 from schedlab.agents.policy import Actor
 from schedlab.agents.sb3_policy import EMPTY_SLOT
 from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.federation.flat_state import (
+    JOB,
+    RESOURCES,
+    arriving_jobs,
+    clusters_with,
+    fitting_clusters,
+    flat_inputs,
+    paper_state,
+)
 from schedlab.envs.kinds import Feature
-
-RESOURCES = ("cpus", "memory", "gpus")
-IN_USE = Feature("of cluster", 1, "what running jobs hold")
-JOB = {name: Feature("of all", 0.01, "what the job asks for") for name in RESOURCES} | {
-    "estimate": Feature("s", 600, "the job's expected duration")
-}
-FITS = Feature("flag", 1, "whether the cluster is large enough for the job")
 
 
 class RlskAgent(FixedAgent):
@@ -28,14 +30,11 @@ class RlskAgent(FixedAgent):
 
     @staticmethod
     def inputs(world: Any) -> dict[str, Feature]:
-        numbers = range(1, len(world.capacities) + 1)
-        in_use = {f"{name}_used_{number}": IN_USE for number in numbers for name in RESOURCES}
-        return in_use | JOB | {f"fits_{number}": FITS for number in numbers}
+        return flat_inputs(len(world.capacities))
 
     @staticmethod
     def size(inputs: int) -> str:
-        clusters = (inputs - len(JOB)) // (len(RESOURCES) + 1)
-        return f"{clusters} cluster{'s' * (clusters > 1)}"
+        return clusters_with(inputs)
 
     def actor(self, simulator: Simulator) -> Actor:
         view = PaperView(simulator)
@@ -84,24 +83,5 @@ class PaperView:
 
     def actions(self, clusters: np.ndarray) -> np.ndarray:
         """Each cluster's place among the candidates."""
-        fits = _fits(self.batch, _jobs(self.batch))
+        fits = fitting_clusters(self.batch, arriving_jobs(self.batch))
         return np.asarray(fits.cumsum(1)[np.arange(len(clusters)), clusters] - 1)
-
-
-def paper_state(batch: Any) -> np.ndarray:
-    """[envs, inputs], in natural units."""
-    specs, job = batch.specs, _jobs(batch)
-    in_use = (specs["capacity"] - batch.sites["free"][:, :-1]) * specs["per_unit"]
-    asked = job["need"] * specs["per_federal_unit"][0]
-    estimate = batch.broker["estimate"][:, None]
-    return np.hstack([in_use.reshape(len(job), -1), asked, estimate, _fits(batch, job)])
-
-
-def _jobs(batch: Any) -> np.ndarray:
-    """A finished environment shows its last one."""
-    broker = batch.broker
-    return np.asarray(batch.table[broker["first"] + np.minimum(broker["sent"], broker["length"] - 1)])
-
-
-def _fits(batch: Any, jobs: np.ndarray) -> np.ndarray:
-    return np.asarray((jobs["need"][:, None] <= batch.specs["capacity"]).all(2))

@@ -10,7 +10,7 @@ from schedlab.agents.gpu.demands import Demands, has_several_types
 from schedlab.agents.gpu.planner import Plan, Planner, Replan, can_start, start, start_plan
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gpu.state import NOBODY, State
+from schedlab.envs.gpu.exclusive.state import NOBODY, State
 from schedlab.envs.world import World
 
 # The matching's cost grows with the cube of the jobs, and longer ones than these wouldn't start anyway.

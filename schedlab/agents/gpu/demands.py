@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.gpu.state import Tables
-from schedlab.envs.gpu.world import GpuWorld
+from schedlab.envs.gpu.exclusive.state import Tables
+from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
 from schedlab.envs.world import World
 
 
@@ -31,8 +31,8 @@ class Demands(NamedTuple):
 
 
 def has_elastic_jobs(world: World) -> bool:
-    return isinstance(world, GpuWorld) and bool(world.log.jobs.elastic.any())
+    return isinstance(world, ExclusiveWorld) and bool(world.log.jobs.elastic.any())
 
 
 def has_several_types(world: World) -> bool:
-    return isinstance(world, GpuWorld) and len(world.cluster.types) > 1
+    return isinstance(world, ExclusiveWorld) and len(world.cluster.types) > 1

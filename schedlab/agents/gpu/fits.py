@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.losses import CONVERGED_SLOPE
-from schedlab.envs.world import record
+from schedlab.envs.gpu.exclusive.losses import CONVERGED_SLOPE
 
 TERMS, SWEEPS = 5, 300
 # The first few readings of the loss are kept, with the latest ones.

@@ -18,11 +18,11 @@ from schedlab.agents.gpu.planner import (
     start,
     start_plan,
 )
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gpu.jobs import service
-from schedlab.envs.gpu.state import State
-from schedlab.envs.world import record
+from schedlab.envs.gpu.exclusive.jobs import service
+from schedlab.envs.gpu.exclusive.state import State
 
 TENANT = record(demand="f8", least_pass="f8", is_left_waiting="i8")
 # A tenant on one type. `credit` is the GPU-turns that it is owed, and `speed` its jobs' mean.

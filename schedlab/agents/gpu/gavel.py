@@ -18,10 +18,11 @@ from schedlab.agents.gpu.planner import (
     start,
     start_plan,
 )
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gpu.state import State
-from schedlab.envs.world import World, record
+from schedlab.envs.gpu.exclusive.state import State
+from schedlab.envs.world import World
 
 # For a job on a type: its share, and the time that its shares have promised and that it got.
 ACCOUNT = record(share="f8", owed="f8", received="f8")

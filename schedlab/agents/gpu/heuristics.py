@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from schedlab.agents.gpu import shared
 from schedlab.agents.gpu.allox import Allox
 from schedlab.agents.gpu.gandiva import GandivaFair
 from schedlab.agents.gpu.gavel import Gavel
@@ -12,10 +11,15 @@ from schedlab.agents.heuristic import choices_without_stop, heuristic
 from schedlab.agents.policy import CompiledPolicy, Policy
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
-from schedlab.envs.gpu.features import PICK_GRANT, Cluster, Future, Grant, describe_grant, survey_cluster
-from schedlab.envs.gpu.state import State
+from schedlab.envs.gpu.exclusive.features import (
+    Cluster,
+    Future,
+    Grant,
+    describe_grant,
+    survey_cluster,
+)
+from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.kinds import Kind
-from schedlab.envs.world import World
 
 # Above any job's `order`.
 TIER = 1e7
@@ -142,8 +146,7 @@ def srsf(grant: Grant, cluster: Cluster, future: Future) -> float:
     )
 
 
-STANDARD = "drf"
-UNSHARED: dict[str, Policy] = {
+BASELINES: dict[str, Policy] = {
     "fifo": Fifo(),
     "round-robin": round_robin,
     "drf": drf,
@@ -158,8 +161,3 @@ UNSHARED: dict[str, Policy] = {
     "srtf": srtf,
     "srsf": srsf,
 }
-BASELINES = UNSHARED | {name: each for name, each in shared.BASELINES.items() if name not in UNSHARED}
-
-
-def playable(world: World) -> dict[str, Policy]:
-    return UNSHARED if PICK_GRANT in world.rules.kinds else dict(shared.BASELINES)

@@ -7,12 +7,13 @@ import numpy as np
 from schedlab.agents.gpu import fits
 from schedlab.agents.gpu.demands import has_elastic_jobs
 from schedlab.agents.gpu.planner import Plan, Planner, Replan, add, has_room, start_plan
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gpu.jobs import profile_of, shape_of
-from schedlab.envs.gpu.losses import loss, trained_seconds
-from schedlab.envs.gpu.state import State
-from schedlab.envs.world import World, record
+from schedlab.envs.gpu.exclusive.jobs import profile_of, shape_of
+from schedlab.envs.gpu.exclusive.losses import loss, trained_seconds
+from schedlab.envs.gpu.exclusive.state import State
+from schedlab.envs.world import World
 
 # The sizes that a new job is tried at, as powers of its most workers and servers.
 TRIALS = (

@@ -9,14 +9,14 @@ import numpy as np
 
 from schedlab.agents.heuristic import Tunable, choices_without_stop
 from schedlab.agents.policy import Actor
+from schedlab.envs.arrays import record, rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import PAUSE, Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
-from schedlab.envs.gpu.grants import change_of
-from schedlab.envs.gpu.jobs import cpus_for, profile_of, shape_of
-from schedlab.envs.gpu.state import YIELD_TURN, State
+from schedlab.envs.gpu.exclusive.grants import change_of
+from schedlab.envs.gpu.exclusive.jobs import cpus_for, profile_of, shape_of
+from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State
 from schedlab.envs.kinds import Kind
-from schedlab.envs.world import record, rows
 
 TICK_WITHOUT_ROUNDS_MS = 600_000
 TARGET = record(workers="i2", servers="i2", type="i4")

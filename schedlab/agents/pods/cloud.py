@@ -9,11 +9,11 @@ import numpy as np
 from schedlab.agents.heuristic import choices_without_stop
 from schedlab.agents.pods.specialist import BEHIND, Specialist, fullness, specialist
 from schedlab.agents.pods.stock import backing_off, draining, waste
+from schedlab.envs.arrays import rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
-from schedlab.envs.world import rows
 
 DRAIN_BELOW = (0.5, 0.75, 0.9, 0)
 CRITERIA = 6

@@ -10,6 +10,7 @@ import numpy as np
 from schedlab.agents.heuristic import choices_without_stop
 from schedlab.agents.pods.specialist import Specialist, guarded
 from schedlab.agents.policy import for_all_kinds
+from schedlab.envs.arrays import record, rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
@@ -18,7 +19,7 @@ from schedlab.envs.kinds import Kind
 from schedlab.envs.pods.composed.features import OVERCOMMITS
 from schedlab.envs.pods.composed.state import NODE_SHIFT
 from schedlab.envs.pods.mechanisms.usage import READINGS
-from schedlab.envs.world import World, record, rows
+from schedlab.envs.world import World
 
 UNITS = 4
 EPISODES, WINDOWS_EACH, UPDATES, BATCH = 8, 1024, 150, 256
@@ -159,12 +160,12 @@ class GreyLstm(Specialist):
 
     def _windows(self, world: World) -> np.ndarray:
         """Readings from the training part, where it plays with an LSTM that forecasts no change."""
-        simulator = Simulator(world, EPISODES, world.parts.window_length("train"))
+        simulator = Simulator(world, EPISODES, world.splits.window_length("train"))
         windows, first = np.zeros((EPISODES, WINDOWS_EACH, READINGS)), self.variants()[0]
         assert isinstance(first, GreyLstm)
         recording = first.with_weights(simulator, no_change(), windows)
         choosers = [recording, *(self.chooser(simulator, kind) for kind in world.rules.kinds[1:])]
-        simulator.reset(world.parts.sample(derive_rng(0), EPISODES))
+        simulator.reset(world.splits.sample(derive_rng(0), EPISODES))
         simulator.play(for_all_kinds(choosers))
         return windows[windows.any(2)]
 

@@ -6,16 +6,15 @@ from typing import Any
 from schedlab.agents.heuristic import POLICY_STREAM, RandomChoice, heuristic
 from schedlab.agents.pods import cloud, colocation, fog, hardware, tenants
 from schedlab.agents.pods.kube import MOST, RATIO, Profile
-from schedlab.agents.pods.stock import StockScheduler, mechanisms_of, stock_chooser
+from schedlab.agents.pods.stock import StockScheduler, stock_chooser
 from schedlab.agents.policy import CompiledPolicy, Policy
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Kind
 from schedlab.envs.pods.features import PICK_NODE, Node, Pod
+from schedlab.envs.pods.identical import nodes_behind
 from schedlab.envs.pods.state import PLACE_BITS
-from schedlab.envs.pods.twins import nodes_behind
-from schedlab.envs.world import World
 from schedlab.traces.pods.model import MILLI
 
 GPU_WEIGHTS = (0, 1, 4)
@@ -132,7 +131,6 @@ class RandomNode(CompiledPolicy):
         return RandomChoice().chooser(simulator, kind)
 
 
-STANDARD = "kube-default"
 EVERYWHERE: dict[str, Policy] = {
     "kube-default": StockScheduler(kube_default),
     "least-allocated": StockScheduler(least_allocated, grid={"gpu_weight": GPU_WEIGHTS}),
@@ -155,11 +153,5 @@ SPECIALISTS = {
     for scenario in (fog, cloud, colocation, hardware, tenants)
     for each in scenario.SPECIALISTS
 }
-BASELINES = EVERYWHERE | PACKERS | SPECIALISTS
-
-
-def playable(world: World) -> dict[str, Policy]:
-    if PICK_NODE in world.rules.kinds:
-        return EVERYWHERE | PACKERS
-    on = set(mechanisms_of(world))
-    return EVERYWHERE | {name: each for name, each in SPECIALISTS.items() if on.issuperset(each.needs)}
+BASELINES = EVERYWHERE | PACKERS
+COMPOSED_BASELINES = EVERYWHERE | SPECIALISTS

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedlab.agents.heuristic import POLICY_STREAM
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import random_bits, stream_key
 from schedlab.envs.pods.features import Node, Pod, describe, survey
-from schedlab.envs.pods.twins import nodes_behind
-from schedlab.envs.world import record
+from schedlab.envs.pods.identical import nodes_behind
 from schedlab.traces.pods.model import MILLI
 
 # What NodeResourcesFit counts for a pod that asks for none.

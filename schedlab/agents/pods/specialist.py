@@ -8,11 +8,12 @@ from typing import Any
 
 from schedlab.agents.heuristic import Grid, Score, Tunable, lowest_first, lowest_ranked
 from schedlab.agents.pods.kube import Profile
-from schedlab.agents.pods.stock import backing_off, may_wait, stock_chooser, waste
+from schedlab.agents.pods.stock import backing_off, may_wait, mechanisms_of, stock_chooser, waste
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
+from schedlab.envs.world import World
 
 # Past any score, so that one group of nodes ranks behind another.
 BEHIND = 1e6
@@ -31,6 +32,9 @@ class Specialist(Tunable):
 
     def __post_init__(self) -> None:
         self.__doc__ = f"{self.about} Mechanisms: {', '.join(self.needs)}."
+
+    def can_play(self, world: World) -> bool:
+        return set(self.needs) <= set(mechanisms_of(world))
 
     def also(self, decision: str) -> Callable[[Score], Score]:
         """A decorator for its score in another kind of decision, where the cluster has that."""

@@ -24,10 +24,10 @@ def file(name: str) -> Path:
     return FOLDER / f"{name.lower().removeprefix(PREFIX)}.safetensors"
 
 
-def card(name: str) -> dict[str, Any]:
+def metadata(name: str) -> dict[str, Any]:
     """The command that trained it, and its scores on the generated workload's test part."""
     return tomllib.loads(file(name).with_suffix(".toml").read_text())
 
 
 def summary(name: str) -> str:
-    return "From `{command}`. On held-out generated work, {verdict}".format_map(card(name))
+    return "From `{command}`. On held-out generated work, {verdict}".format_map(metadata(name))

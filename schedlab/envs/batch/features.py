@@ -109,4 +109,4 @@ def foresee(state: State, index: int) -> Future:
     return Future(float(state.jobs[index].runtime))
 
 
-PICK_JOB = Kind("job", Job, Cluster, describe, survey, foresee)
+PICK_JOB = Kind("job", Job, Cluster, describe, survey, foresee=foresee)

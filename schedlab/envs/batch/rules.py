@@ -7,17 +7,17 @@ reservation, after which only jobs that can't delay it are legal. Stop ends the 
 
 from typing import Any, NamedTuple
 
-from schedlab.envs.batch import books
+from schedlab.envs.arrays import FINISHED
+from schedlab.envs.batch import accounting
 from schedlab.envs.batch.state import ARRIVED, ENDED, NOBODY, SLOWDOWN, SLOWDOWN_FLOOR_S, STARTED, WAIT, State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
-from schedlab.envs.world import FINISHED
 
 
 class Totals(NamedTuple):
     """What a reward may read. Means are over all the episode's jobs, and grow while jobs wait."""
 
-    score: float
+    objective: float
     elapsed: float
     slowdown: float
     wait_s: float
@@ -35,16 +35,17 @@ def totals(state: State) -> Totals:
     slowdown = (least + machine.slowdown_sum) / machine.length
     wait = machine.wait_sum / machine.length
     utilisation = machine.work_done / (state.config.processors * max(elapsed, 1.0))
-    score = -slowdown if objective == SLOWDOWN else -wait if objective == WAIT else utilisation
-    return Totals(score, elapsed, slowdown, wait, utilisation, float(machine.longest_wait))
+    chosen = slowdown if objective == SLOWDOWN else wait if objective == WAIT else utilisation
+    return Totals(chosen, elapsed, slowdown, wait, utilisation, float(machine.longest_wait))
 
 
 @rule
-def reset(state: State, episode: Any) -> None:
+def reset(state: State) -> None:
+    episode = state.turn
     machine = state.machine
     machine.first, machine.length, machine.load = episode.first, episode.length, episode.load
     machine.began = machine.now = state.table[episode.first].submit
-    books.open_books(state)
+    accounting.open_books(state)
     machine.narrowest = state.config.processors
     machine.running = machine.events = machine.longest_wait = 0
     machine.slowdown_rate = machine.slowdown_sum = machine.wait_sum = machine.work_done = 0.0
@@ -62,7 +63,6 @@ def act(state: State, job: int) -> None:
         elif _something_is_due(machine):
             _next_event(state)
         else:
-            state.turn.status = FINISHED
             return
         if _oldest_is_overdue(state):
             job = state.queue[0].job
@@ -137,8 +137,8 @@ def _reserve(state: State, index: int) -> None:
 @rule
 def _start(state: State, index: int) -> None:
     machine, job = state.machine, state.jobs[index]
-    books.start(state, index)
-    books.insert(state.ends, machine.running, machine.now + job.runtime, index, job.width)
+    accounting.start(state, index)
+    accounting.insert(state.ends, machine.running, machine.now + job.runtime, index, job.width)
     machine.running += 1
 
     wait, floored = machine.now - job.submit, max(job.runtime, SLOWDOWN_FLOOR_S)
@@ -179,14 +179,14 @@ def _pass_time(state: State, time: int) -> None:
     machine.slowdown_sum += machine.slowdown_rate * passed
     machine.wait_sum += machine.waiting * passed
     machine.work_done += (state.config.processors - machine.free) * passed
-    books.move_clock(state, time)
+    accounting.move_clock(state, time)
 
 
 @rule
 def _arrive(state: State) -> None:
     machine = state.machine
     index = machine.arrived
-    books.arrive(state)
+    accounting.arrive(state)
     machine.narrowest = min(machine.narrowest, state.jobs[index].width)
     machine.slowdown_rate += 1 / max(state.jobs[index].runtime, SLOWDOWN_FLOOR_S)
     _log(state, ARRIVED, index)
@@ -196,7 +196,7 @@ def _arrive(state: State) -> None:
 def _complete(state: State) -> None:
     state.machine.running -= 1
     index = state.ends[state.machine.running].job
-    books.end(state, index)
+    accounting.end(state, index)
     _log(state, ENDED, index)
 
 

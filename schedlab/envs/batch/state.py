@@ -1,11 +1,10 @@
 """The batch world's arrays. Times are whole seconds, and a job is its index within the episode."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.engine.jit import view_rule
-from schedlab.envs.world import TURN, record, rows
+from schedlab.envs.arrays import TURN, Constants, Record, Table, constants, record, records, rows
 
 SLOWDOWN, WAIT, UTILISATION = 0, 1, 2
 ESTIMATE, LAST2, OKCM = 0, 1, 2
@@ -94,35 +93,33 @@ MACHINE = record(
 
 
 class State(NamedTuple):
-    """The batch, where every field from `turn` on has a leading axis of environments, or one of them."""
-
-    table: Any
-    config: Any
-    turn: Any
-    legal: Any
-    machine: Any
-    jobs: Any
-    queue: Any
+    table: Table
+    config: Constants
+    turn: Record
+    legal: Table
+    machine: Record
+    jobs: Table
+    queue: Table
     """Waiting jobs, in order of arrival."""
-    ends: Any
+    ends: Table
     """Running jobs by true end."""
-    holds: Any
+    holds: Table
     """Running jobs by expected end."""
-    events: Any
+    events: Table
     """What has happened so far, in order, for policies that plan."""
-    groups: Any
-    forecasts: Any
-    model: Any
+    groups: Table
+    forecasts: Table
+    model: Record
 
 
 def allocate(table: np.ndarray, config: np.ndarray, envs: int, length: int) -> State:
     most_running = min(length, int(config["processors"][0]))
     return State(
         table,
-        config,
-        turn=np.zeros(envs, TURN),
-        legal=rows(envs, length + 1, np.dtype(np.int32)),
-        machine=np.zeros(envs, MACHINE),
+        constants(config),
+        turn=records(envs, TURN),
+        legal=rows(envs, length + 1, np.int32),
+        machine=records(envs, MACHINE),
         jobs=rows(envs, length, JOB),
         queue=rows(envs, length, QUEUED),
         # Jobs that reach their estimate lend their processors before their completions are handled.
@@ -131,24 +128,5 @@ def allocate(table: np.ndarray, config: np.ndarray, envs: int, length: int) -> S
         events=rows(envs, 3 * length, EVENT),
         groups=rows(envs, 2 * length, GROUP),
         forecasts=rows(envs, 1 if config["predictor"][0] == ESTIMATE else length, FORECAST),
-        model=np.zeros(envs, MODEL),
-    )
-
-
-@view_rule
-def view(batch: State, env: int) -> State:
-    return State(
-        batch.table,
-        batch.config[0],
-        batch.turn[env],
-        batch.legal[env],
-        batch.machine[env],
-        batch.jobs[env],
-        batch.queue[env],
-        batch.ends[env],
-        batch.holds[env],
-        batch.events[env],
-        batch.groups[env],
-        batch.forecasts[env],
-        batch.model[env],
+        model=records(envs, MODEL),
     )

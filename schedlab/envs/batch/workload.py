@@ -5,10 +5,10 @@ import pandas as pd
 
 from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.batch.state import ALIKE, NOBODY, TABLE, USER
-from schedlab.traces import lublin
-from schedlab.traces.job_logs import read_jobs
+from schedlab.traces.batch import lublin
+from schedlab.traces.batch.job_logs import read_jobs
 from schedlab.traces.jobs import JobLog
-from schedlab.traces.splits import part_sizes
+from schedlab.traces.splits import split_sizes
 
 GENERATED_JOBS = 100_000
 GENERATED_PROCESSORS = 128
@@ -24,7 +24,7 @@ def load_jobs(options: BatchOptions) -> JobLog:
 def _generated(processors: int) -> JobLog:
     """Each part has a seed and users of its own, and begins as the one before it ends."""
     parts, begin = [], 0
-    for seed, size in enumerate(part_sizes(GENERATED_JOBS)):
+    for seed, size in enumerate(split_sizes(GENERATED_JOBS)):
         jobs = lublin.generate(size, processors, GENERATED_LOAD, seed).jobs
         parts.append(jobs.assign(submit=jobs.submit + begin, user=f"{seed}-" + jobs.user))
         begin += jobs.submit.iloc[-1]

@@ -13,10 +13,12 @@ from msgspec.structs import replace
 from schedlab.envs.batch import audit, measures, rules, workload
 from schedlab.envs.batch.features import PICK_JOB
 from schedlab.envs.batch.options import BatchOptions, Predictor
-from schedlab.envs.batch.state import CONFIG, ESTIMATE, State, allocate, view
-from schedlab.envs.world import Rules, World
-from schedlab.traces import estimates
-from schedlab.traces.splits import Parts
+from schedlab.envs.batch.state import CONFIG, ESTIMATE, State, allocate
+from schedlab.envs.predicting import WithPredictors
+from schedlab.envs.presets import read_preset
+from schedlab.envs.world import World
+from schedlab.traces.batch import estimates
+from schedlab.traces.splits import Splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,18 +31,27 @@ def config_of(options: BatchOptions, processors: int) -> np.ndarray:
     return np.array([(processors, 1 / processors, guard_s, objective, predictor)], CONFIG)
 
 
-class BatchWorld(World):
+class BatchWorld(WithPredictors):
     name = "batch"
     options: BatchOptions
-    rules = Rules(view, rules.reset, rules.act, rules.totals, kinds=(PICK_JOB,))
+    Options = BatchOptions
+    state_type = State
+    is_guarded = False
+    kinds = (PICK_JOB,)
+    reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
+    baselines = "schedlab.agents.batch.heuristics:BASELINES"
+    standard_baseline = "easy"
+    preset = read_preset("batch")
+    leak_test = "schedlab.envs.batch.future:forks"
+    observer = "schedlab.envs.batch.observer:Observer"
     predictors = get_args(Predictor)
 
     def __init__(self, options: BatchOptions) -> None:
         self.options = options
         self.log = workload.load_jobs(options)
         _, self.objective = measures.OBJECTIVES[options.objective]
-        self.parts = Parts(len(self.log.jobs), options.window, options.trace or "the generated workload")
-        self.load = self.log.load
+        self.splits = Splits(len(self.log.jobs), options.window, options.trace or "the generated workload")
+        self.offered_load = self.log.load
         source = Path(options.trace).name if options.trace else "a generated workload"
         self.description = f"{source}, {len(self.log.jobs):,} jobs on {self.log.processors:,} processors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from schedlab.traces.batch.estimates import are_run_times
 from schedlab.traces.dag.model import Dag, DagLog, Stage
-from schedlab.traces.estimates import are_run_times
-from schedlab.traces.splits import MIN_JOBS, part_sizes
+from schedlab.traces.splits import MIN_JOBS, split_sizes
 
 # Until a job has ended that could tell more.
 FIRST_GUESS_MS = 1000
@@ -35,7 +35,7 @@ def estimates(log: DagLog, *, exact: bool) -> Estimates:
     are_exact = are_run_times(pd.DataFrame(given, columns=["estimate", "runtime"]))
     caveats = [f"the trace's estimates are the true mean durations, {_ORACLES}"] * are_exact
     is_guessed = log.is_timed and len(given) < len(recorded)
-    past = part_sizes(len(log.jobs))[0] if len(log.jobs) >= MIN_JOBS else 0
+    past = split_sizes(len(log.jobs))[0] if len(log.jobs) >= MIN_JOBS else 0
     if is_guessed:
         how = "is guessed from earlier jobs of the training part" if past else "is taken for 1 s"
         caveats.append(

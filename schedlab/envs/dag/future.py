@@ -33,11 +33,11 @@ class DagFork(Fork):
 
     def __init__(self, source: DagWorld, folder: Path) -> None:
         self._source, self._file = source, folder / "stages.csv"
-        self.length = int(np.clip(source.parts.window, LEAST_JOBS, MOST_JOBS))
-        if isinstance(source.parts, Pool):
-            taken = source.parts.sample(np.random.default_rng(0), 1, "test", length=self.length)
+        self.length = int(np.clip(source.splits.window, LEAST_JOBS, MOST_JOBS))
+        if isinstance(source.splits, Pool):
+            taken = source.splits.sample(np.random.default_rng(0), 1, "test", length=self.length)
         else:
-            taken = make_episodes([source.parts.jobs - MIN_JOBS], MIN_JOBS)
+            taken = make_episodes([source.splits.jobs - MIN_JOBS], MIN_JOBS)
         simulator = Simulator(source, 1, count := int(taken["length"][0]))
         simulator.reset(taken)
         drawn = simulator.batch.jobs[0, :count]
@@ -45,7 +45,7 @@ class DagFork(Fork):
         self.world = self._read(jobs if source.log.is_timed else list(map(_recurring, jobs)), drawn["submit"])
 
     def episode(self, world: World) -> np.ndarray:
-        return make_episodes([0], self.length) if isinstance(world.parts, Pool) else super().episode(world)
+        return make_episodes([0], self.length) if isinstance(world.splits, Pool) else super().episode(world)
 
     def branch(self, played: Simulator, moment: float, rng: np.random.Generator) -> World:
         ours, first, now = self.world.log.jobs, int(played.episodes["first"][0]), round(1000 * moment)

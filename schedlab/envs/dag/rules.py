@@ -1,6 +1,6 @@
 """The dag world's dynamics: events, and the rounds that they open. docs/dag.md gives the rules in words."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from schedlab.envs.dag.executors import land, leave_stage, offer, rest, send, set_event, start_task
 from schedlab.envs.dag.jobs import arrive, draw_jobs, finish_job, finish_stage
@@ -26,11 +26,10 @@ from schedlab.envs.dag.state import (
 )
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
-from schedlab.envs.world import FINISHED
 
 
 class Totals(NamedTuple):
-    score: float
+    objective: float
     elapsed: float
     job_seconds: float
     finished: float
@@ -44,18 +43,19 @@ def totals(state: State) -> Totals:
     job_seconds = (cluster.job_time + cluster.active * cluster.now) / 1000
     finished = float(cluster.arrived - cluster.active)
     ahead = cluster.work_to_ends / (1000 * state.config.executors) if cluster.active else 0.0
-    score, outlook = -job_seconds / cluster.length, -ahead / cluster.length
-    return Totals(score, cluster.now / 1000, job_seconds, finished, outlook)
+    mean, outlook = job_seconds / cluster.length, -ahead / cluster.length
+    return Totals(mean, cluster.now / 1000, job_seconds, finished, outlook)
 
 
 @rule
 def shaped_reward(before: Totals, after: Totals) -> float:
     """A wasted executor is charged at once, not when the jobs behind it end late."""
-    return after.score + after.outlook - before.score - before.outlook
+    return after.outlook - after.objective + before.objective - before.outlook
 
 
 @rule
-def reset(state: State, episode: Any) -> None:
+def reset(state: State) -> None:
+    episode = state.turn
     cluster, turn, executors = state.cluster, state.turn, state.config.executors
     cluster.first, cluster.length = episode.first, episode.length
     cluster.now = cluster.arrived = cluster.next_arrival = cluster.active = cluster.wanting = 0
@@ -76,7 +76,7 @@ def reset(state: State, episode: Any) -> None:
 @rule
 def act(state: State, candidate: int) -> None:
     cluster = state.cluster
-    if state.turn.kind != STAGE_TURN:
+    if state.turn.answered != STAGE_TURN:
         promise(state, cluster.chosen, candidate)
     elif candidate != STOP:
         list_grants(state, candidate)
@@ -91,7 +91,6 @@ def act(state: State, candidate: int) -> None:
         if cluster.source != NO_ROUND:
             _keep_promises(state)
         if cluster.active == 0 and cluster.next_arrival == NEVER:
-            state.turn.status = FINISHED
             return
         _run_events(state)
 

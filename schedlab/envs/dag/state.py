@@ -1,11 +1,10 @@
 """The dag world's arrays. Times are whole milliseconds. Jobs and stages are numbered within the episode."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.engine.jit import view_rule
-from schedlab.envs.world import TURN, record, rows
+from schedlab.envs.arrays import TURN, Constants, Record, Table, constants, record, records, rows
 
 NOBODY = -1
 STAGE_TURN, LIMIT_TURN = 0, 1
@@ -107,69 +106,48 @@ CLUSTER = record(
 
 
 class Tables(NamedTuple):
-    entries: Any
-    specs: Any
-    links: Any
-    waves: Any
+    entries: Table
+    specs: Table
+    links: Table
+    waves: Table
     """[profiles, levels, 3]"""
-    levels: Any
-    samples: Any
+    levels: Table
+    samples: Table
 
 
 class State(NamedTuple):
-    """The batch, where every field from `turn` on has a leading axis of environments, or one of them."""
-
     tables: Tables
-    config: Any
-    turn: Any
-    legal: Any
-    cluster: Any
-    jobs: Any
-    stages: Any
-    executors: Any
-    events: Any
+    config: Constants
+    turn: Record
+    legal: Table
+    cluster: Record
+    jobs: Table
+    stages: Table
+    executors: Table
+    events: Table
     """A tournament tree, with the earliest event at index 1 and a leaf for each executor."""
-    active: Any
+    active: Table
     """Jobs that have arrived and not ended, in order of arrival."""
-    by_work: Any
+    by_work: Table
     """The same, least work first."""
-    promises: Any
-    stints: Any
+    promises: Table
+    stints: Table
 
 
 def allocate(tables: Tables, config: np.ndarray, envs: int, length: int, stages: int, stints: int) -> State:
-    executors, index = int(config["executors"][0]), np.dtype(np.int32)
+    executors, index = int(config["executors"][0]), np.int32
     return State(
         tables,
-        config,
-        turn=np.zeros(envs, TURN),
+        constants(config),
+        turn=records(envs, TURN),
         legal=rows(envs, max(stages + 1, executors), index),
-        cluster=np.zeros(envs, CLUSTER),
+        cluster=records(envs, CLUSTER),
         jobs=rows(envs, length, JOB),
         stages=rows(envs, stages, STAGE),
         executors=rows(envs, executors, EXECUTOR),
-        events=rows(envs, 2 * executors, np.dtype(np.int64)),
+        events=rows(envs, 2 * executors, np.int64),
         active=rows(envs, length, index),
         by_work=rows(envs, length, index),
         promises=rows(envs, executors, PROMISE),
         stints=rows(envs, stints, STINT),
-    )
-
-
-@view_rule
-def view(batch: State, env: int) -> State:
-    return State(
-        batch.tables,
-        batch.config[0],
-        batch.turn[env],
-        batch.legal[env],
-        batch.cluster[env],
-        batch.jobs[env],
-        batch.stages[env],
-        batch.executors[env],
-        batch.events[env],
-        batch.active[env],
-        batch.by_work[env],
-        batch.promises[env],
-        batch.stints[env],
     )

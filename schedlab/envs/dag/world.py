@@ -13,16 +13,17 @@ from schedlab.envs.dag.estimates import estimates
 from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE
 from schedlab.envs.dag.graph import STAGE_GRAPH
 from schedlab.envs.dag.options import USUAL_GAP_S, USUAL_JOBS, DagOptions
-from schedlab.envs.dag.state import AT_ONCE, CONFIG, LOGGED, POISSON, State, allocate, view
+from schedlab.envs.dag.state import AT_ONCE, CONFIG, LOGGED, POISSON, State, allocate
 from schedlab.envs.dag.workload import make_tables
-from schedlab.envs.world import Rules, World
+from schedlab.envs.presets import read_preset
+from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.generator import generate
 from schedlab.traces.dag.model import DagLog
 from schedlab.traces.options import GENERATED_DAGS
 from schedlab.traces.pool import SMALL_LOG, Pool
-from schedlab.traces.splits import DRAWN, MIN_JOBS, Parts
+from schedlab.traces.splits import DRAWN, MIN_JOBS, Splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,9 +36,18 @@ MAX_YEARS, YEAR_MS = 250, 365 * 86_400_000
 
 class DagWorld(World):
     name = "dag"
-    rules = Rules(
-        view, rules.reset, rules.act, rules.totals, (PICK_STAGE, PICK_LIMIT), STAGE_GRAPH, rules.shaped_reward
-    )
+    Options = DagOptions
+    state_type = State
+    is_guarded = False
+    kinds = (PICK_STAGE, PICK_LIMIT)
+    graph_kind = STAGE_GRAPH
+    reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
+    shaped_reward = staticmethod(rules.shaped_reward)
+    baselines = "schedlab.agents.dag.heuristics:BASELINES"
+    standard_baseline = "fair"
+    preset = read_preset("dag")
+    leak_test = "schedlab.envs.dag.future:forks"
+    observer = "schedlab.envs.dag.observer:Observer"
     objective = measures.OBJECTIVE
     options: DagOptions
 
@@ -52,18 +62,20 @@ class DagWorld(World):
         is_spread = log.is_timed and log.jobs[-1].submit != log.jobs[0].submit
         arrivals = options.arrivals or ("stream" if options.load or is_spread else "batch")
         self.options = replace(options, arrivals=arrivals)
-        self.load, self._config = _pace(self.options, entries["submit"], self._work, is_spread)
+        self.offered_load, self._config = _pace(self.options, entries["submit"], self._work, is_spread)
 
         source = Path(options.trace).resolve().name if options.trace else "a generated workload"
         is_pool = not log.is_timed or len(log.jobs) < MIN_JOBS
-        self.parts = (Pool if is_pool else Parts)(len(log.jobs), options.jobs or USUAL_JOBS[arrivals], source)
-        pace = f"a stream at load {self.load:.2f}" if self.load else "batches"
+        self.splits = (Pool if is_pool else Splits)(
+            len(log.jobs), options.jobs or USUAL_JOBS[arrivals], source
+        )
+        pace = f"a stream at load {self.offered_load:.2f}" if self.offered_load else "batches"
         self.description = f"{source}, {len(log.jobs):,} jobs, as {pace} on {options.executors:,} executors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.
         self.workload_id = log.digest if options.trace else "generated"
         self.workload_details, self.is_read_anew = log.details, log.is_read_anew
         self.reveals_future = told.are_exact
-        self.caveats = [*log.caveats, *told.caveats, *_caveats(log, is_pool, self.load)]
+        self.caveats = [*log.caveats, *told.caveats, *_caveats(log, is_pool, self.offered_load)]
         self._names = np.array([job.name for job in log.jobs], object)
 
     @property
@@ -94,12 +106,12 @@ class DagWorld(World):
     def _longest_span(self, length: int) -> float:
         """From the first arrival to the last. Drawn gaps are all but sure to add up to less."""
         config, submit = self._config[0], self._tables.entries["submit"]
-        drawn = 2 * config.gap * (length + 20) if isinstance(self.parts, Pool) else 0
+        drawn = 2 * config.gap * (length + 20) if isinstance(self.splits, Pool) else 0
         return 0 if config.arrivals == AT_ONCE else float(max(drawn, np.ptp(submit) * config.stretch))
 
     def _most(self, sizes: np.ndarray, length: int) -> int:
         """The highest sum of `sizes` that an episode's jobs can have."""
-        if isinstance(self.parts, Pool):
+        if isinstance(self.splits, Pool):
             return length * int(sizes.max())
         sums = np.concatenate([[0], sizes.cumsum(dtype=float)])
         return int((sums[length:] - sums[:-length]).max())

@@ -1,6 +1,6 @@
 """The clock: each slot's requests are dispatched, and each frame ends with changes to replicas."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +20,12 @@ from schedlab.envs.edge.state import (
 )
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
-from schedlab.envs.world import FINISHED
 
 
 class Totals(NamedTuple):
     """All but `elapsed` are divided by the episode's number of requests."""
 
-    score: float
+    objective: float
     elapsed: float
     promised: float
     """The score, and the waiting requests that end on time if no more come."""
@@ -52,7 +51,8 @@ def promise_gain(before: Totals, after: Totals) -> float:
 
 
 @rule
-def reset(state: State, episode: Any) -> None:
+def reset(state: State) -> None:
+    episode = state.turn
     cluster, tables = state.cluster, state.tables
     cluster.first, cluster.length = episode.first, episode.length
     cluster.now = cluster.next = cluster.frame_began = cluster.frame_first = cluster.changes_left = 0
@@ -79,7 +79,7 @@ def reset(state: State, episode: Any) -> None:
 
 @rule
 def act(state: State, candidate: int) -> None:
-    cluster, kind = state.cluster, state.turn.kind
+    cluster, kind = state.cluster, state.turn.answered
     if kind == DISPATCH_TURN:
         _dispatch(state, candidate)
         if cluster.next < cluster.length and slot_end(state, cluster.next) == cluster.now:
@@ -139,8 +139,8 @@ def go_on(state: State) -> None:
         appraise(state)
         cluster.is_appraised = 1
     if is_over:
-        state.turn.status = FINISHED
-    elif cluster.changes_left > 0:
+        return
+    if cluster.changes_left > 0:
         _offer_nodes(state)
     else:
         _offer_targets(state)

@@ -3,12 +3,12 @@
 A request is its index within the episode. The cloud is the last node, and the last place.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.engine.jit import rule, view_rule
-from schedlab.envs.world import TURN, record, rows
+from schedlab.envs.arrays import TURN, Constants, Record, Table, constants, record, records, rows
+from schedlab.envs.engine.jit import rule
 
 SECOND = 1_000_000
 SECONDS = 1 / SECOND
@@ -128,37 +128,35 @@ CLUSTER = record(
 class Tables(NamedTuple):
     """What all environments share. An episode begins with copies of the last four."""
 
-    requests: Any
-    routes: Any
+    requests: Table
+    routes: Table
     """[access points, places]"""
-    nodes: Any
-    replicas: Any
-    services: Any
-    locals: Any
+    nodes: Table
+    replicas: Table
+    services: Table
+    locals: Table
 
 
 class State(NamedTuple):
-    """The batch, where every field from `turn` on has a leading axis of environments, or one of them."""
-
-    tables: Any
-    config: Any
-    turn: Any
-    legal: Any
-    cluster: Any
-    jobs: Any
-    nodes: Any
-    replicas: Any
+    tables: Tables
+    config: Constants
+    turn: Record
+    legal: Table
+    cluster: Record
+    jobs: Table
+    nodes: Table
+    replicas: Table
     """By node, then by service."""
-    services: Any
-    locals: Any
+    services: Table
+    locals: Table
     """By access point, then by service."""
-    links: Any
+    links: Table
     """When each comes free."""
-    lanes: Any
+    lanes: Table
     """Scratch: a node's cores in a projection."""
-    held: Any
+    held: Table
     """Scratch: the replicas that are wanted, as a list."""
-    events: Any
+    events: Table
     """Replicas that started or stopped, for the audit and the picture."""
 
 
@@ -166,39 +164,19 @@ def allocate(tables: Tables, config: np.ndarray, envs: int, length: int, frames:
     nodes, services = len(tables.nodes), len(tables.services)
     return State(
         tables,
-        config,
-        turn=np.zeros(envs, TURN),
-        legal=rows(envs, max(nodes, 2 * services + 1), np.dtype(np.int32)),
-        cluster=np.zeros(envs, CLUSTER),
+        constants(config),
+        turn=records(envs, TURN),
+        legal=rows(envs, max(nodes, 2 * services + 1), np.int32),
+        cluster=records(envs, CLUSTER),
         jobs=rows(envs, length, JOB),
         nodes=rows(envs, nodes, NODE),
         replicas=rows(envs, len(tables.replicas), REPLICAS),
         services=rows(envs, services, SERVICE),
         locals=rows(envs, len(tables.locals), LOCAL),
-        links=rows(envs, LINKS * len(tables.routes), np.dtype(np.int64)),
+        links=rows(envs, LINKS * len(tables.routes), np.int64),
         lanes=rows(envs, int(tables.nodes["cores"].max()), LANE),
         held=rows(envs, len(tables.replicas), HELD),
         events=rows(envs, frames * int(config["changes"][0]), EVENT),
-    )
-
-
-@view_rule
-def view(batch: State, env: int) -> State:
-    return State(
-        batch.tables,
-        batch.config[0],
-        batch.turn[env],
-        batch.legal[env],
-        batch.cluster[env],
-        batch.jobs[env],
-        batch.nodes[env],
-        batch.replicas[env],
-        batch.services[env],
-        batch.locals[env],
-        batch.links[env],
-        batch.lanes[env],
-        batch.held[env],
-        batch.events[env],
     )
 
 

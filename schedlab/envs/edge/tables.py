@@ -8,7 +8,7 @@ from schedlab.envs.edge.cluster import Cluster
 from schedlab.envs.edge.state import NEVER, NOBODY, SECOND, Tables
 from schedlab.errors import SchedlabError
 from schedlab.traces.edge.model import RequestLog
-from schedlab.traces.splits import part_sizes
+from schedlab.traces.splits import split_sizes
 
 MAX_PAIRS = 250_000
 # A frame allows a change for each node, and at least this many.
@@ -34,7 +34,7 @@ def make_tables(cluster: Cluster, log: RequestLog) -> Tables:
     requests, hosts = _requests(log.jobs), cluster.hosts()
     if (pairs := (len(hosts) - 1) * len(log.services)) > MAX_PAIRS:
         raise SchedlabError(f"nodes times services may be up to {MAX_PAIRS:,}, not {pairs:,}.")
-    training = requests[: max(1, part_sizes(len(requests))[0])]
+    training = requests[: max(1, split_sizes(len(requests))[0])]
     local = np.zeros((len(cluster.names), len(log.services)), state.LOCAL)
     seconds = max(training["submit"][-1] / SECOND, 1)
     np.add.at(local["usual_rate"], (training["place"], training["service"]), 1 / seconds)

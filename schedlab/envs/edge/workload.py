@@ -13,7 +13,7 @@ from schedlab.traces.edge.formats import read_requests
 from schedlab.traces.edge.generator import generate
 from schedlab.traces.edge.model import RequestLog
 from schedlab.traces.edge.sites import read_sites
-from schedlab.traces.splits import part_sizes
+from schedlab.traces.splits import split_sizes
 
 GENERATED_JOBS = 300_000
 ACCESS_POINTS, NODES, SERVICES, LOAD, PATTERN = 5, 8, 30, 1.0, "cpu"
@@ -76,7 +76,7 @@ def _generated(options: EdgeOptions, cluster: Cluster) -> RequestLog:
     """Each part has a seed of its own, and begins as the one before it ends."""
     cores, count = (options.load or LOAD) * cluster.capacity, len(cluster.names)
     parts, services, begin = [], [], 0.0
-    for seed, size in enumerate(part_sizes(GENERATED_JOBS)):
+    for seed, size in enumerate(split_sizes(GENERATED_JOBS)):
         log = generate(size, cores, options.pattern or PATTERN, count, options.services or SERVICES, seed)
         parts.append(log.jobs.assign(submit=log.jobs.submit + begin))
         services.append(log.services.rename(index=str))

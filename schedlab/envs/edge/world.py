@@ -16,11 +16,12 @@ from schedlab.envs.edge.audit import Audit
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.options import EdgeOptions
 from schedlab.envs.edge.orchestration import NODE_GRAPH, PICK_CHANGE, PICK_NODE
-from schedlab.envs.edge.state import NEVER, SECOND, State, allocate, view
+from schedlab.envs.edge.state import NEVER, SECOND, State, allocate
 from schedlab.envs.edge.tables import make_config, make_tables
-from schedlab.envs.world import Rules, Tail, World
+from schedlab.envs.presets import read_preset
+from schedlab.envs.world import Tail, World
 from schedlab.traces.edge.rows import READ_ANEW
-from schedlab.traces.splits import Parts
+from schedlab.traces.splits import Splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,15 +37,19 @@ FEW_FRAMES = (
 
 class EdgeWorld(World):
     name = "edge"
-    rules = Rules(
-        view,
-        rules.reset,
-        rules.act,
-        rules.totals,
-        kinds=(DISPATCH, PICK_NODE, PICK_CHANGE),
-        graph=NODE_GRAPH,
-        shaped_reward=rules.promise_gain,
-    )
+    Options = EdgeOptions
+    state_type = State
+    is_guarded = False
+    kinds = (DISPATCH, PICK_NODE, PICK_CHANGE)
+    graph_kind = NODE_GRAPH
+    reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
+    shaped_reward = staticmethod(rules.promise_gain)
+    players = "schedlab.agents.edge.heuristics:PLAYERS"
+    baselines = "schedlab.agents.edge.heuristics:BASELINES"
+    standard_baseline = "greedy+hpa"
+    preset = read_preset("edge")
+    leak_test = "schedlab.envs.edge.future:forks"
+    observer = "schedlab.envs.edge.observer:Observer"
     tail = Tail("end", "response time", "took")
     objective = measures.THROUGHPUT
     options: EdgeOptions
@@ -55,8 +60,8 @@ class EdgeWorld(World):
         self.tables, self._config = make_tables(cluster, log), make_config(cluster, len(log.services))
         self._node_names = cluster.hosts().index
         source = options.trace or "the generated workload"
-        self.parts = Parts(len(log.jobs), options.window, source, training_overlap=1)
-        self.load = log.offered_cores and log.offered_cores / cluster.capacity
+        self.splits = Splits(len(log.jobs), options.window, source, training_overlap=1)
+        self.offered_load = log.offered_cores and log.offered_cores / cluster.capacity
         pattern = options.pattern or workload.PATTERN
         self.description = (
             f"{Path(options.trace).name if options.trace else f'a generated workload ({pattern})'}, "
@@ -68,8 +73,8 @@ class EdgeWorld(World):
         topology = hashlib.sha256(msgspec.json.encode(cluster)).hexdigest()[:8]
         self.workload_id = f"{log.digest if options.trace else jobs}-{topology}"
         per_frame = len(log.jobs) * cluster.frame_seconds / max(log.span_s, cluster.frame_seconds)
-        self.shortest_lesson = max(2, round(FRAMES_TO_LEARN * per_frame))
-        too_short = self.parts.can_split and self.parts.window_length("train") < 2 * per_frame
+        self.min_training_jobs = max(2, round(FRAMES_TO_LEARN * per_frame))
+        too_short = self.splits.can_split and self.splits.window_length("train") < 2 * per_frame
         self.caveats = log.caveats + [FEW_FRAMES] * too_short
         self.is_read_anew = not READ_ANEW.isdisjoint(log.dropped)
 

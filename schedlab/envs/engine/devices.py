@@ -14,22 +14,22 @@ from schedlab.errors import SchedlabError
 AUTO, CPU, CUDA = "auto", "cpu", "cuda"
 
 
-def why_no_card() -> str | None:
+def why_no_gpu() -> str | None:
     if platform.system() != "Linux":
         return "needs Linux"
     if find_spec("numba_cuda") is None:
         return "needs the cuda extra: pip install 'schedlab[cuda]'"
     try:
-        if not _has_card():
+        if not _has_gpu():
             return "found no NVIDIA card. It needs one, and a driver for CUDA 13: see what nvidia-smi says"
-        from schedlab.envs.engine.card.driver import why_too_old
+        from schedlab.envs.engine.cuda.driver import why_too_old
 
         return why_too_old()
     except Exception as error:  # NVIDIA's packages raise ImportError, RuntimeError and many of their own.
         return f"can't start CUDA ({gist(error)}). See what nvidia-smi and `pip check` say"
 
 
-def _has_card() -> bool:
+def _has_gpu() -> bool:
     """Importing Numba's CUDA takes a second, which a machine without a driver is spared."""
     if os.environ.get("NUMBA_ENABLE_CUDASIM") != "1":
         try:
@@ -42,23 +42,23 @@ def _has_card() -> bool:
 
 
 def require(device: str) -> None:
-    if device == CUDA and (reason := why_no_card()):
+    if device == CUDA and (reason := why_no_gpu()):
         raise SchedlabError(f"--device cuda {reason}. Or use --device cpu.")
 
 
-def trying_card(wanted: str) -> AbstractContextManager[None]:
+def trying_gpu(wanted: str) -> AbstractContextManager[None]:
     """Under `auto`, the block just ends if the card is busy or full, or can't compile what the CPU can."""
     return suppress(SchedlabError, MemoryError) if wanted == AUTO else nullcontext()
 
 
-def select_card(process: int) -> None:
-    from schedlab.envs.engine.card.driver import open_card
+def select_gpu(process: int) -> None:
+    from schedlab.envs.engine.cuda.driver import open_gpu
 
-    open_card(process)
+    open_gpu(process)
 
 
 def simulator_on(device: str) -> type[Simulator]:
     kind: type[Simulator] = (
-        resolve_name("schedlab.envs.engine.card.simulator:CardSimulator") if device == CUDA else Simulator
+        resolve_name("schedlab.envs.engine.cuda.simulator:CudaSimulator") if device == CUDA else Simulator
     )
     return kind

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from schedlab.envs.arrays import CUT_OFF
 from schedlab.envs.engine import kernels
-from schedlab.envs.engine.crew import Crew
 from schedlab.envs.engine.jit import cpu_kernel
 from schedlab.envs.engine.simulator import Observation, Simulator, check_outcomes
-from schedlab.envs.world import CUT_OFF
+from schedlab.envs.engine.workers import WorkerPool
 from schedlab.traces.splits import EPISODE
 
 # (a generator, a count): that many episodes.
@@ -26,7 +26,7 @@ class Endless:
         self._actions, self._outcomes = np.zeros(envs, np.int64), np.zeros(envs, kernels.OUTCOME)
         self._upcoming = np.zeros(envs, EPISODE)
         self._seen = simulator.blank_observation()
-        self._crew = Crew(
+        self._workers = WorkerPool(
             kernels.step_and_observe_phases(
                 simulator.world.rules, simulator.reward, simulator.candidate_width
             ),
@@ -54,7 +54,7 @@ class Endless:
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, Observation]:
         """An `OUTCOME` for each environment, and the next observation, which may be of a new episode."""
         self._actions[:] = np.reshape(actions, len(self._actions))
-        self._crew.run()
+        self._workers.run()
         statuses = self._outcomes["status"]
         (ended,) = statuses.nonzero()
         if len(ended):

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from schedlab.envs.arrays import RUNNING
 from schedlab.envs.engine.inputs import scaled_copy, squash
 from schedlab.envs.engine.jit import Body, rule
 from schedlab.envs.engine.kernels import for_one_env
 from schedlab.envs.kinds import NO_NODE
-from schedlab.envs.world import RUNNING, Rules
+from schedlab.envs.rules import Rules
 
 _COUNTED = ("nodes", "edges", "parts", "choices")
 _MULTIPLIER = 0x2545F4914F6CDD1D

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from schedlab.envs.arrays import CUT_OFF, FINISHED, NO_KIND, RUNNING, Record, record
 from schedlab.envs.engine.inputs import candidate_writer, context_writer
 from schedlab.envs.engine.jit import Body, rule
 from schedlab.envs.kinds import STOP, Kind
-from schedlab.envs.world import CUT_OFF, FINISHED, RUNNING, Rules, record
+from schedlab.envs.rules import Reward, Rules, Totals
 
 # What a step did to an environment: its reward, and the episode's status, score and elapsed time after it.
 # `choices` counts the next decision's candidates, which may be of a new episode. Where the step cut the
@@ -15,8 +16,6 @@ from schedlab.envs.world import CUT_OFF, FINISHED, RUNNING, Rules, record
 OUTCOME = record(reward="f8", score="f8", elapsed="f8", status="i4", choices="i4")
 REFUSED = -1
 
-# (totals before a step, totals after it): the step's reward.
-Reward = Callable[[Any, Any], float]
 # (state, env, the policy's own arrays): an index into `state.legal`.
 Choose = Callable[[Any, int, Any], int]
 # What it returns instead to leave the compiled loop, until Python has worked something out.
@@ -24,16 +23,22 @@ PAUSE = -1
 
 
 @rule
-def score_gain(before: Any, after: Any) -> float:
+def score_gain(before: Totals, after: Totals) -> float:
     """The default reward, which adds up to the objective."""
-    gain: float = after.score - before.score
-    return gain
+    return after.score - before.score
 
 
 @rule
 def close(turn: Any) -> None:
     """An episode that has ended offers no candidate."""
     turn.choices = 0
+
+
+@rule
+def open_turn(turn: Record) -> None:
+    """Before `act`, which then offers the next decision's candidates."""
+    turn.answered = turn.kind
+    turn.choices = turn.kind = 0
 
 
 @cache
@@ -49,17 +54,20 @@ def advancing(rules: Rules, reward: Reward) -> Callable[[Any, int], float]:
         turn = state.turn
         before = totals(state)
         while True:
+            open_turn(turn)
             act(state, state.legal[index])
-            index = 0
-            if turn.status != RUNNING or turn.choices > 1:
+            if turn.choices != 1 or turn.status != RUNNING or turn.forced >= turn.step_limit:
                 break
+            index, turn.forced = 0, turn.forced + 1
+        if turn.choices == 0 and turn.status == RUNNING:
+            turn.status = FINISHED
         after = totals(state)
         earned = reward(before, after)
         turn.total_reward += earned
         turn.score = after.score
         turn.elapsed = after.elapsed
         turn.steps += 1
-        if turn.status == RUNNING and turn.steps >= turn.step_limit:
+        if turn.status == RUNNING and (turn.steps >= turn.step_limit or turn.choices == 1):
             turn.status = CUT_OFF
         return earned
 
@@ -73,12 +81,17 @@ def beginning(rules: Rules) -> Callable[[Any, Any], None]:
     @rule
     def begin(state: Any, episode: Any) -> None:
         turn = state.turn
-        turn.status = RUNNING
-        turn.seed = episode.seed
+        turn.first, turn.length, turn.load, turn.seed = (
+            episode.first,
+            episode.length,
+            episode.load,
+            episode.seed,
+        )
+        turn.status, turn.answered = RUNNING, NO_KIND
         turn.resets += 1
-        turn.steps = 0
+        turn.choices = turn.kind = turn.steps = turn.forced = 0
         turn.total_reward = turn.score = turn.elapsed = 0.0
-        reset_world(state, episode)
+        reset_world(state)
 
     return begin
 

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import CUT_OFF, FINISHED, HELD, RUNNING
 from schedlab.envs.engine import kernels
 from schedlab.envs.engine.graphs import Graph, blank_graph, graph_body
 from schedlab.envs.engine.jit import Body, cpu_kernel
 from schedlab.envs.engine.threads import all_cores, run_sliced
-from schedlab.envs.world import CUT_OFF, FINISHED, HELD, RUNNING, World
+from schedlab.envs.rules import Reward
+from schedlab.envs.world import World
 from schedlab.traces.splits import EPISODE
 
 # With fewer, waking a thread for one step costs more than it saves.
@@ -52,7 +54,7 @@ class Chooser(NamedTuple):
 
 
 class Simulator:
-    on_card = False
+    on_gpu = False
 
     def __init__(
         self,
@@ -61,14 +63,14 @@ class Simulator:
         length: int,
         *,
         threads: int | None = None,
-        reward: kernels.Reward = kernels.score_gain,
+        reward: Reward = kernels.score_gain,
         shows_graph: bool = False,
     ) -> None:
         self.world, self.envs, self.length = world, envs, length
         self.threads = threads or all_cores()
         self.reward, self.shows_graph = reward, shows_graph
         self.batch = world.allocate(envs, length)
-        self.turns["step_limit"] = world.step_limit(length)
+        self.turns["step_limit"], self.turns["sign"] = world.step_limit(length), world.objective.sign
         self.candidate_width = max(len(kind.candidate_inputs) for kind in world.rules.kinds)
         self.context_width = max(len(kind.context_inputs) for kind in world.rules.kinds)
         self.most_choices: int = self.batch.legal.shape[1]

@@ -12,13 +12,12 @@ from schedlab.envs.federation.forecast import at_speed, enqueue, forecast_wait
 from schedlab.envs.federation.scheduler import fits, release, start_jobs
 from schedlab.envs.federation.state import NEVER, RESOURCES, State
 from schedlab.envs.guesses import FIRST_GUESS_S, outlived
-from schedlab.envs.world import FINISHED
 
 
 class Totals(NamedTuple):
     """What a reward may read. Times are means over all the episode's jobs, and the rest are as of now."""
 
-    score: float
+    objective: float
     elapsed: float
     wait_s: float
     slowed_s: float
@@ -35,7 +34,7 @@ def totals(state: State) -> Totals:
         waited += state.sites[cluster].waited
         ran += state.sites[cluster].ran
     return Totals(
-        -(waited + ran) / broker.length,
+        (waited + ran) / broker.length,
         float(broker.now - broker.began),
         waited / broker.length,
         broker.slowed / broker.length,
@@ -52,7 +51,8 @@ def shaped_reward(before: Totals, after: Totals) -> float:
 
 
 @rule
-def reset(state: State, episode: Any) -> None:
+def reset(state: State) -> None:
+    episode = state.turn
     broker = state.broker
     broker.first, broker.length, broker.load = episode.first, episode.length, episode.load
     broker.began = broker.now = state.table[episode.first].submit
@@ -81,7 +81,6 @@ def act(state: State, cluster: int) -> None:
         _run_until(state, each, arrival, each == cluster)
         broker.now = max(broker.now, state.sites[each].now)
     if arrival == NEVER:
-        state.turn.status = FINISHED
         return
     _arrive(state)
     if state.turn.choices > 1:

@@ -1,12 +1,11 @@
 """The federation world's arrays. Times are whole seconds, and a job is its index within the episode."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.engine.jit import view_rule
-from schedlab.envs.world import TURN, record, rows
+from schedlab.envs.arrays import TURN, Record, Table, record, records, rows
 
 CPUS, MEMORY, GPUS = 0, 1, 2
 RESOURCES = 3
@@ -59,21 +58,18 @@ BROKER = record(
 
 
 class State(NamedTuple):
-    """The batch, where every field from `turn` on has a leading axis of environments, or one of them.
+    """`sites`, `queues` and `holds` have a row for each cluster, and a last one for forecasts."""
 
-    `sites`, `queues` and `holds` have a row for each cluster, and a last one for forecasts.
-    """
-
-    table: Any
-    specs: Any
-    turn: Any
-    legal: Any
-    broker: Any
-    jobs: Any
-    sites: Any
-    queues: Any
+    table: Table
+    specs: Table
+    turn: Record
+    legal: Table
+    broker: Record
+    jobs: Table
+    sites: Table
+    queues: Table
     """Waiting jobs, in order of arrival."""
-    holds: Any
+    holds: Table
     """Running jobs, with the earliest limit last."""
 
 
@@ -85,26 +81,11 @@ def allocate(table: np.ndarray, specs: np.ndarray, envs: int, length: int) -> St
     return State(
         table,
         specs,
-        turn=np.zeros(envs, TURN),
+        turn=records(envs, TURN),
         legal=np.zeros((envs, len(specs)), np.int32),
-        broker=np.zeros(envs, BROKER),
+        broker=records(envs, BROKER),
         jobs=rows(envs, length, JOB),
         sites=np.zeros(sites, SITE),
         queues=by_site(length),
         holds=by_site(min(length, int(specs["capacity"][:, CPUS].max()))),
-    )
-
-
-@view_rule
-def view(batch: State, env: int) -> State:
-    return State(
-        batch.table,
-        batch.specs,
-        batch.turn[env],
-        batch.legal[env],
-        batch.broker[env],
-        batch.jobs[env],
-        batch.sites[env],
-        batch.queues[env],
-        batch.holds[env],
     )

@@ -16,7 +16,7 @@ from schedlab.traces.federation.model import RESOURCES, DemandLog
 from schedlab.traces.federation.reader import read_demands
 from schedlab.traces.jobs import drop_faulty, listed
 from schedlab.traces.options import LIGHT_LOAD
-from schedlab.traces.splits import part_sizes
+from schedlab.traces.splits import split_sizes
 
 GENERATED_JOBS = 200_000
 
@@ -64,7 +64,7 @@ def load_workload(options: FederationOptions) -> Workload:
 def _generated() -> pd.DataFrame:
     """Each part has a seed of its own, and begins as the one before it ends."""
     parts, begin = [], 0.0
-    for seed, size in enumerate(part_sizes(GENERATED_JOBS)):
+    for seed, size in enumerate(split_sizes(GENERATED_JOBS)):
         jobs = generate(size, seed)
         parts.append(jobs.assign(submit=jobs.submit + begin))
         begin += jobs.submit.iloc[-1]

@@ -11,12 +11,13 @@ import pandas as pd
 from schedlab.envs.federation import audit, measures, rules
 from schedlab.envs.federation.features import PICK_CLUSTER
 from schedlab.envs.federation.options import GENERATED_LOAD, FederationOptions
-from schedlab.envs.federation.state import State, allocate, view
+from schedlab.envs.federation.state import State, allocate
 from schedlab.envs.federation.workload import cluster_table, job_table, load_workload
-from schedlab.envs.world import Rules, Tail, World
-from schedlab.traces import estimates
+from schedlab.envs.presets import read_preset
+from schedlab.envs.world import Tail, World
+from schedlab.traces.batch import estimates
 from schedlab.traces.federation.model import RESOURCES
-from schedlab.traces.splits import Parts
+from schedlab.traces.splits import Splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +26,17 @@ if TYPE_CHECKING:
 class FederationWorld(World):
     name = "federation"
     options: FederationOptions
-    rules = Rules(view, rules.reset, rules.act, rules.totals, (PICK_CLUSTER,), None, rules.shaped_reward)
+    Options = FederationOptions
+    state_type = State
+    is_guarded = False
+    kinds = (PICK_CLUSTER,)
+    reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
+    shaped_reward = staticmethod(rules.shaped_reward)
+    baselines = "schedlab.agents.federation.heuristics:BASELINES"
+    standard_baseline = "least-load"
+    preset = read_preset("federation")
+    leak_test = "schedlab.envs.federation.future:forks"
+    observer = "schedlab.envs.federation.observer:Observer"
     objective = measures.OBJECTIVE
     tail = Tail("end", "completion time", "took")
 
@@ -34,8 +45,8 @@ class FederationWorld(World):
         workload = load_workload(options)
         self.log, self.federation, self.capacities = workload
         jobs, source = self.log.jobs, Path(options.trace).name if options.trace else "a generated workload"
-        self.parts = Parts(len(jobs), options.window, options.trace or source, training_overlap=1)
-        self.load, is_exact = options.load or workload.load, options.estimates == "exact"
+        self.splits = Splits(len(jobs), options.window, options.trace or source, training_overlap=1)
+        self.offered_load, is_exact = options.load or workload.load, options.estimates == "exact"
         self.caveats = [*self.log.caveats, *estimates.caveats(jobs, is_exact=is_exact)]
         self.reveals_future = is_exact or estimates.are_run_times(jobs)
         count = len(self.capacities)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from schedlab.envs.future import Fork, TableFork, excerpt
-from schedlab.envs.gpu.world import GpuWorld
+from schedlab.envs.gpu.base import GpuWorld
 from schedlab.traces.gpu import plain_csv
 from schedlab.traces.gpu.model import NO_MODEL
 from schedlab.traces.gpu.speeds import find_near

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.envs.gpu.cluster import Cluster
-from schedlab.envs.gpu.state import CONFIG, ENTRY, GPU_TYPE, PROFILE, SHAPE, Tables
+from schedlab.envs.gpu.exclusive.state import CONFIG, ENTRY, GPU_TYPE, PROFILE, SHAPE, Tables
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.model import ANY_TYPE, NO_MODEL, PACKED, SPREAD, GpuLog, Model
 from schedlab.traces.jobs import listed

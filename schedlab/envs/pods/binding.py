@@ -6,7 +6,7 @@ import numpy as np
 
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import shuffled, stream_key
-from schedlab.envs.pods import twins
+from schedlab.envs.pods import identical
 from schedlab.envs.pods.node import class_bit, fits, is_fraction, occupy, release, unused_number, usable
 from schedlab.envs.pods.state import NEVER, NONE, PLACE_BITS, State
 from schedlab.traces.pods.model import MILLI
@@ -19,7 +19,7 @@ SNUG = 100
 class Totals(NamedTuple):
     """What a reward may read."""
 
-    score: float
+    objective: float
     elapsed: float
     allocated_pct: float
     """Of the main resource, now."""
@@ -30,11 +30,11 @@ class Totals(NamedTuple):
 
 
 @rule
-def totals_with(state: State, score: float) -> Totals:
+def totals_with(state: State, objective: float) -> Totals:
     cluster = state.cluster
     weight = max(cluster.cards, 1) * MILLI * state.mix.facts[0].pods
     return Totals(
-        score,
+        objective,
         float(cluster.now - cluster.began),
         100 * cluster.allocated / cluster.supply,
         100 * cluster.usable / weight,
@@ -102,13 +102,13 @@ def enter(state: State, index: int) -> None:
     node = state.nodes[index]
     node.usable = usable(state.mix, node, state.cards[index], 0, 0, 0, 0)
     _add_up(state, index, 1)
-    twins.join(state, index)
+    identical.join(state, index)
 
 
 @rule
 def _withdraw(state: State, index: int) -> None:
     _add_up(state, index, -1)
-    twins.leave(state, index)
+    identical.leave(state, index)
 
 
 @rule

@@ -68,10 +68,10 @@ def describe(state: State, candidate: int) -> Node:
     node, cards, place = state.nodes[index], state.cards[index], candidate - (index << PLACE_BITS)
     request, facts = request_of(state, cluster.pod), state.mix.facts[0]
     cpu, memory = node.cpu_free - request.cpu, node.memory_free - request.memory
-    gpu, on_card = node.gpu_free - request.gpus * request.share, int(cards[place].free)
-    opens = request.gpus if on_card == MILLI else 0
+    gpu, on_gpu = node.gpu_free - request.gpus * request.share, int(cards[place].free)
+    opens = request.gpus if on_gpu == MILLI else 0
     after = usable(state.mix, node, cards, request.cpu, place, place + request.gpus, request.share)
-    card_left = on_card - request.share if is_fraction(request) else 0
+    card_left = on_gpu - request.share if is_fraction(request) else 0
     gap, per_card = state.gaps[card_left], 1 / max(cluster.cards, 1)
     return Node(
         float(cpu),
@@ -86,7 +86,7 @@ def describe(state: State, candidate: int) -> Node:
         memory * facts.gpu_per_memory - gpu,
         _stranded(facts, cpu, memory, gpu) - _stranded(facts, node.cpu_free, node.memory_free, node.gpu_free),
         gap.cards * per_card if card_left else 0.0,
-        state.gaps[on_card].cards * per_card if is_fraction(request) and not opens else 0.0,
+        state.gaps[on_gpu].cards * per_card if is_fraction(request) and not opens else 0.0,
         gap.fillers / (cluster.stays + FIRST_PODS),
         float(node.gpus),
         float(node.pods),

@@ -19,14 +19,14 @@ KNOWN = "the nodes, whether any pod asks for a GPU, and the training part"
 class FillFork(TableFork):
     def episode(self, world: World) -> np.ndarray:
         """The test part's pods in their own order, since drawn ones have no past."""
-        return world.parts.whole("test")
+        return world.splits.full_replay("test")
 
 
 def forks(world: Any, folder: Path) -> Iterator[Fork]:
     pods, load = world.workload.pods, world.options.load
     usual: dict[str, Any] = {"known": KNOWN, "catalogue": lambda jobs: [jobs.gpus > 0]}
     if world.options.scenario == "fill":
-        enough = pods.tail(max(MIN_JOBS, EPISODES_IN_EXCERPT * world.parts.window))
+        enough = pods.tail(max(MIN_JOBS, EPISODES_IN_EXCERPT * world.splits.window))
         yield FillFork(world, enough, _render, folder, load=load, **usual)
         return
     yield TableFork(world, excerpt(world, pods), _render, folder, duration="runtime", **usual)

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import record
 from schedlab.envs.pods.state import MIB, MixTables
-from schedlab.envs.world import record
 from schedlab.traces.pods.model import MILLI
 
 COVERED, COVERED_OF_GPU_PODS, MAX_GROUPS = 0.95, 0.8, 256

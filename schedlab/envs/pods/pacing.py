@@ -8,14 +8,14 @@ from scipy.optimize import brentq
 
 from schedlab.envs.pods.workload import Workload
 from schedlab.errors import SchedlabError
-from schedlab.traces.splits import Parts
+from schedlab.traces.splits import Splits
 
 LIGHT_LOAD = 0.5
 # The range in which a stretch is sought, as logarithms.
 FASTEST, SLOWEST = -20, 10
 
 
-def window_load(workload: Workload, parts: Parts, stretch: float = 1.0) -> float:
+def window_load(workload: Workload, parts: Splits, stretch: float = 1.0) -> float:
     """What live pods would ask for if none waited, as the average pod finds it, over what there is.
 
     It is taken in the training part's windows, which begin empty and so lack the pods that live longest.
@@ -23,8 +23,8 @@ def window_load(workload: Workload, parts: Parts, stretch: float = 1.0) -> float
     return _asked(workload.pods, workload.demands, parts, stretch) / float(workload.supplies.sum())
 
 
-def _asked(pods: pd.DataFrame, amounts: pd.Series, parts: Parts, stretch: float = 1.0) -> float:
-    episodes = parts.windows("train").episodes if parts.can_split else parts.whole("all")
+def _asked(pods: pd.DataFrame, amounts: pd.Series, parts: Splits, stretch: float = 1.0) -> float:
+    episodes = parts.windows("train").episodes if parts.can_split else parts.full_replay("all")
     submit, runtime, demands = (each.to_numpy(float) for each in (pods.submit, pods.runtime, amounts))
     asked = []
     for episode in episodes:
@@ -35,7 +35,7 @@ def _asked(pods: pd.DataFrame, amounts: pd.Series, parts: Parts, stretch: float 
     return float(np.mean(asked))
 
 
-def paced(workload: Workload, parts: Parts, load: float) -> Workload:
+def paced(workload: Workload, parts: Splits, load: float) -> Workload:
     def load_at(logarithm: float) -> float:
         return window_load(workload, parts, math.exp(logarithm))
 
@@ -57,7 +57,7 @@ def notes_on_load(load: float) -> list[str]:
     return [note] if load < LIGHT_LOAD else []
 
 
-def notes_on_overload(workload: Workload, parts: Parts, load: float) -> list[str]:
+def notes_on_overload(workload: Workload, parts: Splits, load: float) -> list[str]:
     """The `load` is that of the main resource, and another may run out first."""
     notes, main = [], "GPUs" if workload.by_gpu else "CPUs"
     for name, column in (("CPUs", "cpu_milli"), ("memory", "memory_mib")):

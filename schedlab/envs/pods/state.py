@@ -1,11 +1,10 @@
 """The pods world's arrays. CPUs and GPUs are in thousandths, memory in bytes, and time in seconds."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.engine.jit import view_rule
-from schedlab.envs.world import TURN, record, rows
+from schedlab.envs.arrays import TURN, Record, Table, record, records, rows
 from schedlab.traces.pods.extended import MAX_KINDS
 from schedlab.traces.pods.model import MILLI
 
@@ -104,14 +103,14 @@ CLUSTER = record(
 class MixTables(NamedTuple):
     """How many pods of the mix could use a card. A level is the last threshold that is met."""
 
-    facts: Any
+    facts: Table
     """An array of one."""
-    cpu_thresholds: Any
-    share_levels: Any
+    cpu_thresholds: Table
+    share_levels: Table
     """By what is free on a card."""
-    single: Any
+    single: Table
     """[models, CPU levels, share levels]: pods of one card."""
-    multiple: Any
+    multiple: Table
     """[models, CPU levels, idle cards]: pods of several."""
 
 
@@ -120,76 +119,49 @@ Shared = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, MixTables]
 
 
 class State(NamedTuple):
-    """The batch, where every field from `turn` on has a leading axis of environments, or one of them.
+    """Nodes are in the episode's own random order. `nodes` and `cards` have a last row for trials."""
 
-    Nodes are in the episode's own random order. `nodes` and `cards` have a last row for trials.
-    """
-
-    table: Any
-    machines: Any
-    parts: Any
-    setting: Any
+    table: Table
+    machines: Table
+    parts: Table
+    setting: Table
     mix: MixTables
-    turn: Any
-    legal: Any
-    cluster: Any
-    nodes: Any
-    cards: Any
-    leaders: Any
+    turn: Record
+    legal: Table
+    cluster: Record
+    nodes: Table
+    cards: Table
+    leaders: Table
     """The first node of each set in one state, in order."""
-    shortlist: Any
+    shortlist: Table
     """Scratch: those that may have room for a pod."""
-    pods: Any
-    stays: Any
-    queue: Any
+    pods: Table
+    stays: Table
+    queue: Table
     """Pending pods, by priority and then by arrival."""
-    running: Any
+    running: Table
     """A heap of stays, with the one due first on top."""
-    freed: Any
+    freed: Table
     """The nodes that have gained room since the queue was last tried."""
-    gaps: Any
+    gaps: Table
     """By what is free on a card."""
 
 
 def allocate(shared: Shared, envs: int, pods: int, stays: int) -> State:
-    nodes, width, index = len(shared[1]), max(1, int(shared[1]["gpus"].max())), np.dtype(np.int32)
+    nodes, width, index = len(shared[1]), max(1, int(shared[1]["gpus"].max())), np.int32
     return State(
         *shared,
-        np.zeros(envs, TURN),
+        records(envs, TURN),
         rows(envs, nodes * width, index),
-        np.zeros(envs, CLUSTER),
+        records(envs, CLUSTER),
         np.zeros((envs, nodes + 1), NODE),
         np.zeros((envs, nodes + 1, width), CARD),
         rows(envs, nodes, LEADER),
-        rows(envs, nodes, np.dtype(np.uint32)),
+        rows(envs, nodes, np.uint32),
         np.zeros((envs, pods), POD),
         np.zeros((envs, stays), STAY),
         rows(envs, pods, WAITING),
         rows(envs, stays, index),
         rows(envs, nodes, index),
         np.zeros((envs, MILLI + 1), GAP),
-    )
-
-
-@view_rule
-def view(batch: State, env: int) -> State:
-    return State(
-        batch.table,
-        batch.machines,
-        batch.parts,
-        batch.setting,
-        batch.mix,
-        batch.turn[env],
-        batch.legal[env],
-        batch.cluster[env],
-        batch.nodes[env],
-        batch.cards[env],
-        batch.leaders[env],
-        batch.shortlist[env],
-        batch.pods[env],
-        batch.stays[env],
-        batch.queue[env],
-        batch.running[env],
-        batch.freed[env],
-        batch.gaps[env],
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from schedlab.envs.pods.options import GENERATED_NODES, PodsOptions
 from schedlab.envs.pods.state import MIB
+from schedlab.envs.presets import read_preset
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.traces.jobs import drop_faulty, listed
@@ -57,10 +58,14 @@ class OfPods(World):
     """What the worlds of all scenarios share."""
 
     name = "pods"
-    shortest_lesson = 500
+    Options = PodsOptions
+    is_guarded = False
+    preset = read_preset("pods")
+    leak_test = "schedlab.envs.pods.future:forks"
+    min_training_jobs = 500
     options: PodsOptions
     workload: Workload
-    load: float
+    offered_load: float
 
     def _take(self, workload: Workload) -> None:
         self.workload, self.description, self.caveats = workload, workload.description, workload.caveats

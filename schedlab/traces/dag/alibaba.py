@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.traces import plain_csv
-from schedlab.traces.cells import Column
+from schedlab.traces.batch import plain_csv
 from schedlab.traces.dag.collector import INSTANT, TWICE, Collector, require_few_stages
 from schedlab.traces.dag.graph import BrokenJob, Draft, assemble, case
 from schedlab.traces.dag.model import Dag, DagLog
-from schedlab.traces.table import SEPARATORS, Header, find_header, read_columns
-from schedlab.traces.text import HEAD_CHARACTERS
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import SEPARATORS, Header, find_header, read_columns
+from schedlab.traces.io.text import HEAD_CHARACTERS
 
 COLUMNS = ["task_name", "instance_num", "job_name", "task_type", "status", "start_time", "end_time"]
 COLUMNS += ["plan_cpu", "plan_mem"]

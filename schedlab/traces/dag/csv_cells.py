@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.cells import Column
 from schedlab.traces.dag.model import MAX_DURATION
+from schedlab.traces.io.cells import Column
 
 _NO_PARENT = ("", "-", "none", "na", "n/a", "nan", "null")
 

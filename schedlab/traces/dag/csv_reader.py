@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import plain_csv, units
-from schedlab.traces.cells import Column
+from schedlab.traces import units
+from schedlab.traces.batch import plain_csv
 from schedlab.traces.dag import csv_cells
 from schedlab.traces.dag.collector import INSTANT, TWICE, Collector, require_few_stages
 from schedlab.traces.dag.graph import Draft, assemble, case
 from schedlab.traces.dag.model import HIGHEST_LEVEL, MAX_LEVELS, MAX_TASKS, DagLog, Waves
-from schedlab.traces.table import Header, OwnFormat, find_header, read_columns
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import Header, OwnFormat, find_header, read_columns
 
 VERSION = 1
 TITLE = f"# schedlab dag trace v{VERSION}"

@@ -7,7 +7,7 @@ import msgspec
 
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
-from schedlab.traces import plain_csv, swf
+from schedlab.traces.batch import plain_csv, swf
 from schedlab.traces.dag import alibaba, csv_reader, decima, spark, spark_files, tpch, wfformat
 from schedlab.traces.dag.collector import Collector
 from schedlab.traces.dag.decoding import decode, is_object
@@ -15,8 +15,8 @@ from schedlab.traces.dag.folders import files_under, printable
 from schedlab.traces.dag.model import DagLog
 from schedlab.traces.edge import recognition as edge
 from schedlab.traces.gpu import recognition as gpu
+from schedlab.traces.io.text import read_head, read_text
 from schedlab.traces.pods import recognition as pods
-from schedlab.traces.text import read_head, read_text
 
 TABLES = (alibaba, csv_reader)
 EXPECTED = (

@@ -10,7 +10,7 @@ import msgspec
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.decoding import NotJson, decode
 from schedlab.traces.dag.model import MAX_SUBMIT
-from schedlab.traces.text import CutArchive, read_head, read_lines
+from schedlab.traces.io.text import CutArchive, read_head, read_lines
 
 WHAT = "the event log of Spark 1.4 or later"
 CODECS = {"LZ4Block": "lz4", r"\x82SNAPPY": "snappy", "ZV\0": "lzf", "ZV\1": "lzf"}

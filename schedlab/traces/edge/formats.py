@@ -8,7 +8,7 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
-from schedlab.traces import swf
+from schedlab.traces.batch import swf
 from schedlab.traces.dag import formats as dag_formats
 from schedlab.traces.dag.folders import files_under, printable
 from schedlab.traces.edge import kais, plain_csv, recognition, sites
@@ -16,9 +16,9 @@ from schedlab.traces.edge.model import MAX_ACCESS_POINTS, RequestLog
 from schedlab.traces.edge.rows import SOLE_ACCESS_POINT, clean, require_few_lines, require_few_names
 from schedlab.traces.gpu import recognition as gpu
 from schedlab.traces.gpu.rows import folded
+from schedlab.traces.io.table import TOTALS, without_totals
+from schedlab.traces.io.text import read_head, read_text
 from schedlab.traces.pods import recognition as pods
-from schedlab.traces.table import TOTALS, without_totals
-from schedlab.traces.text import read_head, read_text
 
 _TABLE_ENDING = re.compile(r"\.[ct]sv(\.(gz|bz2|xz|zst))?$", re.I)
 

@@ -9,9 +9,9 @@ import pandas as pd
 from schedlab.traces.dag.alibaba import COLUMNS, DAY, STATUSES
 from schedlab.traces.edge.rows import bounded
 from schedlab.traces.gpu.columns import copies_in
+from schedlab.traces.io.table import MAX_TITLE_LINES, SEPARATORS, Header, find_header, read_columns
+from schedlab.traces.io.text import HEAD_CHARACTERS
 from schedlab.traces.slips import REPEATED, STRAY, stray
-from schedlab.traces.table import MAX_TITLE_LINES, SEPARATORS, Header, find_header, read_columns
-from schedlab.traces.text import HEAD_CHARACTERS
 
 FORMAT = "kais"
 REQUIRED = ("task_type", "start_time", "end_time", "plan_cpu")

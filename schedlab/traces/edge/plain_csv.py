@@ -5,13 +5,13 @@ import pandas as pd
 
 from schedlab.files import as_csv
 from schedlab.traces import usual_names
-from schedlab.traces.cells import Column
 from schedlab.traces.edge import model
 from schedlab.traces.edge.rows import OF_SERVICE, bounded, require_few_names
 from schedlab.traces.gpu.columns import as_written, candidates, copies_in, read_fields, sources_in, with_units
 from schedlab.traces.gpu.rows import filled, respelled
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import OwnFormat, find_header
 from schedlab.traces.slips import REPEATED
-from schedlab.traces.table import OwnFormat, find_header
 
 FORMAT, VERSION = "edge-csv", 1
 COLUMNS = (*model.COLUMNS, *OF_SERVICE)

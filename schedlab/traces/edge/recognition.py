@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import plain_csv as batch_csv
-from schedlab.traces import swf
+from schedlab.traces.batch import plain_csv as batch_csv
+from schedlab.traces.batch import swf
 from schedlab.traces.edge import kais, plain_csv, sites
-from schedlab.traces.text import read_head
+from schedlab.traces.io.text import read_head
 
 EXPECTED = f"KaiS's request files, or CSV with the columns {', '.join(plain_csv.REQUIRED)}"
 _KAIS_HINT = "\nKaiS's requests are for the edge world, and `schedlab trace` needs --world edge for them."

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.cells import Column
 from schedlab.traces.edge.model import COLUMNS, MAX_ACCESS_POINTS, MAX_SERVICES, RequestLog
 from schedlab.traces.gpu.rows import folded, respelled
+from schedlab.traces.io.cells import Column
 from schedlab.traces.jobs import drop_faulty, nonzero
 from schedlab.traces.slips import REPEATED, STRAY, stray
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
-from schedlab.traces.cells import Column
 from schedlab.traces.gpu.rows import filled, folded
-from schedlab.traces.table import find_header, read_columns, without_totals
-from schedlab.traces.text import read_text
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import find_header, read_columns, without_totals
+from schedlab.traces.io.text import read_text
 
 MAX_LINES = 200_000
 MAX_BYTES = 2**26

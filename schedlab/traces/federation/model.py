@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from schedlab.traces import estimates
+from schedlab.traces.batch import estimates
 
 RESOURCES = ("cpus", "memory_mb", "gpus")
 MB_PER_GB = 1024

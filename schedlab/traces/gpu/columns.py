@@ -8,9 +8,9 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.traces import units
-from schedlab.traces.cells import Column
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import Header, read_columns
 from schedlab.traces.slips import repeated
-from schedlab.traces.table import Header, read_columns
 
 _IN_NAME = ", unless the column's name ends in a unit, as in submit_ms"
 Usual = Mapping[str, Sequence[Sequence[str]]]

@@ -7,7 +7,7 @@ from typing import Any
 
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
-from schedlab.traces import swf
+from schedlab.traces.batch import swf
 from schedlab.traces.dag import formats as dag_formats
 from schedlab.traces.edge import recognition as edge
 from schedlab.traces.gpu import philly_log, pollux_speeds, recognition
@@ -16,9 +16,9 @@ from schedlab.traces.gpu.linking import link
 from schedlab.traces.gpu.model import NO_MODEL, PACKED, GpuLog, Model
 from schedlab.traces.gpu.rows import Rows, has_servers
 from schedlab.traces.gpu.speeds import Speeds, find_near, read_speeds
+from schedlab.traces.io.table import TOTALS, without_totals
+from schedlab.traces.io.text import read_head, read_text
 from schedlab.traces.pods import recognition as pods
-from schedlab.traces.table import TOTALS, without_totals
-from schedlab.traces.text import read_head, read_text
 
 
 def recognises(path: Path) -> bool:

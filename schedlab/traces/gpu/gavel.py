@@ -13,8 +13,8 @@ from schedlab.traces.gpu.columns import copies_in
 from schedlab.traces.gpu.lines import cells_of, without_title
 from schedlab.traces.gpu.model import MOST_TASKS, PACKED, SPREAD, Model
 from schedlab.traces.gpu.rows import Rows, filled, job_table, weights
+from schedlab.traces.io.table import SEPARATORS, Header, first_lines, read_columns
 from schedlab.traces.slips import REPEATED
-from schedlab.traces.table import SEPARATORS, Header, first_lines, read_columns
 
 FORMAT = "gavel"
 THROUGHPUTS = "simulation_throughputs.json"

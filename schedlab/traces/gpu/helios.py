@@ -2,8 +2,8 @@
 
 from schedlab.traces.gpu.columns import copies_in, require_seconds
 from schedlab.traces.gpu.rows import NO_END, NO_GPUS, Rows, job_table
+from schedlab.traces.io.table import Header, find_header, read_columns
 from schedlab.traces.slips import REPEATED, STRAY_RUN, stray_runs
-from schedlab.traces.table import Header, find_header, read_columns
 
 REQUIRED = ("gpu_num", "submit_time", "start_time", "end_time")
 _TELLTALES = ("node_num", "cpu_num")

@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.text import read_text
+from schedlab.traces.io.text import read_text
 
 MAX_LINES = 2_000_000
 

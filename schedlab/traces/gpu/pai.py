@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.cells import Column
 from schedlab.traces.gpu.lines import all_cells, cells_of, read_table, without_title
 from schedlab.traces.gpu.rows import NO_END, NO_GPUS, NO_INSTANCES, Rows, filled, job_table
-from schedlab.traces.table import SEPARATORS, Header, find_header, first_lines, read_columns
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import SEPARATORS, Header, find_header, first_lines, read_columns
 
 FORMAT = "alibaba-pai"
 JOB_FILE, TASK_FILE = "pai_job_table.csv", "pai_task_table.csv"

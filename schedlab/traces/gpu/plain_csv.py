@@ -9,7 +9,6 @@ import pandas as pd
 from schedlab.errors import SchedlabError
 from schedlab.files import as_csv
 from schedlab.traces import clocks, usual_names
-from schedlab.traces.cells import Column
 from schedlab.traces.gpu.columns import (
     as_written,
     candidates,
@@ -21,8 +20,9 @@ from schedlab.traces.gpu.columns import (
 )
 from schedlab.traces.gpu.model import NO_MODEL, GpuLog
 from schedlab.traces.gpu.rows import NO_END, Rows, job_table, weights
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import Header, OwnFormat, find_header
 from schedlab.traces.slips import REPEATED, STRAY_RUN, stray_runs
-from schedlab.traces.table import Header, OwnFormat, find_header
 
 VERSION = 1
 COLUMNS = ("job_id", "submit", "tenant", "gpus", "duration", "model", "work", "elastic", "weight")

@@ -5,8 +5,8 @@ import numpy as np
 from schedlab.traces.gpu.columns import copies_in
 from schedlab.traces.gpu.pollux_speeds import model_name
 from schedlab.traces.gpu.rows import Rows, filled, job_table
+from schedlab.traces.io.table import find_header, read_columns
 from schedlab.traces.slips import REPEATED
-from schedlab.traces.table import find_header, read_columns
 
 FORMAT = "pollux"
 REQUIRED = ("time", "application", "num_replicas", "batch_size")

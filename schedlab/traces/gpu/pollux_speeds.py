@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.cells import Column
 from schedlab.traces.gpu.model import ANY_TYPE, Model
-from schedlab.traces.table import find_header, read_columns
-from schedlab.traces.text import read_text
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import find_header, read_columns
+from schedlab.traces.io.text import read_text
 
 MOST_WORKERS, MOST_NODES, NODE_GPUS = 64, 16, 4
 _WORKERS = np.arange(1, MOST_WORKERS + 1)

@@ -3,11 +3,11 @@
 from types import ModuleType
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import plain_csv as batch_csv
+from schedlab.traces.batch import plain_csv as batch_csv
 from schedlab.traces.edge.recognition import is_rigid
 from schedlab.traces.gpu import gavel, helios, pai, philly_log, plain_csv, pollux, speeds
-from schedlab.traces.table import find_header, read_columns
-from schedlab.traces.text import HEAD_CHARACTERS
+from schedlab.traces.io.table import find_header, read_columns
+from schedlab.traces.io.text import HEAD_CHARACTERS
 
 READERS = (philly_log, helios, pollux, plain_csv, gavel, pai)
 EXPECTED = (

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.cells import Column
 from schedlab.traces.gpu.model import COLUMNS, MOST_GPUS, MOST_TASKS, NO_MODEL, GpuLog, Model
+from schedlab.traces.io.cells import Column
 from schedlab.traces.jobs import drop_faulty, nonzero
 from schedlab.traces.slips import REPEATED, STRAY, STRAY_RUN, stray
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu import dl2, gavel, mixed, pollux, pollux_speeds
 from schedlab.traces.gpu.model import Model
-from schedlab.traces.text import read_head, read_text
+from schedlab.traces.io.text import read_head, read_text
 
 MAX_BYTES = 2**23
 EXPECTED = f"DL2's config_speed.txt, Gavel's {gavel.THROUGHPUTS} or Pollux's traces folder"

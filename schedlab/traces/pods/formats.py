@@ -5,13 +5,13 @@ from typing import cast
 
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
-from schedlab.traces import swf
+from schedlab.traces.batch import swf
 from schedlab.traces.dag import formats as dag_formats
 from schedlab.traces.edge import recognition as edge
 from schedlab.traces.gpu import recognition as gpu
+from schedlab.traces.io.text import HEAD_CHARACTERS, read_text
 from schedlab.traces.pods import headers, kubectl, plain_csv, recognition
 from schedlab.traces.pods.model import NodeList, PodList
-from schedlab.traces.text import HEAD_CHARACTERS, read_text
 
 
 def read_pods(path: PathLike) -> PodList:

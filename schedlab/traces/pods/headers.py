@@ -1,6 +1,6 @@
 """The columns of the tables of pods and of nodes, and telling the two apart."""
 
-from schedlab.traces.table import OwnFormat, find_header
+from schedlab.traces.io.table import OwnFormat, find_header
 
 VERSION = 2
 # The columns that it adds. A list that needs neither is written as version 1.

@@ -7,9 +7,11 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.files import as_csv
-from schedlab.traces.cells import Column
 from schedlab.traces.gpu.columns import copies_in, require_seconds
 from schedlab.traces.gpu.rows import filled
+from schedlab.traces.io.cells import Column
+from schedlab.traces.io.table import MAX_TITLE_LINES, TOTALS, Header, OwnFormat, read_columns, without_totals
+from schedlab.traces.io.text import HEAD_CHARACTERS
 from schedlab.traces.pods import extended, headers
 from schedlab.traces.pods.amounts import LIMITS, model_choice, model_name
 from schedlab.traces.pods.headers import NODE_COLUMNS, NODES, POD_COLUMNS, PODS
@@ -17,8 +19,6 @@ from schedlab.traces.pods.model import MAX_PODS_ON_NODE, NodeList, PodList
 from schedlab.traces.pods.quantities import parse_quantity
 from schedlab.traces.pods.rows import UNKNOWN_AMOUNT, clean_nodes, clean_pods, require_few
 from schedlab.traces.slips import REPEATED
-from schedlab.traces.table import MAX_TITLE_LINES, TOTALS, Header, OwnFormat, read_columns, without_totals
-from schedlab.traces.text import HEAD_CHARACTERS
 
 POD_FORMAT, NODE_FORMAT = "pods-csv", "nodes-csv"
 PRIORITIES = {"be": 0, "besteffort": 0, "burstable": 1, "ls": 2, "latencysensitive": 2, "guaranteed": 2}

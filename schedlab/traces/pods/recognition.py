@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import plain_csv as batch_csv
-from schedlab.traces import swf
+from schedlab.traces.batch import plain_csv as batch_csv
+from schedlab.traces.batch import swf
+from schedlab.traces.io.text import read_head
 from schedlab.traces.pods import headers, kubectl
-from schedlab.traces.text import read_head
 
 
 def expected(kind: str) -> str:

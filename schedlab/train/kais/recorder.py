@@ -8,6 +8,7 @@ import numpy as np
 
 from schedlab.agents.compiled_scorer import forward_pass
 from schedlab.agents.policy import CompiledPolicy
+from schedlab.envs.arrays import record
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.queues import backlog
 from schedlab.envs.edge.state import SECONDS, State
@@ -17,7 +18,6 @@ from schedlab.envs.engine.kernels import PAUSE, Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Kind
-from schedlab.envs.world import record
 
 FEATURES, CONTEXT = len(DISPATCH.candidate_inputs), len(DISPATCH.context_inputs)
 # An environment pauses once it has noted this many decisions, or this many candidates.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedlab.agents.compiled_scorer import forward_pass
-from schedlab.envs.engine import lanes
+from schedlab.envs.engine import simd
 from schedlab.envs.engine.jit import Body, rule
 from schedlab.train.ppo.tape import Shape, Tape, policy_of, threes_of
 
@@ -104,33 +104,33 @@ def _propagator(shape: Shape) -> Callable[..., None]:
 
     @rule
     def add(gradient: Any, at: int, factor: Any, values: Any) -> None:
-        lanes.store(gradient, at, lanes.multiply_add(factor, values, lanes.load(gradient, at, values)))
+        simd.store(gradient, at, simd.multiply_add(factor, values, simd.load(gradient, at, values)))
 
     @rule
     def pulls(weights: Any, reached: Any, slopes: Any, index: int, gradient: Any) -> Any:
         """The slopes in a candidate's units, having added those in the output's weights."""
         slope, output = (
             slopes[index] if index < len(slopes) else _ZERO,
-            lanes.load(weights, bias + hidden, reached),
+            simd.load(weights, bias + hidden, reached),
         )
-        add(gradient, bias + hidden, slope, lanes.where_active(reached, reached))
-        return lanes.multiply_add(slope, lanes.where_active(reached, output), lanes.zeros(hidden))
+        add(gradient, bias + hidden, slope, simd.where_active(reached, reached))
+        return simd.multiply_add(slope, simd.where_active(reached, output), simd.zeros(hidden))
 
     @rule
     def propagate(weights: Any, inputs: Any, slopes: Any, gradient: Any) -> None:
-        shared, back = weigh_context(weights, inputs), lanes.zeros(hidden)
+        shared, back = weigh_context(weights, inputs), simd.zeros(hidden)
         for first in range(0, len(slopes), 3):
             at = rows(first, len(slopes))
             reached = units(weights, shared, inputs, at)
             a = pulls(weights, reached[0], slopes, first, gradient)
             b = pulls(weights, reached[1], slopes, first + 1, gradient)
             c = pulls(weights, reached[2], slopes, first + 2, gradient)
-            back = lanes.multiply_add(1, a, lanes.multiply_add(1, b, lanes.multiply_add(1, c, back)))
+            back = simd.multiply_add(1, a, simd.multiply_add(1, b, simd.multiply_add(1, c, back)))
             for column in range(features):
-                total, step = lanes.load(gradient, column * hidden, a), np.uint64(column)
-                total = lanes.multiply_add(inputs[at[0] + step], a, total)
-                total = lanes.multiply_add(inputs[at[1] + step], b, total)
-                lanes.store(gradient, column * hidden, lanes.multiply_add(inputs[at[2] + step], c, total))
+                total, step = simd.load(gradient, column * hidden, a), np.uint64(column)
+                total = simd.multiply_add(inputs[at[0] + step], a, total)
+                total = simd.multiply_add(inputs[at[1] + step], b, total)
+                simd.store(gradient, column * hidden, simd.multiply_add(inputs[at[2] + step], c, total))
         add(gradient, bias, 1, back)
         for column in range(context):
             add(gradient, (features + column) * hidden, inputs[column], back)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from schedlab.agents.critic import Critic
 from schedlab.agents.network import Agent
 from schedlab.agents.scorer import is_built_in
-from schedlab.envs.world import CUT_OFF
+from schedlab.envs.arrays import CUT_OFF
 from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import average_into, optimiser_state, restore_optimiser
 from schedlab.train.options import PpoSettings

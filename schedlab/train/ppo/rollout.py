@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from schedlab.envs.arrays import RUNNING
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.world import RUNNING
 
 
 class Rollout(NamedTuple):

@@ -7,8 +7,8 @@ from torch import Tensor
 from schedlab.agents.critic import summarise
 from schedlab.agents.graphs.reader import Memory
 from schedlab.agents.network import Agent, Decisions
+from schedlab.envs.arrays import CUT_OFF
 from schedlab.envs.engine.simulator import Observation
-from schedlab.envs.world import CUT_OFF
 from schedlab.train.learner import Task
 from schedlab.train.options import PpoSettings
 from schedlab.train.policy_gradient import clipped_losses

@@ -9,10 +9,11 @@ import numpy as np
 
 from schedlab.agents.compiled_scorer import forward_pass, padded
 from schedlab.agents.critic import INPUT_SCALE
-from schedlab.envs.engine import kernels, lanes
+from schedlab.envs.arrays import FINISHED, RUNNING, record
+from schedlab.envs.engine import kernels, simd
 from schedlab.envs.engine.jit import Body, rule
 from schedlab.envs.engine.streams import random_bits, stream_key
-from schedlab.envs.world import FINISHED, RUNNING, Rules, record
+from schedlab.envs.rules import Reward, Rules
 
 # `choices` is 0 for a decision that found no room on the tape.
 PLACE = record(first="i8", choices="i4", action="i4", kind="i4", log_probability="f4")
@@ -75,10 +76,10 @@ def threes_of(shape: Shape) -> tuple[Callable[..., Any], Callable[..., Any]]:
     def units(weights: Any, shared: Any, inputs: Any, at: Any) -> Any:
         a = b = c = shared
         for column in range(features):
-            row, step = lanes.load(weights, column * hidden, shared), np.uint64(column)
-            a = lanes.multiply_add(inputs[at[0] + step], row, a)
-            b = lanes.multiply_add(inputs[at[1] + step], row, b)
-            c = lanes.multiply_add(inputs[at[2] + step], row, c)
+            row, step = simd.load(weights, column * hidden, shared), np.uint64(column)
+            a = simd.multiply_add(inputs[at[0] + step], row, a)
+            b = simd.multiply_add(inputs[at[1] + step], row, b)
+            c = simd.multiply_add(inputs[at[2] + step], row, c)
         return a, b, c
 
     return rows, units
@@ -142,10 +143,10 @@ def _summariser(shape: Shape) -> Callable[[Any, Any, Any], None]:
 
     @rule
     def summarise(turn: Any, inputs: Any, summary: Any) -> None:
-        means, share = lanes.zeros(features), _SCALE / np.float32(turn.choices)
+        means, share = simd.zeros(features), _SCALE / np.float32(turn.choices)
         for index in range(turn.choices):
-            means = lanes.multiply_add(share, lanes.load(inputs, context_width + index * width, means), means)
-        lanes.store(summary, 0, means)
+            means = simd.multiply_add(share, simd.load(inputs, context_width + index * width, means), means)
+        simd.store(summary, 0, means)
         summary[features] = math.log2(np.float32(turn.choices)) * _SCALE
         for column in range(context):
             summary[features + 1 + column] = inputs[column] * _SCALE
@@ -155,7 +156,7 @@ def _summariser(shape: Shape) -> Callable[[Any, Any, Any], None]:
 
 
 @cache
-def rollout_body(rules: Rules, reward: kernels.Reward, shape: Shape) -> Body:
+def rollout_body(rules: Rules, reward: Reward, shape: Shape) -> Body:
     advance, begin = kernels.advancing(rules, reward), kernels.beginning(rules)
     context_width, width = padded(shape.context), padded(shape.features)
     write, policy, summarise = kernels.input_writer(rules, width), policy_of(shape), _summariser(shape)

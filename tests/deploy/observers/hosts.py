@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from schedlab.agents.checkpoint import new_card
+from schedlab.agents.checkpoint import new_metadata
 from schedlab.deploy.observers import new_observer
+from schedlab.envs.arrays import RUNNING
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.world import RUNNING
 from schedlab.traces.splits import EPISODE
+from tests.plain import begin, take
 
 
 def observer_for(world, encoder=None, **cluster):
-    return new_observer(new_card(world, {}, encoder), **cluster)
+    return new_observer(new_metadata(world, {}, encoder), **cluster)
 
 
 class Host:
@@ -18,7 +19,7 @@ class Host:
         self.rules, self.rng = world.rules, np.random.default_rng(0)
         self.simulator = Simulator(world, 1, length, threads=1, shows_graph=True)
         self.state = self.rules.view(self.simulator.batch, 0)
-        self.rules.reset(self.state, np.array([(first, length, load, 0)], EPISODE)[0])
+        begin(self.simulator.world, self.state, np.array([(first, length, load, 0)], EPISODE)[0])
         self.checked = []
 
     @property
@@ -33,7 +34,7 @@ class Host:
         return int(self.rng.integers(self.state.turn.choices))
 
     def act(self, index):
-        self.rules.act(self.state, self.legal[index])
+        take(self.simulator.world, self.state, self.legal[index])
 
     def check(self, decision):
         """It must be what the world shows its own policies."""

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.agents.checkpoint import new_card
+from schedlab.agents.checkpoint import new_metadata
 from schedlab.deploy.observers import new_observer
-from schedlab.deploy.observers.records import Amount, Clock, Count, known, read, read_by_id
+from schedlab.envs.observing.records import Amount, Clock, Count, known, read, read_by_id
 
 
 class Job(msgspec.Struct):
@@ -76,4 +76,4 @@ def test_the_clock_counts_from_the_first_time_and_never_runs_back():
 )
 def test_an_observer_that_cannot_be_made_says_why(small_world, world, message):
     with pytest.raises(SchedlabError, match=message):
-        new_observer(msgspec.structs.replace(new_card(small_world, {}), world=world), processors=4)
+        new_observer(msgspec.structs.replace(new_metadata(small_world, {}), world=world), processors=4)

@@ -17,7 +17,7 @@ from tests.logs import world_of
 )
 def test_each_fault_is_found(tmp_path, change, fault):
     world = world_of(tmp_path, [(0, 100, 3, 100), (1, 50, 4, 50)], 4)
-    episodes = world.parts.whole("all")
+    episodes = world.splits.full_replay("all")
     schedule = play(world, baselines("batch")["easy"], episodes).schedule(0)
     assert world.audit(schedule, episodes[0]) == []
     schedule.loc[1, list(change)] = list(change.values())

@@ -10,12 +10,13 @@ from schedlab.errors import SchedlabError
 from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
 from tests.logs import world_of
+from tests.plain import begin, take
 
 DAY = 86_400
 
 
 def schedule(world, policy):
-    return audited_schedule(play(world, find_one(world, policy), world.parts.whole("all")), 0)
+    return audited_schedule(play(world, find_one(world, policy), world.splits.full_replay("all")), 0)
 
 
 def in_turn(runtimes, limit=DAY, user="ann"):
@@ -42,9 +43,9 @@ def test_an_outlived_prediction_is_corrected(tmp_path, predictor, after, expecte
     jobs = [*in_turn([100, 100, 100, DAY]), (3 * DAY + after, 1, 1, 1, "bob")]
     world = world_of(tmp_path, jobs, 2, predictor=predictor)
     state = world.rules.view(world.allocate(1, len(jobs)), 0)
-    world.rules.reset(state, world.parts.whole("all")[0])
+    begin(world, state, world.splits.full_replay("all")[0])
     while state.machine.arrived < len(jobs):
-        world.rules.act(state, state.legal[0])
+        take(world, state, state.legal[0])
     assert survey(state).until_release == expected - after
 
 
@@ -113,7 +114,7 @@ def test_a_run_without_a_predictor_keeps_the_estimates(small_trace, tmp_path):
 def test_okcm_errs_less_than_last2_on_real_logs(real_data, log):
     world = make_world("batch", {"trace": real_data(f"batch/{log}-cln.swf.gz")})
     last2, okcm = (
-        world.measure(play(world, find_one(world, name), world.parts.whole("test")).schedule(0))
+        world.measure(play(world, find_one(world, name), world.splits.full_replay("test")).schedule(0))
         for name in ("easy+last2", "easy+okcm")
     )
     assert okcm["prediction_error_s"] < last2["prediction_error_s"]

@@ -30,7 +30,7 @@ def test_nothing_tells_two_jobs_apart_before_they_run(tmp_path):
 def test_true_durations_are_a_choice_that_makes_oracles(tmp_path):
     world, plain = world_of(tmp_path, QUEUE, estimates="exact", **ONE), world_of(tmp_path, QUEUE, **ONE)
     assert (ends(world, "sjf-cp"), world.reveals_future) == ([10, 115, 15], True)
-    assert (world.load, world.workload_id) == (plain.load, plain.workload_id)
+    assert (world.offered_load, world.workload_id) == (plain.offered_load, plain.workload_id)
 
 
 def test_a_users_estimate_is_told_and_the_true_duration_is_run(tmp_path):

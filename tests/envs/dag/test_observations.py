@@ -13,8 +13,8 @@ DIAMOND = ["x,,a,,4,10", "x,,b,a,2,3", "x,,c,a,1,20", "x,,d,b c,1,1"]
 
 
 def begun(world, envs=1):
-    simulator = Simulator(world, envs, world.parts.jobs, shows_graph=True)
-    simulator.reset(np.tile(world.parts.whole("all"), envs))
+    simulator = Simulator(world, envs, world.splits.jobs, shows_graph=True)
+    simulator.reset(np.tile(world.splits.full_replay("all"), envs))
     return simulator
 
 

@@ -61,7 +61,7 @@ def test_every_policy_meets_the_same_jobs_and_luck(tmp_path):
         for wave in ("fresh", "rest")
     ]
     world = world_of(tmp_path, rows, PROFILED, executors=3, arrivals="stream", jobs=12)
-    episodes = world.parts.sample(np.random.default_rng(0), 2)
+    episodes = world.splits.sample(np.random.default_rng(0), 2)
     fifo, fair = (play(world, baselines("dag")[name], episodes) for name in ("fifo", "fair"))
     luck = ["job_id", "submit", "executor_seconds"]
     pd.testing.assert_frame_equal(fifo.schedule(0)[luck], fair.schedule(0)[luck])
@@ -100,7 +100,7 @@ def test_the_shaped_reward_adds_up_to_the_score_less_the_first_outlook(tmp_path)
     world = world_of(tmp_path, ["x,,a,,2,10", "y,,a,,4,10"], executors=2)
     simulator = Simulator(world, 2, 2, reward=world.rules.shaped_reward)
     for name in ("fifo", "fair"):
-        simulator.reset(np.tile(world.parts.whole("all"), 2))
+        simulator.reset(np.tile(world.splits.full_replay("all"), 2))
         baselines("dag")[name].play(simulator)
         # Without loss, the two would end after 10 s and 30 s.
         assert simulator.turns["total_reward"] == pytest.approx(simulator.turns["score"] + 20)
@@ -115,25 +115,25 @@ def test_arrivals_are_a_batch_unless_a_load_or_the_trace_gives_times(tmp_path):
     assert submits(timed) == [100, 140]
     assert submits(timed, load=2) == [100, 120]
     assert submits(timed, arrivals="batch") == [0, 0]
-    assert world_of(tmp_path, pool).parts.window == 20
+    assert world_of(tmp_path, pool).splits.window == 20
     for options, gap in (({"arrivals": "stream"}, 25), ({"load": 0.5}, 40)):
         world = world_of(tmp_path, pool, executors=5, **options)
-        simulator = play(world, baselines("dag")["fifo"], world.parts.windows("test").episodes)
+        simulator = play(world, baselines("dag")["fifo"], world.splits.windows("test").episodes)
         gaps = np.concatenate([np.diff(simulator.schedule(env).submit) for env in range(simulator.envs)])
-        assert (world.parts.window, world.load) == (200, pytest.approx(20 / gap))
+        assert (world.splits.window, world.offered_load) == (200, pytest.approx(20 / gap))
         assert [gaps.mean(), gaps.std()] == pytest.approx([gap, gap], rel=0.05)
 
 
 def test_a_long_log_is_split_by_count_and_a_short_one_says_that_it_is_not(tmp_path):
     rows = [f"j{job},{10 * job},a,,1,1" for job in range(200)]
     world = world_of(tmp_path, rows)
-    assert (world.parts.whole("test")[0].first, SMALL_LOG in world.caveats) == (140, False)
+    assert (world.splits.full_replay("test")[0].first, SMALL_LOG in world.caveats) == (140, False)
     assert SMALL_LOG in world_of(tmp_path, rows[1:]).caveats
 
 
 def test_sparse_logs_and_lopsided_pools_fit(tmp_path):
     weekly = world_of(tmp_path, [f"j{week},{604_800 * week},a,,1,1" for week in range(50)])
-    assert play(weekly, baselines("dag")["fifo"], weekly.parts.whole("test")).turns["score"][0] == -3
+    assert play(weekly, baselines("dag")["fifo"], weekly.splits.full_replay("test")).turns["score"][0] == -3
     rows = [f"big,,s{stage},,1,1" for stage in range(2100)] + [f"j{job},,a,,1,1" for job in range(999)]
     assert len(ends(world_of(tmp_path, rows))) == 1000
 

@@ -92,7 +92,7 @@ def test_frames_without_requests_ask_nothing(tmp_path):
 
 def test_a_projection_is_what_happens_if_no_more_requests_come():
     world = make_world("edge", SMALL | {"load": 2})
-    episodes = world.parts.sample(np.random.default_rng(0), 200)
+    episodes = world.splits.sample(np.random.default_rng(0), 200)
     episodes["length"] = np.arange(20, 220)
     simulator = Simulator(world, 200, 220)
     simulator.reset(episodes)
@@ -118,7 +118,7 @@ def test_a_projection_is_what_happens_if_no_more_requests_come():
 def test_shaped_rewards_add_up_to_the_score_while_replicas_change():
     world = make_world("edge", SMALL)
     simulator = Simulator(world, 16, 300, reward=world.rules.shaped_reward)
-    simulator.reset(world.parts.sample(np.random.default_rng(0), 16))
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 16))
     act = baselines("edge")["random+gsp-ss"].actor(simulator)
     while simulator.running.any():
         simulator.step(act())

@@ -19,7 +19,7 @@ def test_the_default_is_the_papers_testbed():
     hosts = world.cluster.hosts()[:-1]
     assert (hosts.place.value_counts().tolist(), len(world.log.services)) == ([8] * 5, 30)
     assert (set(hosts.cores), hosts.memory_mb.min(), hosts.memory_mb.max()) == ({1, 2}, 2000, 4000)
-    assert world.load == pytest.approx(1, abs=0.05)
+    assert world.offered_load == pytest.approx(1, abs=0.05)
 
 
 def test_a_topology_of_the_first_format_opens():
@@ -107,7 +107,7 @@ def test_kais_requests_play_on_eua_sites(real_data, tmp_path):
         shutil.copy(real_data(f"edge/{name}"), tmp_path)
     sites = real_data("edge/site-optus-melbCBD.csv")
     world = make_world("edge", {"trace": tmp_path, "cluster": sites, "load": 0.5})
-    assert (world.load, len(world.cluster.names)) == (pytest.approx(0.5), 2)
+    assert (world.offered_load, len(world.cluster.names)) == (pytest.approx(0.5), 2)
     assert 0.3 < world.measure(schedule(world, "greedy+static"))["throughput_rate"] < 0.91
 
 

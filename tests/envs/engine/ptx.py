@@ -11,23 +11,23 @@ from schedlab.agents.catalogue import playable, players
 from schedlab.agents.checkpoint import new_agent
 from schedlab.agents.policy import CompiledPolicy
 from schedlab.envs.engine import kernels
-from schedlab.envs.engine.card.kernels import compiler_set_up, kernel_source
+from schedlab.envs.engine.cuda.kernels import compiler_set_up, kernel_source
 from schedlab.envs.engine.graphs import blank_graph, graph_body
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.train.ppo.taped import Taped
 from schedlab.train.recipe import make_recipe
-from tests import cards
+from tests import gpu_cases
 
 
 def launches(name, most_baselines):
     """Every rule once. A baseline's choices compile by themselves, sparing each the world's dynamics."""
-    key, options = cards.WORLDS[name]
+    key, options = gpu_cases.WORLDS[name]
     task = make_recipe(key, options | {"agent": "ppo", "envs": 2, "horizon": 2}).task()
     world, rules = task.world, task.world.rules
     taped = Taped(task, new_agent(world, task.settings.hidden, None), None)
-    simulator, episodes = taped.simulator, cards.episodes_of(world)
+    simulator, episodes = taped.simulator, gpu_cases.episodes_of(world)
     actions, outcomes = np.zeros(2, np.int64), np.zeros(2, kernels.OUTCOME)
-    choose, data = cards.random_network(world).whole_chooser(simulator)
+    choose, data = gpu_cases.random_network(world).whole_chooser(simulator)
     work = [
         (kernels.reset_body(rules), episodes),
         (kernels.step_body(rules, kernels.score_gain), (actions, outcomes, episodes)),

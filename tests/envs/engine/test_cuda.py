@@ -15,7 +15,7 @@ from schedlab.train import benchmark
 from schedlab.train.placement import placed
 from schedlab.train.recipe import make_recipe
 from schedlab.train.surroundings import torch_set_up
-from tests import cards
+from tests import gpu_cases
 from tests.toy import TOY
 
 CORE_ERROR = "cuda.core._utils.cuda_utils:CUDAError"
@@ -23,7 +23,7 @@ needs_extra = pytest.mark.skipif(find_spec("numba_cuda") is None, reason="needs 
 
 
 def test_the_cards_tests_cover_every_world():
-    assert {key for key, _ in cards.WORLDS.values()} > set(WORLDS)
+    assert {key for key, _ in gpu_cases.WORLDS.values()} > set(WORLDS)
 
 
 @pytest.mark.parametrize("command", ["train batch", "compare batch", "replay batch easy", "bench batch"])
@@ -44,12 +44,12 @@ def test_cuda_without_a_card_says_so(cli, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("envs", "on_card", "reason", "device"),
+    ("envs", "on_gpu", "reason", "device"),
     [(4096, 2, None, "cuda"), (4096, 0.5, None, "cpu"), (100, 2, None, "cpu"), (4096, 2, "no card", "cpu")],
 )
-def test_auto_takes_the_faster_device(monkeypatch, toy_world, envs, on_card, reason, device):
-    monkeypatch.setattr(devices, "why_no_card", lambda: reason)
-    monkeypatch.setattr(placement, "_episodes_per_s", lambda *trial: on_card if trial[-1] == "cuda" else 1)
+def test_auto_takes_the_faster_device(monkeypatch, toy_world, envs, on_gpu, reason, device):
+    monkeypatch.setattr(devices, "why_no_gpu", lambda: reason)
+    monkeypatch.setattr(placement, "_episodes_per_s", lambda *trial: on_gpu if trial[-1] == "cuda" else 1)
     assert placement.device_for("auto", toy_world, envs, 12, threads=1) == device
 
 
@@ -60,7 +60,7 @@ def test_auto_takes_the_cpu_when_the_card_fails(monkeypatch, toy_world, error):
             raise error
         return 1
 
-    monkeypatch.setattr(devices, "why_no_card", lambda: None)
+    monkeypatch.setattr(devices, "why_no_gpu", lambda: None)
     monkeypatch.setattr(placement, "_episodes_per_s", trial)
     assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
 
@@ -75,10 +75,10 @@ def test_auto_takes_the_cpu_when_the_card_fails(monkeypatch, toy_world, error):
     ],
 )
 def test_an_old_card_or_driver_counts_as_none(monkeypatch, driver, capability, reason):
-    monkeypatch.setattr(devices, "_has_card", lambda: True)
+    monkeypatch.setattr(devices, "_has_gpu", lambda: True)
     monkeypatch.setattr("numba.cuda.gpus", [SimpleNamespace(compute_capability=capability)])
-    monkeypatch.setattr("schedlab.envs.engine.card.driver.driver.get_version", lambda: driver)
-    assert devices.why_no_card() == reason
+    monkeypatch.setattr("schedlab.envs.engine.cuda.driver.driver.get_version", lambda: driver)
+    assert devices.why_no_gpu() == reason
 
 
 def raising(name, *arguments):
@@ -102,15 +102,15 @@ def raising(name, *arguments):
     ],
 )
 def test_the_drivers_errors_need_no_traceback(monkeypatch, toy_world, error, raised):
-    from schedlab.envs.engine.card import memory, simulator
+    from schedlab.envs.engine.cuda import memory, simulator
 
     monkeypatch.setattr("numba.cuda.current_context", lambda: None)
     monkeypatch.setattr("numba.cuda.to_device", lambda array: array)
-    on_card = simulator.CardSimulator(toy_world, 1, 12)
-    on_card._fetched.clear()
+    on_gpu = simulator.CudaSimulator(toy_world, 1, 12)
+    on_gpu._fetched.clear()
     for name in ("numba.cuda.to_device", "numba.cuda.get_current_device", f"{simulator.__name__}.launch"):
         monkeypatch.setattr(name, raising(*error))
-    for attempt in (lambda: memory.uploaded(np.zeros(1)), memory.capacity, lambda: on_card.run(None, ())):
+    for attempt in (lambda: memory.uploaded(np.zeros(1)), memory.capacity, lambda: on_gpu.run(None, ())):
         with pytest.raises(raised, match="the card"):
             attempt()
 
@@ -124,7 +124,7 @@ def test_a_card_that_torch_finds_full_needs_no_traceback():
 def busy_card(monkeypatch):
     """As when another program holds it in exclusive mode: the driver lists it, and gives no context."""
     refuse = raising(CORE_ERROR, "CUDA_ERROR_DEVICE_UNAVAILABLE: It is busy. And so on.")
-    monkeypatch.setattr(devices, "why_no_card", lambda: None)
+    monkeypatch.setattr(devices, "why_no_gpu", lambda: None)
     monkeypatch.setattr("numba.cuda.gpus", [None])
     for name in ("select_device", "current_context", "get_current_device", "to_device"):
         monkeypatch.setattr(f"numba.cuda.{name}", refuse)
@@ -152,7 +152,7 @@ def test_cuda_says_that_the_card_is_busy(cli, command, small_trace):
 
 def test_cuda_that_cannot_start_counts_as_no_card(monkeypatch, toy_world):
     monkeypatch.setattr(devices, "find_spec", lambda name: True)
-    monkeypatch.setattr(devices, "_has_card", raising("builtins:ImportError", "cuda-bindings is too old"))
+    monkeypatch.setattr(devices, "_has_gpu", raising("builtins:ImportError", "cuda-bindings is too old"))
     assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
     with pytest.raises(schedlab.SchedlabError, match=r"can't start CUDA \(cuda-bindings is too old\)"):
         devices.require("cuda")

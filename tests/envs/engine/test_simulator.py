@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 from schedlab.agents.catalogue import baselines
+from schedlab.envs.arrays import CUT_OFF
 from schedlab.envs.batch.features import PICK_JOB
 from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.engine.streams import uniform
-from schedlab.envs.world import CUT_OFF
 from schedlab.eval.rollout import play
 
 
 def started(world, envs, **options):
     simulator = Simulator(world, envs, 80, **options)
-    simulator.reset(world.parts.sample(np.random.default_rng(0), envs))
+    simulator.reset(world.splits.sample(np.random.default_rng(0), envs))
     return simulator
 
 
@@ -28,7 +28,7 @@ def test_inputs_are_the_declared_squash_of_the_features(small_world):
 
 def test_threads_change_nothing(small_world):
     def trail(threads):
-        envs = Endless(Simulator(small_world, 600, 80, threads=threads), small_world.parts.sample)
+        envs = Endless(Simulator(small_world, 600, 80, threads=threads), small_world.splits.sample)
         envs.reset(np.random.default_rng(0))
         for _ in range(200):
             outcomes, observation = envs.step(envs.simulator.turns["choices"] // 3)
@@ -50,11 +50,11 @@ def test_an_illegal_index_and_an_overflow_are_errors(small_world):
     with pytest.raises(IndexError):
         simulator.step(np.array([2]))
     with pytest.raises(OverflowError):
-        simulator.reset(small_world.parts.whole("all"))
+        simulator.reset(small_world.splits.full_replay("all"))
 
 
 def test_an_illegal_index_in_an_endless_batch_leaves_that_environment_alone(small_world):
-    envs = Endless(Simulator(small_world, 2, 80), small_world.parts.sample)
+    envs = Endless(Simulator(small_world, 2, 80), small_world.splits.sample)
     envs.reset(np.random.default_rng(0))
     with pytest.raises(IndexError):
         envs.step(np.array([0, 99]))
@@ -63,7 +63,7 @@ def test_an_illegal_index_in_an_endless_batch_leaves_that_environment_alone(smal
 
 def test_an_episode_is_cut_off_at_the_step_limit(small_world, monkeypatch):
     monkeypatch.setattr(small_world, "step_limit", lambda length: 5)
-    turn = play(small_world, baselines("batch")["easy"], small_world.parts.whole("test")).turns[0]
+    turn = play(small_world, baselines("batch")["easy"], small_world.splits.full_replay("test")).turns[0]
     assert (turn.status, turn.steps, turn.choices) == (CUT_OFF, 5, 0)
 
 

@@ -25,7 +25,7 @@ JOBS = [(0, 10, 10, 3, 5, 1), (1, 10, 10, 2, 1, 1), (2, 10, 10, 1, 4, 1), (3, 10
 )
 def test_the_audit_catches_a_tampered_schedule(tmp_path, job, changes, complaint):
     world = world_of(tmp_path, JOBS, CLUSTERS)
-    jobs, (episode,) = schedule(world, "first-fit"), world.parts.whole("all")
+    jobs, (episode,) = schedule(world, "first-fit"), world.splits.full_replay("all")
     assert (jobs.start.tolist(), world.audit(jobs, episode)) == ([0, 10, 20, 3], [])
     for column, value in changes.items():
         jobs.loc[job, column] = value

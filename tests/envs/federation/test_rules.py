@@ -24,7 +24,7 @@ BY_HAND = [
 
 def begun(world):
     simulator = Simulator(world, 1, len(world.log.jobs), threads=1)
-    simulator.reset(world.parts.whole("all"))
+    simulator.reset(world.splits.full_replay("all"))
     return simulator
 
 
@@ -126,7 +126,7 @@ def test_no_feature_tells_a_true_run_time(tmp_path):
 def test_the_shaped_reward_adds_up_to_the_score_less_the_mean_run_time():
     world = make_world("federation", {})
     simulator = Simulator(world, 1, 300, reward=shaped_reward)
-    simulator.reset(world.parts.sample(np.random.default_rng(0), 1, length=300))
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 1, length=300))
     while simulator.running.any():
         simulator.step(simulator.turns["steps"] % simulator.turns["choices"])
     runtime = world.log.jobs.runtime[simulator.episodes[0].first :][:300].mean()

@@ -105,4 +105,4 @@ def test_resources_stay_with_jobs_that_share_an_id_and_survive_conversion(tmp_pa
 
 def test_a_real_log_passes_the_audit(real_data):
     world = make_world("federation", {"trace": real_data("batch/KTH-SP2-1996-2.1-cln.swf.gz"), "load": 0.7})
-    assert world.audit(schedule(world, "earliest-start"), world.parts.whole("all")[0]) == []
+    assert world.audit(schedule(world, "earliest-start"), world.splits.full_replay("all")[0]) == []

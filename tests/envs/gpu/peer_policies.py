@@ -9,9 +9,9 @@ from schedlab.agents.gpu.allox import Allox
 from schedlab.agents.gpu.demands import Demands
 from schedlab.agents.gpu.gavel import Gavel
 from schedlab.agents.gpu.planner import Planner, add, start_plan
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.jobs import profile_of, shape_of, work_left
-from schedlab.envs.world import record
+from schedlab.envs.gpu.exclusive.jobs import profile_of, shape_of, work_left
 
 NODE_UNITS, UNITS_IN_A_GPU, MOST_TASKS = 8, 4, 16
 GAVEL_RESET_MS = 1_920_000

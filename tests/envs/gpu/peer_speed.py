@@ -32,7 +32,7 @@ def runs():
 
 def seconds(world, policy):
     """Of one episode on one thread: like theirs, the simulation alone."""
-    simulator, episode = Simulator(world, 1, len(world.log.jobs), threads=1), world.parts.whole("all")
+    simulator, episode = Simulator(world, 1, len(world.log.jobs), threads=1), world.splits.full_replay("all")
 
     def play():
         simulator.reset(episode)

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
 from schedlab.envs.gpu.options import GpuOptions
-from schedlab.envs.gpu.world import GpuWorld
 from schedlab.traces.gpu.model import ANY_TYPE, GpuLog, Model
 from schedlab.traces.gpu.speeds import read_speeds
 
@@ -22,7 +22,7 @@ def results(find, name):
 
 def tiresias_world(find, trace):
     path = find(f"gpu/peer-results/tiresias_jobs_{trace}.csv")
-    return GpuWorld(
+    return ExclusiveWorld(
         GpuOptions(trace=str(path), cluster=str(CLUSTERS / "tiresias.toml"), gpus=TIRESIAS_GPUS[trace])
     )
 
@@ -39,7 +39,7 @@ def dl2_world(find, config, seed, most=17):
             models[name] = Model({ANY_TYPE: speeds[:, : most + 1, : most + 1]}, *needs)
     jobs = rows.assign(submit=SLOT_S * rows.arrival_slot, work=rows.num_epochs * rows.epoch_size)
     log = GpuLog(jobs.assign(tenant="", workers=0, elastic=True, weight=1), models, "peer")
-    return GpuWorld(GpuOptions(cluster=str(CLUSTERS / "dl2.toml"), gpus=2 * DL2_NODES[config]), log)
+    return ExclusiveWorld(GpuOptions(cluster=str(CLUSTERS / "dl2.toml"), gpus=2 * DL2_NODES[config]), log)
 
 
 def gavel_world(find, trace):
@@ -49,4 +49,4 @@ def gavel_world(find, trace):
     )
     models = read_speeds(find("gpu/gavel/simulation_throughputs.json.gz")).models
     log = GpuLog(jobs.assign(tenant="", elastic=False), models, "peer")
-    return GpuWorld(GpuOptions(cluster=str(CLUSTERS / f"gavel-{trace}.toml")), log)
+    return ExclusiveWorld(GpuOptions(cluster=str(CLUSTERS / f"gavel-{trace}.toml")), log)

@@ -6,7 +6,7 @@ import pytest
 from schedlab.agents.heuristic import PythonHeuristic
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.cluster import Nodes
-from schedlab.envs.gpu.features import Grant
+from schedlab.envs.gpu.exclusive.features import Grant
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.model import ANY_TYPE, Model
 from tests.gpus import by_type, by_workers, ends, run, with_servers, world_of
@@ -17,7 +17,7 @@ FAST_AND_SLOW = [Nodes(1, type="fast"), Nodes(1, type="slow", speed=0.5)]
 
 def begun(world):
     simulator = Simulator(world, 1, len(world.log.jobs))
-    simulator.reset(world.parts.whole("all"))
+    simulator.reset(world.splits.full_replay("all"))
     return simulator
 
 
@@ -154,7 +154,7 @@ def test_features_look_past_a_dip_in_speed():
 def test_the_shaped_reward_adds_up_to_the_time_that_jobs_lost():
     world = world_of(LONG_THEN_SHORT, 1, restart_seconds=5)
     simulator = Simulator(world, 1, 2, reward=world.rules.shaped_reward)
-    simulator.reset(world.parts.whole("all"))
+    simulator.reset(world.splits.full_replay("all"))
     PythonHeuristic(lambda grant, cluster: -grant.order).play(simulator)
     assert simulator.turns["total_reward"][0] == pytest.approx(-(20 + 5) / 2)
 
@@ -183,7 +183,7 @@ def test_the_audit_finds_faults(column, value, fault):
     world = world_of(LONG_THEN_SHORT, 1)
     _, timeline = run(world, "srtf")
     timeline.loc[timeline.job == 1, column] = value
-    assert fault in "; ".join(world.audit(timeline, world.parts.whole("all")[0]))
+    assert fault in "; ".join(world.audit(timeline, world.splits.full_replay("all")[0]))
 
 
 def test_a_spread_gang_is_packed_once_there_is_room():

@@ -60,7 +60,7 @@ def test_a_job_with_only_a_duration_shows_nothing_of_it(tmp_path):
     def seen(seconds):
         (trace := tmp_path / "jobs.csv").write_text(f"submit,gpus,duration\n0,1,{seconds}\n100,1,{seconds}\n")
         simulator = PlainSimulator(world := make_world("gpu", {"scenario": "shared", "trace": trace}), 1, 2)
-        simulator.reset(world.parts.whole("all"))
+        simulator.reset(world.splits.full_replay("all"))
         state = world.rules.view(simulator.batch, 0)
         while state.cluster.arrived < 2:
             simulator.step([0 if state.jobs[0].workers == 0 else state.turn.choices - 1])

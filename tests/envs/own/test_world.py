@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import schedlab
+from schedlab.envs.engine.kernels import beginning
 from schedlab.envs.registry import make_world
 from schedlab.traces.splits import make_episodes
 from tests.toy import TOY
@@ -68,7 +69,7 @@ def test_an_episode_has_its_own_jobs_in_order_and_a_fresh_state(edited):
     )
     batch = world.allocate(1, 3)
     batch.free_at[:], batch.sim["job"] = 9, 9
-    world.rules.reset(world.rules.view(batch, 0), make_episodes([1], 2, load=2.0)[0])
+    beginning(world.rules)(world.rules.view(batch, 0), make_episodes([1], 2, load=2.0)[0])
     jobs = world.schedule(world.rules.view(batch, 0))
     assert jobs[["job_id", "submit", "size", "user"]].values.tolist() == [
         ["b", 0, 7, "ann"],

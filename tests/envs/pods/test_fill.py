@@ -66,12 +66,12 @@ def test_gpu_pods_that_come_last_are_reached_in_a_replay_but_leave_nothing_to_tr
     )
     assert replayed(world).scores[0] == 100
     with pytest.raises(SchedlabError, match=r"no pod in the train part of .* asks for the main resource"):
-        world.parts.windows("train")
+        world.splits.windows("train")
 
 
 def test_a_list_that_is_too_short_to_split_serves_every_part_and_says_so(tmp_path):
     world = world_of(tmp_path, [pod(1, gpus=0.5), pod(1, gpus=1)], [node(8, gpus=4)])
-    assert set(play(world, FGD, world.parts.windows("test").episodes).schedule(0).gpu_milli) == {500, 1000}
+    assert set(play(world, FGD, world.splits.windows("test").episodes).schedule(0).gpu_milli) == {500, 1000}
     assert "can't be split" in world.caveats[0]
 
 
@@ -170,7 +170,7 @@ def test_held_out_pods_reach_neither_training_nor_the_mix(tmp_path):
     pods = [pod(1, gpus=0.2)] * 180 + [pod(1, gpus=0.3)] * 30 + [pod(1, gpus=0.7)] * 90
     world = world_of(tmp_path, pods, [node(64, gpus=8)] * 2)
     for split, shares in [("train", {200}), ("validation", {300}), ("test", {700}), ("all", {200, 300, 700})]:
-        played = play(world, FGD, world.parts.windows(split).episodes[:1])
+        played = play(world, FGD, world.splits.windows(split).episodes[:1])
         assert set(played.schedule(0).gpu_milli) == shares
         assert played.batch.mix.facts["pods"].tolist() == [180]
     told = world_of(tmp_path, pods, [node(64, gpus=8)] * 2, statistics="all")
@@ -178,7 +178,7 @@ def test_held_out_pods_reach_neither_training_nor_the_mix(tmp_path):
 
 
 def test_policies_meet_the_same_pods_and_nodes_and_episodes_differ(generated):
-    episodes = generated.parts.windows("test").episodes[:2]
+    episodes = generated.splits.windows("test").episodes[:2]
     one, other = (play(generated, baselines("pods")[name], episodes) for name in ("fgd", "random"))
     pods = [played.schedule(env).job_id.tolist() for played in (one, other) for env in range(2)]
     nodes = [list(played.schedule(env).node.cat.categories) for played in (one, other) for env in range(2)]
@@ -186,21 +186,21 @@ def test_policies_meet_the_same_pods_and_nodes_and_episodes_differ(generated):
 
 
 def test_a_shorter_episode_fills_a_smaller_cluster(generated):
-    length = generated.parts.window_length("train") // 3
-    played = play(generated, FGD, generated.parts.sample(np.random.default_rng(0), 20, length=length))
+    length = generated.splits.window_length("train") // 3
+    played = play(generated, FGD, generated.splits.sample(np.random.default_rng(0), 20, length=length))
     assert played.batch.cluster["nodes"].mean() == pytest.approx(10, abs=1.5)
     assert np.mean([played.schedule(env).arrived_pct.max() for env in range(20)]) == pytest.approx(129, abs=1)
 
 
 def test_a_shorter_episode_keeps_to_a_stretch_of_the_training_part(generated):
-    played = play(generated, FGD, generated.parts.sample(np.random.default_rng(0), 20, length=100))
+    played = play(generated, FGD, generated.splits.sample(np.random.default_rng(0), 20, length=100))
     rows = [played.timeline(env).row for env in range(20)]
     assert max(np.ptp(each) for each in rows) < 100
-    assert 12_000 < max(each.max() for each in rows) < len(generated.parts.span("train"))
+    assert 12_000 < max(each.max() for each in rows) < len(generated.splits.span("train"))
 
 
 def test_the_shaped_reward_adds_up_to_the_score_less_a_constant(generated):
-    episodes, gaps = generated.parts.windows("train").episodes[:1], []
+    episodes, gaps = generated.splits.windows("train").episodes[:1], []
     for name in ("fgd", "random"):
         simulator = Simulator(generated, 1, episodes[0].length, reward=generated.rules.shaped_reward)
         simulator.reset(episodes)

@@ -14,8 +14,8 @@ from schedlab.envs.pods.mechanisms.interconnect import extra_levels
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from schedlab.traces.pods.deployments import generate_deployments
-from tests import cards
-from tests.plain import PlainSimulator, play_plainly
+from tests import gpu_cases
+from tests.plain import PlainSimulator, begin, play_plainly, take
 from tests.pods import cluster_of, jobs_under, pod, with_traits
 
 DEFAULT = "kube-default"
@@ -30,12 +30,12 @@ PRESETS = {
 
 @pytest.fixture(scope="module")
 def everything():
-    return cards.small("pods-mechanisms")
+    return gpu_cases.small("pods-mechanisms")
 
 
 def first_decision(world, after=()):
     """Its candidates, after those choices."""
-    episode = world.parts.whole("all")
+    episode = world.splits.full_replay("all")
     simulator = PlainSimulator(world, 1, int(episode["length"][0]))
     simulator.reset(episode)
     for choice in after:
@@ -92,7 +92,7 @@ def test_turning_a_mechanism_on_changes_no_others_draws(tmp_path):
 def test_compiled_rules_do_what_plain_python_does(everything):
     policy, episode = (
         baselines("pods")[DEFAULT],
-        everything.parts.sample(np.random.default_rng(0), 1, length=40),
+        everything.splits.sample(np.random.default_rng(0), 1, length=40),
     )
     assert (
         play(everything, policy, episode)
@@ -108,9 +108,9 @@ def test_no_feature_tells_a_pods_own_lifetime(tmp_path):
             tmp_path, [pod(1, lives=each) for each in lives], [{"cpus": 4, "count": 2}], *MECHANISMS
         )
         state = world.rules.view(world.allocate(1, 2), 0)
-        world.rules.reset(state, world.parts.whole("all")[0])
+        begin(world, state, world.splits.full_replay("all")[0])
         while state.cluster.stays < 1 or state.turn.kind != 0:
-            world.rules.act(state, state.legal[0])
+            take(world, state, state.legal[0])
         seen.append(
             (world.rules.kinds[0].describe(state, state.legal[0]), world.rules.kinds[0].survey(state))
         )

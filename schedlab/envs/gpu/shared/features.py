@@ -3,10 +3,10 @@
 from typing import Annotated, Any, NamedTuple
 
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.gpu.exclusive.state import NOBODY
 from schedlab.envs.gpu.shared.accuracy import learning
 from schedlab.envs.gpu.shared.sharing import FULL_MEMORY, is_among, pace, speed_of
 from schedlab.envs.gpu.shared.state import GROW, LIFT, SHRINK, STEP_BITS, State
-from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.kinds import Feature, Kind
 
 NO_WAITING_S = 1e7

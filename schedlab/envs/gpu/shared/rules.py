@@ -4,7 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.jobs import entry_and_gap
+from schedlab.envs.gpu.exclusive.jobs import entry_and_gap
+from schedlab.envs.gpu.exclusive.state import NEVER, NOBODY
 from schedlab.envs.gpu.shared.accuracy import believed_work, note_deadline
 from schedlab.envs.gpu.shared.sharing import (
     FULL_MEMORY,
@@ -15,13 +16,11 @@ from schedlab.envs.gpu.shared.sharing import (
     speed_of,
 )
 from schedlab.envs.gpu.shared.state import DEVICE_TURN, GROW, LIFT, SHRINK, STEP_BITS, STEP_TURN, State
-from schedlab.envs.gpu.state import NEVER, NOBODY
 from schedlab.envs.kinds import STOP
-from schedlab.envs.world import FINISHED
 
 
 class Totals(NamedTuple):
-    score: float
+    objective: float
     elapsed: float
     job_seconds: float
     finished: float
@@ -32,12 +31,13 @@ def totals(state: State) -> Totals:
     cluster = state.cluster
     seconds = cluster.job_time / 1000
     return Totals(
-        -seconds / cluster.length, cluster.now / 1000, seconds, float(cluster.arrived - cluster.active)
+        seconds / cluster.length, cluster.now / 1000, seconds, float(cluster.arrived - cluster.active)
     )
 
 
 @rule
-def reset(state: State, episode: Any) -> None:
+def reset(state: State) -> None:
+    episode = state.turn
     cluster, entries, offset = state.cluster, state.tables.entries, 0
     cluster.first, cluster.length, cluster.job_time, cluster.rounds = episode.first, episode.length, 0.0, 1
     cluster.now = cluster.arrived = cluster.active = cluster.workers = cluster.stints = 0
@@ -58,7 +58,7 @@ def reset(state: State, episode: Any) -> None:
 @rule
 def act(state: State, candidate: int) -> None:
     cluster, stopped = state.cluster, candidate == STOP
-    if state.turn.kind == DEVICE_TURN:
+    if state.turn.answered == DEVICE_TURN:
         state.jobs[cluster.chosen].grown_in = cluster.rounds
         add_worker(state, cluster.chosen, candidate)
     elif not stopped:
@@ -76,7 +76,7 @@ def act(state: State, candidate: int) -> None:
         while not is_due:
             is_due = _pass_time(state)
         if cluster.active == 0:
-            state.turn.status = FINISHED
+            state.turn.choices = 0
             return
         cluster.rounds += 1
 

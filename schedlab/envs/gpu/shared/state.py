@@ -1,12 +1,11 @@
 """The arrays of the `shared` scenario. Times are milliseconds from an episode's first arrival."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.engine.jit import view_rule
+from schedlab.envs.arrays import TURN, Constants, Record, Table, constants, record, records, rows
 from schedlab.envs.gpu.cluster import MAX_JOBS_PER_GPU
-from schedlab.envs.world import TURN, record, rows
 
 MAX_WORKERS = 16
 STEP_TURN, DEVICE_TURN = 0, 1
@@ -75,49 +74,32 @@ STINT = record(start="i8", end="i8", job="i4", gpu="i4")
 class Tables(NamedTuple):
     """Shared and read-only. An episode's jobs and devices begin as copies of these."""
 
-    entries: Any
-    devices: Any
+    entries: Table
+    devices: Table
 
 
 class State(NamedTuple):
-    """The batch, where every field from `turn` on has a leading axis of environments, or one of them."""
-
     tables: Tables
-    config: Any
-    turn: Any
-    legal: Any
-    cluster: Any
-    jobs: Any
-    active: Any
+    config: Constants
+    turn: Record
+    legal: Table
+    cluster: Record
+    jobs: Table
+    active: Table
     """The unfinished jobs, in order of arrival."""
-    devices: Any
-    stints: Any
+    devices: Table
+    stints: Table
 
 
 def allocate(tables: Tables, config: np.ndarray, envs: int, length: int, stints: int) -> State:
     return State(
         tables,
-        config,
-        np.zeros(envs, TURN),
-        rows(envs, max(3 * length + 1, len(tables.devices)), np.dtype(np.int32)),
-        np.zeros(envs, CLUSTER),
+        constants(config),
+        records(envs, TURN),
+        rows(envs, max(3 * length + 1, len(tables.devices)), np.int32),
+        records(envs, CLUSTER),
         np.zeros((envs, length), JOB),
-        rows(envs, length, np.dtype(np.int64)),
+        rows(envs, length, np.int64),
         np.zeros((envs, len(tables.devices)), DEVICE),
         rows(envs, stints, STINT),
-    )
-
-
-@view_rule
-def view(batch: State, env: int) -> State:
-    return State(
-        batch.tables,
-        batch.config[0],
-        batch.turn[env],
-        batch.legal[env],
-        batch.cluster[env],
-        batch.jobs[env],
-        batch.active[env],
-        batch.devices[env],
-        batch.stints[env],
     )

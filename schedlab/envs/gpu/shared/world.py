@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from schedlab.envs.engine.streams import derive_rng
+from schedlab.envs.gpu import measures
+from schedlab.envs.gpu.base import GpuWorld
 from schedlab.envs.gpu.cluster import Cluster
+from schedlab.envs.gpu.exclusive.state import NOBODY
 from schedlab.envs.gpu.options import GpuOptions
 from schedlab.envs.gpu.shared import rules
 from schedlab.envs.gpu.shared.audit import audit
 from schedlab.envs.gpu.shared.features import PICK_DEVICE, PICK_STEP
-from schedlab.envs.gpu.shared.state import CONFIG, DEVICE, JOB, MAX_WORKERS, Tables, allocate, view
-from schedlab.envs.gpu.state import NOBODY
-from schedlab.envs.gpu.world import GpuWorld
-from schedlab.envs.world import Rules
+from schedlab.envs.gpu.shared.state import CONFIG, DEVICE, JOB, MAX_WORKERS, State, Tables, allocate
 from schedlab.errors import SchedlabError
 
 if TYPE_CHECKING:
@@ -37,7 +37,10 @@ DRAWN_TRAITS = "a log doesn't say how jobs share a GPU, learn or are due, so tha
 
 
 class SharedWorld(GpuWorld):
-    rules = Rules(view, rules.reset, rules.act, rules.totals, (PICK_STEP, PICK_DEVICE))
+    state_type = State
+    kinds = (PICK_STEP, PICK_DEVICE)
+    reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
+    baselines = "schedlab.agents.gpu.shared:BASELINES"
 
     def __init__(self, options: GpuOptions) -> None:
         if options.train_gpus:
@@ -67,9 +70,6 @@ class SharedWorld(GpuWorld):
         table["accuracy"] = table["best_accuracy"]
         return table
 
-    def for_training(self) -> "SharedWorld":
-        return self
-
     def allocate(self, envs: int, length: int) -> Any:
         return allocate(self.shared, self._shared_config, envs, length, self._stints_each(envs, length))
 
@@ -87,7 +87,7 @@ class SharedWorld(GpuWorld):
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         """Sharing leaves utilisation and the lower bound without their meaning."""
         usual, own = (
-            super().measure(schedule),
+            measures.measure(schedule, self.cluster.gpus),
             {str(name): float(values.mean()) for name, values in schedule.filter(["accuracy_pct"]).items()},
         )
         first = {name: usual[name] for name in ("mean_jct_s", "makespan_s")}

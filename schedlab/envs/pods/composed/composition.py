@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, get_type_hints
 import msgspec
 import numpy as np
 
+from schedlab.envs.arrays import record
 from schedlab.envs.engine.generated import written_out
 from schedlab.envs.kinds import Kind, declared_features
 from schedlab.envs.pods.composed import features, state
 from schedlab.envs.pods.composed.mechanism import Features, Keys, Measure, Mechanism
 from schedlab.envs.pods.mechanisms import MECHANISMS
-from schedlab.envs.world import record
 
 # The rules keep the cluster's sums of these, and the schedule works them out from the pods' stays.
 TIMES = (
@@ -54,7 +54,8 @@ class Composition:
         """(state, candidate) for the mechanisms' own kinds of decision."""
         hooks = {f"decide_{kind}": each.decide for kind, each in enumerate(self.deciders, 1)}
         lines = (
-            f"if state.turn.kind == {kind}: {name}(state, candidate)" for kind, name in enumerate(hooks, 1)
+            f"if state.turn.answered == {kind}: {name}(state, candidate)"
+            for kind, name in enumerate(hooks, 1)
         )
         return written_out("decide", "state, candidate", lines, **hooks)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+from schedlab.envs.arrays import CUT_OFF
 from schedlab.envs.engine.generated import written_out
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
@@ -15,10 +16,10 @@ from schedlab.envs.pods.composed.composition import Composition
 from schedlab.envs.pods.composed.features import unusual
 from schedlab.envs.pods.composed.mechanism import Measure
 from schedlab.envs.pods.composed.placing import add_candidate, bind, first_cards, next_pod, on_node
-from schedlab.envs.pods.composed.state import DUE, NODE_SHIFT, RESTING, SECOND, State, view
+from schedlab.envs.pods.composed.state import DUE, NODE_SHIFT, RESTING, SECOND, State
 from schedlab.envs.pods.node import fits
 from schedlab.envs.pods.state import NONE
-from schedlab.envs.world import CUT_OFF, FINISHED, Rules
+from schedlab.envs.rules import Act, Reset, Totalling
 
 NODE_TURN = 0
 
@@ -26,36 +27,35 @@ NODE_TURN = 0
 class Totals(NamedTuple):
     """What a reward may read."""
 
-    score: float
+    objective: float
     elapsed: float
     pending: float
     evictions: float
 
 
 @cache
-def rules_of(parts: Composition, objective: Measure) -> Rules:
+def composed_rules(parts: Composition, objective: Measure) -> tuple[Reset, Act, Totalling]:
     admit, offer = admitting(parts), _offering(parts)
     act = _acting(parts, offer, passing(parts, admit))
-    return Rules(view, _resetting(admit, offer), act, _totalling(objective), parts.kinds)
+    return _resetting(admit, offer), act, _totalling(objective)
 
 
 def _totalling(objective: Measure) -> Callable[[State], Totals]:
-    line = (
-        f"return {objective.sign * objective.scale} * cluster.{objective.column} / cluster.{objective.over}"
-    )
-    score = written_out("score", "cluster", [line])
+    line = f"return {objective.scale} * cluster.{objective.column} / cluster.{objective.over}"
+    so_far = written_out("so_far", "cluster", [line])
 
     @rule
     def totals(state: State) -> Totals:
         cluster = state.cluster
-        return Totals(score(cluster), cluster.now / SECOND, float(cluster.pending), float(cluster.evictions))
+        return Totals(so_far(cluster), cluster.now / SECOND, float(cluster.pending), float(cluster.evictions))
 
     return totals
 
 
-def _resetting(admit: Step, offer: Callable[[State], bool]) -> Callable[[State, Any], None]:
+def _resetting(admit: Step, offer: Callable[[State], bool]) -> Reset:
     @rule
-    def reset(state: State, episode: Any) -> None:
+    def reset(state: State) -> None:
+        episode = state.turn
         tables, cluster, services = state.tables, state.cluster, 0
         state.clusters[0] = tables.cluster[0]
         for index in range(len(state.nodes)):
@@ -164,7 +164,7 @@ def _acting(
     @rule
     def act(state: State, candidate: int) -> None:
         cluster, turn = state.cluster, state.turn
-        if turn.kind != NODE_TURN:
+        if turn.answered != NODE_TURN:
             decide(state, candidate)
         elif cluster.stays == len(state.stays):
             turn.status = CUT_OFF
@@ -174,7 +174,7 @@ def _acting(
         while True:
             refresh(state)
             if cluster.finished == cluster.pods:
-                turn.status = FINISHED
+                turn.choices = 0
                 return
             if offer(state):
                 return

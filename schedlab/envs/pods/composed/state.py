@@ -3,13 +3,12 @@
 CPUs and GPUs are in thousandths, memory in bytes, and time in milliseconds from the episode's first arrival.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 
-from schedlab.envs.engine.jit import view_rule
+from schedlab.envs.arrays import TURN, Record, Table, record, records, rows
 from schedlab.envs.pods.state import EXTENDED
-from schedlab.envs.world import TURN, record, rows
 
 SECOND = 1000
 MAX_APPS, MAX_CARDS, MAX_NODES = 64, 16, 2000
@@ -75,53 +74,36 @@ STAY = record(pod="i4", node="i4", cards="i4", start="i8", ready="i8", end="i8")
 class Tables(NamedTuple):
     """What every episode begins with. They are shared, and read-only."""
 
-    pods: Any
-    nodes: Any
-    apps: Any
-    cluster: Any
+    pods: Table
+    nodes: Table
+    apps: Table
+    cluster: Table
     """An array of one."""
 
 
 class State(NamedTuple):
-    """The batch, where every field from `turn` on has a leading axis of environments, or one of them."""
-
     tables: Tables
-    turn: Any
-    legal: Any
-    clusters: Any
+    turn: Record
+    legal: Table
+    clusters: Annotated[Table, "[env:]"]
     """In one environment, an array that begins with `cluster`, through which that is assigned whole."""
-    cluster: Any
-    nodes: Any
-    apps: Any
-    pods: Any
-    stays: Any
+    cluster: Record
+    nodes: Table
+    apps: Table
+    pods: Table
+    stays: Table
 
 
 def allocate(tables: Tables, envs: int, length: int, stays: int) -> State:
     clusters = np.zeros(envs, tables.cluster.dtype)
     return State(
         tables,
-        np.zeros(envs, TURN),
-        rows(envs, max(WAYS_TO_A_NODE * len(tables.nodes), len(tables.apps)) + 1, np.dtype(np.int32)),
+        records(envs, TURN),
+        rows(envs, max(WAYS_TO_A_NODE * len(tables.nodes), len(tables.apps)) + 1, np.int32),
         clusters,
-        clusters,
+        cast(Record, clusters),
         np.zeros((envs, len(tables.nodes)), tables.nodes.dtype),
         np.zeros((envs, len(tables.apps)), tables.apps.dtype),
         np.zeros((envs, length), tables.pods.dtype),
         np.zeros((envs, stays), STAY),
-    )
-
-
-@view_rule
-def view(batch: State, env: int) -> State:
-    return State(
-        batch.tables,
-        batch.turn[env],
-        batch.legal[env],
-        batch.clusters[env:],
-        batch.clusters[env],
-        batch.nodes[env],
-        batch.apps[env],
-        batch.pods[env],
-        batch.stays[env],
     )

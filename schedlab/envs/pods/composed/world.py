@@ -12,16 +12,17 @@ from schedlab.envs.pods import pacing
 from schedlab.envs.pods.composed import records
 from schedlab.envs.pods.composed.audit import audit
 from schedlab.envs.pods.composed.cluster import preset_cluster, read_cluster
-from schedlab.envs.pods.composed.rules import rules_of
+from schedlab.envs.pods.composed.rules import composed_rules
 from schedlab.envs.pods.composed.state import State, allocate
 from schedlab.envs.pods.composed.tables import make_tables, with_apps
 from schedlab.envs.pods.mechanisms.failures import DAY_S
 from schedlab.envs.pods.options import COMPOSED_WINDOW, PodsOptions
 from schedlab.envs.pods.workload import OfPods, assembled
-from schedlab.envs.world import Objective, Rules
+from schedlab.envs.rules import Act, Reset, Totalling
+from schedlab.envs.world import Objective
 from schedlab.traces.pods.deployments import generate_deployments
 from schedlab.traces.pods.formats import read_pods
-from schedlab.traces.splits import Parts
+from schedlab.traces.splits import Splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,6 +40,13 @@ FIRST_PODS_DRAWN = 50
 
 
 class ComposedWorld(OfPods):
+    state_type = State
+    baselines = "schedlab.agents.pods.heuristics:COMPOSED_BASELINES"
+    # Each cluster composes its own.
+    reset: Reset = NotImplemented
+    act: Act = NotImplemented
+    totals: Totalling = NotImplemented
+
     def __init__(self, options: PodsOptions) -> None:
         self.options = options
         self.cluster = cluster = (
@@ -50,21 +58,23 @@ class ComposedWorld(OfPods):
             log = generate_deployments(GENERATED_PODS, cluster.services, cluster.gpu_pods)
         workload = assembled(log, cluster.node_list(), options)
         self._take(workload)
-        self.parts = Parts(len(workload.pods), options.window or COMPOSED_WINDOW, workload.source, 1)
-        known = self.parts.span("train" if self.parts.can_split else "all")
+        self.splits = Splits(len(workload.pods), options.window or COMPOSED_WINDOW, workload.source, 1)
+        known = self.splits.span("train" if self.splits.can_split else "all")
         batch_priority = workload.pods.priority.iloc[known].min() if options.trace else 0
         workload = workload._replace(pods=with_apps(workload.pods, known, batch_priority))
         if load := options.load or (None if options.trace else cluster.load):
-            self.workload, self.load = pacing.paced(workload, self.parts, load), load
+            self.workload, self.offered_load = pacing.paced(workload, self.splits, load), load
         else:
-            self.workload, self.load = workload, pacing.window_load(workload, self.parts)
-            workload.caveats.extend(pacing.notes_on_load(self.load))
+            self.workload, self.offered_load = workload, pacing.window_load(workload, self.splits)
+            workload.caveats.extend(pacing.notes_on_load(self.offered_load))
         self.caveats = [*workload.caveats, *[DRAWN_TRAITS] * bool(options.trace)]
-        self.caveats += pacing.notes_on_overload(self.workload, self.parts, self.load)
+        self.caveats += pacing.notes_on_overload(self.workload, self.splits, self.offered_load)
         self.description = workload.description + ("" if options.cluster else f" of {options.scenario}")
         self.workload_id = f"{workload.identity}-{cluster.digest}-{load or 'own'}"
         self.mechanisms, main = cluster.parts.names, cluster.main_measure
         self.objective = Objective(main.name, main.label, main.sign)
+        self.reset, self.act, self.totals = composed_rules(cluster.parts, main)
+        self.kinds = cluster.parts.kinds
         self.tables = make_tables(self.workload, cluster, self._known_lives())
 
     def _known_lives(self) -> pd.Series:
@@ -72,14 +82,10 @@ class ComposedWorld(OfPods):
         pods = self.workload.pods
         if self.options.statistics == "all":
             return pods.runtime
-        if not self.parts.can_split:
+        if not self.splits.can_split:
             return pods.runtime[:0]
-        seen, now = pods.iloc[self.parts.span("train")], pods.submit.iloc[self.parts.span("validation")[-1]]
+        seen, now = pods.iloc[self.splits.span("train")], pods.submit.iloc[self.splits.span("validation")[-1]]
         return seen.runtime.clip(upper=now - seen.submit + 1)
-
-    @property
-    def rules(self) -> Rules:  # type: ignore[override]
-        return rules_of(self.cluster.parts, self.cluster.main_measure)
 
     @cached_property
     def with_bids(self) -> "ComposedWorld":

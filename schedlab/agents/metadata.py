@@ -1,0 +1,206 @@
+"""A checkpoint's card: what it was trained on, and the features that it reads."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+import msgspec
+
+from schedlab.agents import fixed
+from schedlab.agents.seen_jobs import SeenJobs
+from schedlab.envs.kinds import Feature, Kind
+from schedlab.envs.world import World
+
+VERSION = 2
+# Memory is set aside on the card's word, before the tensors can be checked against it.
+MOST_KINDS, MOST_INPUTS, MOST_HIDDEN = 32, 10_000, 4096
+GRAPH = "graph"
+
+# By kind of decision, then by `candidate` or `context`; and `graph`, then `node`.
+Declaration = dict[str, dict[str, dict[str, Feature]]]
+
+
+class Input(msgspec.Struct):
+    name: str
+    unit: str
+    scale: float | None
+    meaning: str = ""
+
+
+class Use(msgspec.Struct):
+    """Who makes a kind of decision, and whether the graph is shown there."""
+
+    role: str
+    has_graph: bool
+
+
+class Point(msgspec.Struct):
+    """One validation. `validation` is the objective, and `selection` the score that picks the best."""
+
+    steps: int
+    seconds: float
+    validation: float | None
+    selection: float | None
+
+
+class Code(msgspec.Struct, frozen=True):
+    """Something of the user's that a run was trained with, by its content and not its path."""
+
+    name: str
+    digest: str
+
+
+class Metadata(msgspec.Struct, kw_only=True):
+    format: int = VERSION
+    version: str = ""
+    """schedlab's. Format 1 lacks it, as it does `build`, `workload_details`, `code` and `seen`."""
+    build: str = ""
+    """A digest of schedlab's source."""
+    world: str
+    workload: str
+    workload_id: str
+    workload_details: str = ""
+    metric: str
+    inputs: dict[str, dict[str, list[Input]]]
+    kinds: dict[str, Use] = {}
+    config: dict[str, Any]
+    code: dict[str, Code] = {}
+    """By option, and under `world`."""
+    encoder: str | None = None
+    architecture: str | None = None
+    facts: dict[str, Any] = {}
+    iterations: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    curve: list[Point] = []
+    seen: list[SeenJobs] = []
+    """The jobs that it was trained and chosen on, and those that its teachers were."""
+
+    def is_of(self, world: World) -> bool:
+        """Whether it was trained on this very workload, as far as its format tells."""
+        has_its_details = self.format < 2 or self.workload_details == world.workload_details
+        return self.workload_id == world.workload_id and has_its_details
+
+    def changed_code(self, earlier: "Metadata") -> list[str]:
+        """The options whose code isn't what the `earlier` card of this run had. A teacher's work is done."""
+        options = (self.code.keys() | earlier.code.keys()) - {"imitate"} if earlier.format > 1 else ()
+        return sorted(option for option in options if self.code.get(option) != earlier.code.get(option))
+
+    def go_on_from(self, earlier: "Metadata") -> None:
+        """Take over a resumed run's progress and past. Its teacher may since have changed or gone."""
+        self.iterations, self.steps, self.seconds = earlier.iterations, earlier.steps, earlier.seconds
+        self.curve = earlier.curve
+        if earlier.format > 1:
+            self.seen = earlier.seen
+            self.code = {option: code for option, code in self.code.items() if option != "imitate"}
+            self.code |= {option: code for option, code in earlier.code.items() if option == "imitate"}
+
+    @property
+    def has_spent_its_budget(self) -> bool:
+        """As of the run's last validation."""
+        if not self.curve:
+            return False
+        if steps := self.config.get("steps"):
+            return bool(self.curve[-1].steps >= steps)
+        return bool(self.curve[-1].seconds >= 60 * self.config.get("minutes", 0))
+
+    @property
+    def features(self) -> Declaration:
+        return {
+            kind: {
+                part: {each.name: Feature(each.unit, each.scale, each.meaning) for each in inputs}
+                for part, inputs in parts.items()
+            }
+            for kind, parts in self.inputs.items()
+        }
+
+    def changed_inputs(self, world: World) -> list[str]:
+        """Those that the world adds, lacks, moves or measures otherwise. Meanings may have been reworded."""
+        trained, here = _bare(self.inputs), _bare(inputs_of(world, self.encoder, self.architecture))
+        # A new input moves those after it, and they are no news.
+        changed = trained.keys() ^ here.keys() or {key for key in here if here[key] != trained[key]}
+        return sorted({name for *_, name in changed})
+
+
+def check(metadata: Metadata) -> None:
+    """Raise a `ValueError` for what no run can have written."""
+    msgspec.convert({"config": metadata.config}, _HasConfig)
+    lists = [inputs for parts in metadata.inputs.values() for inputs in parts.values()]
+    if len(metadata.inputs) > MOST_KINDS or sum(map(len, lists)) > MOST_INPUTS:
+        raise ValueError(f"its card lists over {MOST_KINDS} kinds of decision or {MOST_INPUTS:,} inputs")
+    if metadata.architecture and fixed.ARCHITECTURES[metadata.architecture].world not in (
+        None,
+        metadata.world,
+    ):
+        raise ValueError(f"{metadata.architecture} is no network of the {metadata.world} world")
+    if metadata.encoder and not metadata.inputs.get(GRAPH, {}).get("node"):
+        raise ValueError("its card names an encoder, but no inputs of nodes")
+    for inputs in lists:
+        if len({each.name for each in inputs}) < len(inputs):
+            raise ValueError("its card lists an input twice")
+        for each in inputs:
+            if not 1e-30 < abs(each.scale or 1) < 1e30:
+                raise ValueError(f"its card gives the input {each.name!r} the scale {each.scale}")
+
+
+def kinds_in(metadata: Metadata, tensors: Iterable[str]) -> list[Kind]:
+    """The kinds of decision as far as a network needs them: without the rules that compute features."""
+    kinds, features = [], metadata.features
+    if metadata.encoder:
+        del features[GRAPH]
+    for name, parts in features.items():
+        if set(parts) != {"candidate", "context"} or list(parts["candidate"])[:1] != ["stop"]:
+            raise ValueError(f"its card lacks inputs of the decision {name!r}")
+        del parts["candidate"]["stop"]
+        # The first cards had no `kinds`. Only a network that hears nothing of the graph has this tensor.
+        is_plain = f"networks.{name}.candidate" in tensors
+        use = metadata.kinds.get(name, Use(role=name, has_graph=not is_plain))
+        records = as_record(parts["candidate"]), as_record(parts["context"])
+        kinds.append(
+            Kind(name, *records, NotImplemented, NotImplemented, role=use.role, has_graph=use.has_graph)
+        )
+    if not kinds:
+        raise ValueError("its card lists no kind of decision")
+    return kinds
+
+
+def as_record(features: Mapping[str, Feature]) -> type:
+    fields = {name: Annotated[float, feature] for name, feature in features.items()}
+    return type("Record", (), {"__annotations__": fields})
+
+
+class _Config(msgspec.Struct):
+    """The settings that are read back."""
+
+    hidden: Annotated[int, msgspec.Meta(ge=1, le=MOST_HIDDEN)] = 1
+    network: str | None = None
+    seed: int | None = None
+    steps: int | None = None
+    minutes: float = 0
+
+
+class _HasConfig(msgspec.Struct):
+    config: _Config
+
+
+def _bare(inputs: dict[str, dict[str, list[Input]]]) -> dict[tuple[str, str, str], object]:
+    return {
+        (kind, part, each.name): (column, each.unit, each.scale)
+        for kind, parts in inputs.items()
+        for part, listed in parts.items()
+        for column, each in enumerate(listed)
+    }
+
+
+def inputs_of(
+    world: World, encoder: str | None, architecture: str | None
+) -> dict[str, dict[str, list[Input]]]:
+    def listed(features: Mapping[str, Feature]) -> list[Input]:
+        return [Input(name, *feature) for name, feature in features.items()]
+
+    if architecture:
+        return {"state": {"context": listed(fixed.architecture(architecture).inputs(world))}}
+    graph = world.rules.graph
+    return {
+        kind.name: {"candidate": listed(kind.candidate_inputs), "context": listed(kind.context_inputs)}
+        for kind in world.rules.kinds
+    } | ({GRAPH: {"node": listed(graph.node_inputs)}} if graph and encoder else {})

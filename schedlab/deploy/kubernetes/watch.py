@@ -1,0 +1,224 @@
+"""List, then watch: keeping the view in step with the API server."""
+
+import logging
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import msgspec
+from kubernetes.client import ApiException
+from kubernetes.watch.watch import iter_resp_lines
+from urllib3.exceptions import HTTPError
+
+from schedlab.deploy.kubernetes.view import ClusterView, Placement
+from schedlab.errors import SchedlabError
+from schedlab.traces.pods.kubernetes import Node, Pod, machine, pod_request
+from schedlab.traces.pods.model import Machine
+
+PAGE = 500
+CONNECT_S = 10
+# The server ends a watch after WATCH_S, and it is resumed. So a longer silence is a dead connection.
+WATCH_S, SILENCE_S = 60, 75
+FIRST_PAUSE_S, LAST_PAUSE_S = 0.25, 8.0
+FAILURES = (ApiException, HTTPError, OSError, msgspec.DecodeError)
+
+log = logging.getLogger(__name__)
+Item = TypeVar("Item", Node, Pod)
+Fact = TypeVar("Fact")
+
+
+class _Position(msgspec.Struct, rename={"version": "resourceVersion", "next_page": "continue"}):
+    version: str
+    next_page: str = ""
+
+
+class _Page(msgspec.Struct):
+    metadata: _Position
+    items: list[msgspec.Raw] | None = None
+
+
+class _Event(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
+class _Status(msgspec.Struct):
+    code: int = 0
+    message: str = ""
+
+
+class Follower(ABC, Generic[Item, Fact]):
+    """Follows one resource in a thread, inside `with`. It reads raw answers: the client's models are slow."""
+
+    resource: ClassVar[str]
+    kind: type[Item]
+
+    def __init__(self, api: Any, view: ClusterView) -> None:
+        self.api, self.view = api, view
+        self.synced = False
+        self.breaks = 0
+        self._version = ""
+        self._watch: Any = None
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._follow, name=f"follow-{self.resource}", daemon=True)
+
+    @abstractmethod
+    def request(self, **query: Any) -> Any: ...
+
+    @abstractmethod
+    def key(self, item: Item) -> str: ...
+
+    @abstractmethod
+    def read(self, item: Item) -> Fact | None:
+        """What the view should hold of it, if anything."""
+
+    @abstractmethod
+    def replace(self, facts: dict[str, Fact]) -> None: ...
+
+    @abstractmethod
+    def update(self, key: str, fact: Fact | None) -> None: ...
+
+    def matters(self, item: Item) -> bool:
+        """Whether a change to it is news."""
+        return True
+
+    def __enter__(self) -> Self:
+        """The first failure is the user's to mend. Later ones are waited out."""
+        try:
+            self._sync()
+        except FAILURES as error:
+            raise SchedlabError(self._explain(error)) from None
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        with suppress(ValueError, RuntimeError, OSError):  # It may be closed already.
+            self._watch.shutdown()
+        self._thread.join(timeout=1)
+
+    def _follow(self) -> None:
+        pause = FIRST_PAUSE_S
+        while not self._stopping.is_set():
+            began = time.monotonic()
+            try:
+                if self.synced:
+                    self._drain_watch()
+                    # Not at once, lest a proxy that cuts every watch short gets a flood of them.
+                    if not self._stopping.wait(began + FIRST_PAUSE_S - time.monotonic()):
+                        self._open_watch()
+                else:
+                    self._sync()
+                    log.info("The %s are in sync again.", self.resource)
+            except Exception as error:
+                self.breaks += self.synced
+                self.synced = False
+                if not self._stopping.is_set():
+                    expected = isinstance(error, FAILURES)
+                    log.warning("Out of sync: %s", self._explain(error), exc_info=not expected)
+                pause = FIRST_PAUSE_S if time.monotonic() - began > LAST_PAUSE_S else pause
+                self._stopping.wait(pause)
+                pause = min(2 * pause, LAST_PAUSE_S)
+
+    def _sync(self) -> None:
+        facts = ((self.key(item), self._read_or_skip(item)) for item in self._list())
+        self.replace({key: fact for key, fact in facts if fact is not None})
+        self._open_watch()
+        self.synced = True
+
+    def _list(self) -> Iterator[Item]:
+        next_page = None
+        while next_page != "":
+            page = msgspec.json.decode(self._get(limit=PAGE, _continue=next_page).data, type=_Page)
+            yield from (msgspec.json.decode(raw, type=self.kind) for raw in page.items or ())
+            self._version, next_page = page.metadata.version, page.metadata.next_page
+
+    def _open_watch(self) -> None:
+        self._watch = self._get(
+            watch=True, resource_version=self._version, allow_watch_bookmarks=True, timeout_seconds=WATCH_S
+        )
+
+    def _drain_watch(self) -> None:
+        with self._watch:
+            for line in filter(None, iter_resp_lines(self._watch)):
+                event = msgspec.json.decode(line, type=_Event)
+                if event.type == "ERROR":
+                    status = msgspec.json.decode(event.object, type=_Status)
+                    raise ApiException(status=status.code, reason=status.message)
+                item = msgspec.json.decode(event.object, type=self.kind)
+                if event.type == "DELETED":
+                    self.update(self.key(item), None)
+                elif event.type != "BOOKMARK" and self.matters(item):
+                    self.update(self.key(item), self._read_or_skip(item))
+                self._version = item.metadata.resource_version
+
+    def _get(self, **query: Any) -> Any:
+        return self.request(_preload_content=False, _request_timeout=(CONNECT_S, SILENCE_S), **query)
+
+    def _read_or_skip(self, item: Item) -> Fact | None:
+        try:
+            return self.read(item)
+        except SchedlabError as error:
+            log.warning("Leaving %s out of the %s: %s", item.metadata.name, self.resource, error)
+            return None
+
+    def _explain(self, error: Exception) -> str:
+        server, status = self.api.api_client.configuration.host, getattr(error, "status", None)
+        if status == HTTPStatus.UNAUTHORIZED:
+            return f"{server} doesn't accept these credentials. Renew them, or give another --kubeconfig."
+        if status == HTTPStatus.FORBIDDEN:
+            return (
+                f"{server} forbids this account to list and watch {self.resource}. "
+                "Grant it the role in examples/kubernetes/rbac.yaml."
+            )
+        reason = error.reason if isinstance(error, ApiException) else error.__cause__ or error
+        return f"can't follow the {self.resource} at {server}: {' '.join(str(reason).split()).rstrip('.')}."
+
+
+class NodeFollower(Follower[Node, Machine]):
+    resource, kind = "nodes", Node
+
+    def request(self, **query: Any) -> Any:
+        return self.api.list_node(**query)
+
+    def key(self, item: Node) -> str:
+        return item.metadata.name
+
+    def read(self, item: Node) -> Machine:
+        return machine(item)
+
+    def replace(self, facts: dict[str, Machine]) -> None:
+        self.view.replace_nodes(facts)
+
+    def update(self, key: str, fact: Machine | None) -> None:
+        self.view.set_node(key, fact)
+
+
+class PodFollower(Follower[Pod, Placement]):
+    """A pod that ends leaves the selection, which reads as a deletion. Pending pods are selected too, so
+    that deleting one ends its assumption."""
+
+    resource, kind = "pods", Pod
+
+    def request(self, **query: Any) -> Any:
+        unended = "status.phase!=Succeeded,status.phase!=Failed"
+        return self.api.list_pod_for_all_namespaces(field_selector=unended, **query)
+
+    def key(self, item: Pod) -> str:
+        return item.metadata.uid
+
+    def matters(self, item: Pod) -> bool:
+        return bool(item.spec.node_name)
+
+    def read(self, item: Pod) -> Placement | None:
+        return Placement(item.spec.node_name, pod_request(item)) if self.matters(item) else None
+
+    def replace(self, facts: dict[str, Placement]) -> None:
+        self.view.replace_pods(facts)
+
+    def update(self, key: str, fact: Placement | None) -> None:
+        self.view.set_pod(key, fact)

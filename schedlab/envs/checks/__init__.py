@@ -1,0 +1,1 @@
+"""Finding the mistakes in a world, each with its line."""

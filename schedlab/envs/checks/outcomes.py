@@ -1,0 +1,60 @@
+"""Asking a world about a finished episode, and holding its answers to the contract."""
+
+import math
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from inspect import signature
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from schedlab import plugins
+from schedlab.envs.arrays import Record
+from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FAULTS_SHOWN = 3
+# Columns of a comparison's tables.
+NO_MEASURES = {"policy", "kind", "metric", "mean", "gain", "continuous", "seed", "seeds", "episode", "jobs"}
+NO_MEASURES |= {"finished", "unfinished"}
+
+
+def blaming(world: World) -> AbstractContextManager[None]:
+    return plugins.blaming_class(type(world), world.key) if world.is_guarded else nullcontext()
+
+
+def measures_of(world: World, schedule: pd.DataFrame) -> dict[str, float]:
+    objective = world.objective.measure
+    with blaming(world):
+        found = world.measure(schedule.copy(deep=False))
+        if not isinstance(found, Mapping) or objective not in found:
+            given = list(found) if isinstance(found, Mapping) else found
+            raise SchedlabError(f"measure must return a dict with the objective, '{objective}', not {given}.")
+        for name, value in found.items():
+            if name in NO_MEASURES or not isinstance(value, int | float | np.number):
+                raise SchedlabError(f"measure's '{name}' needs a number, and a name that results.csv lacks.")
+        if not 0 <= found[objective] < math.inf:
+            raise SchedlabError(f"the objective must be finite and not negative, not {found[objective]}.")
+    return {name: float(value) for name, value in found.items()}
+
+
+def faults_of(world: World, timeline: pd.DataFrame, episode: Record) -> list[str]:
+    faults = [] if world.state_type else world.job_layout.audit(timeline, episode)
+    with blaming(world):
+        more = [episode] if "episode" in signature(world.audit).parameters else []
+        faults = faults or world.audit(timeline.copy(deep=False), *more)
+        if not isinstance(faults, list):
+            raise SchedlabError("audit must return a list of sentences, which is empty if all is well.")
+    rest = [f"and {len(faults) - FAULTS_SHOWN} more"] if len(faults) > FAULTS_SHOWN else []
+    return [*map(str, faults[:FAULTS_SHOWN]), *rest]
+
+
+def picture_of(world: World, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
+    from schedlab.envs.defaults.pictures import draw  # matplotlib is slow to import.
+
+    with blaming(world):
+        return world.draw(timelines) or draw(timelines)

@@ -1,0 +1,1 @@
+"""What follows for a world from its `jobs()` and `state()`, unless it has its own."""

@@ -1,0 +1,84 @@
+"""A host's nodes and services, as the tables that the edge world's rules read."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from schedlab.envs.edge.cluster import CLOUD, Cluster, Cores, Nodes, Position, Speed
+from schedlab.envs.edge.state import LOCAL, REQUEST, SERVICE, Tables
+from schedlab.envs.edge.tables import make_config, tables_with
+from schedlab.envs.observing.records import Amount, Count, Positive, known, read, read_by_id, refuse_repeat
+from schedlab.errors import unknown_name
+
+Megabytes = Annotated[float, Meta(ge=0, le=10**9)]
+NETWORK = [name for name in Cluster.__struct_fields__ if name.startswith(("cloud", "lan", "backhaul", "wan"))]
+
+
+class Node(msgspec.Struct):
+    id: Hashable
+    access_point: Hashable
+    cores: Cores
+    memory_mb: Annotated[int, Meta(ge=1, le=10**9)]
+    replicas: dict[Any, Count] = {}
+    speed: Speed = 1.0
+    x_km: Position = 0.0
+    y_km: Position = 0.0
+
+
+class Service(msgspec.Struct):
+    id: Hashable
+    memory_mb: Megabytes
+    image_mb: Megabytes
+    work: Positive
+    size_mb: Megabytes
+    rates: dict[Any, Amount] = {}
+
+
+class Topology(NamedTuple):
+    """With the index of each id."""
+
+    tables: Tables
+    config: np.ndarray
+    nodes: dict[Hashable, int]
+    access_points: dict[Hashable, int]
+    services: dict[Hashable, int]
+
+
+def read_topology(nodes: Iterable[Any], services: Iterable[Any], network: Mapping[str, Any]) -> Topology:
+    by_id, offered = read_by_id(Node, nodes), read_by_id(Service, services)
+    refuse_repeat(by_id, CLOUD, "node")
+    for name in network.keys() - NETWORK:
+        raise unknown_name("keyword", name, NETWORK)
+    places, numbers = _numbered(node.access_point for node in by_id.values()), _numbered(offered)
+    listed = sorted(by_id.values(), key=lambda node: places[node.access_point])
+    alike = [
+        Nodes(str(places[node.access_point]), node.cores, node.memory_mb, node.x_km, node.y_km, node.speed)
+        for node in listed
+    ]
+    cluster = read(Cluster, {**network, "nodes": alike, "slot_seconds": 0})
+
+    placed, local = (
+        np.zeros((len(listed), len(offered)), np.int64),
+        np.zeros((len(places), len(offered)), LOCAL),
+    )
+    for index, node in enumerate(listed):
+        for name, count in node.replicas.items():
+            placed[index, known(numbers, name, "service")] = count
+    table = np.zeros(len(offered), SERVICE)
+    for number, service in enumerate(offered.values()):
+        for name, rate in service.rates.items():
+            local["usual_rate"][known(places, name, "access point"), number] = rate
+        row = table[number]
+        row.memory_mb, row.image_mb = np.ceil(service.memory_mb), service.image_mb
+        row.work, row.size_mb = service.work, service.size_mb
+    table["rate"] = table["usual_rate"] = local["usual_rate"].sum(0)
+    tables = tables_with(cluster, placed, np.zeros(1, REQUEST), table, local)
+    hosts = _numbered([*(node.id for node in listed), CLOUD])
+    return Topology(tables, make_config(cluster, len(offered)), hosts, places, numbers)
+
+
+def _numbered(ids: Iterable[Hashable]) -> dict[Hashable, int]:
+    return {key: index for index, key in enumerate(dict.fromkeys(ids))}

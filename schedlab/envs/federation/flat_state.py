@@ -1,0 +1,44 @@
+"""The whole federation as one vector, as RLSK (Huang, Xiao and Wu, 2020) reads it."""
+
+from typing import Any
+
+import numpy as np
+
+from schedlab.envs.kinds import Feature
+
+RESOURCES = ("cpus", "memory", "gpus")
+IN_USE = Feature("of cluster", 1, "what running jobs hold")
+JOB = {name: Feature("of all", 0.01, "what the job asks for") for name in RESOURCES} | {
+    "estimate": Feature("s", 600, "the job's expected duration")
+}
+FITS = Feature("flag", 1, "whether the cluster is large enough for the job")
+
+
+def flat_inputs(clusters: int) -> dict[str, Feature]:
+    numbers = range(1, clusters + 1)
+    in_use = {f"{name}_used_{number}": IN_USE for number in numbers for name in RESOURCES}
+    return in_use | JOB | {f"fits_{number}": FITS for number in numbers}
+
+
+def clusters_with(inputs: int) -> str:
+    clusters = (inputs - len(JOB)) // (len(RESOURCES) + 1)
+    return f"{clusters} cluster{'s' * (clusters > 1)}"
+
+
+def paper_state(batch: Any) -> np.ndarray:
+    """[envs, inputs], in natural units."""
+    specs, job = batch.specs, arriving_jobs(batch)
+    in_use = (specs["capacity"] - batch.sites["free"][:, :-1]) * specs["per_unit"]
+    asked = job["need"] * specs["per_federal_unit"][0]
+    estimate = batch.broker["estimate"][:, None]
+    return np.hstack([in_use.reshape(len(job), -1), asked, estimate, fitting_clusters(batch, job)])
+
+
+def arriving_jobs(batch: Any) -> np.ndarray:
+    """A finished environment shows its last one."""
+    broker = batch.broker
+    return np.asarray(batch.table[broker["first"] + np.minimum(broker["sent"], broker["length"] - 1)])
+
+
+def fitting_clusters(batch: Any, jobs: np.ndarray) -> np.ndarray:
+    return np.asarray((jobs["need"][:, None] <= batch.specs["capacity"]).all(2))

@@ -1,0 +1,166 @@
+"""What the gpu world's rule sets share: the workload, the cluster and the schedule."""
+
+import hashlib
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from schedlab.envs.gpu import measures
+from schedlab.envs.gpu.cluster import Cluster, preset_cluster, read_cluster
+from schedlab.envs.gpu.exclusive.state import State
+from schedlab.envs.gpu.options import USUAL_JOBS, GpuOptions
+from schedlab.envs.gpu.workload import fit_to, make_tables
+from schedlab.envs.presets import read_preset
+from schedlab.envs.world import Tail, World
+from schedlab.errors import SchedlabError
+from schedlab.traces.gpu.formats import read_gpu_jobs
+from schedlab.traces.gpu.generator import generate
+from schedlab.traces.gpu.model import GpuLog
+from schedlab.traces.gpu.rows import READ_ANEW
+from schedlab.traces.pool import SMALL_LOG, Pool
+from schedlab.traces.splits import DRAWN, MIN_JOBS, Splits
+
+if TYPE_CHECKING:
+    pass
+
+# Philly's arrivals follow the clock, so they form a log. The other scenarios' are a pool to draw from.
+GENERATED_JOBS = {"dl2": 4096, "philly": 80_000, "mixed": 4096, "shared": 4096}
+# Stints in a batch of environments, at least and at most. Only those that get written cost memory.
+LEAST_STINTS, MOST_STINTS = 4 * 10**6, 10**8
+MAX_YEARS, YEAR_S = 100, 365 * 86_400
+
+
+class GpuWorld(World):
+    name = "gpu"
+    Options = GpuOptions
+    is_guarded = False
+    preset = read_preset("gpu")
+    leak_test = "schedlab.envs.gpu.future:forks"
+    objective = measures.OBJECTIVE
+    tail = Tail("end", "completion time", "took")
+    options: GpuOptions
+
+    def __init__(
+        self, options: GpuOptions, log: GpuLog | None = None, cluster: Cluster | None = None
+    ) -> None:
+        log = log or (read_gpu_jobs(options.trace, options.speeds) if options.trace else None)
+        scenario, is_generated = options.scenario or (log.scenario if log else "dl2"), log is None
+        log = log or generate(
+            "mixed" if scenario == "shared" else scenario, GENERATED_JOBS[scenario], 0, options.speeds
+        )
+        cluster = cluster or (read_cluster(options.cluster) if options.cluster else preset_cluster(scenario))
+        for key in cluster.sharing if scenario != "shared" else ():
+            raise SchedlabError(f"{options.cluster} has {key}, which needs --scenario shared.")
+        self.cluster = cluster.with_gpus(options.gpus) if options.gpus else cluster
+        self.options = replace(options, scenario=scenario)
+
+        source = Path(options.trace).name if options.trace else f"a generated {scenario} workload"
+        self.log, self.profiles = fit_to(log, self.cluster, source)
+        jobs = self.log.jobs
+        self.tables, self._config = make_tables(jobs, self.profiles, self.cluster)
+        self._fastest = self._at_their_fastest()
+        if self._fastest.seconds.max() > MAX_YEARS * YEAR_S:
+            name = jobs.job_id[self._fastest.seconds.idxmax()]
+            raise SchedlabError(f"{source}: job {name} would run past the limit of {MAX_YEARS} years.")
+        self.hides_future = not self.tables.entries["known"].all()
+
+        is_small = len(jobs) < MIN_JOBS
+        is_pool = is_small or (is_generated and scenario != "philly")
+        window = options.jobs or min(USUAL_JOBS[scenario], max(len(jobs), 2))
+        self.splits = (Pool if is_pool else Splits)(len(jobs), window, source, training_overlap=1)
+        span = float(np.ptp(jobs.submit))
+        self.offered_load = (
+            float(self._fastest.seconds @ self._fastest.gpus) / (self.cluster.gpus * span) if span else None
+        )
+        self.description = f"{source}, {len(jobs):,} jobs on {self.cluster.gpus:,} GPUs"
+        self.description += f" of {Path(options.cluster).name}" if options.cluster else ""
+        self.description += f", at the speeds of {Path(options.speeds).name}" if options.speeds else ""
+        # Generated jobs may differ in a last digit between platforms, so they go by name.
+        self.workload_id = f"generated-{scenario}" if is_generated else self.log.digest
+        if options.cluster or options.speeds:
+            self.workload_id += f"-{self._setting_digest()}"
+        self.is_read_anew = not READ_ANEW.isdisjoint(self.log.dropped)
+        self.caveats = [*self.log.caveats, *([SMALL_LOG] if is_small else [])]
+
+    @cached_property
+    def workload_details(self) -> str:  # type: ignore[override]
+        """Tenants, models, weights, which jobs are elastic, and the speeds that were found beside a trace."""
+        if not self.options.trace:
+            return ""
+        entries, digest = self.tables.entries, hashlib.sha256()
+        for name in ("tenant", "profile", "weight", "known"):
+            digest.update(entries[name].astype("<f8").tobytes())
+        for profile in self.profiles:
+            # To three digits, so that platforms agree.
+            speeds = [f"{each:.3g}" for each in profile.speeds.sum((2, 3)).ravel()]
+            digest.update(repr((speeds, *map(int, profile[1:]))).encode())
+        return digest.hexdigest()[:16]
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        return self.log.jobs[["submit", "workers", "work"]].to_numpy(float) if self.options.trace else None
+
+    def _setting_digest(self) -> str:
+        """Tells users' own clusters and speeds apart by their content."""
+        cluster = self.cluster
+        nodes = [(each.type, each.count, each.gpus, each.cpus, each.speed) for each in cluster.nodes]
+        costs = (cluster.round_seconds, cluster.react, cluster.restart_seconds, cluster.spread_speed)
+        speeds = [f"{profile.fastest.max():.3g}" for profile in self.profiles]
+        sharing = cluster.sharing.items()
+        return hashlib.sha256(repr((nodes, list(map(float, costs)), speeds, *sharing)).encode()).hexdigest()[
+            :8
+        ]
+
+    def _at_their_fastest(self) -> pd.DataFrame:
+        """How long each job would take at its best size, and its GPUs then."""
+        profile, table = self.tables.entries["profile"], self.tables.profiles
+        workers = [each.fastest.max(0).argmax() for each in self.profiles]
+        seconds = self.log.jobs.work * table["per_best"][profile]
+        return pd.DataFrame({"seconds": seconds, "gpus": (workers * table["gpus"])[profile]})
+
+    def _rounds_a_job(self) -> float:
+        return float(self._fastest.seconds.mean() / (self.cluster.round_seconds or np.inf))
+
+    def _stints_each(self, envs: int, length: int) -> int:
+        return (
+            int(np.clip(envs * length * (16 + 4 * self._rounds_a_job()), LEAST_STINTS, MOST_STINTS)) // envs
+        )
+
+    def step_limit(self, length: int) -> int:
+        return int(length * (10_000 + 1000 * self._rounds_a_job()))
+
+    def schedule(self, state: State) -> pd.DataFrame:
+        jobs, first = state.jobs[: state.cluster.length], state.cluster.first
+        logged, fastest = self.log.jobs.iloc[jobs["entry"]], self._fastest.iloc[jobs["entry"]]
+        origin = 0 if first == DRAWN else self.tables.entries["submit"][first]
+        names = logged.job_id.array
+        if first == DRAWN:
+            names = [f"{n}:{name}" for n, name in enumerate(names, 1)]
+        return pd.DataFrame(
+            {
+                "job_id": names,
+                **{name: (origin + jobs[name]) / 1000 for name in ("submit", "start", "end")},
+                "tenant": logged.tenant.to_numpy(),
+                "gpu_seconds": jobs["service"] / 1000,
+                "preemptions": jobs["preemptions"],
+                "resizes": jobs["resizes"],
+                "fastest_seconds": fastest.seconds.to_numpy(),
+                "fastest_gpus": fastest.gpus.to_numpy(),
+                **self._own_columns(jobs),
+            }
+        )
+
+    def _own_columns(self, jobs: np.ndarray) -> dict[str, Any]:
+        return {}
+
+    def _stints(self, state: State) -> Any:
+        if state.cluster.stints > len(state.stints):
+            raise SchedlabError(
+                f"a policy restarted jobs {state.cluster.stints:,} times in an episode, past the "
+                f"{len(state.stints):,} that can be audited. Preempt less, or use fewer --jobs."
+            )
+        return state.stints[: state.cluster.stints]

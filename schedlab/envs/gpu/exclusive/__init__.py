@@ -1,0 +1,1 @@
+"""Jobs that have their GPUs to themselves."""

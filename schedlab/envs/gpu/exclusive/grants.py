@@ -1,0 +1,149 @@
+"""The candidates: grants that a job could get, and those that could be taken back to make room for one.
+
+A candidate is a number that holds a job, a type of GPU, and the bits below.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from schedlab.envs.engine.jit import rule
+from schedlab.envs.gpu.exclusive.jobs import cpus_for, gang_speed, profile_of
+from schedlab.envs.gpu.exclusive.state import GRANT_TURN, YIELD_TURN, State
+from schedlab.envs.kinds import STOP
+
+WORKER, SERVER, PAIR = 1, 2, 3
+# All that the job has: moved, if the type is another, and otherwise released.
+WHOLE = 4
+TAKEN_BACK = 8
+TYPE_SHIFT, JOB_SHIFT = 4, 7
+
+
+class Change(NamedTuple):
+    """A job's size without a grant, and with it."""
+
+    job: int
+    old_type: int
+    old_workers: int
+    old_servers: int
+    type: int
+    workers: int
+    servers: int
+
+
+@rule
+def _wide(number: int) -> int:
+    """Compiled, `int` keeps a number's width."""
+    return int(np.int64(number))
+
+
+@rule
+def change_of(state: State, candidate: int) -> Change:
+    index, gpu_type = candidate >> JOB_SHIFT, candidate >> TYPE_SHIFT & 7
+    job = state.jobs[np.uint64(index)]
+    has_type, workers, servers = _wide(job.type), _wide(job.workers), _wide(job.servers)
+    more_workers, more_servers = candidate & 1, candidate >> 1 & 1
+    if candidate & TAKEN_BACK:
+        if candidate & WHOLE:
+            more_workers, more_servers = workers, servers
+        return Change(
+            index, gpu_type, workers - more_workers, servers - more_servers, gpu_type, workers, servers
+        )
+    if candidate & WHOLE and gpu_type == has_type:
+        more_workers, more_servers = -workers, -servers
+    return Change(index, has_type, workers, servers, gpu_type, workers + more_workers, servers + more_servers)
+
+
+@rule
+def needs(state: State, change: Change) -> tuple[int, int]:
+    """The GPUs and CPUs that a grant takes from the free ones."""
+    profile = profile_of(state, state.jobs[np.uint64(change.job)])
+    kept = change.old_workers if change.type == change.old_type else 0
+    cpus = cpus_for(profile, change.workers - change.old_workers, change.servers - change.old_servers)
+    return (change.workers - kept) * profile.gpus, cpus
+
+
+@rule
+def lacks(state: State, change: Change) -> tuple[bool, bool]:
+    gpus, cpus = needs(state, change)
+    return gpus > state.stocks[np.uint64(change.type)].free, cpus > state.stocks[
+        np.uint64(state.config.types)
+    ].free
+
+
+@rule
+def _is_within_reach(stock: Any, more: int, own: int) -> bool:
+    """It is free, or others could be made to give it up. `own` is what the job has that isn't safe yet."""
+    return bool(more <= stock.free or (more < stock.refused and more + own <= stock.contestable))
+
+
+@rule
+def list_grants(state: State, may_stop: bool) -> bool:
+    """By job: pair, worker, server, release; or else by type. Tells whether there are any."""
+    legal, count, cpu_stock = state.legal, np.uint64(0), state.stocks[state.config.types]
+    one = np.uint64(1)
+    for index in state.hopeful[: state.cluster.hopeful]:
+        job, code = state.jobs[index], index << JOB_SHIFT
+        profile = profile_of(state, job)
+        if job.workers == 0 or not profile.elastic:
+            bits = WHOLE if job.workers else PAIR if profile.most_servers else WORKER
+            if job.workers and job.granted_in == state.cluster.rounds:
+                continue
+            if not (job.workers or _is_within_reach(cpu_stock, cpus_for(profile, 1, bits >> 1), 0)):
+                continue
+            for gpu_type in range(state.config.types):
+                if (
+                    profile.types >> gpu_type & 1
+                    and _is_within_reach(state.stocks[gpu_type], profile.gpus, 0)
+                    and (job.workers == 0 or gang_speed(state, job, gpu_type) > job.speed)
+                ):
+                    legal[count] = code | gpu_type << TYPE_SHIFT | bits
+                    count += one
+            continue
+        code |= job.type << TYPE_SHIFT
+        is_safe = job.granted_in == state.cluster.rounds
+        own_gpus = 0 if is_safe else job.workers * profile.gpus
+        own_cpus = 0 if is_safe else cpus_for(profile, job.workers, job.servers)
+        can_add = SERVER if job.servers < profile.most_servers else 0
+        if job.workers < profile.most_workers and _is_within_reach(
+            state.stocks[job.type], profile.gpus, own_gpus
+        ):
+            can_add |= WORKER
+        for bits in (PAIR, WORKER, SERVER):
+            if can_add & bits == bits and _is_within_reach(
+                cpu_stock, cpus_for(profile, bits & 1, bits >> 1), own_cpus
+            ):
+                legal[count] = code | bits
+                count += one
+        if job.touched_in != state.cluster.rounds:
+            legal[count] = code | WHOLE
+            count += one
+    legal[count] = STOP
+    state.turn.kind, state.turn.choices = GRANT_TURN, count + np.uint64(may_stop)
+    return bool(count > 0)
+
+
+@rule
+def list_yields(state: State, wanted: Change, lacks_gpus: bool) -> None:
+    """The chosen grant, then whatever frees some of what it lacks, from the latest job to the earliest."""
+    legal, count, holding = state.legal, 1, state.holding[: state.cluster.holding]
+    legal[0] = state.cluster.chosen
+    for place in range(len(holding) - 1, -1, -1):
+        index = holding[np.uint64(place)]
+        job = state.jobs[index]
+        if job.granted_in == state.cluster.rounds or index == wanted.job:
+            continue
+        profile = profile_of(state, job)
+        if (profile.gpus == 0 or job.type != wanted.type) if lacks_gpus else cpus_for(profile, 1, 1) == 0:
+            continue
+        code = index << JOB_SHIFT | job.type << TYPE_SHIFT | TAKEN_BACK
+        legal[np.uint64(count)] = code | (WHOLE if job.workers == 1 else WORKER)
+        count += 1
+        if job.servers > 1:
+            if job.workers > 1:
+                legal[count] = code | PAIR
+                count += 1
+            if not lacks_gpus:
+                legal[count] = code | SERVER
+                count += 1
+    state.turn.kind, state.turn.choices = YIELD_TURN, count

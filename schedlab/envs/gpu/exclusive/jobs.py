@@ -1,0 +1,213 @@
+"""A job's life: it arrives, runs in stints of one size, and ends."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.streams import uniform
+from schedlab.envs.gpu.exclusive.placement import place, vacate
+from schedlab.envs.gpu.exclusive.state import NEVER, NOBODY, State
+from schedlab.traces.splits import DRAWN
+
+ENTRY_STREAM, GAP_STREAM = 1, 2
+# The weight of a tenant's latest run time in its typical one.
+RECENCY = 0.1
+
+
+@rule
+def entry_and_gap(entries: Any, episode: Any, index: int) -> tuple[int, int]:
+    """A drawn job takes the gap before some other job of the pool, which keeps arrivals as bursty."""
+    number = gap_number = episode.first + index
+    if episode.first == DRAWN:
+        number = int(uniform(episode.seed, ENTRY_STREAM, index) * len(entries))
+        gap_number = len(entries) - 1 - int(uniform(episode.seed, GAP_STREAM, index) * (len(entries) - 1))
+    return number, entries[gap_number].gap if index else 0
+
+
+@rule
+def draw_jobs(state: State, episode: Any) -> None:
+    entries, offset = state.tables.entries, 0
+    for index in range(episode.length):
+        number, gap = entry_and_gap(entries, episode, index)
+        offset += gap
+        job, entry = state.jobs[index], entries[number]
+        job.entry, job.profile, job.tenant, job.asked = number, entry.profile, entry.tenant, entry.asked
+        job.workers = job.servers = job.type = job.spread = job.held_workers = job.held_servers = 0
+        job.held_type = job.granted_in = job.touched_in = job.ran = job.preemptions = job.resizes = 0
+        job.submit = job.changed = job.resumed = int(offset / episode.load)
+        job.start, job.end, job.known = NOBODY, NEVER, entry.known
+        job.left = job.work = entry.work
+        job.speed = job.service = 0.0
+
+
+@rule
+def profile_of(state: State, job: Any) -> Any:
+    return state.tables.profiles[np.uint32(job.profile)]
+
+
+@rule
+def shape_of(state: State, profile: Any, gpu_type: int, workers: int, servers: int) -> Any:
+    row = gpu_type * (profile.most_servers + 1) + servers
+    return state.tables.shapes[np.uint64(profile.first + row * (profile.most_workers + 1) + workers)]
+
+
+@rule
+def gang_speed(state: State, job: Any, gpu_type: int) -> float:
+    """What a rigid job has on the type, or can count on there."""
+    if job.held_workers and job.held_type == gpu_type:
+        return float(job.speed)
+    profile = profile_of(state, job)
+    shape, is_packed = (
+        shape_of(state, profile, gpu_type, 1, 0),
+        profile.gpus <= max(state.stocks[gpu_type].packable, 1),
+    )
+    return float(shape.speed if is_packed else shape.spread_speed)
+
+
+@rule
+def cpus_for(profile: Any, workers: int, servers: int) -> int:
+    return int(workers * profile.worker_cpus + servers * profile.server_cpus)
+
+
+@rule
+def work_left(state: State, job: Any) -> float:
+    return float(job.left - job.speed * max(state.cluster.now - job.resumed, 0))
+
+
+@rule
+def time_run(state: State, job: Any) -> int:
+    return int(job.ran + (state.cluster.now - job.changed if job.held_workers else 0))
+
+
+@rule
+def service(state: State, job: Any) -> float:
+    """GPUs times the milliseconds for which it has held them."""
+    return float(
+        job.service + job.held_workers * profile_of(state, job).gpus * (state.cluster.now - job.changed)
+    )
+
+
+@rule
+def insert(ordered: Any, count: int, job: int) -> int:
+    """Returns the list's new length."""
+    at = np.uint64(count)
+    while at > 0 and ordered[at - np.uint64(1)] > job:
+        ordered[at] = ordered[at - np.uint64(1)]
+        at -= np.uint64(1)
+    ordered[at] = job
+    return count + 1
+
+
+@rule
+def remove(ordered: Any, count: int, job: int) -> int:
+    low, high = 0, count - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if ordered[middle] < job else (low, middle)
+    tail = ordered[low:count]
+    for at in range(len(tail) - 1):
+        tail[at] = tail[at + 1]
+    return count - 1
+
+
+@rule
+def stays_hopeful(profile: Any) -> bool:
+    """Whether a running job can still be offered anything: more tasks, or another type of GPU."""
+    return bool(profile.elastic or profile.types & (profile.types - 1))
+
+
+@rule
+def arrive(state: State) -> None:
+    cluster = state.cluster
+    cluster.hopeful = insert(state.hopeful, cluster.hopeful, cluster.arrived)
+    cluster.arrived += 1
+    cluster.active += 1
+    cluster.job_time -= cluster.now
+    cluster.next_arrival = state.jobs[cluster.arrived].submit if cluster.arrived < cluster.length else NEVER
+
+
+@rule
+def resize(state: State, index: int, gpu_type: int, workers: int, servers: int) -> None:
+    """Set aside that much for the job, in place of what it had."""
+    cluster, job = state.cluster, state.jobs[index]
+    profile = profile_of(state, job)
+    gpus, added = workers * profile.gpus, (workers - job.workers) * profile.gpus
+    state.stocks[job.type].free += gpus - added
+    state.stocks[gpu_type].free -= gpus
+    state.stocks[state.config.types].free -= cpus_for(profile, workers - job.workers, servers - job.servers)
+    state.tenants[job.tenant].gpus += added
+    cluster.free_gpus -= added
+    before = shape_of(state, profile, job.type, job.workers, job.servers).speed
+    cluster.promised += (
+        shape_of(state, profile, gpu_type, workers, servers).speed - before
+    ) * profile.per_best
+    if workers and not job.workers:
+        cluster.holding = insert(state.holding, cluster.holding, index)
+        if not stays_hopeful(profile):
+            cluster.hopeful = remove(state.hopeful, cluster.hopeful, index)
+    elif job.workers and not workers:
+        cluster.holding = remove(state.holding, cluster.holding, index)
+        if not stays_hopeful(profile):
+            cluster.hopeful = insert(state.hopeful, cluster.hopeful, index)
+    job.type, job.workers, job.servers = gpu_type, workers, servers
+
+
+@rule
+def is_changed(job: Any) -> bool:
+    moved = job.workers > 0 and job.type != job.held_type
+    return bool(moved or job.workers != job.held_workers or job.servers != job.held_servers)
+
+
+@rule
+def end_stint(state: State, index: int) -> None:
+    cluster, job = state.cluster, state.jobs[index]
+    if cluster.stints < len(state.stints):
+        stint = state.stints[cluster.stints]
+        stint.start, stint.end, stint.job, stint.spread = job.changed, cluster.now, index, job.spread
+        stint.workers, stint.servers, stint.type = job.held_workers, job.held_servers, job.held_type
+    cluster.stints += 1
+    if state.config.placement_matters:
+        vacate(state, index, job.held_type)
+    efficiency = job.speed * profile_of(state, job).per_best
+    cluster.efficiency -= efficiency
+    cluster.useful += efficiency * max(job.resumed - cluster.now, 0)
+    job.left, job.service, job.ran = work_left(state, job), service(state, job), time_run(state, job)
+    job.held_workers = job.held_servers = 0
+    job.changed, job.speed, job.end = cluster.now, 0.0, NEVER
+
+
+@rule
+def begin_stint(state: State, index: int) -> None:
+    """Every stint but a job's first begins with a restart."""
+    cluster, job = state.cluster, state.jobs[index]
+    profile = profile_of(state, job)
+    job.spread = state.config.placement_matters and place(state, index, job.type, job.workers * profile.gpus)
+    shape = shape_of(state, profile, job.type, job.workers, job.servers)
+    job.speed = shape.spread_speed if job.spread else shape.speed
+    job.held_workers, job.held_servers, job.held_type = job.workers, job.servers, job.type
+    job.changed = job.resumed = cluster.now
+    if job.start == NOBODY:
+        job.start = cluster.now
+    else:
+        job.resumed += state.config.restart
+    # The margin keeps a rounding error from adding a tick.
+    job.end = job.resumed + max(math.ceil(min(job.left / job.speed - 1e-4, NEVER / 4)), 1)
+    cluster.efficiency += job.speed * profile.per_best
+    cluster.useful -= job.speed * profile.per_best * (job.resumed - cluster.now)
+
+
+@rule
+def finish(state: State, index: int) -> None:
+    cluster, job = state.cluster, state.jobs[index]
+    end_stint(state, index)
+    resize(state, index, job.type, 0, 0)
+    cluster.hopeful = remove(state.hopeful, cluster.hopeful, index)
+    job.end = cluster.now
+    cluster.active -= 1
+    cluster.job_time += cluster.now
+    tenant = state.tenants[job.tenant]
+    tenant.finished += 1
+    tenant.last = job.ran / 1000
+    tenant.typical *= math.pow(tenant.last / tenant.typical, max(RECENCY, 1 / tenant.finished))

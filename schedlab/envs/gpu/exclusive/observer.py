@@ -1,0 +1,175 @@
+"""The gpu world's observer: what does each job hold after a round?"""
+
+from collections.abc import Hashable, Iterable
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta
+from msgspec.structs import replace
+
+from schedlab.envs.engine.jit import rule
+from schedlab.envs.gpu.cluster import Cluster, Nodes, fault_of
+from schedlab.envs.gpu.exclusive.grants import change_of, list_grants
+from schedlab.envs.gpu.exclusive.jobs import arrive, finish, time_run, work_left
+from schedlab.envs.gpu.exclusive.observed_models import Models
+from schedlab.envs.gpu.exclusive.rules import UNKNOWN_RUN_S, close_round, contest, open_round
+from schedlab.envs.gpu.exclusive.state import NEVER, NOBODY, YIELD_TURN, State, allocate
+from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
+from schedlab.envs.gpu.options import MAX_GPUS
+from schedlab.envs.kinds import STOP
+from schedlab.envs.observing.mirror import Choose, Mirror, with_rows
+from schedlab.envs.observing.records import (
+    Amount,
+    Clock,
+    Positive,
+    checked,
+    known,
+    read,
+    read_all,
+    refuse_repeat,
+)
+from schedlab.envs.observing.trained import Trained
+from schedlab.envs.world import rules_of
+from schedlab.errors import SchedlabError
+from schedlab.traces.gpu.model import NO_MODEL
+
+
+class Job(msgspec.Struct):
+    id: Hashable
+    workers: Annotated[int, Meta(ge=0, le=MAX_GPUS)] = 0
+    elastic: bool = False
+    model: str = NO_MODEL
+    work: Positive | None = None
+    tenant: Hashable = None
+
+    def __post_init__(self) -> None:
+        if not (self.model if self.elastic else self.workers):
+            needed = "an elastic job needs a 'model'" if self.elastic else "a rigid job needs 'workers'"
+            raise SchedlabError(f"job {self.id!r}: {needed}.")
+
+
+class Allocation(NamedTuple):
+    job: Hashable
+    type: str
+    workers: int
+    servers: int
+
+
+class Observer:
+    def __init__(
+        self,
+        metadata: Trained,
+        nodes: Iterable[Any],
+        models: Iterable[Any] = (),
+        restart_seconds: float = 30,
+        spread_speed: float = 1,
+    ) -> None:
+        listed = read_all(Nodes, nodes)
+        spellings = {each.type.lower(): each.type for each in listed}
+        given = {"restart_seconds": restart_seconds, "spread_speed": spread_speed, "round_seconds": 0}
+        cluster = read(Cluster, given | {"nodes": [replace(each, type=each.type.lower()) for each in listed]})
+        if fault := fault_of(cluster):
+            raise SchedlabError(f"{fault}.")
+        self._models, self._types = Models(models, cluster), [spellings[name] for name in cluster.types]
+        tables, config = self._models.tables(None, NO_MODEL, 1)
+        config["placement_matters"] = True  # It may for a model that is yet to come.
+        self._mirror, self._clock = (
+            Mirror(rules_of(ExclusiveWorld), allocate(tables, config, 1, 1, 1)),
+            Clock(1000),
+        )
+        self._profiles, self._shapes = {(NO_MODEL, 1): 0}, len(tables.shapes)
+        self._tenants: dict[Hashable, int] = {}
+        self._indices: dict[Hashable, int] = {}
+        self._jobs: dict[int, Job] = {}
+        state = self._mirror.state
+        state.stocks["free"][: len(self._types) + 1] = [*tables.types["gpus"], cluster.cpus]
+        state.node_free[: len(tables.node_sizes)], state.gpu_owners[:] = tables.node_sizes, NOBODY
+        state.cluster.free_gpus, state.cluster.next_end = cluster.gpus, NEVER
+
+    def submitted(self, job: Any) -> None:
+        job = read(Job, job)
+        refuse_repeat(self._indices, job.id, "job")
+        profile, tenant = self._profile(job), self._tenant(job.tenant)
+        mirror, index = self._mirror, int(self._mirror.state.cluster.arrived)
+        mirror.make_room(index + 1, "jobs", "hopeful", "holding", "touched")
+        mirror.make_room((len(self._jobs) + 1) * max(len(self._types), 4) + 1, "legal")
+        entered = mirror.state.jobs[index]
+        entered.profile, entered.tenant, entered.start, entered.end = profile, tenant, NOBODY, NEVER
+        entered.known, entered.left = job.work is not None, 1000 * (job.work or 0)
+        arrive(mirror.state)
+        self._indices[job.id], self._jobs[index] = index, job
+
+    def progressed(self, job_id: Hashable, work_left: float, now: float) -> None:
+        """Corrects the observer, which otherwise expects each job to have its model's speed."""
+        job = self._mirror.state.jobs[known(self._indices, job_id, "job")]
+        left, time = checked(work_left, Amount, "work_left"), self._clock.advance(now)
+        job.known, job.left = True, 1000 * left + job.speed * max(time - job.resumed, 0)
+
+    def finished(self, job_id: Hashable, now: float) -> None:
+        state, index = self._mirror.state, known(self._indices, job_id, "job")
+        if not state.jobs[index].held_workers:
+            raise SchedlabError(f"job {job_id!r} can't have finished: the last round gave it nothing.")
+        state.cluster.now = self._clock.advance(now)
+        # A run of no length would make its tenant's geometric mean 0 for good.
+        state.jobs[index].ran += time_run(state, state.jobs[index]) == 0
+        finish(state, index)
+        del self._indices[job_id], self._jobs[index]
+
+    def round(self, now: float, choose: Choose, *, expects_jobs: bool = False) -> list[Allocation]:
+        """All that jobs hold from now on. A job that isn't listed waits."""
+        mirror, state = self._mirror, self._mirror.state
+        state.cluster.now = self._clock.advance(now)
+        mirror.run(_open)
+        try:
+            while mirror.run(list_grants, bool(expects_jobs or state.cluster.holding > 0)):
+                if (candidate := mirror.ask(choose, self._option)) == STOP:
+                    break
+                while mirror.run(contest, candidate):
+                    candidate = mirror.ask(choose, self._option)
+        finally:
+            mirror.run(close_round)
+        holding = state.holding[: state.cluster.holding].tolist()
+        sizes = state.jobs[["type", "workers", "servers"]][holding].tolist()
+        return [self._allocation(index, *size) for index, size in zip(holding, sizes, strict=True)]
+
+    def _option(self, candidate: int) -> Allocation:
+        """What the job would be left with."""
+        change = change_of(self._mirror.state, candidate)
+        loses = self._mirror.state.turn.kind == YIELD_TURN
+        size = (change.old_workers, change.old_servers) if loses else (change.workers, change.servers)
+        return self._allocation(change.job, change.old_type if loses else change.type, *size)
+
+    def _allocation(self, index: int, gpu_type: int, workers: int, servers: int) -> Allocation:
+        job = self._jobs[index]
+        gang = 1 if job.elastic else job.workers  # To the world, a gang is one worker.
+        return Allocation(job.id, self._types[gpu_type], workers * gang, servers)
+
+    def _profile(self, job: Job) -> int:
+        key = job.model, 0 if job.elastic else job.workers
+        if key not in self._profiles:
+            own, _ = self._models.tables(job.id, *key)
+            tables, index = self._mirror.state.tables, len(self._profiles)
+            own.profiles["first"] = self._shapes
+            profiles = with_rows(tables.profiles, index, own.profiles)
+            shapes = with_rows(tables.shapes, self._shapes, own.shapes)
+            self._mirror.replace(tables=tables._replace(profiles=profiles, shapes=shapes))
+            self._profiles[key], self._shapes = index, self._shapes + len(own.shapes)
+        return self._profiles[key]
+
+    def _tenant(self, name: Hashable) -> int:
+        if name not in self._tenants:
+            index = self._tenants[name] = len(self._tenants)
+            self._mirror.make_room(index + 1, "tenants")
+            tenant = self._mirror.state.tenants[index]
+            tenant.typical = tenant.last = UNKNOWN_RUN_S
+        return self._tenants[name]
+
+
+@rule
+def _open(state: State) -> None:
+    """Only the host ends a job. One that runs for longer than expected has no work left."""
+    for index in state.holding[: state.cluster.holding]:
+        job = state.jobs[index]
+        job.left -= min(work_left(state, job), 0.0)
+        job.end = NEVER
+    open_round(state)

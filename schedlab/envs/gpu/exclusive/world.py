@@ -1,0 +1,79 @@
+"""The gpu world where jobs have their GPUs to themselves, put together."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from schedlab.envs.gpu import measures
+from schedlab.envs.gpu.base import GpuWorld
+from schedlab.envs.gpu.exclusive import audit, rules
+from schedlab.envs.gpu.exclusive.features import PICK_GRANT, PICK_YIELD
+from schedlab.envs.gpu.exclusive.state import State, allocate
+from schedlab.errors import SchedlabError
+from schedlab.traces.pool import Pool
+from schedlab.traces.splits import TrainingSplit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Gangs queue only after thousands of arrivals on a large cluster, and after hundreds on one this small.
+TRAIN_GPUS_OF_A_TYPE = 24
+
+
+class ExclusiveWorld(GpuWorld):
+    state_type = State
+    kinds = (PICK_GRANT, PICK_YIELD)
+    reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
+    shaped_reward = staticmethod(rules.shaped_reward)
+    baselines = "schedlab.agents.gpu.heuristics:BASELINES"
+    standard_baseline = "drf"
+    observer = "schedlab.envs.gpu.exclusive.observer:Observer"
+
+    def for_training(self) -> "ExclusiveWorld":
+        """The cluster, the rate of arrivals and the episodes all shrink alike, so the load stays."""
+        jobs, is_pool = self.log.jobs, isinstance(self.splits, Pool)
+        jobs = jobs if is_pool else jobs.iloc[: self.splits.span("train").stop]
+        # Gangs that don't fit the model are left out, so it must hold the usual ones.
+        usual = len(self.cluster.types) * max(TRAIN_GPUS_OF_A_TYPE, int(jobs.workers.quantile(0.99)))
+        gpus = self.options.train_gpus or (self.cluster.gpus if jobs.elastic.any() else usual)
+        if (scale := gpus / self.cluster.gpus) >= 1:
+            return self
+        if jobs.workers.min() > gpus and not jobs.elastic.any():
+            raise SchedlabError(f"no job fits on --train-gpus {gpus}. Raise it.")
+        log = dataclasses.replace(self.log, jobs=jobs.assign(submit=jobs.submit / scale))
+        model = ExclusiveWorld(replace(self.options, gpus=gpus), log, self.cluster)
+        window, source = max(2, round(scale * self.splits.window)), self.splits.source
+        count = len(model.log.jobs)
+        model.splits = Pool(count, window, source) if is_pool else TrainingSplit(count, window, source)
+        return model
+
+    def allocate(self, envs: int, length: int) -> State:
+        return allocate(self.tables, self._config, envs, length, self._stints_each(envs, length))
+
+    def timeline(self, state: State) -> pd.DataFrame:
+        """A row for each time that a job ran at one size, in milliseconds from the episode's start."""
+        stints = self._stints(state)
+        # By field, as NumPy is slow to gather whole records.
+        jobs = {name: state.jobs[name][stints["job"]] for name in ("entry", "submit", "tenant", "profile")}
+        return pd.DataFrame(
+            {
+                **{name: stints[name].astype(np.int64) for name in stints.dtype.names},
+                **{name: jobs[name] for name in ("entry", "submit", "tenant")},
+                "gpus": stints["workers"] * self.tables.profiles["gpus"][jobs["profile"]],
+            }
+        )
+
+    def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
+        return measures.measure(schedule, self.cluster.gpus)
+
+    def audit(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
+        return audit.audit(timeline, self.log.jobs, self.profiles, self.cluster, episode)
+
+    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
+        from schedlab.envs.gpu.pictures import draw  # matplotlib is slow to import.
+
+        return draw(timelines, f"GPUs, of {self.cluster.gpus:,}")

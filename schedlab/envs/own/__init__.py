@@ -1,1 +1,0 @@
-"""Worlds that users define, and how the engine comes to run them."""

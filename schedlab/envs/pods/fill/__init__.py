@@ -1,0 +1,1 @@
+"""Pods that never leave, until the cluster is full."""

@@ -1,0 +1,229 @@
+"""The timed scenario's dynamics.
+
+After each event, pending pods are tried by priority and then by arrival. One that fits nowhere may preempt,
+and otherwise holds nobody up. Pods that end together, or as another arrives, all end first.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from schedlab.envs.arrays import CUT_OFF
+from schedlab.envs.engine.jit import rule
+from schedlab.envs.pods.binding import Totals, bind, link, open_cluster, request_of, totals_with, unbind
+from schedlab.envs.pods.identical import list_candidates, roughly
+from schedlab.envs.pods.node import fits
+from schedlab.envs.pods.state import NEVER, NONE, UNTRIED, State
+from schedlab.envs.pods.timed.preemption import Amounts, cheapest_node, mark_victims, reach
+
+
+@rule
+def totals(state: State) -> Totals:
+    return totals_with(state, state.cluster.waited / state.cluster.length)
+
+
+@rule
+def reset(state: State) -> None:
+    episode = state.turn
+    cluster = state.cluster
+    open_cluster(state, math.inf, state.table[episode.first])
+    cluster.length, cluster.arrived = episode.length, 0
+    cluster.began = cluster.now = state.table[episode.first].submit
+    for index in range(episode.length):
+        pod, request = state.pods[index], state.table[episode.first + index]
+        pod.row, pod.left = episode.first + index, request.runtime
+        pod.submit = cluster.began + int((request.submit - cluster.began) / episode.load)
+    # Every pod fits the empty cluster. Leaving the rest of `_run` out saves much compiling.
+    _admit(state)
+    cluster.pod = state.queue[0].pod
+    list_candidates(state, request_of(state, cluster.pod))
+
+
+@rule
+def act(state: State, candidate: int) -> None:
+    cluster = state.cluster
+    if cluster.stays == len(state.stays):
+        state.turn.status = CUT_OFF
+        return
+    bind(state, candidate)
+    state.stays[cluster.stays - 1].due = cluster.now + state.pods[cluster.pod].left
+    link(state, cluster.stays - 1)
+    _push(state, cluster.stays - 1)
+    later = state.queue[cluster.tried : cluster.pending]
+    cluster.pending, cluster.new = cluster.pending - 1, cluster.new - (later[0].gpu == UNTRIED)
+    for position in range(len(later) - 1):
+        later[position] = later[position + 1]
+    _run(state)
+
+
+@rule
+def _run(state: State) -> None:
+    cluster = state.cluster
+    while True:
+        # As the loop's condition, this would be compiled twice.
+        if _offer_pending(state):
+            return
+        for position in range(cluster.freed):
+            state.nodes[state.freed[position]].is_freed = 0
+        cluster.tried, cluster.freed = cluster.pending, 0
+        if cluster.pending == 0 and cluster.arrived == cluster.length:
+            cluster.usable = 0
+            return
+        _next_event(state)
+
+
+@rule
+def _offer_pending(state: State) -> bool:
+    """Most pods of a long queue ask for more than any freed node could give, which is quick to tell."""
+    cluster, priority, most = state.cluster, NEVER, (0, 0, 0)
+    while cluster.tried < cluster.pending and (cluster.new > 0 or cluster.freed > 0):
+        if state.queue[cluster.tried].priority != priority:
+            priority = int(np.int64(state.queue[cluster.tried].priority))
+            most = _most_freed(state, priority)
+        hopeless = _count_hopeless(state.queue[cluster.tried : cluster.pending], priority, most)
+        if hopeless == 0:
+            cluster.pod = state.queue[cluster.tried].pod
+            if _finds_room(state, state.queue[cluster.tried].gpu == UNTRIED):
+                return True
+            _note_failure(state, state.queue[cluster.tried])
+        cluster.tried += max(hopeless, 1)
+    return False
+
+
+@rule
+def _note_failure(state: State, waiting: Any) -> None:
+    request = request_of(state, waiting.pod)
+    state.cluster.new -= waiting.gpu == UNTRIED
+    waiting.gpu, waiting.cpu, waiting.memory = roughly(
+        request.gpus * request.share, request.cpu, request.memory
+    )
+
+
+@rule
+def _count_hopeless(queue: Any, priority: int, most: Amounts) -> int:
+    """Those at the queue's head that have one priority, and ask for too much."""
+    gpu, cpu, memory = most
+    for position in range(len(queue)):
+        waiting = queue[position]
+        if (gpu - waiting.gpu) | (cpu - waiting.cpu) | (
+            memory - waiting.memory
+        ) >= 0 or waiting.priority != priority:
+            return position
+    return len(queue)
+
+
+@rule
+def _most_freed(state: State, priority: int) -> Amounts:
+    gpu = cpu = memory = UNTRIED
+    for position in range(state.cluster.freed):
+        own = reach(state, state.freed[position], priority)
+        gpu, cpu, memory = max(gpu, own[0]), max(cpu, own[1]), max(memory, own[2])
+    return roughly(gpu, cpu, memory)
+
+
+@rule
+def _finds_room(state: State, is_new: bool) -> bool:
+    """A pod that has been tried before can only fit, or preempt, where room was freed."""
+    cluster, request = state.cluster, request_of(state, state.cluster.pod)
+    may_fit = is_new
+    for position in range(cluster.freed):
+        may_fit = may_fit or fits(state.nodes[state.freed[position]], request)
+    while True:
+        if may_fit:
+            list_candidates(state, request)
+            if state.turn.choices > 0:
+                return True
+        index = cheapest_node(state, request, is_new)
+        if index == NONE:
+            return False
+        _evict(state, index, request)
+        may_fit = True
+
+
+@rule
+def _evict(state: State, index: int, request: Any) -> None:
+    mark_victims(state, index, request)
+    cluster, victim = state.cluster, state.nodes[index].first_stay
+    while victim != NONE:
+        stay = state.stays[victim]
+        if stay.is_victim:
+            unbind(state, victim)
+            state.pods[stay.pod].left = stay.due - cluster.now
+            _enqueue(state, stay.pod)
+            cluster.evictions += 1
+        victim = stay.next
+
+
+@rule
+def _enqueue(state: State, pod: int) -> None:
+    cluster, request, position = state.cluster, request_of(state, pod), state.cluster.pending
+    while position > 0:
+        other = state.queue[np.uint64(position - 1)]
+        if other.priority > request.priority or (other.priority == request.priority and other.pod < pod):
+            break
+        state.queue[np.uint64(position)] = other
+        position -= 1
+    waiting = state.queue[position]
+    waiting.pod, waiting.priority = pod, request.priority
+    waiting.gpu = waiting.cpu = waiting.memory = UNTRIED
+    cluster.pending, cluster.new, cluster.tried = (
+        cluster.pending + 1,
+        cluster.new + 1,
+        min(cluster.tried, position),
+    )
+
+
+@rule
+def _next_event(state: State) -> None:
+    cluster = state.cluster
+    time = state.pods[cluster.arrived].submit if cluster.arrived < cluster.length else NEVER
+    if cluster.running > 0:
+        time = min(time, _due(state, 0))
+    cluster.waited += float(cluster.pending) * (time - cluster.now)
+    cluster.now = time
+    while cluster.running > 0 and _due(state, 0) == time:
+        stay = _pop(state)
+        if state.stays[stay].end == NEVER:
+            unbind(state, stay)
+            cluster.tried = 0
+    _admit(state)
+
+
+@rule
+def _admit(state: State) -> None:
+    cluster = state.cluster
+    while cluster.arrived < cluster.length and state.pods[cluster.arrived].submit == cluster.now:
+        _enqueue(state, cluster.arrived)
+        cluster.arrived += 1
+
+
+@rule
+def _due(state: State, position: int) -> int:
+    return int(state.stays[state.running[position]].due)
+
+
+@rule
+def _push(state: State, stay: int) -> None:
+    position = state.cluster.running
+    state.cluster.running += 1
+    while position > 0 and _due(state, (position - 1) >> 1) > state.stays[stay].due:
+        state.running[position] = state.running[(position - 1) >> 1]
+        position = (position - 1) >> 1
+    state.running[position] = stay
+
+
+@rule
+def _pop(state: State) -> int:
+    state.cluster.running -= 1
+    heap, size, position = state.running, state.cluster.running, 0
+    top = heap[0]
+    while 2 * position + 1 < size:
+        child = 2 * position + 1
+        if child + 1 < size and _due(state, child + 1) < _due(state, child):
+            child += 1
+        if _due(state, size) <= _due(state, child):
+            break
+        heap[position], position = heap[child], child
+    heap[position] = heap[size]
+    return int(top)

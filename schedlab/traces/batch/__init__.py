@@ -1,0 +1,1 @@
+"""Logs of rigid jobs."""

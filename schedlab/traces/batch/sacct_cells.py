@@ -1,0 +1,102 @@
+"""What the cells of Slurm's `sacct` mean."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from schedlab.traces.io.cells import Column
+
+PENDING, RUNNING = "still pending", "still running"
+_UNFINISHED = {
+    PENDING: "pending|pd",
+    RUNNING: "running|r|suspended|s|completing|cg|configuring|cf",
+}
+_AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?)([kmgtp]?)"
+# gpumem and gpuutil record use, and ask for nothing.
+_OTHER_GRES = r"(?!gpu|shard|mps|none\b|unknown\b)[a-z]\w*"
+_GB = {"k": 2.0**-20, "m": 2.0**-10, "": 2.0**-10, "g": 1.0, "t": 2.0**10, "p": 2.0**20}
+
+
+def seconds(column: Column) -> pd.Series:
+    """A run time or a time limit. No limit is an unknown one."""
+    return column.once_each(_seconds)
+
+
+def processors(column: Column) -> pd.Series:
+    if not column.name.endswith("tres"):
+        return column.numbers()
+    return column.once_each(lambda tres: _amount(tres, "cpu")[0].astype(float))
+
+
+def further_resources(
+    columns: Mapping[str, Column], cpus: pd.Series
+) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
+    """Memory and GPUs, where the columns give them. And by reason, the jobs that ask for something else."""
+    rows, changes = {}, {}
+    if listed := columns.get("tres"):
+        rows["memory_gb"] = listed.once_each(lambda tres: _gigabytes(_amount(tres, "mem")))
+    elif asked := columns.get("requested_memory"):
+        nodes = columns["nodes"].numbers() if "nodes" in columns else np.nan
+        each = asked.once_each(lambda cells: _gigabytes(cells.cells.str.lower().str.extract(f"^{_AMOUNT}")))
+        per = asked.cells.str[-1].str.lower()
+        rows["memory_gb"] = each.mask(per == "c", each * cpus).mask(per == "n", each * nodes)
+    # A site may leave GPUs out of what it accounts for.
+    if lists := [columns[field] for field in ("tres", "gres") if field in columns]:
+        gpus, shares, others = (
+            np.fmax.reduce([each.once_each(partial(_count, kind)) for each in lists])
+            for kind in ("gpu", "shard|mps", _OTHER_GRES)
+        )
+        rows["gpus"] = pd.Series(np.where(gpus > 0, gpus, shares > 0), cpus.index, float)
+        changes["a share of a GPU, so given a whole one"] = (shares > 0) & (gpus == 0)
+        changes["asks for a generic resource other than GPUs, which is left out"] = others > 0
+    return rows, changes
+
+
+def unfinished(states: Column) -> dict[str, pd.Series]:
+    return {reason: states.cells.str.fullmatch(words, case=False) for reason, words in _UNFINISHED.items()}
+
+
+def resizing(states: Column) -> pd.Series:
+    return states.cells.str.fullmatch("resizing|rs", case=False)
+
+
+def _gigabytes(found: pd.DataFrame) -> pd.Series:
+    return found[0].astype(float) * found[1].map(_GB).astype(float)
+
+
+def _count(kind: str, column: Column) -> pd.Series:
+    """Of a generic resource: `gres/gpu=4` in TRES, and `gpu:4` in GRES. By type it is `gres/gpu:a100=4`."""
+    is_tres = column.name.endswith("tres")
+    item = (
+        rf"gres/({kind})(:[^=,]*)?=(\d{{1,9}})"
+        if is_tres
+        else rf"({kind})\b(:(?!\d+\b)[^:,]*)?(?::(\d{{1,9}}))?"
+    )
+    pattern = re.compile(rf"(?:^|,) *{item}")
+
+    def count(cell: str) -> float:
+        found = [(bool(typed), int(number or 1)) for _, typed, number in pattern.findall(cell.lower())]
+        # Where both are recorded, the total holds the types.
+        return max(sum(number for is_typed, number in found if is_typed is side) for side in (False, True))
+
+    return column.cells.map(count).astype(float)
+
+
+def _seconds(column: Column) -> pd.Series:
+    column = column.limits()
+    if column.unit:
+        return column.durations()
+    if column.name in ("elapsed", "timelimit") and (bare := column.cells.str.fullmatch(r"[\d.,]+")).any():
+        raise column.fault(
+            bare.idxmax(),
+            "may be seconds, minutes or days. Write [D-]HH:MM:SS, or name the column ElapsedRaw (seconds) "
+            "or TimelimitRaw (minutes)",
+        )
+    return 60 * column.numbers() if column.name == "timelimitraw" else column.durations()
+
+
+def _amount(tres: Column, name: str) -> pd.DataFrame:
+    return tres.cells.str.lower().str.extract(rf"(?:^|,) *{name}={_AMOUNT}")

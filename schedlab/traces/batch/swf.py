@@ -1,0 +1,181 @@
+"""The Standard Workload Format of the Parallel Workloads Archive."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from schedlab.errors import SchedlabError
+from schedlab.traces import units
+from schedlab.traces.entries import Entries, Reading
+from schedlab.traces.io.cells import MAX_NUMBER
+from schedlab.traces.io.text import read_text
+from schedlab.traces.renaming import NO_COLUMN
+from schedlab.traces.slips import REPEATED
+
+FIELDS = 18
+JOB, SUBMIT, WAIT, RUNTIME, ALLOCATED, REQUESTED, ESTIMATE, STATUS, USER = 0, 1, 2, 3, 4, 7, 8, 10, 11
+PARTITION = 15
+# A job that was checkpointed has a line for each part, with one of these statuses, beside one for the whole.
+PARTIAL = (2, 3, 4)
+
+_ROW = re.compile(r"^[ \t]*(?:-?[\d.]+[ \t]+){4}", re.MULTILINE)
+_FIRST_JOB = re.compile(rf"{_ROW.pattern}|^[ \t]*\d+[ \t]+-?\d", re.MULTILINE)
+_NO_COMMENT = re.compile(r"^[ \t]*[^;\s]", re.MULTILINE)
+# As a spreadsheet saves it. Elsewhere a semicolon begins a comment.
+_CSV_ROW = re.compile(rf"^\d+([;,])(?:-?[\d.]+\1){{{FIELDS - 2}}}-?[\d.]+\1*$", re.MULTILINE)
+_TWO_JOBS = re.compile(rf"^ *(?:\S+[ \t]+){{{FIELDS},{2 * FIELDS}}}?(?:-?[\d.]+[ \t]+){{{FIELDS - 2}}}", re.M)
+_HEADER = re.compile(r"^[ \t]*;[ \t]*(?:version|computer|maxprocs|maxnodes)[ \t]*:", re.MULTILINE | re.I)
+
+
+def recognises(head: str) -> bool:
+    return bool(_ROW.search(head) or _HEADER.search(head) or _CSV_ROW.search(head))
+
+
+def is_complete(head: str) -> bool:
+    """Other worlds' tables may start their rows with numbers too, but have fewer."""
+    first_row = _ROW.search(head)
+    return first_row is not None and len(re.split("[;\n]", head[first_row.start() :])[0].split()) >= FIELDS
+
+
+def takes(columns: Mapping[str, str]) -> bool:
+    """Its fields have fixed places, so `--columns` can only give the estimates' unit, or turn them off."""
+    return columns in ({"estimate": "estimate"}, {"estimate": NO_COLUMN})
+
+
+def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> Entries:
+    if saved := _CSV_ROW.search(head):
+        pieces = (re.sub(rf"(?<=\d){saved[1]}+|^,+$", " ", piece, flags=re.MULTILINE) for piece in pieces)
+    parts = [_columns(fields) for fields in _read_fields(pieces, source)]
+    if not parts:
+        raise SchedlabError(f"{source} has an SWF header but no jobs. It may be cut off.")
+    rows = {
+        name: pd.Series(np.concatenate([part.pop(name) for part in parts]), copy=False)
+        for name in list(parts[0])
+    }
+    for name in ("user", "partition"):
+        numbered = rows[name].astype("category")
+        rows[name] = numbered.cat.rename_categories(lambda number: str(number) if number >= 0 else "")
+    scale = 0 if NO_COLUMN in reading.columns.values() else reading.units.get("estimate")
+    if scale is None:
+        # Slurm counts limits in minutes, and a converter may leave them so.
+        units.require_seconds(rows, {"estimate": "estimate"}, source)
+    else:
+        rows["estimate"] = (rows["estimate"] * scale).round(6)
+    header = _ROW.split(head, maxsplit=1)[0]
+    size = _header_number(header, "MaxProcs") or _header_number(header, "MaxNodes")
+    size = size or reading.processors or _cores_beside(Path(source))
+    faults = _repeats(rows)
+    start = rows.pop("start").to_numpy()
+    running = None if size and not reading.partition else (start, start + rows["runtime"].to_numpy())
+    is_read_anew = scale not in (None, 1) or any(found.any() for found in faults.values())
+    return Entries(rows, "swf", size, faults=faults, running=running, is_read_anew=is_read_anew)
+
+
+def _repeats(rows: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """A job's number is its own, unless the log numbers none."""
+    ids, is_part = rows["job_id"], rows.pop("is_part")
+    if (np.diff(ids) > 0).all():
+        return {}
+    shared = pd.DataFrame(rows, copy=False)[ids.duplicated(keep=False) & (ids >= 0)]
+    return {
+        "a part of a job that has a line of its own": is_part & ids.isin(ids[~is_part & (ids >= 0)]),
+        REPEATED: shared.assign(is_part=is_part)
+        .loc[shared.index]
+        .duplicated()
+        .reindex(ids.index, fill_value=False),
+    }
+
+
+def _cores_beside(log: Path) -> int | None:
+    """The Alea simulator keeps a log's nodes in `NAME.swf.machines`: id, name, nodes, cores of each, ..."""
+    machines = log.with_name(f"{log.name.partition('.swf')[0]}.swf.machines")
+    if not machines.is_file():
+        return None
+    cores = 0
+    for number, line in enumerate(read_text(machines).split("\n"), 1):
+        if found := re.match(r"\s*\S+\s+\S+\s+(\d{1,9})\s+(\d{1,9})\b", line):
+            cores += int(found[1]) * int(found[2])
+        elif _NO_COMMENT.match(line):
+            raise SchedlabError(
+                f"{machines}, line {number}: expected an id, a name, a count of nodes and their cores. "
+                "Mend it, or add --processors."
+            )
+    return cores
+
+
+def _columns(fields: np.ndarray) -> dict[str, np.ndarray]:
+    """Copies, so that the other fields can go."""
+    return {
+        "job_id": fields[:, JOB].astype(np.int64),
+        "submit": fields[:, SUBMIT].copy(),
+        "start": np.where(fields[:, WAIT] >= 0, fields[:, SUBMIT] + fields[:, WAIT], np.nan),
+        "runtime": fields[:, RUNTIME].copy(),
+        "processors": np.where(fields[:, REQUESTED] > 0, fields[:, REQUESTED], fields[:, ALLOCATED]),
+        "estimate": fields[:, ESTIMATE].copy(),
+        "is_part": np.isin(fields[:, STATUS], PARTIAL),
+        "user": fields[:, USER].clip(min=-1).astype(np.int64),
+        "partition": fields[:, PARTITION].clip(min=-1).astype(np.int64),
+    }
+
+
+def _header_number(header: str, name: str) -> int | None:
+    found = re.search(
+        rf"^[ \t]*;[ \t]*{name}[ \t]*:[ \t]*(\d{{1,20}}(?:,\d{{3}}){{0,6}})", header, re.MULTILINE | re.I
+    )
+    return int(found[1].replace(",", "")) if found else None
+
+
+def _read_fields(pieces: Iterable[str], source: str) -> Iterator[np.ndarray]:
+    line, is_title, has_more = 1, True, False
+    for piece in pieces:
+        # A title may stand above the jobs, but a line that starts with a number is a job, however broken.
+        if first := (_FIRST_JOB if is_title else _NO_COMMENT).search(piece):
+            jobs = piece[first.start() :]
+            if is_title:
+                is_title, has_more = False, len(re.split("[;\n]", jobs, maxsplit=1)[0].split()) > FIELDS
+            yield _fields(jobs, line + piece.count("\n", 0, first.start()), source, has_more=has_more)
+        line += piece.count("\n")
+
+
+def _fields(jobs: str, line: int, source: str, *, has_more: bool) -> np.ndarray:
+    """A log's first job tells whether it `has_more` fields. Arrow is four times as fast as `np.loadtxt`."""
+    text = re.sub(";.*", "", jobs).replace("\u00a0", " ")
+    lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([text]), "\n").flatten())
+    cells = pc.ascii_split_whitespace(lines.filter(pc.not_equal(lines, "")))
+    if has_more:
+        if pc.max(cells.value_lengths()).as_py() >= 2 * FIELDS - 1 and (joined := _TWO_JOBS.search(text)):
+            line += text.count("\n", 0, joined.start())
+            raise SchedlabError(f"{source}, line {line}: two jobs share this line. Put a line break between.")
+        cells = pc.list_slice(cells, 0, FIELDS)
+    try:
+        numbers: np.ndarray = cells.flatten().cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        raise _first_fault(jobs, line, source, has_more=has_more) from None
+    if (cells.value_lengths().to_numpy() != FIELDS).any() or not (np.abs(numbers) <= MAX_NUMBER).all():
+        raise _first_fault(jobs, line, source, has_more=has_more)
+    return numbers.reshape(-1, FIELDS)
+
+
+def _first_fault(jobs: str, first_number: int, source: str, *, has_more: bool) -> SchedlabError:
+    lines = jobs.rstrip().split("\n")
+    for index, line in enumerate(lines):
+        place = f"{source}, line {first_number + index}"
+        cells = line.partition(";")[0].split()[: FIELDS if has_more else None]
+        if cells and len(cells) != FIELDS:
+            hint = " The file looks cut off: remove that line." if index == len(lines) - 1 else ""
+            return SchedlabError(f"{place}: {len(cells)} fields, where an SWF job has {FIELDS}.{hint}")
+        for column, cell in enumerate(cells, 1):
+            if (
+                not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell)
+                or abs(float(cell)) > MAX_NUMBER
+            ):
+                return SchedlabError(
+                    f"{place}, field {column}: '{cell[:40]}' is not a number up to {MAX_NUMBER:.0e}. "
+                    "Write -1 where a value is unknown."
+                )
+    return SchedlabError(f"{source} is not an SWF file: a job is a line of {FIELDS} numbers.")
