@@ -17,6 +17,7 @@ from schedlab.code_digest import EVERYTHING, code_digest
 from schedlab.errors import SchedlabError, unknown_name
 
 MODULE_PREFIX = "schedlab_plugin_"
+Group = Literal["worlds", "policies", "learners", "formats", "baselines"]
 
 _digests_as_loaded: dict[str, str] = {}
 _folders: set[Path] = set()
@@ -86,7 +87,7 @@ def _digest(path: Path, name: str, root: Path, package: str | None = None) -> st
         raise failure(error, str(getattr(error, "filename", None) or path)) from error
 
 
-def installed(group: Literal["worlds", "policies", "learners"]) -> dict[str, EntryPoint]:
+def installed(group: Group) -> dict[str, EntryPoint]:
     """By name, in lower case. Nothing is imported, but looking takes a moment: try built-in names first."""
     return {entry.name.lower(): entry for entry in entry_points(group=f"schedlab.{group}")}
 

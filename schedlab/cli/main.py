@@ -1,6 +1,7 @@
 """The `schedlab` command. A command imports what it needs only when it runs, so help is quick."""
 
 import gc
+import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from typing import Any, TextIO
 from schedlab.cli import bench, check, compare, export, listing, replay, serve, trace, train
 from schedlab.cli.parsing import Parser
 from schedlab.errors import SchedlabError
+from schedlab.progress import log
 from schedlab.stopping import Terminated, terminating_as_on_interrupt
 
 MISTAKE, INTERRUPTED = 2, 130
@@ -35,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     parser = command_line()
     try:
-        with terminating_as_on_interrupt(), redirect_stdout(_Output(sys.stdout)):
+        with terminating_as_on_interrupt(), _showing_progress(), redirect_stdout(_Output(sys.stdout)):
             values = parser.parse(arguments)
             values.pop("run", parser.print_help)(**values)
             sys.stdout.flush()
@@ -56,6 +58,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"schedlab: interrupted. {interrupt}".strip(), file=sys.stderr)
         return Terminated.STATUS if isinstance(interrupt, Terminated) else INTERRUPTED
     return 0
+
+
+@contextmanager
+def _showing_progress() -> Iterator[None]:
+    """The logger's lines go to standard error, unless the caller has given the logger a level of its own."""
+    handler, level = logging.StreamHandler(sys.stderr), log.level
+    log.addHandler(handler)
+    log.setLevel(level or logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
 
 
 class _Output:
