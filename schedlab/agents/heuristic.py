@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, overload
+from typing import Any, Protocol, overload
 
 import numpy as np
 
@@ -30,6 +30,12 @@ Grid = Mapping[str, Sequence[float]]
 POLICY_STREAM = 0
 # It would lose every comparison, and so pass for a heuristic that declines.
 SCORED_NAN = "a heuristic scored a candidate as NaN, as 0/0 gives. To decline one, return math.inf."
+
+
+class Knobs(Protocol):
+    """A tuned heuristic's third argument: a value for each name in its `tune=`."""
+
+    def __getattr__(self, name: str) -> float: ...
 
 
 @dataclass(kw_only=True)
