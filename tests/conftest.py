@@ -16,6 +16,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path not in slow)
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """What a command prints must not depend on how busy the machine is."""
+    monkeypatch.setattr("schedlab.progress.PATIENCE_S", 3600)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """Finds a file under SCHEDLAB_DATA. Once that is set, a missing file fails."""

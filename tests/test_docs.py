@@ -16,7 +16,7 @@ from schedlab.envs.pods.mechanisms import MECHANISMS
 from schedlab.envs.registry import WORLDS, make_world
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 MORE_PAGES = {"pods": ["mechanisms"], "gpu": ["shared-gpus"]}
 
 
@@ -46,7 +46,7 @@ def test_a_worlds_page_gives_its_declared_features_and_baselines(world):
 def test_the_page_of_shared_gpus_gives_their_features():
     page = (ROOT / "docs" / "shared-gpus.md").read_text()
     for table in (
-        feature_table(each) for kind in SharedWorld.rules.kinds for each in (kind.candidate, kind.context)
+        feature_table(each) for kind in SharedWorld.kinds for each in (kind.candidate, kind.context)
     ):
         assert table in page, f"the page should hold:\n{table}"
 

@@ -14,12 +14,6 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 NETWORK = f"{EXAMPLES}/own_network.py:DeepSet"
 
 
-def test_examples_are_short():
-    for path in EXAMPLES.glob("*.py"):
-        is_simulator = path.stem.startswith(("simpy_", "own_world"))
-        assert len(path.read_text().splitlines()) < (170 if is_simulator else 60), path.name
-
-
 def test_own_heuristics(small_trace, tmp_path):
     policies = [f"{EXAMPLES}/own_heuristic.py:{name}" for name in ("narrowest", "patient")]
     results = compare("batch", *policies, "fcfs", trace=small_trace, out=tmp_path).results

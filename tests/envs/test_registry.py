@@ -1,0 +1,49 @@
+from importlib.resources import files
+
+import gymnasium
+import pytest
+
+from schedlab import SchedlabError, worlds
+from schedlab.agents.catalogue import playable
+from schedlab.envs.registry import RULE_SETS, make_world, options_in, world_class
+from tests.plain import play_plainly
+
+MODULES = ("world", "state", "rules", "features", "measures", "audit", "pictures", "observer", "future")
+
+
+def class_of(name):
+    return world_class(name.partition(".")[0], *RULE_SETS[name].scenarios[:1])
+
+
+@pytest.mark.parametrize("name", RULE_SETS)
+def test_a_rule_set_is_a_world_like_a_users_in_the_usual_files(name):
+    assert issubclass(class_of(name), worlds.World)
+    assert class_of(name).__module__ == f"schedlab.envs.{name}.world"
+    folders = [files(f"schedlab.envs.{each}") for each in (name, name.partition(".")[0])]
+    missing = [each for each in MODULES if not any((folder / f"{each}.py").is_file() for folder in folders)]
+    assert missing == []
+
+
+@pytest.mark.parametrize("name", RULE_SETS)
+def test_a_gymnasium_id_leads_to_its_rule_set(name):
+    assert type(gymnasium.make(RULE_SETS[name].env_id).unwrapped.simulator.world) is class_of(name)
+
+
+def test_a_worlds_first_id_takes_any_scenario_and_the_others_their_own():
+    world = gymnasium.make("schedlab/Gpu-v0", scenario="shared").unwrapped.simulator.world
+    assert type(world) is class_of("gpu.shared")
+    assert options_in("pods.composed", {"scenario": "cloud"}) == {"scenario": "cloud"}
+    assert options_in("pods.composed", {"cluster": "mine.toml"}) == {"cluster": "mine.toml"}
+    with pytest.raises(SchedlabError, match="TimedPods-v0"):
+        gymnasium.make("schedlab/TimedPods-v0", scenario="fill")
+
+
+def test_a_built_in_world_plays_the_same_from_a_users_file(small_trace, small_world, tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("from schedlab.envs.batch.world import BatchWorld\nclass Mine(BatchWorld): ...")
+    mine = make_world(f"{file}:Mine", {"trace": small_trace})
+    episode = small_world.splits.windows("test").episodes[:1]
+    ours, theirs = (
+        play_plainly(each, playable(each)["easy"], episode).schedule(0) for each in (small_world, mine)
+    )
+    assert (mine.name, ours.equals(theirs)) == ("mine", True)
