@@ -93,7 +93,7 @@ class CompiledPolicy(Policy):
         return for_all_kinds([self.chooser(simulator, kind) for kind in simulator.world.rules.kinds])
 
     def actor(self, simulator: Simulator) -> Actor:
-        chooser = self.whole_chooser(simulator)
+        chooser = simulator.linked(self.whole_chooser(simulator))
         return lambda: simulator.choose(chooser)
 
     def play(self, simulator: Simulator) -> None:

@@ -70,13 +70,10 @@ class Team(Policy):
                     spell()
 
     def spell(self, simulator: Simulator, role: str) -> Callable[[], None]:
-        """A function that plays until no environment waits for that role.
-
-        Only the first role is worth a loop of its own, which takes long to compile.
-        """
+        """A function that plays until no environment waits for that role."""
         player = self._player(role)
-        if isinstance(player, CompiledPolicy) and role == simulator.world.rules.roles[0]:
-            chooser = player.whole_chooser(simulator)
+        if isinstance(player, CompiledPolicy):
+            chooser = simulator.linked(player.whole_chooser(simulator))
             return lambda: simulator.play(chooser)
         act = player.actor(simulator)
 

@@ -1,13 +1,17 @@
 """How plain functions become machine code."""
 
 import warnings
+import zlib
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler import CompileResult
+from numba.core.typing import Signature
 from numba.extending import register_jitable
 
+from schedlab.envs.engine.compilers import KernelCompiler, RuleCompiler
 from schedlab.envs.engine.fingerprint import fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,7 +22,8 @@ Body = Callable[[int, Any, Any], None]
 Kernel = Callable[[int, int, Any, Any], None]
 
 # Without reference counting (`_nrt`) a step is five times as fast, and a rule that allocates won't compile.
-KERNEL_OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy"}
+KERNEL_OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+RULE_OPTIONS = {"pipeline_class": RuleCompiler, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 NO_CACHE = "Compiled code can't be saved, so each start compiles anew. Name a folder in NUMBA_CACHE_DIR."
 
 
@@ -51,7 +56,7 @@ def _register(function: F, **options: bool | str) -> F:
         if function.__closure__ or function.__code__.co_filename == "<string>":
             # One factory's products share a name, so their symbols could clash when loaded from the cache.
             function.__qualname__ = f"{function.__name__}_{fingerprint(function)}"
-        register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function)
+        register_jitable(**RULE_OPTIONS, **options)(function)
     return function
 
 
@@ -71,12 +76,19 @@ def cpu_kernel(body: Body) -> Kernel:
     return compile_cached(kernel)
 
 
-def compile_cached(kernel: F) -> F:
+def compile_cached(kernel: F, suffix: str = "", **options: bool) -> F:
     """Compiled on first use, cached on disk, and run without the GIL."""
-    kernel.__qualname__ = f"{kernel.__name__}_{fingerprint(kernel)}"
-    compiled: Any = numba.njit(**KERNEL_OPTIONS)(kernel)
+    kernel.__qualname__ = f"{kernel.__name__}_{fingerprint(kernel)}{suffix}"
+    compiled: Any = numba.njit(pipeline_class=KernelCompiler, **KERNEL_OPTIONS, **options)(kernel)
     cache_if_possible(compiled)
     return cast(F, compiled)
+
+
+def compiled_for(function: Callable[..., object], signature: Signature, **options: bool) -> CompileResult:
+    """Compiled now. A file for each signature, as Numba can mix up those that are saved at once."""
+    compiled: Any = compile_cached(function, f"_{zlib.crc32(str(signature).encode()):08x}", **options)
+    compiled.compile(signature)
+    return compiled.overloads[signature.args]
 
 
 def cache_if_possible(compiled: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from schedlab.envs.arrays import CUT_OFF, FINISHED, NO_KIND, RUNNING, Record, record
 from schedlab.envs.engine.inputs import candidate_writer, context_writer
@@ -20,6 +20,13 @@ REFUSED = -1
 Choose = Callable[[Any, int, Any], int]
 # What it returns instead to leave the compiled loop, until Python has worked something out.
 PAUSE = -1
+
+
+class Chooser(NamedTuple):
+    """A policy in the form that the compiled loop calls: a rule, and the arrays that it reads and keeps."""
+
+    choose: Choose
+    data: Any
 
 
 @rule
@@ -150,7 +157,6 @@ def step_body(rules: Rules, reward: Reward) -> Body:
 
 @cache
 def play_body(rules: Rules, reward: Reward, choose: Choose) -> Body:
-    """Every policy compiles this anew, and each level of calls around `advance` would repeat that work."""
     advance, view = advancing(rules, reward), rules.view
 
     @rule

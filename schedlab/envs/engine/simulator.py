@@ -10,8 +10,10 @@ import pandas as pd
 
 from schedlab.envs.arrays import CUT_OFF, FINISHED, HELD, RUNNING
 from schedlab.envs.engine import kernels
+from schedlab.envs.engine.addresses import by_address
 from schedlab.envs.engine.graphs import Graph, blank_graph, graph_body
 from schedlab.envs.engine.jit import Body, cpu_kernel
+from schedlab.envs.engine.kernels import Chooser as Chooser
 from schedlab.envs.engine.threads import all_cores, run_sliced
 from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
@@ -44,13 +46,6 @@ class Observation(NamedTuple):
     def arrays(self) -> tuple[np.ndarray, ...]:
         """What the observing kernel fills."""
         return self.candidates, self.context, self.offsets, self.kinds, self.actors
-
-
-class Chooser(NamedTuple):
-    """A policy in the form that the compiled loop calls: a rule, and the arrays that it reads and keeps."""
-
-    choose: kernels.Choose
-    data: Any
 
 
 class Simulator:
@@ -175,14 +170,15 @@ class Simulator:
 
     def choose(self, chooser: Chooser) -> np.ndarray:
         """The actions that a compiled policy would take now."""
-        actions = np.empty(self.envs, np.int64)
-        self._launch(kernels.choose_body(self.world.rules, chooser.choose), (chooser.data, actions))
+        actions, (choose, data) = np.empty(self.envs, np.int64), self.linked(chooser)
+        self._launch(kernels.choose_body(self.world.rules, choose), (data, actions))
         return actions
 
     def play(self, chooser: Chooser) -> None:
         """Run every episode to its end, or to a `PAUSE`, inside the compiled loop."""
-        body = kernels.play_body(self.world.rules, self.reward, chooser.choose)
-        self._launch(body, chooser.data, slices=SLICES_PER_PLAYING_THREAD * self.threads)
+        choose, data = self.linked(chooser)
+        body = kernels.play_body(self.world.rules, self.reward, choose)
+        self._launch(body, data, slices=SLICES_PER_PLAYING_THREAD * self.threads)
 
     def resident(self, array: np.ndarray) -> Any:
         """The array where kernels run, for `run`."""
@@ -208,6 +204,14 @@ class Simulator:
     def check_room(self, episodes: np.ndarray) -> None:
         if episodes["length"].max() > self.length:
             raise OverflowError(f"there is room for episodes of up to {self.length} jobs")
+
+    def linked(self, chooser: Chooser) -> Chooser:
+        """The same, made ready for this simulator, which is worth doing once for many launches.
+
+        A subclass that launches bodies in its own way, as on a GPU, has the policy inlined in them.
+        """
+        is_on_cpu = type(self)._launch is Simulator._launch
+        return by_address(chooser, self.world.rules.view, self.batch) if is_on_cpu else chooser
 
     def _launch(self, body: Body, arguments: Any, slices: int | None = None) -> None:
         kernel, slices = cpu_kernel(body), slices or self._stepping_threads

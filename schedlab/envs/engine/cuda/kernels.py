@@ -56,10 +56,11 @@ def _compiled(work: Body) -> Any:
 def compiler_set_up() -> Iterator[None]:
     """Two settings that Numba has no option for.
 
-    A fused multiply-add would round otherwise than the CPU does. And CUDA refuses to check a rule's indices.
+    A fused multiply-add would round otherwise than the CPU does. And CUDA refuses to check a rule's indices,
+    and has its own compiler.
     """
 
-    def unchecked(**options: Any) -> Any:
+    def unchecked(pipeline_class: object = None, **options: Any) -> Any:
         return cuda.jit(**options | {"boundscheck": False})
 
     with (

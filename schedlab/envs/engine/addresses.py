@@ -1,0 +1,123 @@
+"""On the CPU, a world's kernels call a policy through its address, so that all policies share them.
+
+A policy is compiled by itself, with only the features that it reads. It gets the batch and its own arrays
+through pointers, and so loads only the arrays that it uses.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba._dispatcher import compute_fingerprint
+from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.registry import cpu_target
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic
+
+from schedlab.envs.arrays import AnyState
+from schedlab.envs.engine.failures import short_compile_errors
+from schedlab.envs.engine.jit import compiled_for, rule
+from schedlab.envs.engine.kernels import Choose, Chooser
+from schedlab.envs.rules import View
+
+Values = list[ir.Value]
+# What an intrinsic gives: its signature, and a function that writes its LLVM code.
+Typed = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value]]
+# `numba.typeof` takes a millisecond for a batch.
+_TYPES: dict[bytes, types.Type] = {}
+
+
+class _Linked(Chooser):
+    source: tuple[Chooser, AnyState]
+    """What its pointers point into, kept alive."""
+
+
+def by_address(chooser: Chooser, view: View, batch: AnyState) -> Chooser:
+    """One that chooses the same in that batch, and whose rule is the same for all policies."""
+    if isinstance(chooser, _Linked):
+        return chooser
+    with short_compile_errors():
+        address = _address(chooser.choose, view, _type_of(batch), _type_of(chooser.data))
+        linked = _Linked(_choose_by_address, (address, _in_memory(batch), _in_memory(chooser.data)))
+    linked.source = chooser, batch
+    return linked
+
+
+@rule
+def _choose_by_address(state: AnyState, env: int, policy: tuple[int, np.ndarray, np.ndarray]) -> int:
+    address, batch, data = policy
+    return int(_call(address, env, batch.ctypes.data, data.ctypes.data))
+
+
+@cache
+def _address(choose: Choose, view: View, batch_type: types.Type, data_type: types.Type) -> int:
+    def policy(env: int, batch: object, data: object) -> int:
+        unsigned = max(0, env)  # It spares every array the check for a negative index.
+        return choose(view(_load(batch), unsigned), unsigned, _load(data))
+
+    signature = types.int64(types.int64, types.CPointer(batch_type), types.CPointer(data_type))
+    compiled = compiled_for(policy, signature, no_cpython_wrapper=True)
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def _type_of(value: object) -> types.Type:
+    if (key := compute_fingerprint(value)) not in _TYPES:
+        _TYPES[key] = numba.typeof(value)
+    return _TYPES[key]
+
+
+def _in_memory(value: object) -> np.ndarray:
+    """As compiled code holds it. Its arrays aren't copied, so it must outlive the result."""
+    size, write = _writer(_type_of(value))
+    memory = np.empty(size, np.uint8)
+    write(value, memory.ctypes.data)
+    return memory
+
+
+@cache
+def _writer(value_type: types.Type) -> tuple[int, Callable[[object, int], None]]:
+    def lay_out(value: object, address: int) -> None:
+        _store(value, address)
+
+    context = cpu_target.target_context
+    size = context.get_abi_sizeof(context.get_value_type(value_type))
+    return size, compiled_for(lay_out, types.none(value_type, types.uintp)).entry_point
+
+
+@intrinsic
+def _store(typing: Context, value: types.Type, address: types.Type) -> Typed:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, given: Values) -> ir.Value:
+        builder.store(given[0], builder.inttoptr(given[1], given[0].type.as_pointer()))
+        return context.get_dummy_value()
+
+    return types.none(value, address), generate
+
+
+@intrinsic
+def _load(typing: Context, pointer: types.CPointer) -> Typed:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, given: Values) -> ir.Value:
+        return builder.load(builder.bitcast(given[0], context.get_value_type(pointer.dtype).as_pointer()))
+
+    return pointer.dtype(pointer), generate
+
+
+@intrinsic
+def _call(
+    typing: Context, address: types.Type, env: types.Type, batch: types.Type, data: types.Type
+) -> Typed:
+    """By Numba's own convention, so that what the policy raises is raised here."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, given: Values) -> ir.Value:
+        convention, takes = context.call_conv, (types.int64, types.voidptr, types.voidptr)
+        function = builder.inttoptr(given[0], convention.get_function_type(types.int64, takes).as_pointer())
+        arguments = [given[1], *(builder.inttoptr(each, cgutils.voidptr_t) for each in given[2:])]
+        status, index = convention.call_function(builder, function, types.int64, takes, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return index
+
+    return types.int64(types.int64, types.int64, types.uintp, types.uintp), generate

@@ -1,0 +1,45 @@
+"""Numba optimises each function together with all that it calls, and makes machine code of it.
+
+For a rule both are wasted, since it only ever runs inlined in a kernel, where both are done again.
+"""
+
+from collections.abc import Callable
+
+from llvmlite import binding
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler_machinery import PassManager
+
+from schedlab.progress import doing
+
+_ENVIRONMENT = "_ZN08NumbaEnv"
+
+
+class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        """Only the variable is loaded in which Numba keeps the function's environment, as `print` needs."""
+        names = (variable.name for variable in self._final_module.global_variables)
+        own = next(name for name in names if name.startswith(_ENVIRONMENT))
+        self.codegen._add_module(binding.parse_assembly(f'@"{own}" = common global ptr null'))
+        self._finalize_specific()
+        self._finalized = True
+
+
+class RuleCompiler(Compiler):  # type: ignore[misc]
+    """It leaves a rule as LLVM code, for kernels to link."""
+
+    def define_pipelines(self) -> list[PassManager]:
+        self.state.library = _RuleLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        pipelines: list[PassManager] = super().define_pipelines()
+        return pipelines
+
+
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    """Numba's own, but it says what it is doing."""
+
+    def compile_extra(self, function: Callable[..., object]) -> CompileResult:
+        with doing(f"Compiling the {function.__name__} kernel, which later runs reuse"):
+            return super().compile_extra(function)
