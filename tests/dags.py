@@ -2,7 +2,7 @@
 
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.registry import make_world
-from schedlab.eval.rollout import play
+from tests.plain import play_plainly
 
 PLAIN = "job_id,submit,stage,parents,tasks,duration"
 PROFILED = "job_id,stage,parents,tasks,executors,wave,duration"
@@ -19,8 +19,7 @@ def world_of(folder, rows, header=PLAIN, **options):
 
 
 def played(world, policy="fifo"):
-    policy = baselines("dag")[policy] if isinstance(policy, str) else policy
-    return play(world, policy, world.splits.full_replay("all"))
+    return play_plainly(world, baselines("dag")[policy] if isinstance(policy, str) else policy)
 
 
 def ends(world, policy="fifo"):

@@ -3,9 +3,7 @@
 import msgspec
 import pandas as pd
 
-from schedlab.agents.catalogue import baselines
 from schedlab.envs.registry import make_world
-from schedlab.eval.rollout import play
 from tests.logs import TITLE
 
 COLUMNS = ["submit", "runtime", "estimate", "processors", "memory_gb", "gpus"]
@@ -23,8 +21,3 @@ def world_of(folder, jobs, clusters, **options):
     (folder / "jobs.csv").write_text(TITLE + table.to_csv(index=False))
     files = {"trace": folder / "jobs.csv", "cluster": cluster_file(folder, clusters)}
     return make_world("federation", files | options)
-
-
-def schedule(world, policy):
-    policy = baselines("federation")[policy] if isinstance(policy, str) else policy
-    return play(world, policy, world.splits.full_replay("all"), threads=1).schedule(0)

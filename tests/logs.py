@@ -2,12 +2,15 @@
 
 import pandas as pd
 
-from schedlab.agents.catalogue import baselines
+from schedlab.agents.lookup import find_one
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
+from schedlab.eval.trial import audited_schedule
+from tests.plain import play_plainly
 
 # With it, no number of overruns raises a doubt of the unit.
 TITLE = "# schedlab trace v1\n"
+FEW_JOBS = 50
 
 
 def world_of(folder, jobs, processors, **options):
@@ -18,6 +21,13 @@ def world_of(folder, jobs, processors, **options):
     return make_world("batch", {"trace": path, "processors": processors, **options})
 
 
+def schedule(world, policy):
+    """Of all the jobs, audited. A few play sooner in plain Python than their kernels compile."""
+    policy = find_one(world, policy) if isinstance(policy, str) else policy
+    if world.splits.jobs <= FEW_JOBS:
+        return play_plainly(world, policy).schedule(0)
+    return audited_schedule(play(world, policy, world.splits.full_replay("all"), threads=1), 0)
+
+
 def starts(world, policy):
-    policy = baselines("batch")[policy] if isinstance(policy, str) else policy
-    return play(world, policy, world.splits.full_replay("all")).schedule(0).start.tolist()
+    return schedule(world, policy).start.tolist()

@@ -1,7 +1,7 @@
 """Reading the TOML file in which users describe a world's cluster: some keys, then a list of tables."""
 
 import re
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -28,7 +28,7 @@ def read_cluster_file(path: PathLike, kind: type[S], *, version: int, listed: st
         raise SchedlabError(f"{path} is not a cluster: {reason}. docs/{world}.md lists the keys.") from None
 
 
-def _tables(values: dict[str, Any], path: PathLike, kind: type[S], listed: str) -> dict[str, Any]:
+def _tables(values: dict[str, object], path: PathLike, kind: type[S], listed: str) -> dict[str, object]:
     """A lone `[table]` means the same as `[[table]]`, and keys may have any letter case."""
     tables = values.get(listed)
     tables = [tables] if isinstance(tables, dict) else tables

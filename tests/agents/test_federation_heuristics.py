@@ -5,10 +5,11 @@ import pytest
 
 from schedlab.agents.catalogue import baselines
 from schedlab.agents.federation import heuristics
-from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import mean_score
-from tests.federations import schedule, world_of
+from tests.federations import world_of
+from tests.logs import schedule
+from tests.plain import PlainSimulator
 
 BASELINES = baselines("federation")
 
@@ -16,7 +17,7 @@ BASELINES = baselines("federation")
 def choice(folder, policy, clusters, sent, job, **knobs):
     """Where `job` goes at time 0, after each of `sent`: a (cluster, seconds, CPUs)."""
     jobs = [(0, seconds, seconds, cpus) for *_, seconds, cpus in [*sent, job]]
-    simulator = Simulator(world := world_of(folder, jobs, clusters), 1, len(jobs))
+    simulator = PlainSimulator(world := world_of(folder, jobs, clusters), 1, len(jobs))
     simulator.reset(world.splits.full_replay("all"))
     for cluster, *_ in sent:
         simulator.step([cluster])

@@ -5,21 +5,13 @@ import pandas as pd
 import pytest
 
 from schedlab import replay
-from schedlab.agents.catalogue import baselines
-from schedlab.agents.lookup import find_one
 from schedlab.envs.registry import make_world
-from schedlab.eval.rollout import play
-from schedlab.eval.trial import audited_schedule
 from schedlab.traces.batch import lublin
 from schedlab.traces.formats import write_jobs
-from tests.logs import starts, world_of
+from tests.logs import schedule, starts, world_of
 
 HOUR, DAY = 3600, 86_400
 UNTOLD = [(0, 100, 4, None, "ann"), (1, 5000, 4, None, "bo"), (2, 20, 4, None, "bo")]
-
-
-def schedule(world, policy):
-    return audited_schedule(play(world, find_one(world, policy), world.splits.full_replay("all")), 0)
 
 
 def test_nothing_tells_jobs_without_estimates_apart(tmp_path):
@@ -57,7 +49,6 @@ def logs(tmp_path_factory):
     + [("federation", each) for each in ("earliest-finish", "least-load")],
 )
 def test_plans_hold_though_guesses_are_outlived(logs, name, policy):
-    assert policy in baselines(name)
     played = schedule(make_world(name, {"trace": logs[0]}), policy)
     assert (len(played), bool((played.start > played.submit).any())) == (400, True)
 

@@ -5,29 +5,12 @@ was last asked. Where the guard has overruled the plan, or a prediction has chan
 queue anew.
 """
 
-from typing import Any, NamedTuple
-
-import numpy as np
-
-from schedlab.agents.batch import profile
+from schedlab.agents.batch.plan import Plan, add_free, allocate, earliest_start, forget_before
 from schedlab.agents.policy import CompiledPolicy
-from schedlab.envs.arrays import record
 from schedlab.envs.batch.state import ARRIVED, NOBODY, STARTED, State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import STOP, Kind
-
-COUNTS = record(resets="i8", events="i8", steps="i8", planned="i8", revisions="i8", predictions="i8")
-BOOKING = record(start="i8", revision="i8")
-
-
-class Plan(NamedTuple):
-    counts: Any
-    steps: Any
-    bookings: Any
-    """By job. Jobs booked for the same instant start in the order of their `revision`."""
-    planned: Any
-    """The jobs that wait, in order of arrival."""
 
 
 class Conservative(CompiledPolicy):
@@ -36,14 +19,7 @@ class Conservative(CompiledPolicy):
     keeps_a_plan = True
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
-        envs, jobs = simulator.envs, simulator.length
-        plans = Plan(
-            np.zeros(envs, COUNTS),
-            np.zeros((envs, 2 * jobs + 3), profile.STEP),
-            np.zeros((envs, jobs), BOOKING),
-            np.zeros((envs, jobs), np.int32),
-        )
-        return Chooser(_choose, plans)
+        return Chooser(_choose, allocate(simulator.envs, simulator.length))
 
 
 @rule
@@ -52,14 +28,10 @@ def _choose(state: State, env: int, plans: Plan) -> int:
     is_stale = plan.counts.resets != state.turn.resets or plan.counts.predictions != state.machine.revisions
     if is_stale or not _catch_up(state, plan):
         _plan_anew(state, plan)
-    due = NOBODY
-    for position in range(plan.counts.planned):
-        job = plan.planned[position]
-        booking = plan.bookings[job]
-        if booking.start == state.machine.now and (
-            due == NOBODY or booking.revision < plan.bookings[due].revision
-        ):
-            due = job
+    due, earliest = NOBODY, plan.counts.revisions + 1
+    for job in plan.planned[: plan.counts.planned]:
+        if plan.bookings[job].start == state.machine.now and plan.bookings[job].revision < earliest:
+            due, earliest = job, plan.bookings[job].revision
     wanted = due if due != NOBODY and state.jobs[due].width <= state.machine.free else STOP
     for index in range(state.turn.choices):
         if state.legal[index] == wanted:
@@ -84,29 +56,24 @@ def _catch_up(state: State, plan: Plan) -> bool:
                     plan.planned[position] = plan.planned[position + 1]
             continue
         time = job.submit if event.what == ARRIVED else job.start + job.runtime
-        for position in range(counts.planned):
-            if plan.bookings[plan.planned[position]].start < time:
+        for waiting in plan.planned[: counts.planned]:
+            if plan.bookings[waiting].start < time:
                 return False
-        counts.steps = profile.forget_before(plan.steps, counts.steps, time)
+        forget_before(plan, time)
         if event.what == ARRIVED:
             _add(state, plan, event.job)
         else:
-            counts.steps = profile.add_free(
-                plan.steps, counts.steps, time, job.start + job.estimate, job.width
-            )
+            add_free(plan, time, job.start + job.estimate, job.width)
             _compress(state, plan, time)
     return True
 
 
 @rule
 def _compress(state: State, plan: Plan, now: int) -> None:
-    for position in range(plan.counts.planned):
-        index = plan.planned[position]
+    for index in plan.planned[: plan.counts.planned]:
         job, start = state.jobs[index], plan.bookings[index].start
         if start > now:
-            plan.counts.steps = profile.add_free(
-                plan.steps, plan.counts.steps, start, start + job.estimate, job.width
-            )
+            add_free(plan, start, start + job.estimate, job.width)
             _book(state, plan, index)
 
 
@@ -118,7 +85,7 @@ def _plan_anew(state: State, plan: Plan) -> None:
     plan.steps[0].time, plan.steps[0].free = machine.now, state.config.processors
     for position in range(machine.holding):
         hold = state.holds[position]
-        counts.steps = profile.add_free(plan.steps, counts.steps, machine.now, hold.time, -hold.width)
+        add_free(plan, machine.now, hold.time, -hold.width)
     for position in range(machine.waiting):
         _add(state, plan, state.queue[position].job)
 
@@ -134,8 +101,8 @@ def _add(state: State, plan: Plan, index: int) -> None:
 @rule
 def _book(state: State, plan: Plan, index: int) -> None:
     counts, job, booking = plan.counts, state.jobs[index], plan.bookings[index]
-    start = profile.earliest_start(plan.steps, counts.steps, job.width, job.estimate)
-    counts.steps = profile.add_free(plan.steps, counts.steps, start, start + job.estimate, -job.width)
+    start = earliest_start(plan, job.width, job.estimate)
+    add_free(plan, start, start + job.estimate, -job.width)
     if start != booking.start:
         counts.revisions += 1
         booking.start, booking.revision = start, counts.revisions

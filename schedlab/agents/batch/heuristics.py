@@ -1,10 +1,9 @@
 """Queue orders, lowest first. All but `fcfs` and `conservative` backfill as EASY does."""
 
 import math
-from typing import Any
 
 from schedlab.agents.batch.conservative import Conservative
-from schedlab.agents.heuristic import RandomChoice, heuristic
+from schedlab.agents.heuristic import Knobs, RandomChoice, heuristic
 from schedlab.agents.predicting import Predicting
 from schedlab.envs.batch.features import Cluster, Future, Job
 
@@ -64,7 +63,7 @@ def saf_last2(job: Job, cluster: Cluster) -> float:
 
 
 @heuristic(tune={"power": (0, -1, -0.5, -0.25, 0.01, 0.25, 0.5, 1, 1.5, 2, 3)})
-def saf_tuned(job: Job, cluster: Cluster, knobs: Any) -> float:
+def saf_tuned(job: Job, cluster: Cluster, knobs: Knobs) -> float:
     """That area times a tuned power of the wait. A positive power favours new jobs."""
     return job.last2 * job.width * math.pow(job.wait + 10, knobs.power)
 

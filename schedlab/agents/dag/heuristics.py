@@ -1,10 +1,9 @@
 """Which stage gets executors next, lowest first, and how many. Without a limit, it gets all it can use."""
 
 import math
-from typing import Any
 
 from schedlab.agents.dag.shares import Graphene, WeightedFair, within_job
-from schedlab.agents.heuristic import RandomChoice, heuristic
+from schedlab.agents.heuristic import Knobs, RandomChoice, heuristic
 from schedlab.envs.dag.features import Cluster, Limit, Picked, Stage
 from schedlab.envs.engine.jit import rule
 
@@ -15,9 +14,8 @@ BEHIND = 1e9
 @rule
 def _as_spark_does(stage: Stage) -> float:
     """The group's own job, then the oldest. In it, the stage that has been runnable longest."""
-    return (-1 if stage.local else stage.job_order) + (
-        0.5 / (1 + stage.ready_for) if stage.runnable else 0.75
-    )
+    within = 0.5 / (1 + stage.ready_for) if stage.runnable else 0.75
+    return (-1 if stage.local else stage.job_order) + within
 
 
 @heuristic
@@ -56,13 +54,13 @@ def tetris(stage: Stage, cluster: Cluster) -> float:
 
 
 @rule
-def _cap(job_work: float, knobs: Any) -> int:
+def _cap(job_work: float, knobs: Knobs) -> int:
     """`cap` is that of a job with 100 seconds of work left."""
-    return math.ceil(float(knobs.cap) * math.pow(job_work / 100, knobs.power))
+    return math.ceil(knobs.cap * math.pow(job_work / 100, knobs.power))
 
 
 @heuristic(tune={"cap": (6, 2, 3, 4, 5, 8, 10, 12, 14, 17, 20, 30, 50, 100), "power": (0.4, 0, 0.25, 0.55)})
-def srpt_cap(stage: Stage, cluster: Cluster, knobs: Any) -> float:
+def srpt_cap(stage: Stage, cluster: Cluster, knobs: Knobs) -> float:
     """Least remaining work first, up to a tuned cap on each job's executors."""
     cap = _cap(stage.job_work, knobs)
     if not (stage.runnable or stage.local):
@@ -73,7 +71,7 @@ def srpt_cap(stage: Stage, cluster: Cluster, knobs: Any) -> float:
 
 
 @srpt_cap.follow_up("limit")
-def _up_to_the_cap(limit: Limit, picked: Picked, knobs: Any) -> float:
+def _up_to_the_cap(limit: Limit, picked: Picked, knobs: Knobs) -> float:
     """A job at its cap was picked only because all are, and then executors don't idle."""
     cap = _cap(picked.job_work, knobs)
     return 0 if picked.job_executors >= cap else abs(limit.job_executors - cap)

@@ -1,37 +1,31 @@
 """Baselines that divide the cluster among all jobs at once, which a score for one stage can't express."""
 
 import math
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+
+import numpy as np
 
 from schedlab.agents.heuristic import Tunable, choices_without_stop
+from schedlab.envs.arrays import Table, record
 from schedlab.envs.dag.features import Stage, describe_stage, held
 from schedlab.envs.dag.state import State
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
 
-# (state, a stage, knobs): its order within its job, lowest first.
-Order = Callable[[State, int, Any], float]
+KNOBS = record(power="f8", threshold="f8")
 
 
 class WeightedFair(Tunable):
     """Shares in proportion to a tuned power of each job's work."""
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
-        return Chooser(_up_to_share if kind.follow_up else _furthest_below(self._order()), self.knob_record())
-
-    def _order(self) -> Order:
-        return _critical_path_first
+        # At a threshold of 1, no stage is troublesome.
+        knobs = np.array([(self.knobs["power"], self.knobs.get("threshold", 1))], KNOBS)
+        return Chooser(_up_to_share if kind.follow_up else _furthest_below, knobs)
 
 
 class Graphene(WeightedFair):
     """The same shares. A job's long or heavy stages wait until they can run together, and then go first."""
-
-    def _order(self) -> Order:
-        return _troublesome_together
 
 
 @rule
@@ -41,21 +35,37 @@ def within_job(stage: Stage) -> float:
 
 
 @rule
-def _critical_path_first(state: State, index: int, knobs: Any) -> float:
-    return within_job(describe_stage(state, index))
+def _furthest_below(state: State, env: int, knobs: Table) -> int:
+    """The group refills its own job first, and also stays there when no job is below its share."""
+    power = knobs[0].power
+    per_weight, first, job, most_need = _executors_per_weight(state, power), 0, -1, -math.inf
+    for place in range(choices_without_stop(state)):
+        if state.stages[state.legal[place]].job != job:
+            job = int(state.stages[state.legal[place]].job)
+            need = float(_shortfall(state, job, power, per_weight))
+            if job == state.cluster.source_job:
+                need = math.inf if need > 0 else 0.5
+            if need > most_need:
+                first, most_need = place, need
+    return _best_of_job(state, first, knobs[0].threshold)
 
 
 @rule
-def _troublesome_together(state: State, index: int, knobs: Any) -> float:
-    stage, job = describe_stage(state, index), state.jobs[state.stages[index].job]
-    if not stage.runnable:
-        return 2 + within_job(stage)
-    if not _is_troublesome(state, index, knobs.threshold):
-        return within_job(stage)
-    for other in range(job.first, job.last):
-        if state.stages[other].unfinished_parents > 0 and _is_troublesome(state, other, knobs.threshold):
-            return 1 + within_job(stage)
-    return within_job(stage) - 1
+def _best_of_job(state: State, first: int, threshold: float) -> int:
+    """Among one job's candidates, which begin at `first`."""
+    job = state.jobs[state.stages[state.legal[first]].job]
+    best, lowest, delay = first, math.inf, -1
+    for index in range(job.first, job.last):
+        if state.stages[index].unfinished_parents > 0 and _is_troublesome(state, index, threshold):
+            delay = 1
+    for place in range(first, choices_without_stop(state)):
+        if (index := state.legal[place]) >= job.last:
+            break
+        stage = describe_stage(state, index)
+        rank = within_job(stage) + (delay * _is_troublesome(state, index, threshold) if stage.runnable else 2)
+        if rank < lowest:
+            best, lowest = place, rank
+    return best
 
 
 @rule
@@ -75,9 +85,9 @@ def _weight(state: State, job: int, power: float) -> float:
 @rule
 def _executors_per_weight(state: State, power: float) -> float:
     total = 0.0
-    for place in range(state.cluster.active):
-        if state.jobs[state.active[place]].unstarted > 0:
-            total += _weight(state, state.active[place], power)
+    for job in state.active[: state.cluster.active]:
+        if state.jobs[job].unstarted > 0:
+            total += _weight(state, job, power)
     return float(state.config.executors / total)
 
 
@@ -87,32 +97,8 @@ def _shortfall(state: State, job: int, power: float, per_weight: float) -> int:
     return max(1, math.ceil(_weight(state, job, power) * per_weight - 1e-9)) - held(state, job)
 
 
-@cache
-def _furthest_below(order: Order) -> Choose:
-    @rule
-    def furthest_below(state: State, env: int, knobs: Any) -> int:
-        """The group refills its own job first, and also stays there when no job is below its share."""
-        power = knobs[0].power
-        per_weight = _executors_per_weight(state, power)
-        best, best_job, job, most_need, lowest, need = 0, -1, -1, -math.inf, math.inf, 0.0
-        for place in range(choices_without_stop(state)):
-            index = state.legal[place]
-            if state.stages[index].job != job:
-                job = int(state.stages[index].job)
-                need = float(_shortfall(state, job, power, per_weight))
-                if job == state.cluster.source_job:
-                    need = math.inf if need > 0 else 0.5
-            if need > most_need or job == best_job:
-                rank = order(state, index, knobs[0])
-                if job != best_job or rank < lowest:
-                    best, best_job, most_need, lowest = place, job, need, rank
-        return best
-
-    return furthest_below
-
-
 @rule
-def _up_to_share(state: State, env: int, knobs: Any) -> int:
+def _up_to_share(state: State, env: int, knobs: Table) -> int:
     power, job = knobs[0].power, state.stages[state.cluster.chosen].job
     shortfall = _shortfall(state, job, power, _executors_per_weight(state, power))
     return int(max(0, state.turn.choices - shortfall) if shortfall > 0 else 0)

@@ -1,15 +1,14 @@
 """Which cluster gets the job: the lowest score, and the first listed of equals."""
 
 import math
-from functools import cache
-from typing import Any
 
-from schedlab.agents.heuristic import POLICY_STREAM, Heuristic, RandomChoice, heuristic
+from schedlab.agents.heuristic import POLICY_STREAM, Knobs, RandomChoice, Tunable, heuristic
+from schedlab.envs.arrays import Table
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.federation.features import Cluster, Job, describe, survey
+from schedlab.envs.federation.state import State
 from schedlab.envs.kinds import Kind
 
 # What `least-load` may take for a cluster's load.
@@ -32,7 +31,7 @@ def first_fit(cluster: Cluster, job: Job) -> float:
 
 
 @heuristic(tune=LOAD_KNOBS)
-def least_load(cluster: Cluster, job: Job, knobs: Any) -> float:
+def least_load(cluster: Cluster, job: Job, knobs: Knobs) -> float:
     """The least loaded cluster, by a tuned measure of load and with a tuned regard for speed."""
     load = cluster.load
     if knobs.measure == ASKED_WITH_JOB:
@@ -47,7 +46,7 @@ def least_load(cluster: Cluster, job: Job, knobs: Any) -> float:
 
 
 @heuristic(tune={"ties": (EMPTIEST, FULLEST, FASTEST)})
-def earliest_start(cluster: Cluster, job: Job, knobs: Any) -> float:
+def earliest_start(cluster: Cluster, job: Job, knobs: Knobs) -> float:
     """Where the cluster's own scheduler would start the job soonest, with a tuned rule for ties."""
     fullness = cluster.load_with / (1 + cluster.load_with)
     tie = fullness if knobs.ties == EMPTIEST else 1 - fullness
@@ -57,47 +56,38 @@ def earliest_start(cluster: Cluster, job: Job, knobs: Any) -> float:
 
 
 @heuristic(tune={"patience": (1, 0.5, 2, 4), "toll": (0, 0.5, 1, 2, 4, 8, 16)})
-def earliest_finish(cluster: Cluster, job: Job, knobs: Any) -> float:
+def earliest_finish(cluster: Cluster, job: Job, knobs: Knobs) -> float:
     """Where the job would end soonest, with a tuned weight on waiting and a toll for crowding others."""
     crowding = cluster.share * cluster.load_with
-    return float(cluster.start_in / knobs.patience + cluster.duration * (1 + knobs.toll * crowding))
+    return cluster.start_in / knobs.patience + cluster.duration * (1 + knobs.toll * crowding)
 
 
-class BetterOfTwo(Heuristic):
-    """A heuristic that looks at only two of the clusters, drawn at random."""
+class PowerOfTwo(Tunable):
+    """The less loaded of two random clusters, tuned as `least-load` is."""
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
-        return Chooser(_better_of_two(self.score), self.knob_record())
-
-
-@cache
-def _better_of_two(score: Any) -> Choose:
-    @rule
-    def better_of_two(state: Any, env: int, knobs: Any) -> int:
-        turn, job = state.turn, survey(state)
-        one = int(uniform(turn.seed, POLICY_STREAM, 2 * turn.steps) * turn.choices)
-        further = int(uniform(turn.seed, POLICY_STREAM, 2 * turn.steps + 1) * (turn.choices - 1))
-        other = int((one + 1 + further) % turn.choices)
-        first = score(describe(state, state.legal[one]), job, knobs[0])
-        return other if score(describe(state, state.legal[other]), job, knobs[0]) < first else one
-
-    return better_of_two
-
-
-@rule
-def power_of_two(cluster: Cluster, job: Job, knobs: Any) -> float:
-    """The less loaded of two random clusters, tuned as `least-load` is."""
-    return _load(cluster, job, knobs)
+        return Chooser(_better_of_two, self.knob_record())
 
 
 _load = least_load.score
+
+
+@rule
+def _better_of_two(state: State, env: int, knobs: Table) -> int:
+    turn, job = state.turn, survey(state)
+    one = int(uniform(turn.seed, POLICY_STREAM, 2 * turn.steps) * turn.choices)
+    further = int(uniform(turn.seed, POLICY_STREAM, 2 * turn.steps + 1) * (turn.choices - 1))
+    other = int((one + 1 + further) % turn.choices)
+    first = _load(describe(state, state.legal[one]), job, knobs[0])
+    return other if _load(describe(state, state.legal[other]), job, knobs[0]) < first else one
+
 
 BASELINES = {
     "random": RandomChoice(),
     "round-robin": round_robin,
     "first-fit": first_fit,
     "least-load": least_load,
-    "power-of-two": BetterOfTwo(power_of_two, grid=LOAD_KNOBS),
+    "power-of-two": PowerOfTwo(grid=LOAD_KNOBS),
     "earliest-start": earliest_start,
     "earliest-finish": earliest_finish,
 }

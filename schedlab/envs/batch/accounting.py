@@ -3,20 +3,19 @@
 None of it decides anything, so it serves other simulators as well as this world's rules.
 """
 
-from typing import Any
-
-from schedlab.envs.batch import history, predictors
-from schedlab.envs.batch.state import ESTIMATE, NOBODY, USER, State
+from schedlab.envs.arrays import Table
+from schedlab.envs.batch import history, okcm, predictors
+from schedlab.envs.batch.state import ESTIMATE, NOBODY, OKCM, USER, State
 from schedlab.envs.engine.jit import rule
 
 
 @rule
-def open_books(state: State) -> None:
+def clear(state: State) -> None:
     machine = state.machine
     machine.free = state.config.processors
     machine.arrived = machine.waiting = machine.holding = machine.groups = machine.revisions = 0
     machine.waiting_work = 0.0
-    predictors.forget(state)
+    okcm.forget(state.model)
 
 
 @rule
@@ -24,7 +23,7 @@ def arrive(state: State) -> None:
     """The table's next job joins the queue."""
     machine = state.machine
     index = machine.arrived
-    job, row = state.jobs[index], state.table[machine.first + index]
+    job, row = state.jobs[index], state.table[state.turn.first + index]
     job.submit, job.limit, job.width, job.runtime = machine.now, row.estimate, row.width, row.runtime
     job.start, job.corrections, job.is_guessed = NOBODY, 0, row.estimate == 0
     history.note_arrival(state, index)
@@ -50,7 +49,7 @@ def start(state: State, index: int) -> None:
 @rule
 def leave_queue(state: State, index: int) -> None:
     machine, job = state.machine, state.jobs[index]
-    remove(state.queue, machine.waiting, index)
+    _remove(state.queue, machine.waiting, index)
     machine.waiting -= 1
     machine.waiting_work -= float(job.width) * job.estimate
     for grouping in range(2):
@@ -80,11 +79,12 @@ def end(state: State, index: int) -> None:
     machine, job = state.machine, state.jobs[index]
     if machine.now < job.start + job.estimate:
         machine.free += job.width
-        remove(state.holds, machine.holding, index)
+        _remove(state.holds, machine.holding, index)
         machine.holding -= 1
     history.note_end(state, job)
+    if state.config.predictor == OKCM:
+        okcm.learn(state, index)
     if state.config.predictor != ESTIMATE or job.is_guessed:
-        predictors.learn(state, index)
         _predict_again(state, job.group[USER])
 
 
@@ -104,7 +104,7 @@ def _predict_again(state: State, user: int) -> None:
 
 
 @rule
-def insert(due: Any, count: int, time: int, job: int, width: int) -> None:
+def insert(due: Table, count: int, time: int, job: int, width: int) -> None:
     """Of jobs due at the same time, the one that started first stays nearest the end."""
     while count > 0 and due[count - 1].time <= time:
         due[count] = due[count - 1]
@@ -113,7 +113,7 @@ def insert(due: Any, count: int, time: int, job: int, width: int) -> None:
 
 
 @rule
-def remove(entries: Any, count: int, job: int) -> None:
+def _remove(entries: Table, count: int, job: int) -> None:
     position = count - 1
     while entries[position].job != job:
         position -= 1

@@ -10,7 +10,7 @@ RECENT_ARRIVALS = 8
 
 
 class Job(NamedTuple):
-    """A waiting job. "Alike" jobs have its user, width and limit. Figures from history stop at the limit."""
+    """A waiting job. "Alike" jobs have its user, width and limit. Past run times stop at the limit."""
 
     wait: Annotated[float, Feature("s", 10, "time since it was submitted")]
     estimate: Annotated[float, Feature("s", 10, "the user's limit on its run time, or a predictor's guess")]

@@ -1,8 +1,8 @@
 """What a user's earlier jobs did, as far as a scheduler could know by now."""
 
 import math
-from typing import Any
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.batch.state import NOBODY, SLOWDOWN_FLOOR_S, USER, State
 from schedlab.envs.engine.jit import rule
 
@@ -13,7 +13,7 @@ RECALLED_JOBS = 8
 
 @rule
 def note_arrival(state: State, index: int) -> None:
-    job, first = state.jobs[index], state.machine.first
+    job, first = state.jobs[index], state.turn.first
     for grouping in range(2):
         earlier = state.table[first + index].earlier[grouping]
         if earlier >= first:
@@ -28,7 +28,7 @@ def note_arrival(state: State, index: int) -> None:
 
 
 @rule
-def note_start(state: State, job: Any) -> None:
+def note_start(state: State, job: Record) -> None:
     for grouping in range(2):
         group = state.groups[job.group[grouping]]
         group.running += 1
@@ -36,7 +36,7 @@ def note_start(state: State, job: Any) -> None:
 
 
 @rule
-def note_end(state: State, job: Any) -> None:
+def note_end(state: State, job: Record) -> None:
     for grouping in range(2):
         group = state.groups[job.group[grouping]]
         group.running -= 1
@@ -61,7 +61,7 @@ def _open_group(state: State, latest: int, grouping: int) -> int:
     for _ in range(RECALLED_JOBS - 1):
         if table[row].earlier[grouping] != NOBODY:
             row = table[row].earlier[grouping]
-    while row < machine.first:
+    while row < state.turn.first:
         end = table[row].submit + table[row].runtime
         if end <= machine.began:
             _remember(group, table[row].runtime, end)
@@ -70,7 +70,7 @@ def _open_group(state: State, latest: int, grouping: int) -> int:
 
 
 @rule
-def _remember(group: Any, runtime: int, end: int) -> None:
+def _remember(group: Record, runtime: int, end: int) -> None:
     group.finished += 1
     floored = max(runtime, SLOWDOWN_FLOOR_S)
     if group.finished == 1:

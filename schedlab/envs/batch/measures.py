@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from schedlab.envs.batch.state import SLOWDOWN, SLOWDOWN_FLOOR_S, UTILISATION, WAIT
+from schedlab.envs.batch.state import SLOWDOWN_FLOOR_S
 from schedlab.envs.world import Objective
 
 OBJECTIVES = {
-    "slowdown": (SLOWDOWN, Objective("bounded_slowdown", "mean bounded slowdown", sign=-1)),
-    "wait": (WAIT, Objective("mean_wait_s", "mean wait (s)", sign=-1)),
-    "utilisation": (UTILISATION, Objective("utilisation", "utilisation", sign=1)),
+    "slowdown": Objective("bounded_slowdown", "mean bounded slowdown", sign=-1),
+    "wait": Objective("mean_wait_s", "mean wait (s)", sign=-1),
+    "utilisation": Objective("utilisation", "utilisation", sign=1),
 }
 
 
@@ -18,11 +18,10 @@ def measure(schedule: pd.DataFrame, processors: int) -> dict[str, float]:
         schedule[name].to_numpy(float) for name in ("submit", "start", "end", "processors")
     )
     wait, runtime = start - submit, end - start
+    slowdown = (end - submit) / runtime.clip(min=SLOWDOWN_FLOOR_S)
     predicted = schedule["predicted" if "predicted" in schedule else "estimate"].to_numpy(float)
     return {
-        "bounded_slowdown": float(
-            np.maximum(1, (end - submit) / np.maximum(runtime, SLOWDOWN_FLOOR_S)).mean()
-        ),
+        "bounded_slowdown": float(slowdown.clip(min=1).mean()),
         "mean_wait_s": float(wait.mean()),
         "p99_wait_s": float(np.percentile(wait, 99)),
         "max_wait_s": float(wait.max()),

@@ -1,7 +1,6 @@
-"""The batch world's observer: which waiting job is next? It keeps the world's books, and applies no rule."""
+"""The batch world's observer: which waiting job is next? It shares the world's accounting, not its rules."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -10,7 +9,8 @@ from schedlab import settings
 from schedlab.envs.batch import accounting
 from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.batch.state import NOBODY, TABLE, State, allocate
-from schedlab.envs.batch.world import BatchWorld, config_of
+from schedlab.envs.batch.workload import config_of
+from schedlab.envs.batch.world import BatchWorld
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
 from schedlab.envs.observing.decision import Decision
@@ -46,13 +46,13 @@ class Observer:
         options = settings.build(BatchOptions, {"predictor": metadata.config.get("predictor")})
         batch = allocate(np.zeros(1, TABLE), config_of(options, self._processors), 1, 1)
         self._mirror, self._clock = Mirror(rules_of(BatchWorld), batch), Clock(1)
-        accounting.open_books(self._mirror.state)
+        accounting.clear(self._mirror.state)
         self._ids: list[Hashable] = []
         self._waiting: dict[Hashable, int] = {}
         self._running: dict[Hashable, int] = {}
         self._latest_of_group: dict[Hashable, int] = {}
 
-    def submitted(self, job: Any, now: float) -> None:
+    def submitted(self, job: object, now: float) -> None:
         job = read(Job, job)
         refuse_repeat(self._waiting, job.id, "waiting job")
         refuse_repeat(self._running, job.id, "running job")

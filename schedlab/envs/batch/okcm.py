@@ -4,8 +4,8 @@ It is inspired by the abstract of OKCM (Li et al.). The inputs, the loss and the
 """
 
 import math
-from typing import Any
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.batch.state import ALIKE, INPUTS, LEVELS, NOBODY, RECENT_JOBS, USER, State
 from schedlab.envs.engine.jit import rule
 
@@ -16,7 +16,7 @@ LEARNING_RATE = 0.03
 
 
 @rule
-def forget(model: Any) -> None:
+def forget(model: Record) -> None:
     model.seen = 0
     for weight in range(LEVELS * INPUTS):
         model.weights[weight], model.squares[weight] = 0.0, 1.0
@@ -76,7 +76,7 @@ def _log(seconds: float, limit: float) -> float:
 
 
 @rule
-def _output(model: Any, forecast: Any) -> float:
+def _output(model: Record, forecast: Record) -> float:
     total: float = 0.0 + forecast.anchor
     for each in range(INPUTS):
         total += model.weights[forecast.level * INPUTS + each] * forecast.inputs[each]
@@ -84,7 +84,7 @@ def _output(model: Any, forecast: Any) -> float:
 
 
 @rule
-def _neighbours_share(model: Any, limit: float, width: float) -> float:
+def _neighbours_share(model: Record, limit: float, width: float) -> float:
     """The mean log share of their limit that the most similar recent jobs used. Ties go to the newest."""
     known = min(model.seen, RECENT_JOBS)
     count, total, taken = min(known, NEIGHBOURS), 0.0, (-1.0, 0)

@@ -1,7 +1,6 @@
 """The run time that a scheduler expects of a job. Only the user's estimate kills it."""
 
-from typing import Any
-
+from schedlab.envs.arrays import Record
 from schedlab.envs.batch import okcm
 from schedlab.envs.batch.state import ALIKE, ESTIMATE, LAST2, OKCM, USER, State
 from schedlab.envs.engine.jit import rule
@@ -9,12 +8,6 @@ from schedlab.envs.guesses import FIRST_GUESS_S, outlived
 
 # What okcm adds to a prediction that has been outlived once, twice and so on (Tsafrir et al., TPDS 2007).
 EXTENSIONS_S = (60, 300, 900, 1800, 3600, 7200, 18_000, 36_000, 72_000, 180_000, 360_000)
-
-
-@rule
-def forget(state: State) -> None:
-    if state.config.predictor == OKCM:
-        okcm.forget(state.model)
 
 
 @rule
@@ -31,7 +24,7 @@ def predict(state: State, index: int) -> int:
 
 
 @rule
-def _guess_limit(state: State, job: Any) -> int:
+def _guess_limit(state: State, job: Record) -> int:
     """A margin on top, as users add, made the baselines worse on real logs without their estimates."""
     user, alike = state.groups[job.group[USER]], state.groups[job.group[ALIKE]]
     nearest = alike if alike.finished > 0 else user
@@ -48,9 +41,3 @@ def correct(state: State, index: int) -> int:
         return int(job.limit)
     job.corrections += 1
     return int(min(state.forecasts[index].seconds + EXTENSIONS_S[job.corrections - 1], job.limit))
-
-
-@rule
-def learn(state: State, index: int) -> None:
-    if state.config.predictor == OKCM:
-        okcm.learn(state, index)

@@ -5,13 +5,15 @@ In a pass the policy picks waiting jobs. One that fits starts. The first that do
 reservation, after which only jobs that can't delay it are legal. Stop ends the pass.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.batch import accounting
 from schedlab.envs.batch.state import ARRIVED, ENDED, NOBODY, SLOWDOWN, SLOWDOWN_FLOOR_S, STARTED, WAIT, State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
+
+NEVER = 2**62
 
 
 class Totals(NamedTuple):
@@ -27,13 +29,13 @@ class Totals(NamedTuple):
 
 @rule
 def totals(state: State) -> Totals:
-    machine, objective = state.machine, state.config.objective
+    machine, objective, jobs = state.machine, state.config.objective, state.turn.length
     elapsed = float(machine.now - machine.began)
     # A job's least slowdown, 1, is charged as the next job arrives. Charged at its start, it would teach a
     # learner that discounts to put starts off.
     least = machine.arrived - (state.turn.status != FINISHED)
-    slowdown = (least + machine.slowdown_sum) / machine.length
-    wait = machine.wait_sum / machine.length
+    slowdown = (least + machine.slowdown_sum) / jobs
+    wait = machine.wait_sum / jobs
     utilisation = machine.work_done / (state.config.processors * max(elapsed, 1.0))
     chosen = slowdown if objective == SLOWDOWN else wait if objective == WAIT else utilisation
     return Totals(chosen, elapsed, slowdown, wait, utilisation, float(machine.longest_wait))
@@ -41,11 +43,10 @@ def totals(state: State) -> Totals:
 
 @rule
 def reset(state: State) -> None:
-    episode = state.turn
     machine = state.machine
-    machine.first, machine.length, machine.load = episode.first, episode.length, episode.load
-    machine.began = machine.now = state.table[episode.first].submit
-    accounting.open_books(state)
+    machine.first = state.turn.first
+    machine.began = machine.now = state.table[state.turn.first].submit
+    accounting.clear(state)
     machine.narrowest = state.config.processors
     machine.running = machine.events = machine.longest_wait = 0
     machine.slowdown_rate = machine.slowdown_sum = machine.wait_sum = machine.work_done = 0.0
@@ -56,11 +57,10 @@ def reset(state: State) -> None:
 
 @rule
 def act(state: State, job: int) -> None:
-    machine = state.machine
     while True:
         if job != STOP:
             _pick(state, job)
-        elif _something_is_due(machine):
+        elif _something_is_due(state):
             _next_event(state)
         else:
             return
@@ -98,7 +98,7 @@ def _offer(state: State) -> bool:
     machine.narrowest = narrowest
     if count == 0 or free < narrowest:
         return False
-    if _something_is_due(machine):
+    if _something_is_due(state):
         legal[count] = STOP
         count += 1
     state.turn.choices = count
@@ -106,8 +106,8 @@ def _offer(state: State) -> bool:
 
 
 @rule
-def _something_is_due(machine: Any) -> bool:
-    return bool(machine.arrived < machine.length or machine.running > 0)
+def _something_is_due(state: State) -> bool:
+    return bool(state.machine.arrived < state.turn.length or state.machine.running > 0)
 
 
 @rule
@@ -151,25 +151,17 @@ def _start(state: State, index: int) -> None:
 
 @rule
 def _next_event(state: State) -> None:
-    machine = state.machine
-    machine.reserved = NOBODY
-    arrives = machine.arrived < machine.length
-    time = _submit_time(state, machine.arrived) if arrives else 0
-    if machine.running > 0 and (not arrives or state.ends[machine.running - 1].time < time):
-        arrives, time = False, state.ends[machine.running - 1].time
-    _pass_time(state, time)
-    if arrives:
+    machine, turn = state.machine, state.turn
+    machine.reserved, arrival = NOBODY, NEVER
+    if machine.arrived < turn.length:
+        logged = state.table[turn.first + machine.arrived].submit
+        arrival = machine.began + int((logged - machine.began) / turn.load)
+    end = state.ends[machine.running - 1].time if machine.running > 0 else NEVER
+    _pass_time(state, min(arrival, end))
+    if arrival <= end:
         _arrive(state)
     else:
         _complete(state)
-
-
-@rule
-def _submit_time(state: State, index: int) -> int:
-    machine = state.machine
-    return int(
-        machine.began + int((state.table[machine.first + index].submit - machine.began) / machine.load)
-    )
 
 
 @rule

@@ -8,6 +8,8 @@ from schedlab.envs.arrays import TURN, Constants, Record, Table, constants, reco
 
 SLOWDOWN, WAIT, UTILISATION = 0, 1, 2
 ESTIMATE, LAST2, OKCM = 0, 1, 2
+OBJECTIVE_CODES = {"slowdown": SLOWDOWN, "wait": WAIT, "utilisation": UTILISATION}
+PREDICTOR_CODES = {"estimate": ESTIMATE, "last2": LAST2, "okcm": OKCM}
 ARRIVED, STARTED, ENDED = 0, 1, 2
 NOBODY = -1
 # Bounded slowdown counts a shorter job as this long.
@@ -67,8 +69,6 @@ MODEL = record(
 FORECAST = record(seconds="i8", inputs=f"{INPUTS}f4", anchor="f4", level="i4")
 MACHINE = record(
     first="i8",
-    length="i8",
-    load="f8",
     began="i8",
     now="i8",
     free="i8",

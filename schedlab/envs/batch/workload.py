@@ -1,10 +1,12 @@
-"""From the world's options to the table of jobs that its rules read."""
+"""From the world's options to the tables that its rules read."""
+
+import math
 
 import numpy as np
 import pandas as pd
 
 from schedlab.envs.batch.options import BatchOptions
-from schedlab.envs.batch.state import ALIKE, NOBODY, TABLE, USER
+from schedlab.envs.batch.state import ALIKE, CONFIG, NOBODY, OBJECTIVE_CODES, PREDICTOR_CODES, TABLE, USER
 from schedlab.traces.batch import lublin
 from schedlab.traces.batch.job_logs import read_jobs
 from schedlab.traces.jobs import JobLog
@@ -22,14 +24,19 @@ def load_jobs(options: BatchOptions) -> JobLog:
 
 
 def _generated(processors: int) -> JobLog:
-    """Each part has a seed and users of its own, and begins as the one before it ends."""
-    parts, begin = [], 0
+    """Each split has a seed and users of its own, and begins as the one before it ends."""
+    splits, begin = [], 0
     for seed, size in enumerate(split_sizes(GENERATED_JOBS)):
         jobs = lublin.generate(size, processors, GENERATED_LOAD, seed).jobs
-        parts.append(jobs.assign(submit=jobs.submit + begin, user=f"{seed}-" + jobs.user))
+        splits.append(jobs.assign(submit=jobs.submit + begin, user=f"{seed}-" + jobs.user))
         begin += jobs.submit.iloc[-1]
-    jobs = pd.concat(parts, ignore_index=True).assign(job_id=np.arange(GENERATED_JOBS) + 1)
+    jobs = pd.concat(splits, ignore_index=True).assign(job_id=np.arange(GENERATED_JOBS) + 1)
     return JobLog(jobs, processors, "generated")
+
+
+def config_of(options: BatchOptions, processors: int) -> np.ndarray:
+    codes = OBJECTIVE_CODES[options.objective], PREDICTOR_CODES[options.predictor or "estimate"]
+    return np.array([(processors, 1 / processors, math.ceil(options.guard_hours * 3600), *codes)], CONFIG)
 
 
 def job_table(jobs: pd.DataFrame) -> np.ndarray:

@@ -1,19 +1,19 @@
 """The batch world, put together."""
 
 import copy
-import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.batch import audit, measures, rules, workload
 from schedlab.envs.batch.features import PICK_JOB
-from schedlab.envs.batch.options import BatchOptions, Predictor
-from schedlab.envs.batch.state import CONFIG, ESTIMATE, State, allocate
+from schedlab.envs.batch.options import BatchOptions
+from schedlab.envs.batch.state import ESTIMATE, PREDICTOR_CODES, State, allocate
 from schedlab.envs.predicting import WithPredictors
 from schedlab.envs.presets import read_preset
 from schedlab.envs.world import World
@@ -22,13 +22,6 @@ from schedlab.traces.splits import Splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-def config_of(options: BatchOptions, processors: int) -> np.ndarray:
-    objective, _ = measures.OBJECTIVES[options.objective]
-    predictor = BatchWorld.predictors.index(options.predictor or "estimate")
-    guard_s = math.ceil(options.guard_hours * 3600)
-    return np.array([(processors, 1 / processors, guard_s, objective, predictor)], CONFIG)
 
 
 class BatchWorld(WithPredictors):
@@ -44,12 +37,12 @@ class BatchWorld(WithPredictors):
     preset = read_preset("batch")
     leak_test = "schedlab.envs.batch.future:forks"
     observer = "schedlab.envs.batch.observer:Observer"
-    predictors = get_args(Predictor)
+    predictors = tuple(PREDICTOR_CODES)
 
     def __init__(self, options: BatchOptions) -> None:
         self.options = options
         self.log = workload.load_jobs(options)
-        _, self.objective = measures.OBJECTIVES[options.objective]
+        self.objective = measures.OBJECTIVES[options.objective]
         self.splits = Splits(len(self.log.jobs), options.window, options.trace or "the generated workload")
         self.offered_load = self.log.load
         source = Path(options.trace).name if options.trace else "a generated workload"
@@ -67,22 +60,25 @@ class BatchWorld(WithPredictors):
         self._job_ids = jobs.job_id.array
         self._has_guesses = not self._table["estimate"].all()
 
+    def jobs(self) -> pd.DataFrame:
+        return self.log.jobs
+
     @property
     def job_traits(self) -> np.ndarray | None:
         return self.log.jobs[["submit", "runtime", "processors"]].to_numpy() if self.options.trace else None
 
-    def with_predictor(self, name: Any) -> World:
+    def with_predictor(self, name: str) -> World:
         if name == (self.options.predictor or "estimate"):
             return self
-        twin = copy.copy(self)
-        twin.options = replace(self.options, predictor=name)
-        return twin
+        other = copy.copy(self)
+        other.options = replace(self.options, predictor=name)
+        return other
 
     def allocate(self, envs: int, length: int) -> State:
-        return allocate(self._table, config_of(self.options, self.log.processors), envs, length)
+        return allocate(self._table, workload.config_of(self.options, self.log.processors), envs, length)
 
     def schedule(self, state: State) -> pd.DataFrame:
-        first, length = state.machine.first, state.machine.length
+        first, length = state.turn.first, state.turn.length
         jobs = state.jobs[:length]
         schedule = pd.DataFrame(
             {
@@ -104,7 +100,7 @@ class BatchWorld(WithPredictors):
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.log.processors)
 
-    def audit(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
+    def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         logged = self.log.jobs.iloc[episode.first : episode.first + episode.length]
         return audit.audit(timeline, logged, self.log.processors, episode.load)
 

@@ -1,22 +1,23 @@
 """Checks a finished timeline against the trace itself, sharing no code with the rules."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.dag.options import DagOptions
 from schedlab.traces.dag.model import Dag, Stage
 from schedlab.traces.splits import DRAWN
 
 
 def audit(
-    timeline: pd.DataFrame, trace: Sequence[Dag], episode: Any, options: DagOptions, stretch: float | None
+    timeline: pd.DataFrame, trace: Sequence[Dag], episode: Record, options: DagOptions, stretch: float | None
 ) -> list[str]:
     """`stretch` scales the trace's gaps between arrivals, and is None where those are drawn."""
-    one_each = timeline.drop_duplicates("job").sort_values("job")
-    numbers, entries, submit = (one_each[name].to_numpy() for name in ("job", "entry", "submit"))
+    numbers, one_each = np.unique(timeline.job.to_numpy(), return_index=True)
+    entries, submit = timeline.entry.to_numpy()[one_each], timeline.submit.to_numpy()[one_each]
     in_order = episode.first != DRAWN
     if not np.array_equal(numbers, np.arange(episode.length)) or (
         in_order and (entries != episode.first + numbers).any()
@@ -31,12 +32,10 @@ def audit(
     return [fault for fault, found in faults.items() if found]
 
 
-def _stage_faults(timeline: pd.DataFrame, jobs: Sequence[Dag], fixed: bool) -> dict[str, Any]:
-    # An episode may draw a job of the trace many times.
-    facts = {job: _facts(job, fixed) for job in set(jobs)}
-    tasks, known, edges = zip(*(facts[job] for job in jobs), strict=True)
+def _stage_faults(timeline: pd.DataFrame, jobs: Sequence[Dag], fixed: bool) -> dict[str, object]:
+    tasks, known, edges = zip(*(_facts(job, fixed) for job in jobs), strict=True)
     firsts = np.cumsum([0] + [len(job.stages) for job in jobs])
-    ran = firsts[timeline.job] + timeline.stage.to_numpy()
+    ran = firsts[timeline.job.to_numpy()] + timeline.stage.to_numpy()
     start, end = timeline.start.to_numpy(), timeline.end.to_numpy()
     if not np.array_equal(np.bincount(ran, timeline.tasks), np.concatenate(tasks)):
         return {"a stage doesn't run each of its tasks once": True}
@@ -44,14 +43,14 @@ def _stage_faults(timeline: pd.DataFrame, jobs: Sequence[Dag], fixed: bool) -> d
     np.minimum.at(began, ran, start)
     np.maximum.at(ended, ran, end)
     parents, children = np.concatenate(edges).T + firsts[:-1].repeat(list(map(len, edges)))
+    error = np.bincount(ran, end - start) - np.concatenate(known)
     return {
         "a stage starts before its parent ends": (began[children] < ended[parents]).any(),
-        "a stage doesn't run for its tasks' durations": (
-            abs(np.bincount(ran, end - start) - np.concatenate(known)) > 0
-        ).any(),
+        "a stage doesn't run for its tasks' durations": (abs(error) > 0).any(),
     }
 
 
+@lru_cache(4096)  # Episodes meet the same jobs many times.
 def _facts(job: Dag, fixed: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Its stages' tasks and known work, and its edges as [edges, 2]."""
     edges = [(parent, place) for place, stage in enumerate(job.stages) for parent in stage.parents]
@@ -66,23 +65,18 @@ def _known_work(stage: Stage, fixed: bool) -> float:
     """NaN where durations are drawn."""
     if fixed:
         return stage.tasks * round(stage.estimate)
-    return (
-        np.nan if stage.recorded is None else int(stage.recorded.sum()) * stage.tasks // len(stage.recorded)
-    )
+    recorded = stage.recorded
+    return np.nan if recorded is None else int(recorded.sum()) * stage.tasks // len(recorded)
 
 
-def _executor_faults(timeline: pd.DataFrame, options: DagOptions) -> dict[str, Any]:
+def _executor_faults(timeline: pd.DataFrame, options: DagOptions) -> dict[str, object]:
+    columns = [timeline[name].to_numpy(np.int64) for name in ("executor", "start", "end", "job", "submit")]
     # One key sorts several times as fast as two.
-    span = timeline.start.max() - timeline.start.min() + 1
-    order = np.argsort(timeline.executor.to_numpy(np.int64) * span + timeline.start.to_numpy())
-    executor, job, submit, start, end = (
-        timeline[name].to_numpy()[order] for name in ("executor", "job", "submit", "start", "end")
-    )
+    order = np.argsort(columns[0] * (np.ptp(columns[1]) + 1) + columns[1])
+    executor, start, end, job, submit = (column[order] for column in columns)
     move, same, gap = round(1000 * options.move_seconds), np.diff(executor) == 0, start[1:] - end[:-1]
     return {
-        "a task runs on an executor that doesn't exist": (
-            (executor < 0) | (executor >= options.executors)
-        ).any(),
+        "a task runs on an executor that doesn't exist": executor[0] < 0 or executor[-1] >= options.executors,
         "an executor runs two tasks at once": (same & (gap < 0)).any(),
         "an executor changes jobs without the delay": (same & (np.diff(job) != 0) & (gap < move)).any(),
         "a task starts before an executor could have reached its job": (start < submit + move).any(),

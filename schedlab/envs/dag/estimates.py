@@ -37,7 +37,7 @@ def estimates(log: DagLog, *, exact: bool) -> Estimates:
     is_guessed = log.is_timed and len(given) < len(recorded)
     past = split_sizes(len(log.jobs))[0] if len(log.jobs) >= MIN_JOBS else 0
     if is_guessed:
-        how = "is guessed from earlier jobs of the training part" if past else "is taken for 1 s"
+        how = "is guessed from earlier jobs of the training split" if past else "is taken for 1 s"
         caveats.append(
             f"{len(recorded) - len(given):,} stages have no estimate, so a task's duration {how}. "
             "To tell policies the true ones, as some papers do, give --estimates exact."

@@ -1,15 +1,23 @@
 """What one executor does: run a task, travel to another job, or idle."""
 
-from typing import Any
-
 import numpy as np
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.dag.jobs import cover
-from schedlab.envs.dag.state import BUSY, EXECUTOR_BITS, FIRST, FRESH, IDLE, NOBODY, TRAVELLING, State
+from schedlab.envs.dag.state import (
+    BUSY,
+    EXECUTOR_BITS,
+    FIRST,
+    FRESH,
+    IDLE,
+    NOBODY,
+    SAMPLE_BITS,
+    TRAVELLING,
+    State,
+)
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import random_bits
 
-LEVEL_BITS, SAMPLE_BITS = 10, 22
 _ONE = np.uint64(1)
 
 
@@ -25,7 +33,7 @@ def set_event(state: State, number: int, time: int) -> None:
 
 
 @rule
-def start_task(state: State, number: int, stage: Any, wave: int) -> None:
+def start_task(state: State, number: int, stage: Record, wave: int) -> None:
     job, spec, now = state.jobs[stage.job], state.tables.specs[stage.spec], state.cluster.now
     set_event(state, number, now + _duration(state, stage, job.attached, wave))
     state.executors[number].tasks += 1
@@ -37,7 +45,7 @@ def start_task(state: State, number: int, stage: Any, wave: int) -> None:
 
 
 @rule
-def _duration(state: State, stage: Any, attached: int, wave: int) -> int:
+def _duration(state: State, stage: Record, attached: int, wave: int) -> int:
     """A task has its own random bits, so every policy meets the same luck."""
     tables = state.tables
     spec = tables.specs[stage.spec]
@@ -58,7 +66,7 @@ def send(state: State, number: int, target: int) -> None:
         target = _runnable_stage(state, executor.job)
         if target == NOBODY:
             rest(state, number)
-            offer(state, executor.job)
+            request_round(state, executor.job)
             return
     if target == NOBODY:
         rest(state, number)
@@ -122,8 +130,8 @@ def rest(state: State, number: int) -> None:
 
 
 @rule
-def offer(state: State, job: int) -> None:
-    """Ask for a round of a job's idle executors, or of the pool's."""
+def request_round(state: State, job: int) -> None:
+    """Of a job's idle executors, or of the pool's."""
     state.cluster.offer_due = 1
     if job == NOBODY:
         state.cluster.pool_due = 1
@@ -132,7 +140,7 @@ def offer(state: State, job: int) -> None:
 
 
 @rule
-def _detach(state: State, executor: Any) -> None:
+def _detach(state: State, executor: Record) -> None:
     if executor.job != NOBODY:
         state.jobs[executor.job].attached -= 1
         executor.job = NOBODY

@@ -1,7 +1,8 @@
 """What a policy sees in the dag world. Work is tasks times their estimate, never their true durations."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.dag.jobs import parent
 from schedlab.envs.dag.state import IDLE_GROUP, NOBODY, State
 from schedlab.envs.engine.jit import rule
@@ -86,7 +87,7 @@ def held(state: State, job: int) -> int:
 
 
 @rule
-def stage_executors(stage: Any) -> int:
+def stage_executors(stage: Record) -> int:
     return int(stage.executors + stage.unstarted - stage.uncovered)
 
 
@@ -121,7 +122,7 @@ def describe_stage(state: State, index: int) -> Stage:
 
 
 @rule
-def _until_runnable(state: State, stage: Any) -> int:
+def _until_runnable(state: State, stage: Record) -> int:
     longest = 0
     for number in range(state.tables.specs[stage.spec].parents):
         earlier = parent(state, stage, number)

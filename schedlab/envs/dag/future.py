@@ -26,7 +26,7 @@ class DagFork(Fork):
     """The end of a log, or one episode of a pool written as a log, so that its jobs have a past too."""
 
     changed = "later arrivals and the durations of unfinished tasks"
-    known = "--load's stretch, the training part, and an arrived job's graph, estimates and profile"
+    known = "--load's stretch, the training split, and an arrived job's graph, estimates and profile"
     # A running task can be changed only while its stage is young.
     tries = 8
     world: DagWorld

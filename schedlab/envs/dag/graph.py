@@ -1,7 +1,8 @@
 """The graph of unfinished stages: a part for each job, and an edge from each parent to its child."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Table
 from schedlab.envs.dag.features import SECONDS, stage_executors
 from schedlab.envs.dag.jobs import parent
 from schedlab.envs.dag.state import STAGE_TURN, State
@@ -33,7 +34,7 @@ def describe_node(state: State, index: int) -> Node:
 
 
 @rule
-def outline(state: State, ids: Any, parts: Any, sources: Any, targets: Any, anchors: Any) -> None:
+def outline(state: State, ids: Table, parts: Table, sources: Table, targets: Table, anchors: Table) -> None:
     nodes = edges = 0
     for part in range(state.cluster.active):
         job = state.jobs[state.active[part]]

@@ -1,31 +1,34 @@
 """The life of jobs and their stages: drawn, arrived, covered and finished."""
 
 import math
-from typing import Any
 
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.dag.state import IDLE, LOGGED, NEVER, NOBODY, POISSON, State
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.engine.streams import stream_key, uniform
+from schedlab.envs.engine.streams import stream_key
+from schedlab.envs.rules import uniform
 from schedlab.traces.splits import DRAWN
 
-JOB_STREAM, GAP_STREAM, FIRST_STAGE_STREAM = 1, 2, 3
+JOB_STREAM, GAP_STREAM = 0, 1
+# Stages draw from the engine's streams past those, and past the random policy's.
+FIRST_STAGE_STREAM = 3
 
 
 @rule
-def draw_jobs(state: State, episode: Any) -> None:
-    entries, config = state.tables.entries, state.config
+def draw_jobs(state: State) -> None:
+    entries, config, episode = state.tables.entries, state.config, state.turn
     stages = submit = 0
     for index in range(episode.length):
         job = state.jobs[index]
         if episode.first == DRAWN:
-            job.entry = int(uniform(episode.seed, JOB_STREAM, index) * len(entries))
+            job.entry = int(uniform(state, JOB_STREAM, index) * len(entries))
         else:
             job.entry = episode.first + index
         if config.arrivals == LOGGED and episode.first != DRAWN:
             logged = entries[job.entry].submit - entries[episode.first].submit
             submit = int(logged * config.stretch / episode.load)
         elif config.arrivals >= POISSON and index > 0:
-            submit += int(-math.log(1 - uniform(episode.seed, GAP_STREAM, index)) * config.gap / episode.load)
+            submit += int(-math.log(1 - uniform(state, GAP_STREAM, index)) * config.gap / episode.load)
         job.submit, job.first = submit, stages
         stages += int(entries[job.entry].stages)
         job.last = stages
@@ -54,26 +57,26 @@ def arrive(state: State) -> None:
     cluster.wanting += 1
     cluster.arrived += 1
     cluster.job_time -= job.submit
-    cluster.next_arrival = state.jobs[index + 1].submit if cluster.arrived < cluster.length else NEVER
+    cluster.next_arrival = state.jobs[index + 1].submit if cluster.arrived < turn.length else NEVER
     turn.nodes += entry.stages
     turn.edges += entry.edges
     turn.parts += 1
 
 
 @rule
-def parent(state: State, stage: Any, number: int) -> Any:
-    return state.stages[
-        state.jobs[stage.job].first + state.tables.links[state.tables.specs[stage.spec].links + number]
-    ]
+def parent(state: State, stage: Record, number: int) -> Record:
+    place = state.tables.links[state.tables.specs[stage.spec].links + number]
+    found: Record = state.stages[state.jobs[stage.job].first + place]
+    return found
 
 
 @rule
-def child(state: State, stage: Any, number: int) -> Any:
+def child(state: State, stage: Record, number: int) -> Record:
     return parent(state, stage, state.tables.specs[stage.spec].parents + number)
 
 
 @rule
-def cover(state: State, stage: Any, tasks: int) -> None:
+def cover(state: State, stage: Record, tasks: int) -> None:
     """Count that many more of its tasks, or fewer, as started or provided for."""
     was_wanting = stage.uncovered > 0
     stage.uncovered -= tasks
@@ -86,7 +89,7 @@ def cover(state: State, stage: Any, tasks: int) -> None:
 
 
 @rule
-def finish_stage(state: State, stage: Any) -> bool:
+def finish_stage(state: State, stage: Record) -> bool:
     """Whether that lets another stage run."""
     children, unlocked = state.tables.specs[stage.spec].children, False
     for number in range(children):
@@ -139,7 +142,7 @@ def rank_by_work(state: State) -> None:
 
 
 @rule
-def _remove(items: Any, count: int, item: int) -> None:
+def _remove(items: Table, count: int, item: int) -> None:
     kept = 0
     for place in range(count):
         items[kept] = items[place]

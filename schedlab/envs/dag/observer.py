@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -44,7 +44,7 @@ class Stage(msgspec.Struct):
 
 class Job(msgspec.Struct):
     id: Hashable
-    stages: Any
+    stages: object
     inflation: Positive = 1.0
 
 
@@ -66,17 +66,15 @@ class Observer:
         config = np.zeros(1, CONFIG)
         config["executors"] = checked(executors, Annotated[int, Meta(ge=1, le=MAX_EXECUTORS)], "executors")
         batch = allocate(make_tables([], fixed=True), config, 1, 1, 1, 1)
-        self._mirror, self._clock = (
-            Mirror(rules_of(DagWorld), batch, shows_graph=bool(metadata.encoder)),
-            Clock(1000),
-        )
+        self._mirror = Mirror(rules_of(DagWorld), batch, shows_graph=bool(metadata.encoder))
+        self._clock = Clock(1000)
         self._jobs: dict[Hashable, int] = {}
         self._stages: dict[tuple[Hashable, Hashable], int] = {}
         self._stage_ids: list[tuple[Hashable, Hashable]] = []
         self._links = 0
         self._running: Counter[int] = Counter()
 
-    def submitted(self, job: Any) -> None:
+    def submitted(self, job: object) -> None:
         job = read(Job, job)
         refuse_repeat(self._jobs, job.id, "job")
         stages = read_by_id(Stage, job.stages)
@@ -132,7 +130,7 @@ class Observer:
         self,
         now: float,
         choose: Choose,
-        executors: Iterable[Any],
+        executors: Iterable[object],
         *,
         job: Hashable = None,
         stage: Hashable = None,

@@ -88,8 +88,7 @@ def take_promise(state: State, source: int, job: int) -> int:
     if promises[place].count == 0:
         cluster.promises -= 1
         for later in range(place, cluster.promises):
-            moved, into = promises[later + 1], promises[later]
-            into.source, into.target, into.count = moved.source, moved.target, moved.count
+            promises[later] = promises[later + 1]
     expect(state, job, target, -1)
     return target
 

@@ -2,16 +2,7 @@
 
 from typing import NamedTuple
 
-from schedlab.envs.dag.executors import land, leave_stage, offer, rest, send, set_event, start_task
-from schedlab.envs.dag.jobs import arrive, draw_jobs, finish_job, finish_stage
-from schedlab.envs.dag.rounds import (
-    list_grants,
-    list_stages,
-    open_due_round,
-    open_round,
-    promise,
-    take_promise,
-)
+from schedlab.envs.dag import executors, jobs, rounds
 from schedlab.envs.dag.state import (
     BUSY,
     EXECUTOR_BITS,
@@ -43,7 +34,7 @@ def totals(state: State) -> Totals:
     job_seconds = (cluster.job_time + cluster.active * cluster.now) / 1000
     finished = float(cluster.arrived - cluster.active)
     ahead = cluster.work_to_ends / (1000 * state.config.executors) if cluster.active else 0.0
-    mean, outlook = job_seconds / cluster.length, -ahead / cluster.length
+    mean, outlook = job_seconds / state.turn.length, -ahead / state.turn.length
     return Totals(mean, cluster.now / 1000, job_seconds, finished, outlook)
 
 
@@ -55,38 +46,36 @@ def shaped_reward(before: Totals, after: Totals) -> float:
 
 @rule
 def reset(state: State) -> None:
-    episode = state.turn
-    cluster, turn, executors = state.cluster, state.turn, state.config.executors
-    cluster.first, cluster.length = episode.first, episode.length
+    cluster, turn, size = state.cluster, state.turn, state.config.executors
     cluster.now = cluster.arrived = cluster.next_arrival = cluster.active = cluster.wanting = 0
     cluster.occupied = cluster.pool_due = cluster.offer_due = cluster.rounds = cluster.promises = 0
     cluster.stints = cluster.tasks = cluster.job_time = turn.nodes = turn.edges = turn.parts = 0
-    cluster.pooled, cluster.mover = executors, NOBODY
-    for number in range(executors):
+    cluster.pooled, cluster.mover = size, NOBODY
+    for number in range(size):
         executor = state.executors[number]
         executor.job, executor.stage, executor.doing = NOBODY, NOBODY, IDLE
-        state.events[number] = state.events[executors + number] = NEVER << EXECUTOR_BITS
-    draw_jobs(state, episode)
+        state.events[number] = state.events[size + number] = NEVER << EXECUTOR_BITS
+    jobs.draw_jobs(state)
     while cluster.next_arrival == 0:
-        arrive(state)
-    open_round(state, IDLE_GROUP, NOBODY, executors)
-    list_stages(state)
+        jobs.arrive(state)
+    rounds.open_round(state, IDLE_GROUP, NOBODY, size)
+    rounds.list_stages(state)
 
 
 @rule
 def act(state: State, candidate: int) -> None:
     cluster = state.cluster
     if state.turn.answered != STAGE_TURN:
-        promise(state, cluster.chosen, candidate)
+        rounds.promise(state, cluster.chosen, candidate)
     elif candidate != STOP:
-        list_grants(state, candidate)
+        rounds.list_grants(state, candidate)
         return
     declined = candidate == STOP
     while True:
         if cluster.group > 0:
-            if not declined and list_stages(state):
+            if not declined and rounds.list_stages(state):
                 return
-            promise(state, NOBODY, cluster.group)
+            rounds.promise(state, NOBODY, cluster.group)
         declined = False
         if cluster.source != NO_ROUND:
             _keep_promises(state)
@@ -102,7 +91,7 @@ def _keep_promises(state: State) -> None:
     source, job = cluster.source, cluster.source_job
     cluster.source = NO_ROUND
     if source != IDLE_GROUP:
-        send(state, cluster.mover, take_promise(state, source, job))
+        executors.send(state, cluster.mover, rounds.take_promise(state, source, job))
         return
     if job == NOBODY:
         cluster.pooled = 0
@@ -110,7 +99,7 @@ def _keep_promises(state: State) -> None:
         state.jobs[job].idle = 0
     for number in range(state.config.executors):
         if state.executors[number].doing == IDLE and state.executors[number].job == job:
-            send(state, number, take_promise(state, source, job))
+            executors.send(state, number, rounds.take_promise(state, source, job))
 
 
 @rule
@@ -120,28 +109,30 @@ def _run_events(state: State) -> None:
     while cluster.source == NO_ROUND:
         time, number = state.events[1] >> EXECUTOR_BITS, state.events[1] & (1 << EXECUTOR_BITS) - 1
         if cluster.offer_due and min(time, cluster.next_arrival) > cluster.now:
-            open_due_round(state)
+            rounds.open_due_round(state)
         elif cluster.next_arrival <= time:
             if cluster.next_arrival < NEVER:
                 cluster.now = cluster.next_arrival
-                arrive(state)
+                jobs.arrive(state)
             elif cluster.active == 0:
                 return
-            _offer_all(state)
+            executors.request_round(state, NOBODY)
+            for job in state.active[: cluster.active]:
+                executors.request_round(state, job)
         else:
             cluster.now, executor = time, state.executors[number]
             if executor.doing == BUSY:
                 stage = state.stages[executor.stage]
                 stage.unfinished -= 1
                 if stage.unstarted > 0:
-                    start_task(state, number, stage, REST)
+                    executors.start_task(state, number, stage, REST)
                     continue
-            set_event(state, number, NEVER)
+            executors.set_event(state, number, NEVER)
             cluster.occupied -= 1
             if executor.doing == BUSY:
                 _come_free(state, number)
             else:
-                send(state, number, land(state, number))
+                executors.send(state, number, executors.land(state, number))
 
 
 @rule
@@ -150,29 +141,22 @@ def _come_free(state: State, number: int) -> None:
     cluster, index = state.cluster, state.executors[number].stage
     stage = state.stages[index]
     group, job = stage.executors, int(stage.job)
-    leave_stage(state, number)
-    unlocked = stage.unfinished == 0 and finish_stage(state, stage)
+    executors.leave_stage(state, number)
+    unlocked = stage.unfinished == 0 and jobs.finish_stage(state, stage)
     ended = state.jobs[job].stages_left == 0
     if ended:
-        finish_job(state, job)
+        jobs.finish_job(state, job)
     if unlocked or ended:
-        offer(state, job)
-        offer(state, NOBODY)
+        executors.request_round(state, job)
+        executors.request_round(state, NOBODY)
     elif state.jobs[job].unstarted == 0:
-        offer(state, job)
+        executors.request_round(state, job)
 
     cluster.mover = number
     if stage.promised:
         cluster.source, cluster.source_job = index, job
     elif unlocked or ended:
-        rest(state, number)
+        executors.rest(state, number)
     else:
         stage.promised = 1
-        open_round(state, index, job, group)
-
-
-@rule
-def _offer_all(state: State) -> None:
-    offer(state, NOBODY)
-    for place in range(state.cluster.active):
-        offer(state, state.active[place])
+        rounds.open_round(state, index, job, group)

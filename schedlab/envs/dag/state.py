@@ -16,6 +16,8 @@ NO_ROUND, IDLE_GROUP = -2, -1
 # An event is its time, shifted, plus its executor. So ties break by id.
 EXECUTOR_BITS = 14
 NEVER = 2**48
+# A task's random bits pick a level of parallelism, and a sample there.
+LEVEL_BITS, SAMPLE_BITS = 10, 22
 
 # The workload, shared and read-only. `links` holds each stage's parents, then its children.
 ENTRY = record(
@@ -79,8 +81,6 @@ PROMISE = record(source="i4", target="i4", count="i4")
 # An executor's unbroken run of tasks of one stage.
 STINT = record(start="i8", end="i8", executor="i4", stage="i4", tasks="i4")
 CLUSTER = record(
-    first="i8",
-    length="i8",
     now="i8",
     arrived="i8",
     next_arrival="i8",

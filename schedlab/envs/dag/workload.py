@@ -1,13 +1,11 @@
 """From a trace's jobs to the tables that the rules read."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from schedlab.envs.dag.estimates import means
-from schedlab.envs.dag.executors import LEVEL_BITS
-from schedlab.envs.dag.state import ENTRY, LEVEL, NOBODY, SPEC, WAVE, Tables
+from schedlab.envs.dag.state import ENTRY, LEVEL, LEVEL_BITS, NOBODY, SPEC, WAVE, Tables
 from schedlab.traces.dag.model import LEVELS, Dag, Stage, Waves
 
 # What a fresh executor's task takes longer, where a profile doesn't say.
@@ -22,12 +20,13 @@ class _Samples:
         self._places: dict[int, int] = {}
         self._size = 1
 
-    def place(self, durations: np.ndarray) -> int:
+    def place(self, durations: np.ndarray) -> tuple[int, int]:
+        """Where they begin, and how many they are."""
         if id(durations) not in self._places:
             self._places[id(durations)] = self._size
             self.lists.append(durations)
             self._size += len(durations)
-        return self._places[id(durations)]
+        return self._places[id(durations)], len(durations)
 
 
 def make_tables(
@@ -36,35 +35,26 @@ def make_tables(
     """Without `estimates`, policies are told the stages' means. With `fixed`, every task takes that mean."""
     entries, samples = [], _Samples()
     specs: list[tuple[float, ...]] = []
-    waves: list[Any] = []
+    waves: list[tuple[int, int, int]] = []
     links: list[int] = []
     for job, told in zip(jobs, estimates or map(means, jobs), strict=True):
         first, children = len(specs), _children(job)
         work = [stage.tasks * estimate for stage, estimate in zip(job.stages, told, strict=True)]
-        for stage, estimate, below, path in zip(
-            job.stages, told, children, _paths(work, children), strict=True
-        ):
+        paths = _paths(work, children)
+        for stage, estimate, below, path in zip(job.stages, told, children, paths, strict=True):
             profile, recorded = NOBODY, NOBODY
             if stage.profile and not fixed:
-                profile = len(waves)
-                waves.append([_wave_rows(_at_level(stage.profile, level), samples) for level in LEVELS])
+                profile = len(waves) // (len(LEVELS) * len(Waves._fields))
+                for level in LEVELS:
+                    waves += _wave_rows(_at_level(stage.profile, level), samples)
             elif stage.recorded is not None and len(stage.recorded) > 1 and not fixed:
-                recorded = samples.place(stage.recorded)
+                recorded, _ = samples.place(stage.recorded)
             counts = (len(links), len(stage.parents), len(below))
             specs.append((stage.tasks, estimate, round(stage.estimate), *counts, profile, recorded, path))
             links += [*stage.parents, *below]
-        entries.append(
-            (
-                first,
-                len(job.stages),
-                sum(map(len, children)),
-                job.submit or 0,
-                sum(work),
-                sum(stage.tasks for stage in job.stages),
-                1.0 if fixed else _work_on(job, told, 50) / _work_on(job, told, 5),
-                max(told),
-            )
-        )
+        edges, tasks = sum(map(len, children)), sum(stage.tasks for stage in job.stages)
+        inflation = 1.0 if fixed else _work_on(job, told, 50) / _work_on(job, told, 5)
+        entries.append((first, len(work), edges, job.submit or 0, sum(work), tasks, inflation, max(told)))
     return Tables(
         np.array(entries, ENTRY),
         np.array(specs, SPEC),
@@ -92,15 +82,14 @@ def _paths(work: list[int], children: list[list[int]]) -> list[float]:
 
 def _at_level(profile: Mapping[int, Waves], level: int) -> Waves:
     """The nearest that was recorded at or above `level`, else the highest."""
-    return profile[min((known for known in profile if known >= level), default=max(profile))]
+    return profile.get(level) or profile[min((at for at in profile if at > level), default=max(profile))]
 
 
 def _wave_rows(waves: Waves, samples: _Samples) -> list[tuple[int, int, int]]:
     """Where to draw from for each wave. An empty list gives way to the most alike one."""
-    first = next(each for each in (waves.first, waves.fresh, waves.rest) if len(each))
-    fresh = (waves.fresh, 0) if len(waves.fresh) else (first, WARM_UP_MS)
-    chosen = (fresh, (first, 0), (waves.rest if len(waves.rest) else first, 0))
-    return [(samples.place(durations), len(durations), extra) for durations, extra in chosen]
+    first = samples.place(next(filter(len, (waves.first, waves.fresh, waves.rest))))
+    fresh = (*samples.place(waves.fresh), 0) if len(waves.fresh) else (*first, WARM_UP_MS)
+    return [fresh, (*first, 0), (*(samples.place(waves.rest) if len(waves.rest) else first), 0)]
 
 
 def _work_on(job: Dag, told: Sequence[int], executors: int) -> float:

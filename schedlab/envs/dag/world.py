@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.dag import audit, measures, rules
 from schedlab.envs.dag.estimates import estimates
 from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE
@@ -52,8 +53,7 @@ class DagWorld(World):
     options: DagOptions
 
     def __init__(self, options: DagOptions, log: DagLog | None = None) -> None:
-        log = log or (read_dags(options.trace) if options.trace else generate(GENERATED_DAGS, seed=0))
-        self.log = log
+        self.log = log = log or (read_dags(options.trace) if options.trace else generate(GENERATED_DAGS, 0))
         told = estimates(log, exact=options.estimates == "exact")
         self._tables = make_tables(log.jobs, told.task_ms, fixed=options.durations == "fixed")
         entries, specs = self._tables.entries, self._tables.specs
@@ -117,16 +117,17 @@ class DagWorld(World):
         return int((sums[length:] - sums[:-length]).max())
 
     def step_limit(self, length: int) -> int:
-        return (
-            100 * self.options.executors * self._most(self._tables.entries["stages"], length) + 10 * length**2
-        )
+        stages = self._most(self._tables.entries["stages"], length)
+        return 100 * self.options.executors * stages + 10 * length**2
 
     def schedule(self, state: State) -> pd.DataFrame:
-        jobs, origin = state.jobs[: state.cluster.length], self._origin(state)
-        entries = self._tables.entries[jobs["entry"]]
+        jobs, is_drawn = state.jobs[: state.turn.length], state.turn.first == DRAWN
+        entries, names = self._tables.entries[jobs["entry"]], self._names[jobs["entry"]]
+        origin = entries["submit"][0] if state.config.arrivals == LOGGED and not is_drawn else 0
+        ids = [f"{number}:{name}" if is_drawn else name for number, name in enumerate(names, 1)]
         return pd.DataFrame(
             {
-                "job_id": self._job_ids(state),
+                "job_id": ids,
                 **{name: (origin + jobs[name]) / 1000 for name in ("submit", "start", "end")},
                 "stages": entries["stages"],
                 "tasks": entries["tasks"],
@@ -151,22 +152,13 @@ class DagWorld(World):
             copy=False,
         )
 
-    def _job_ids(self, state: State) -> list[str]:
-        names = self._names[state.jobs["entry"][: state.cluster.length]]
-        is_drawn = state.cluster.first == DRAWN
-        return [f"{number}:{name}" if is_drawn else name for number, name in enumerate(names, 1)]
-
-    def _origin(self, state: State) -> int:
-        is_logged = state.config.arrivals == LOGGED and state.cluster.first != DRAWN
-        return int(self._tables.entries["submit"][state.cluster.first]) if is_logged else 0
-
     def tally(self, batch: State) -> dict[str, int]:
         return {"tasks": int(batch.cluster["tasks"].sum())}
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.options.executors)
 
-    def audit(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
+    def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         config = self._config[0]
         stretch = config.stretch if config.arrivals == LOGGED else 0.0 if config.arrivals == AT_ONCE else None
         return audit.audit(timeline, self.log.jobs, episode, self.options, stretch)

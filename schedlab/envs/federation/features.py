@@ -43,7 +43,7 @@ class Job(NamedTuple):
 @rule
 def describe(state: State, cluster: int) -> Cluster:
     broker, site, spec = state.broker, state.sites[cluster], state.specs[cluster]
-    row = state.table[broker.first + broker.sent]
+    row = state.table[state.turn.first + broker.sent]
     share = load = load_with = 0.0
     for resource in range(RESOURCES):
         per_unit, need = spec.per_unit[resource], row.need[resource]
@@ -72,7 +72,7 @@ def describe(state: State, cluster: int) -> Cluster:
 
 @rule
 def survey(state: State) -> Job:
-    row, per_unit = state.table[state.broker.first + state.broker.sent], state.specs[0].per_federal_unit
+    row, per_unit = state.table[state.turn.first + state.broker.sent], state.specs[0].per_federal_unit
     load, waiting = 0.0, 0
     for resource in range(RESOURCES):
         asked = 0

@@ -1,9 +1,8 @@
 """The whole federation as one vector, as RLSK (Huang, Xiao and Wu, 2020) reads it."""
 
-from typing import Any
-
 import numpy as np
 
+from schedlab.envs.federation.state import State
 from schedlab.envs.kinds import Feature
 
 RESOURCES = ("cpus", "memory", "gpus")
@@ -25,7 +24,7 @@ def clusters_with(inputs: int) -> str:
     return f"{clusters} cluster{'s' * (clusters > 1)}"
 
 
-def paper_state(batch: Any) -> np.ndarray:
+def paper_state(batch: State) -> np.ndarray:
     """[envs, inputs], in natural units."""
     specs, job = batch.specs, arriving_jobs(batch)
     in_use = (specs["capacity"] - batch.sites["free"][:, :-1]) * specs["per_unit"]
@@ -34,11 +33,11 @@ def paper_state(batch: Any) -> np.ndarray:
     return np.hstack([in_use.reshape(len(job), -1), asked, estimate, fitting_clusters(batch, job)])
 
 
-def arriving_jobs(batch: Any) -> np.ndarray:
+def arriving_jobs(batch: State) -> np.ndarray:
     """A finished environment shows its last one."""
-    broker = batch.broker
-    return np.asarray(batch.table[broker["first"] + np.minimum(broker["sent"], broker["length"] - 1)])
+    index = np.minimum(batch.broker["sent"], batch.turn["length"] - 1)
+    return np.asarray(batch.table[batch.turn["first"] + index])
 
 
-def fitting_clusters(batch: Any, jobs: np.ndarray) -> np.ndarray:
+def fitting_clusters(batch: State, jobs: np.ndarray) -> np.ndarray:
     return np.asarray((jobs["need"][:, None] <= batch.specs["capacity"]).all(2))

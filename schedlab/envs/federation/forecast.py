@@ -1,9 +1,8 @@
 """How long a job would wait in a cluster, if every job ran to its estimate and no other came."""
 
-from typing import Any
-
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.federation.scheduler import can_backfill, fits, release, reserve, start_jobs
+from schedlab.envs.federation.scheduler import add, can_backfill, fits, reserve, start_jobs
 from schedlab.envs.federation.state import RESOURCES, State
 
 # Playing a queue out takes time in the square of its length, so behind more jobs the backlog stands in.
@@ -11,12 +10,12 @@ LONGEST_PLAYED_QUEUE = 100
 
 
 @rule
-def at_speed(seconds: int, spec: Any) -> int:
+def at_speed(seconds: int, spec: Record) -> int:
     return int((1000 * seconds + spec.speed - 1) // spec.speed)
 
 
 @rule
-def enqueue(site: Any, queue: Any, spec: Any, job: int, row: Any, estimate: int) -> None:
+def enqueue(site: Record, queue: Table, spec: Record, job: int, row: Record, estimate: int) -> None:
     entry = queue[site.tail]
     entry.job, entry.limit, entry.end = job, at_speed(estimate, spec), at_speed(row.runtime, spec)
     for resource in range(RESOURCES):
@@ -25,7 +24,7 @@ def enqueue(site: Any, queue: Any, spec: Any, job: int, row: Any, estimate: int)
 
 
 @rule
-def backlog(site: Any, spec: Any) -> float:
+def backlog(site: Record, spec: Record) -> float:
     """The seconds that its busiest resource needs for the work at hand, by the estimates."""
     seconds = 0.0
     for resource in range(RESOURCES):
@@ -34,7 +33,15 @@ def backlog(site: Any, spec: Any) -> float:
 
 
 @rule
-def forecast_wait(state: State, cluster: int, row: Any) -> int:
+def forecast_waits(state: State) -> None:
+    """For the job that is being sent, in each cluster that is a candidate."""
+    row = state.table[state.turn.first + state.broker.sent]
+    for cluster in state.legal[: state.turn.choices]:
+        state.sites[cluster].start_in = _wait(state, cluster, row)
+
+
+@rule
+def _wait(state: State, cluster: int, row: Record) -> int:
     site, spec, holds = state.sites[cluster], state.specs[cluster], state.holds[cluster]
     if site.head == site.tail:
         if fits(row.need, site.free):
@@ -51,7 +58,7 @@ def forecast_wait(state: State, cluster: int, row: Any) -> int:
 
 
 @rule
-def _played_out(state: State, cluster: int, row: Any) -> int:
+def _played_out(state: State, cluster: int, row: Record) -> int:
     """The cluster's own scheduler works through a copy of it, in which jobs end at their limits."""
     real, spec, spare, job = state.sites[cluster], state.specs[cluster], len(state.specs), state.broker.sent
     state.sites[spare] = real
@@ -66,6 +73,6 @@ def _played_out(state: State, cluster: int, row: Any) -> int:
         site.now = holds[site.running - 1].limit
         while site.running > 0 and holds[site.running - 1].limit == site.now:
             site.running -= 1
-            release(site, holds[site.running])
+            add(site.free, holds[site.running].need, 1)
         start_jobs(site, queue, holds, spec.backfills)
     return int(site.now - real.now)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from schedlab.envs.batch.future import rigid_forks
 from schedlab.envs.federation.world import FederationWorld
 from schedlab.envs.future import Fork
-from schedlab.envs.rigid_future import rigid_forks
 from schedlab.traces.federation.model import MB_PER_GB
 
 
 def forks(world: FederationWorld, folder: Path) -> Iterator[Fork]:
-    jobs = world.log.jobs
+    jobs = world.jobs()
     return rigid_forks(
         world,
         jobs.assign(processors=jobs.cpus, memory_gb=jobs.memory_mb / MB_PER_GB),

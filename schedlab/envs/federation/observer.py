@@ -1,32 +1,25 @@
 """The federation world's observer: to which cluster does a job go?"""
 
 from collections.abc import Hashable, Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
+from schedlab.envs.arrays import Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.federation import cluster as described
 from schedlab.envs.federation.flat_state import clusters_with, flat_inputs, paper_state
-from schedlab.envs.federation.forecast import enqueue, forecast_wait
+from schedlab.envs.federation.forecast import enqueue, forecast_waits
 from schedlab.envs.federation.rules import reset
-from schedlab.envs.federation.scheduler import fits, start_jobs
-from schedlab.envs.federation.state import RESOURCES, TABLE, State, allocate
+from schedlab.envs.federation.scheduler import add, fits, start_jobs
+from schedlab.envs.federation.state import TABLE, State, allocate
 from schedlab.envs.federation.workload import cluster_table
 from schedlab.envs.federation.world import FederationWorld
 from schedlab.envs.observing.decision import Decision
 from schedlab.envs.observing.mirror import Mirror
-from schedlab.envs.observing.records import (
-    AtLeastOne,
-    Clock,
-    Count,
-    known,
-    read,
-    read_by_id,
-    refuse_repeat,
-)
+from schedlab.envs.observing.records import AtLeastOne, Clock, Count, known, read, read_by_id, refuse_repeat
 from schedlab.envs.observing.trained import Trained
 from schedlab.envs.world import rules_of
 from schedlab.errors import SchedlabError
@@ -57,7 +50,7 @@ class _Sent(msgspec.Struct):
 
 
 class Observer:
-    def __init__(self, metadata: Trained, clusters: Iterable[Any]) -> None:
+    def __init__(self, metadata: Trained, clusters: Iterable[object]) -> None:
         by_id = read_by_id(Cluster, clusters)
         self._ids, self._indices = list(by_id), {key: index for index, key in enumerate(by_id)}
         unstated = [key for key, each in by_id.items() if each.memory_gb is None]
@@ -73,7 +66,7 @@ class Observer:
             size = clusters_with(len(self._rlsk_inputs))
             raise SchedlabError(f"this rlsk agent was trained on {size}, and fits no other number.")
 
-    def decision(self, job: Any, now: float) -> Decision | None:
+    def decision(self, job: object, now: float) -> Decision | None:
         """`None` if every cluster is too small for the job."""
         job, time = read(Job, job), self._clock.advance(now)
         # The job comes first, then those that run, then those that wait.
@@ -93,7 +86,7 @@ class Observer:
             return decision._replace(context=state)
         return decision
 
-    def sent(self, job: Any, cluster: Hashable) -> None:
+    def sent(self, job: object, cluster: Hashable) -> None:
         """It has joined the end of that cluster's queue."""
         job = read(Job, job)
         refuse_repeat(self._jobs, job.id, "job")
@@ -127,9 +120,9 @@ class Observer:
 
 
 @rule
-def _fill(state: State, places: Any) -> None:
+def _fill(state: State, places: Table) -> None:
     """The time is 0. A job that has outlived its estimate is taken to end in a second."""
-    state.turn.length, state.turn.load = 1, 1.0
+    state.turn.length = 1
     reset(state)
     for job in range(1, len(places)):
         cluster, ran = places[job, 0], places[job, 1]
@@ -137,14 +130,12 @@ def _fill(state: State, places: Any) -> None:
         enqueue(site, queue, state.specs[cluster], job, state.table[job], state.table[job].estimate)
         entry = queue[site.tail - 1]
         entry.limit = max(entry.limit - max(ran, 0), 1)
-        for resource in range(RESOURCES):
-            site.asked[resource] += entry.need[resource]
-            site.work[resource] += float(entry.need[resource]) * entry.limit
+        add(site.asked, entry.need, 1)
+        add(site.work, entry.need, float(entry.limit))
         if ran != WAITS:
             start_jobs(site, queue, state.holds[cluster], 0)
     # Forecasts assume that each cluster's scheduler has started all that it can.
     for cluster in range(len(state.specs)):
         site = state.sites[cluster]
         start_jobs(site, state.queues[cluster], state.holds[cluster], state.specs[cluster].backfills)
-    for cluster in state.legal[: state.turn.choices]:
-        state.sites[cluster].start_in = forecast_wait(state, cluster, state.table[0])
+    forecast_waits(state)

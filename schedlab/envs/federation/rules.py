@@ -4,14 +4,16 @@ As each job arrives, the policy sends it to a cluster, for good. Clusters share 
 on by itself up to the next arrival. Jobs that end together, or as another arrives, all end first.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.federation.balance import imbalance_between, imbalance_within, mean_utilisation
-from schedlab.envs.federation.forecast import at_speed, enqueue, forecast_wait
-from schedlab.envs.federation.scheduler import fits, release, start_jobs
+from schedlab.envs.federation.forecast import at_speed, enqueue, forecast_waits
+from schedlab.envs.federation.scheduler import add, fits, hold_until, start_jobs
 from schedlab.envs.federation.state import NEVER, RESOURCES, State
 from schedlab.envs.guesses import FIRST_GUESS_S, outlived
+from schedlab.envs.rules import offer
 
 
 class Totals(NamedTuple):
@@ -29,15 +31,15 @@ class Totals(NamedTuple):
 
 @rule
 def totals(state: State) -> Totals:
-    broker, waited, ran = state.broker, 0.0, 0.0
+    broker, jobs, waited, ran = state.broker, state.turn.length, 0.0, 0.0
     for cluster in range(len(state.specs)):
         waited += state.sites[cluster].waited
         ran += state.sites[cluster].ran
     return Totals(
-        (waited + ran) / broker.length,
+        (waited + ran) / jobs,
         float(broker.now - broker.began),
-        waited / broker.length,
-        broker.slowed / broker.length,
+        waited / jobs,
+        broker.slowed / jobs,
         mean_utilisation(state),
         imbalance_between(state),
         imbalance_within(state),
@@ -52,10 +54,9 @@ def shaped_reward(before: Totals, after: Totals) -> float:
 
 @rule
 def reset(state: State) -> None:
-    episode = state.turn
     broker = state.broker
-    broker.first, broker.length, broker.load = episode.first, episode.length, episode.load
-    broker.began = broker.now = state.table[episode.first].submit
+    broker.first = state.turn.first
+    broker.began = broker.now = state.table[state.turn.first].submit
     broker.sent, broker.latest, broker.slowed = 0, -1, 0.0
     broker.ended = broker.ended_s = 0
     for cluster in range(len(state.specs)):
@@ -71,48 +72,42 @@ def reset(state: State) -> None:
 
 @rule
 def act(state: State, cluster: int) -> None:
-    broker = state.broker
+    broker, turn = state.broker, state.turn
     _send(state, cluster)
     arrival = NEVER
-    if broker.sent < broker.length:
-        logged = state.table[broker.first + broker.sent].submit
-        arrival = broker.began + int((logged - broker.began) / broker.load)
+    if broker.sent < turn.length:
+        logged = state.table[turn.first + broker.sent].submit
+        arrival = broker.began + int((logged - broker.began) / turn.load)
     for each in range(len(state.specs)):
         _run_until(state, each, arrival, each == cluster)
         broker.now = max(broker.now, state.sites[each].now)
-    if arrival == NEVER:
-        return
-    _arrive(state)
-    if state.turn.choices > 1:
-        row = state.table[broker.first + broker.sent]
-        for index in range(state.turn.choices):
-            state.sites[state.legal[index]].start_in = forecast_wait(state, state.legal[index], row)
+    if arrival != NEVER:
+        _arrive(state)
+        if turn.choices > 1:
+            forecast_waits(state)
 
 
 @rule
 def _arrive(state: State) -> None:
-    broker, count = state.broker, 0
-    row = state.table[broker.first + broker.sent]
+    broker = state.broker
+    row = state.table[state.turn.first + broker.sent]
     broker.estimate = row.estimate
     if row.estimate == 0:
         broker.estimate = broker.ended_s // broker.ended if broker.ended else FIRST_GUESS_S
     for cluster in range(len(state.specs)):
         if fits(row.need, state.specs[cluster].capacity):
-            state.legal[count] = cluster
-            count += 1
-    state.turn.choices = count
+            offer(state, cluster)
 
 
 @rule
 def _send(state: State, cluster: int) -> None:
     broker, site, spec = state.broker, state.sites[cluster], state.specs[cluster]
-    row, job = state.table[broker.first + broker.sent], state.jobs[broker.sent]
+    row, job = state.table[state.turn.first + broker.sent], state.jobs[broker.sent]
     enqueue(site, state.queues[cluster], spec, broker.sent, row, broker.estimate)
     entry = state.queues[cluster, site.tail - 1]
     job.submit, job.cluster = broker.now, cluster
-    for resource in range(RESOURCES):
-        site.asked[resource] += entry.need[resource]
-        site.work[resource] += float(entry.need[resource]) * entry.limit
+    add(site.asked, entry.need, 1)
+    add(site.work, entry.need, float(entry.limit))
     broker.slowed += entry.end - row.runtime
     broker.sent += 1
     broker.latest = cluster
@@ -142,20 +137,15 @@ def _extend_guesses(state: State, cluster: int) -> None:
         # The row for forecasts is free, and keeps the job while others move up.
         spare = state.holds[len(state.specs)]
         spare[0] = holds[site.running - 1]
-        hold, position = spare[0], site.running - 1
-        start = hold.end - at_speed(state.table[state.broker.first + hold.job].runtime, state.specs[cluster])
+        hold = spare[0]
+        start = hold.end - at_speed(state.table[state.turn.first + hold.job].runtime, state.specs[cluster])
         limit = start + outlived(hold.limit - start)
-        for resource in range(RESOURCES):
-            site.work[resource] += float(hold.need[resource]) * (limit - hold.limit)
-        hold.limit = limit
-        while position > 0 and holds[position - 1].limit <= limit:
-            holds[position] = holds[position - 1]
-            position -= 1
-        holds[position] = hold
+        add(site.work, hold.need, float(limit - hold.limit))
+        hold_until(holds, site.running - 1, hold, limit)
 
 
 @rule
-def _pass_time(site: Any, spec: Any, time: int) -> None:
+def _pass_time(site: Record, spec: Record, time: int) -> None:
     passed = float(time - site.now)
     site.waited += (site.tail - site.head) * passed
     site.ran += site.running * passed
@@ -175,12 +165,11 @@ def _complete(state: State, cluster: int) -> None:
                 holds[kept] = hold
             kept += 1
             continue
-        job, runtime = state.jobs[hold.job], state.table[state.broker.first + hold.job].runtime
+        job, runtime = state.jobs[hold.job], state.table[state.turn.first + hold.job].runtime
         job.start, job.end = site.now - at_speed(runtime, state.specs[cluster]), site.now
         state.broker.ended += 1
         state.broker.ended_s += runtime
-        release(site, hold)
-        for resource in range(RESOURCES):
-            site.asked[resource] -= hold.need[resource]
-            site.work[resource] -= float(hold.need[resource]) * (hold.limit - site.now)
+        add(site.free, hold.need, 1)
+        add(site.asked, hold.need, -1)
+        add(site.work, hold.need, float(site.now - hold.limit))
     site.running, site.next_end = kept, next_end

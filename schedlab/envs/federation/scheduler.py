@@ -1,20 +1,25 @@
 """A cluster's own scheduler: first come, first served, with or without EASY backfilling."""
 
-from typing import Any
-
 import numpy as np
 
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.federation.state import CPUS, GPUS, MEMORY, RESOURCES
 
 
 @rule
-def fits(need: Any, room: Any) -> bool:
+def fits(need: Table, room: Table) -> bool:
     return bool((need[CPUS] <= room[CPUS]) & (need[MEMORY] <= room[MEMORY]) & (need[GPUS] <= room[GPUS]))
 
 
 @rule
-def start_jobs(site: Any, queue: Any, holds: Any, backfills: int) -> None:
+def add(amounts: Table, need: Table, times: float) -> None:
+    for resource in range(RESOURCES):
+        amounts[resource] += need[resource] * times
+
+
+@rule
+def start_jobs(site: Record, queue: Table, holds: Table, backfills: int) -> None:
     """One scheduling pass."""
     while site.head < site.tail and fits(queue[site.head].need, site.free):
         _start(site, holds, queue[site.head])
@@ -26,8 +31,7 @@ def start_jobs(site: Any, queue: Any, holds: Any, backfills: int) -> None:
     while position < site.tail:
         entry = queue[position]
         if site.now + entry.limit > site.shadow:
-            for resource in range(RESOURCES):
-                site.extra[resource] -= entry.need[resource]
+            add(site.extra, entry.need, -1)
         _start(site, holds, entry)
         passed, position = position + 1, _next_backfill(site, queue, position + 1)
         for each in range(passed, position):
@@ -37,7 +41,7 @@ def start_jobs(site: Any, queue: Any, holds: Any, backfills: int) -> None:
 
 
 @rule
-def _next_backfill(site: Any, queue: Any, position: int) -> int:
+def _next_backfill(site: Record, queue: Table, position: int) -> int:
     """This loop stores nothing, so what it compares with stays in registers."""
     while position < site.tail:
         entry = queue[np.uint64(position)]
@@ -48,7 +52,7 @@ def _next_backfill(site: Any, queue: Any, position: int) -> int:
 
 
 @rule
-def reserve(site: Any, holds: Any, need: Any) -> None:
+def reserve(site: Record, holds: Table, need: Table) -> None:
     """Find when the limits of running jobs promise room for `need`, and what it leaves free then."""
     cpus = site.free[CPUS] - need[CPUS]
     memory = site.free[MEMORY] - need[MEMORY]
@@ -65,27 +69,26 @@ def reserve(site: Any, holds: Any, need: Any) -> None:
 
 
 @rule
-def can_backfill(site: Any, need: Any, limit: int) -> bool:
+def can_backfill(site: Record, need: Table, limit: int) -> bool:
     """Whether a job can start now without delaying the one that `reserve` was called for."""
     return bool(fits(need, site.free) & ((limit <= site.shadow - site.now) | fits(need, site.extra)))
 
 
 @rule
-def release(site: Any, hold: Any) -> None:
-    for resource in range(RESOURCES):
-        site.free[resource] += hold.need[resource]
+def hold_until(holds: Table, count: int, entry: Record, limit: int) -> int:
+    """Insert a job among the first `count`, and return its position."""
+    while count > 0 and holds[count - 1].limit <= limit:
+        holds[count] = holds[count - 1]
+        count -= 1
+    holds[count] = entry
+    holds[count].limit = limit
+    return count
 
 
 @rule
-def _start(site: Any, holds: Any, entry: Any) -> None:
-    position, limit = site.running, site.now + entry.limit
-    while position > 0 and holds[position - 1].limit <= limit:
-        holds[position] = holds[position - 1]
-        position -= 1
-    holds[position] = entry
-    hold = holds[position]
-    hold.limit, hold.end = limit, site.now + entry.end
+def _start(site: Record, holds: Table, entry: Record) -> None:
+    position = hold_until(holds, site.running, entry, site.now + entry.limit)
+    holds[position].end += site.now
     site.running += 1
-    site.next_end = min(site.next_end, hold.end)
-    for resource in range(RESOURCES):
-        site.free[resource] -= entry.need[resource]
+    site.next_end = min(site.next_end, holds[position].end)
+    add(site.free, entry.need, -1)

@@ -1,6 +1,5 @@
 """The federation world's arrays. Times are whole seconds, and a job is its index within the episode."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +43,6 @@ SITE = record(
 )
 BROKER = record(
     first="i8",
-    length="i8",
-    load="f8",
     began="i8",
     now="i8",
     sent="i8",  # Also the index of the job that is being sent.
@@ -74,10 +71,10 @@ class State(NamedTuple):
 
 
 def allocate(table: np.ndarray, specs: np.ndarray, envs: int, length: int) -> State:
-    def by_site(capacity: int) -> np.ndarray:
-        return rows(math.prod(sites), capacity, ENTRY).reshape(*sites, -1)
+    def by_site(capacity: int) -> Table:
+        return rows(envs * sites, capacity, ENTRY).reshape(envs, sites, -1)
 
-    sites = (envs, len(specs) + 1)
+    sites = len(specs) + 1
     return State(
         table,
         specs,
@@ -85,7 +82,7 @@ def allocate(table: np.ndarray, specs: np.ndarray, envs: int, length: int) -> St
         legal=np.zeros((envs, len(specs)), np.int32),
         broker=records(envs, BROKER),
         jobs=rows(envs, length, JOB),
-        sites=np.zeros(sites, SITE),
+        sites=np.zeros((envs, sites), SITE),
         queues=by_site(length),
         holds=by_site(min(length, int(specs["capacity"][:, CPUS].max()))),
     )

@@ -1,6 +1,5 @@
 """From the world's options to the jobs and clusters that its rules read."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,27 +18,16 @@ from schedlab.traces.options import LIGHT_LOAD
 from schedlab.traces.splits import split_sizes
 
 GENERATED_JOBS = 200_000
+LIGHT = "the log offers these clusters a load of only {:.2f}. --load speeds its arrivals up."
 
 
 class Workload(NamedTuple):
-    """Jobs that each fit some cluster."""
-
     log: DemandLog
+    """Its jobs each fit some cluster."""
     federation: Federation
     capacities: np.ndarray
     """[clusters, `RESOURCES`]. A resource that no job asks for counts as absent."""
-
-    @property
-    def load(self) -> float | None:
-        """For the resource in most demand: work offered, over what the clusters can do at their speeds."""
-        jobs = self.log.jobs
-        span = float(np.ptp(jobs.submit))
-        work = jobs.runtime.to_numpy(float) @ jobs[list(RESOURCES)].to_numpy(float)
-        supply = self.federation.speeds / 1000 @ self.capacities
-        return float((work[supply > 0] / supply[supply > 0]).max()) / span if span else None
-
-    def with_jobs(self, jobs: pd.DataFrame, caveats: Sequence[str] = ()) -> "Workload":
-        return self._replace(log=replace(self.log, jobs=jobs, caveats=[*self.log.caveats, *caveats]))
+    load: float | None
 
 
 def load_workload(options: FederationOptions) -> Workload:
@@ -52,41 +40,44 @@ def load_workload(options: FederationOptions) -> Workload:
     if not options.cluster:
         federation = federation.with_most_cpus(log.processors)
     source = options.trace or "the generated workload"
-    workload = _fitted(log, federation, source)
+    jobs, caveats = _fitting(log.jobs, federation, source)
+    capacities = federation.capacities * jobs[list(RESOURCES)].any().to_numpy()
+    supply = federation.speeds / 1000 @ capacities
+    load = _load(jobs, supply)
     if options.load or not options.trace:
-        return _stretched(workload, options.load or GENERATED_LOAD, source)
-    if (load := workload.load) and load < LIGHT_LOAD:
-        note = f"the log offers these clusters a load of only {load:.2f}. --load speeds its arrivals up."
-        return workload.with_jobs(workload.log.jobs, [note])
-    return workload
+        if load is None:
+            raise SchedlabError(f"the jobs of {source} all arrive at once, so --load can't stretch them.")
+        since = np.floor((jobs.submit - jobs.submit[0]) * load / (options.load or GENERATED_LOAD))
+        jobs = jobs.assign(submit=int(jobs.submit[0]) + since.astype(np.int64), logged_submit=jobs.submit)
+        load = options.load or _load(jobs, supply)
+    elif load and load < LIGHT_LOAD:
+        caveats.append(LIGHT.format(load))
+    return Workload(replace(log, jobs=jobs, caveats=[*log.caveats, *caveats]), federation, capacities, load)
 
 
 def _generated() -> pd.DataFrame:
-    """Each part has a seed of its own, and begins as the one before it ends."""
-    parts, begin = [], 0.0
+    """Each split has a seed of its own, and begins as the one before it ends."""
+    splits, begin = [], 0.0
     for seed, size in enumerate(split_sizes(GENERATED_JOBS)):
         jobs = generate(size, seed)
-        parts.append(jobs.assign(submit=jobs.submit + begin))
+        splits.append(jobs.assign(submit=jobs.submit + begin))
         begin += jobs.submit.iloc[-1]
-    return pd.concat(parts, ignore_index=True).assign(job_id=np.arange(GENERATED_JOBS) + 1)
+    return pd.concat(splits, ignore_index=True).assign(job_id=np.arange(GENERATED_JOBS) + 1)
 
 
-def _fitted(log: DemandLog, federation: Federation, source: str) -> Workload:
-    capacities = federation.capacities
-    jobs = log.jobs if federation.clusters[0].memory_gb else log.jobs.assign(memory_mb=0)
-    fits = (jobs[list(RESOURCES)].to_numpy()[:, None] <= capacities).all(2).any(1)
+def _fitting(jobs: pd.DataFrame, federation: Federation, source: str) -> tuple[pd.DataFrame, list[str]]:
+    """The jobs that some cluster is large enough for, and a caveat about the others."""
+    jobs = jobs if federation.clusters[0].memory_gb else jobs.assign(memory_mb=0)
+    fits = (jobs[list(RESOURCES)].to_numpy()[:, None] <= federation.capacities).all(2).any(1)
     jobs, dropped = drop_faulty(jobs, {"too large for every cluster": pd.Series(~fits, jobs.index)}, source)
-    workload = Workload(log, federation, capacities * jobs[list(RESOURCES)].any().to_numpy())
-    caveats = [f"some jobs were left out: {listed(dropped)}."] if dropped else []
-    return workload.with_jobs(jobs.reset_index(drop=True), caveats)
+    return jobs.reset_index(drop=True), [f"some jobs were left out: {listed(dropped)}."] if dropped else []
 
 
-def _stretched(workload: Workload, load: float, source: str) -> Workload:
-    jobs, offered = workload.log.jobs, workload.load
-    if offered is None:
-        raise SchedlabError(f"the jobs of {source} all arrive at once, so --load can't stretch them.")
-    submit = int(jobs.submit[0]) + np.floor((jobs.submit - jobs.submit[0]) * offered / load).astype(np.int64)
-    return workload.with_jobs(jobs.assign(submit=submit, logged_submit=jobs.submit))
+def _load(jobs: pd.DataFrame, supply: np.ndarray) -> float | None:
+    """For the resource in most demand: work offered, over what the clusters can do at their speeds."""
+    span = float(np.ptp(jobs.submit))
+    work = jobs.runtime.to_numpy(float) @ jobs[list(RESOURCES)].to_numpy(float)
+    return float((work[supply > 0] / supply[supply > 0]).max()) / span if span else None
 
 
 def job_table(jobs: pd.DataFrame) -> np.ndarray:

@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.federation import audit, measures, rules
 from schedlab.envs.federation.features import PICK_CLUSTER
 from schedlab.envs.federation.options import GENERATED_LOAD, FederationOptions
@@ -42,11 +43,10 @@ class FederationWorld(World):
 
     def __init__(self, options: FederationOptions) -> None:
         self.options = options
-        workload = load_workload(options)
-        self.log, self.federation, self.capacities = workload
+        self.log, self.federation, self.capacities, self.offered_load = load_workload(options)
         jobs, source = self.log.jobs, Path(options.trace).name if options.trace else "a generated workload"
         self.splits = Splits(len(jobs), options.window, options.trace or source, training_overlap=1)
-        self.offered_load, is_exact = options.load or workload.load, options.estimates == "exact"
+        is_exact = options.estimates == "exact"
         self.caveats = [*self.log.caveats, *estimates.caveats(jobs, is_exact=is_exact)]
         self.reveals_future = is_exact or estimates.are_run_times(jobs)
         count = len(self.capacities)
@@ -59,6 +59,9 @@ class FederationWorld(World):
         self.workload_id = f"{named}-{self._clusters_digest()}"
         if options.trace:
             self.workload_details, self.is_read_anew = self.log.details, self.log.is_read_anew
+
+    def jobs(self) -> pd.DataFrame:
+        return self.log.jobs
 
     @property
     def job_traits(self) -> np.ndarray | None:
@@ -74,7 +77,7 @@ class FederationWorld(World):
         return allocate(self._table, self._specs, envs, length)
 
     def schedule(self, state: State) -> pd.DataFrame:
-        first, length = state.broker.first, state.broker.length
+        first, length = state.turn.first, state.turn.length
         jobs, logged = state.jobs[:length], self.log.jobs.iloc[first : first + length]
         return pd.DataFrame(
             {
@@ -88,7 +91,7 @@ class FederationWorld(World):
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.capacities)
 
-    def audit(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
+    def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         logged = self.log.jobs.iloc[episode.first : episode.first + episode.length]
         return audit.audit(timeline, logged, self.federation, episode.load)
 

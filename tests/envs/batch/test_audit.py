@@ -1,8 +1,6 @@
 import pytest
 
-from schedlab.agents.catalogue import baselines
-from schedlab.eval.rollout import play
-from tests.logs import world_of
+from tests.logs import schedule, world_of
 
 
 @pytest.mark.parametrize(
@@ -18,8 +16,8 @@ from tests.logs import world_of
 def test_each_fault_is_found(tmp_path, change, fault):
     world = world_of(tmp_path, [(0, 100, 3, 100), (1, 50, 4, 50)], 4)
     episodes = world.splits.full_replay("all")
-    schedule = play(world, baselines("batch")["easy"], episodes).schedule(0)
-    assert world.audit(schedule, episodes[0]) == []
-    schedule.loc[1, list(change)] = list(change.values())
-    [found] = world.audit(schedule, episodes[0])
+    jobs = schedule(world, "easy")
+    assert world.audit(jobs, episodes[0]) == []
+    jobs.loc[1, list(change)] = list(change.values())
+    [found] = world.audit(jobs, episodes[0])
     assert fault in found

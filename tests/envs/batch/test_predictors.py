@@ -8,15 +8,10 @@ from schedlab.envs.batch.features import survey
 from schedlab.envs.registry import make_world
 from schedlab.errors import SchedlabError
 from schedlab.eval.rollout import play
-from schedlab.eval.trial import audited_schedule
-from tests.logs import world_of
+from tests.logs import schedule, world_of
 from tests.plain import begin, take
 
 DAY = 86_400
-
-
-def schedule(world, policy):
-    return audited_schedule(play(world, find_one(world, policy), world.splits.full_replay("all")), 0)
 
 
 def in_turn(runtimes, limit=DAY, user="ann"):
@@ -90,6 +85,7 @@ def test_a_teacher_must_share_the_runs_predictor(small_trace, tmp_path):
         train_agent("batch", trace=small_trace, imitate="easy++", steps=1, out=tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_predictor_and_the_baselines_get_it_too(small_trace, tmp_path):
     run = train_agent(
         "batch", trace=small_trace, predictor="okcm", steps=1, pairs=2, out=tmp_path / "a+b"
@@ -102,6 +98,7 @@ def test_a_run_keeps_its_predictor_and_the_baselines_get_it_too(small_trace, tmp
     assert errors["a+b"] < errors["f1"] / 2
 
 
+@pytest.mark.slow
 def test_a_run_without_a_predictor_keeps_the_estimates(small_trace, tmp_path):
     names = ("pretrained:batch", "f1", "f1+estimate")
     comparison = compare("batch", *names, trace=small_trace, predictor="okcm", out=tmp_path / "comparison")

@@ -6,12 +6,9 @@ import pytest
 
 from schedlab import heuristic, replay
 from schedlab.agents.catalogue import baselines
-from schedlab.envs.arrays import RUNNING
-from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.kinds import STOP
-from schedlab.eval.rollout import play
 from tests.logs import starts, world_of
-from tests.plain import begin, take
+from tests.plain import PlainSimulator, play_plainly
 
 # On 4 processors the second job must wait for the first. The third would delay it, and the fourth wouldn't.
 BLOCKED = [(0, 100, 3, 100), (1, 50, 4, 50), (2, 200, 1, 200), (3, 90, 1, 90)]
@@ -40,13 +37,13 @@ def test_a_long_job_backfills_into_processors_that_the_reservation_leaves(tmp_pa
 )
 def test_rewards_add_up_to_the_objective(tmp_path, objective, expected):
     world = world_of(tmp_path, BLOCKED, 4, objective=objective)
-    simulator = play(world, baselines("batch")["easy"], world.splits.full_replay("all"))
+    simulator = play_plainly(world, baselines("batch")["easy"])
     assert simulator.turns["total_reward"][0] == pytest.approx(expected)
 
 
 def test_stop_is_legal_only_while_something_is_due(tmp_path):
     world = world_of(tmp_path, [(0, 10, 1, 10), (5, 10, 1, 10)], 1)
-    simulator = Simulator(world, 1, 2)
+    simulator = PlainSimulator(world, 1, 2)
     simulator.reset(world.splits.full_replay("all"))
     offered = []
     for _ in range(2):
@@ -76,11 +73,7 @@ def test_the_guard_ends_starvation(tmp_path, guard_hours, start):
 def test_jobs_that_reach_their_estimate_together_fit_the_state(tmp_path):
     """In plain Python, which checks the indices that compiled code doesn't."""
     world = world_of(tmp_path, [(0, 3600, 1, 3600)] * 48, 16)
-    state = world.rules.view(world.allocate(1, 48), 0)
-    begin(world, state, world.splits.full_replay("all")[0])
-    while state.turn.status == RUNNING:
-        take(world, state, state.legal[0])
-    assert world.schedule(state).start.tolist() == [0] * 16 + [3600] * 16 + [7200] * 16
+    assert starts(world, "fcfs") == [0] * 16 + [3600] * 16 + [7200] * 16
 
 
 def test_a_queue_of_thousands(tmp_path):

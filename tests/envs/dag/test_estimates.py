@@ -47,7 +47,7 @@ def test_estimates_that_were_filled_in_afterwards_make_oracles(tmp_path):
 
 
 def test_a_guess_comes_from_training_jobs_that_have_ended(tmp_path):
-    # Job 1 still runs when job 2 arrives, and the training part ends with job 119.
+    # Job 1 still runs when job 2 arrives, and the training split ends with job 119.
     guesses = [own[0] for own in told(tmp_path, hourly([3, 4095, *[3] * 118, *[999] * 80]))]
     assert guesses[:4] == [1000, 3000, 3000, round(1000 * (4 * 4096 * 4) ** (1 / 3)) - 1000]
     assert set(guesses[120:]) == {round(1000 * (4**119 * 4096) ** (1 / 120)) - 1000}

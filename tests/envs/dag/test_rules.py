@@ -6,12 +6,17 @@ import pytest
 
 from schedlab import SchedlabError, heuristic
 from schedlab.agents.catalogue import baselines
-from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gym_env import SchedulingEnv
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from schedlab.traces.pool import SMALL_LOG
 from tests.dags import PROFILED, ends, played, world_of
+from tests.plain import PlainSimulator
+
+
+def compiled(world):
+    """For more tasks than plain Python plays quickly."""
+    return play(world, baselines("dag")["fifo"], world.splits.full_replay("all")).schedule(0)
 
 
 def test_tasks_run_in_waves_and_a_stage_waits_for_its_parent(tmp_path):
@@ -51,7 +56,7 @@ def test_a_profile_without_fresh_samples_gets_a_warm_up(tmp_path):
 @pytest.mark.parametrize(("executors", "seconds"), [(2, 1), (5, 1), (6, 1.2), (9, 1.8), (10, 2), (300, 2)])
 def test_work_inflates_with_parallelism_between_the_levels(tmp_path, executors, seconds):
     world = world_of(tmp_path, ["x,a,,50000,5,rest,1", "x,a,,,10,rest,2"], PROFILED, executors=executors)
-    assert played(world).schedule(0).executor_seconds[0] / 50_000 == pytest.approx(seconds, abs=0.012)
+    assert compiled(world).executor_seconds[0] / 50_000 == pytest.approx(seconds, abs=0.012)
 
 
 def test_every_policy_meets_the_same_jobs_and_luck(tmp_path):
@@ -98,7 +103,7 @@ def test_rewards_charge_each_job_for_the_time_it_is_in_the_cluster(tmp_path):
 
 def test_the_shaped_reward_adds_up_to_the_score_less_the_first_outlook(tmp_path):
     world = world_of(tmp_path, ["x,,a,,2,10", "y,,a,,4,10"], executors=2)
-    simulator = Simulator(world, 2, 2, reward=world.rules.shaped_reward)
+    simulator = PlainSimulator(world, 2, 2, reward=world.rules.shaped_reward)
     for name in ("fifo", "fair"):
         simulator.reset(np.tile(world.splits.full_replay("all"), 2))
         baselines("dag")[name].play(simulator)
@@ -135,7 +140,7 @@ def test_sparse_logs_and_lopsided_pools_fit(tmp_path):
     weekly = world_of(tmp_path, [f"j{week},{604_800 * week},a,,1,1" for week in range(50)])
     assert play(weekly, baselines("dag")["fifo"], weekly.splits.full_replay("test")).turns["score"][0] == -3
     rows = [f"big,,s{stage},,1,1" for stage in range(2100)] + [f"j{job},,a,,1,1" for job in range(999)]
-    assert len(ends(world_of(tmp_path, rows))) == 1000
+    assert len(compiled(world_of(tmp_path, rows))) == 1000
 
 
 def test_mistakes_are_named(tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.federations import schedule, world_of
+from tests.federations import world_of
+from tests.logs import schedule
 
 CLUSTERS = [
     {"name": "a", "cpus": 4, "memory_gb": 8, "gpus": 1, "scheduler": "fcfs"},

@@ -6,7 +6,9 @@ from schedlab.envs.federation.features import Cluster, Job
 from schedlab.envs.federation.rules import shaped_reward, totals
 from schedlab.envs.registry import make_world
 from schedlab.traces.federation.generator import generate
-from tests.federations import schedule, world_of
+from tests.federations import world_of
+from tests.logs import schedule
+from tests.plain import PlainSimulator
 from tests.queueing import erlang_c_wait, poisson_jobs
 
 PAIR = [
@@ -125,11 +127,11 @@ def test_no_feature_tells_a_true_run_time(tmp_path):
 
 def test_the_shaped_reward_adds_up_to_the_score_less_the_mean_run_time():
     world = make_world("federation", {})
-    simulator = Simulator(world, 1, 300, reward=shaped_reward)
-    simulator.reset(world.splits.sample(np.random.default_rng(0), 1, length=300))
+    simulator = PlainSimulator(world, 1, 100, reward=shaped_reward)
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 1, length=100))
     while simulator.running.any():
         simulator.step(simulator.turns["steps"] % simulator.turns["choices"])
-    runtime = world.log.jobs.runtime[simulator.episodes[0].first :][:300].mean()
+    runtime = world.log.jobs.runtime[simulator.episodes[0].first :][:100].mean()
     assert simulator.turns[0].total_reward == pytest.approx(simulator.turns[0].score + runtime)
 
 

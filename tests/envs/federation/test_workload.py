@@ -4,7 +4,8 @@ from schedlab import SchedlabError, convert_trace
 from schedlab.envs.federation.cluster import read_federation
 from schedlab.envs.registry import make_world
 from schedlab.traces.formats import read_jobs
-from tests.federations import cluster_file, schedule, world_of
+from tests.federations import cluster_file, world_of
+from tests.logs import schedule
 
 CLEAN = '[[clusters]]\nname = "a"\ncpus = 8\nmemory_gb = 16\n'
 
@@ -94,8 +95,8 @@ def test_memory_without_its_unit_is_not_passed_over_in_silence(tmp_path):
 
 
 def test_resources_stay_with_jobs_that_share_an_id_and_survive_conversion(tmp_path):
-    (tmp_path / "jobs.csv").write_text("Name,At,Secs,Cores,GB,Cards\nx,1,5,1,0.3,\nx,0,5,1,2,1\n")
-    columns = "job_id=Name,submit=At,runtime=Secs,processors=Cores,memory_gb=GB,gpus=Cards"
+    (tmp_path / "jobs.csv").write_text("Name,At,Secs,Cores,GB,Accels\nx,1,5,1,0.3,\nx,0,5,1,2,1\n")
+    columns = "job_id=Name,submit=At,runtime=Secs,processors=Cores,memory_gb=GB,gpus=Accels"
     options = {"processors": 64, "columns": columns}
     world = make_world("federation", {"trace": tmp_path / "jobs.csv", **options})
     assert world.log.jobs[["memory_mb", "gpus"]].to_numpy().tolist() == [[2048, 1], [308, 0]]
