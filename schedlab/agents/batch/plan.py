@@ -52,7 +52,8 @@ def add_free(plan: Plan, start: int, end: int, change: int) -> None:
 
 @rule
 def forget_before(plan: Plan, time: int) -> None:
-    if (past := _step_at(plan, time)) > 0:
+    past = _step_at(plan, time)
+    if past > 0:
         _drop(plan, 0, past)
     plan.steps[0].time = time
 

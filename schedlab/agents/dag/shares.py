@@ -59,7 +59,8 @@ def _best_of_job(state: State, first: int, threshold: float) -> int:
         if state.stages[index].unfinished_parents > 0 and _is_troublesome(state, index, threshold):
             delay = 1
     for place in range(first, choices_without_stop(state)):
-        if (index := state.legal[place]) >= job.last:
+        index = state.legal[place]
+        if index >= job.last:
             break
         stage = describe_stage(state, index)
         rank = within_job(stage) + (delay * _is_troublesome(state, index, threshold) if stage.runnable else 2)

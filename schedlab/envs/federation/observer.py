@@ -45,7 +45,7 @@ class Job(msgspec.Struct):
 class _Sent(msgspec.Struct):
     cluster: int
     estimate: int
-    need: tuple[int, int, int]
+    need: Table
     start: int | None = None
 
 
@@ -116,7 +116,7 @@ class Observer:
 
     def _sized(self, job: Job, cluster: int) -> _Sent:
         memory_mb = round(job.memory_gb * MB_PER_GB) if self._has_memory else 0
-        return _Sent(cluster, max(1, round(job.estimate)), (job.cpus, memory_mb, job.gpus))
+        return _Sent(cluster, max(1, round(job.estimate)), np.array([job.cpus, memory_mb, job.gpus]))
 
 
 @rule
