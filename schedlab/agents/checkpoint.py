@@ -14,10 +14,10 @@ from schedlab.agents.checkpoint_file import Checkpoint as Checkpoint
 from schedlab.agents.checkpoint_file import DamagedError as DamagedError
 from schedlab.agents.checkpoint_file import load as load
 from schedlab.agents.checkpoint_file import save as save
-from schedlab.agents.graphs import ENCODERS, find_encoder
+from schedlab.agents.graphs.encoders import find_encoder
 from schedlab.agents.graphs.head import Head
 from schedlab.agents.graphs.reader import GraphReader
-from schedlab.agents.metadata import GRAPH, kinds_in
+from schedlab.agents.metadata import GRAPH, STATE, kinds_in
 from schedlab.agents.metadata import VERSION as VERSION
 from schedlab.agents.metadata import Metadata as Metadata
 from schedlab.agents.metadata import Point as Point
@@ -34,18 +34,17 @@ from schedlab.errors import SchedlabError
 
 def new_agent(world: World, hidden: int, network: str | None, encoder: str | None = None) -> Agent:
     """With the built-in network, or with the user's `FILE.py:NAME`. Without an encoder, it sees no graph."""
-    if encoder is None:
-        return _new_agent(world.rules.kinds, hidden, network, None)
-    if world.rules.graph is None:
+    graph = world.rules.graph
+    if encoder is not None and graph is None:
         raise SchedlabError(f"the {world.name} world has no graph for the encoder '{encoder}' to read.")
-    reader = _new_reader(len(world.rules.graph.node_inputs), encoder)
+    reader = _new_reader(len(graph.node_inputs), encoder) if graph and encoder is not None else None
     return _new_agent(world.rules.kinds, hidden, network, reader)
 
 
 def check_agent(world: World, hidden: int, network: str | None, encoder: str | None) -> None:
-    """Refuses what `new_agent` would, without the import that a built-in encoder needs."""
+    """Refuses what `new_agent` would, and draws no random number."""
     with torch.random.fork_rng(devices=[]):
-        new_agent(world, hidden, network, None if encoder in ENCODERS and world.rules.graph else encoder)
+        new_agent(world, hidden, network, encoder)
 
 
 def _new_agent(kinds: Sequence[Kind], hidden: int, network: str | None, reader: GraphReader | None) -> Agent:
@@ -61,28 +60,24 @@ def _new_agent(kinds: Sequence[Kind], hidden: int, network: str | None, reader: 
 
 
 def _new_reader(features: int, encoder: str) -> GraphReader:
-    if plugins.is_reference(encoder):
-        make = plugins.load(encoder)
-        with plugins.blaming(encoder, hint="An encoder is Net(node_features, width)(nodes, edge_index)."):
-            reader = GraphReader(features, make)
-            signature(reader.encoder.forward).bind("nodes", "edge_index")
-        return reader
-    return GraphReader(features, find_encoder(encoder))
+    if not plugins.is_reference(encoder):
+        return GraphReader(features, find_encoder(encoder))
+    make = plugins.load(encoder)
+    with plugins.blaming(encoder, hint="An encoder is Net(node_features, width)(nodes, edge_index)."):
+        reader = GraphReader(features, make)
+        signature(reader.encoder.forward).bind("nodes", "edge_index")
+    return reader
 
 
 def restore_agent(checkpoint: Checkpoint, world: World, own: OwnCode) -> Agent:
     """A checkpoint names the user's code that it was trained with, but can't make it run."""
-    metadata, hidden = checkpoint.metadata, checkpoint.metadata.config.get("hidden", 1)
+    metadata, hidden = checkpoint.metadata, checkpoint.metadata.hidden
     checkpoint.require_world(world.name)
     if metadata.changed_inputs(world):
         raise SchedlabError(f"{checkpoint.path} {_misfit(metadata, world)}.")
     if metadata.architecture:
-        try:
+        with checkpoint.checking():
             agent: Agent = fixed.architecture(metadata.architecture).restored(world, hidden, metadata.facts)
-        except SchedlabError:
-            raise
-        except ValueError as error:
-            raise checkpoint.damaged(error) from None
     else:
         agent = new_agent(world, hidden, *code_for(checkpoint.path, metadata, own))
     fill(agent, checkpoint)
@@ -90,18 +85,12 @@ def restore_agent(checkpoint: Checkpoint, world: World, own: OwnCode) -> Agent:
 
 
 def restore_from_metadata(checkpoint: Checkpoint, own: OwnCode) -> Agent:
-    """Like `restore_agent`, but without a world, and not for a paper's own architecture."""
+    """Like `restore_agent`, but without a world, and not for a fixed architecture."""
     metadata = checkpoint.metadata
     network, encoder = code_for(checkpoint.path, metadata, own)
-    try:
-        kinds = kinds_in(metadata, checkpoint.weights)
-    except ValueError as error:
-        raise checkpoint.damaged(error) from None
     reader = _new_reader(len(metadata.inputs[GRAPH]["node"]), encoder) if encoder else None
-    try:
-        agent = _new_agent(kinds, metadata.config.get("hidden", 1), network, reader)
-    except KeyError as error:  # Torch refuses some names.
-        raise checkpoint.damaged(error) from None
+    with checkpoint.checking():
+        agent = _new_agent(kinds_in(metadata, checkpoint.weights), metadata.hidden, network, reader)
     fill(agent, checkpoint)
     return agent
 
@@ -131,7 +120,7 @@ def fill(network: nn.Module, checkpoint: Checkpoint) -> None:
 def _misfit(metadata: Metadata, world: World) -> str:
     if metadata.architecture and fixed.ARCHITECTURES[metadata.architecture].world:
         kind = fixed.architecture(metadata.architecture)
-        trained, here = len(metadata.inputs.get("state", {}).get("context", ())), len(kind.inputs(world))
+        trained, here = len(metadata.inputs.get(STATE, {}).get("context", ())), len(kind.inputs(world))
         if trained != here:
             return (
                 f"was trained on {kind.size(trained)}, and {metadata.architecture} fits no other number. "

@@ -1,10 +1,11 @@
-"""A checkpoint's file: tensors in safetensors, described by a JSON card. docs/training.md gives the format.
+"""A checkpoint's file: tensors in safetensors, described by JSON metadata. docs/training.md gives the format.
 
-The card lies inside the safetensors file, so the two can't disagree. A copy beside it is for reading.
+The metadata lies inside the safetensors file, so the two can't disagree. A copy beside it is for reading.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,12 +17,12 @@ from torch import Tensor
 
 from schedlab import plugins
 from schedlab.agents import fixed
-from schedlab.agents.graphs import ENCODERS
+from schedlab.agents.graphs.encoders import ENCODERS
 from schedlab.agents.metadata import VERSION, Metadata, check
 from schedlab.errors import SchedlabError
 from schedlab.files import write_atomically
 
-CARD, CHECKSUM = "schedlab", "sha256"
+METADATA, CHECKSUM = "schedlab", "sha256"
 
 
 class DamagedError(SchedlabError):
@@ -37,6 +38,16 @@ class Checkpoint(NamedTuple):
     def damaged(self, reason: object) -> SchedlabError:
         return _damaged(self.path, reason)
 
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """Building from its metadata fails only if that is damaged. A `KeyError` is torch refusing a name."""
+        try:
+            yield
+        except SchedlabError:
+            raise
+        except (KeyError, ValueError) as error:
+            raise self.damaged(error) from None
+
     def require_world(self, name: str) -> None:
         if self.metadata.world != name:
             raise SchedlabError(f"{self.path} was trained in the {self.metadata.world} world, not in {name}.")
@@ -50,9 +61,9 @@ def save(
 ) -> None:
     tensors = storable(weights | {f"learner.{name}": value for name, value in (learner_state or {}).items()})
     text = msgspec.json.format(msgspec.json.encode(metadata)).decode()
-    header = {CARD: text, CHECKSUM: checksum(text, tensors)}
+    header = {METADATA: text, CHECKSUM: checksum(text, tensors)}
     write_atomically(path, safetensors.torch.save(tensors, header))
-    if _is_free_for_a_card(copy := path.with_suffix(".json")):
+    if _may_replace(copy := path.with_suffix(".json")):
         write_atomically(copy, text.encode())
 
 
@@ -61,7 +72,7 @@ def storable(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
 
 
-def _is_free_for_a_card(path: Path) -> bool:
+def _may_replace(path: Path) -> bool:
     """Anything but an earlier copy may be a user's, and stays."""
     try:
         msgspec.json.decode(path.read_bytes(), type=Metadata)
@@ -96,19 +107,19 @@ def checksum(metadata: str, tensors: Mapping[str, Tensor]) -> str:
 
 
 def _metadata_of(path: Path, header: Mapping[str, str], tensors: Mapping[str, Tensor]) -> Metadata:
-    if CARD not in header:
-        raise ValueError("it has no card")
-    if CHECKSUM in header and header[CHECKSUM] != checksum(header[CARD], tensors):
+    if METADATA not in header:
+        raise ValueError("it has no metadata")
+    if CHECKSUM in header and header[CHECKSUM] != checksum(header[METADATA], tensors):
         raise ValueError("its checksum doesn't match")
-    head = msgspec.json.decode(header[CARD], type=_Head)
+    head = msgspec.json.decode(header[METADATA], type=_Head)
     if head.format > VERSION:
         raise SchedlabError(
             f"{path} has checkpoint format {head.format}, newer than {VERSION}. Upgrade schedlab."
         )
-    # The first release wrote a card alone. Any further key is a checksum's, damaged.
+    # Format 1 has only the metadata. Any further key is a checksum's, damaged.
     if CHECKSUM not in header and (head.format != 1 or len(header) > 1):
         raise ValueError("it has no checksum")
-    metadata = msgspec.json.decode(header[CARD], type=Metadata)
+    metadata = msgspec.json.decode(header[METADATA], type=Metadata)
     if metadata.architecture and metadata.architecture not in fixed.ARCHITECTURES:
         raise _unheard_of(path, "architecture", metadata.architecture)
     if metadata.encoder and not plugins.is_reference(metadata.encoder) and metadata.encoder not in ENCODERS:

@@ -1,19 +1,21 @@
-"""A checkpoint's card: what it was trained on, and the features that it reads."""
+"""A checkpoint's metadata: what it was trained on, and the features that it reads."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from schedlab.agents import fixed
 from schedlab.agents.seen_jobs import SeenJobs
 from schedlab.envs.kinds import Feature, Kind
+from schedlab.envs.observing.trained import Json
 from schedlab.envs.world import World
 
 VERSION = 2
-# Memory is set aside on the card's word, before the tensors can be checked against it.
+# Memory is set aside on the metadata's word, before the tensors can be checked against it.
 MOST_KINDS, MOST_INPUTS, MOST_HIDDEN = 32, 10_000, 4096
-GRAPH = "graph"
+# Among the kinds of decision, these hold the inputs of nodes, and those of a fixed architecture.
+GRAPH, STATE = "graph", "state"
 
 # By kind of decision, then by `candidate` or `context`; and `graph`, then `node`.
 Declaration = dict[str, dict[str, dict[str, Feature]]]
@@ -24,6 +26,10 @@ class Input(msgspec.Struct):
     unit: str
     scale: float | None
     meaning: str = ""
+
+
+# As a `Declaration`, in the stored form.
+Inputs = dict[str, dict[str, list[Input]]]
 
 
 class Use(msgspec.Struct):
@@ -60,14 +66,14 @@ class Metadata(msgspec.Struct, kw_only=True):
     workload_id: str
     workload_details: str = ""
     metric: str
-    inputs: dict[str, dict[str, list[Input]]]
+    inputs: Inputs
     kinds: dict[str, Use] = {}
-    config: dict[str, Any]
+    config: dict[str, Json]
     code: dict[str, Code] = {}
     """By option, and under `world`."""
     encoder: str | None = None
     architecture: str | None = None
-    facts: dict[str, Any] = {}
+    facts: dict[str, Json] = {}
     iterations: int = 0
     steps: int = 0
     seconds: float = 0.0
@@ -81,7 +87,7 @@ class Metadata(msgspec.Struct, kw_only=True):
         return self.workload_id == world.workload_id and has_its_details
 
     def changed_code(self, earlier: "Metadata") -> list[str]:
-        """The options whose code isn't what the `earlier` card of this run had. A teacher's work is done."""
+        """The options whose code isn't what the `earlier` checkpoint had. A teacher's work is done."""
         options = (self.code.keys() | earlier.code.keys()) - {"imitate"} if earlier.format > 1 else ()
         return sorted(option for option in options if self.code.get(option) != earlier.code.get(option))
 
@@ -93,6 +99,10 @@ class Metadata(msgspec.Struct, kw_only=True):
             self.seen = earlier.seen
             self.code = {option: code for option, code in self.code.items() if option != "imitate"}
             self.code |= {option: code for option, code in earlier.code.items() if option == "imitate"}
+
+    @property
+    def hidden(self) -> int:
+        return int(self.config.get("hidden", 1))
 
     @property
     def has_spent_its_budget(self) -> bool:
@@ -126,20 +136,18 @@ def check(metadata: Metadata) -> None:
     msgspec.convert({"config": metadata.config}, _HasConfig)
     lists = [inputs for parts in metadata.inputs.values() for inputs in parts.values()]
     if len(metadata.inputs) > MOST_KINDS or sum(map(len, lists)) > MOST_INPUTS:
-        raise ValueError(f"its card lists over {MOST_KINDS} kinds of decision or {MOST_INPUTS:,} inputs")
-    if metadata.architecture and fixed.ARCHITECTURES[metadata.architecture].world not in (
-        None,
-        metadata.world,
-    ):
+        raise ValueError(f"its metadata lists over {MOST_KINDS} kinds of decision or {MOST_INPUTS:,} inputs")
+    only_world = metadata.architecture and fixed.ARCHITECTURES[metadata.architecture].world
+    if only_world and only_world != metadata.world:
         raise ValueError(f"{metadata.architecture} is no network of the {metadata.world} world")
     if metadata.encoder and not metadata.inputs.get(GRAPH, {}).get("node"):
-        raise ValueError("its card names an encoder, but no inputs of nodes")
+        raise ValueError("its metadata names an encoder, but no inputs of nodes")
     for inputs in lists:
         if len({each.name for each in inputs}) < len(inputs):
-            raise ValueError("its card lists an input twice")
+            raise ValueError("its metadata lists an input twice")
         for each in inputs:
             if not 1e-30 < abs(each.scale or 1) < 1e30:
-                raise ValueError(f"its card gives the input {each.name!r} the scale {each.scale}")
+                raise ValueError(f"its metadata gives the input {each.name!r} the scale {each.scale}")
 
 
 def kinds_in(metadata: Metadata, tensors: Iterable[str]) -> list[Kind]:
@@ -149,9 +157,9 @@ def kinds_in(metadata: Metadata, tensors: Iterable[str]) -> list[Kind]:
         del features[GRAPH]
     for name, parts in features.items():
         if set(parts) != {"candidate", "context"} or list(parts["candidate"])[:1] != ["stop"]:
-            raise ValueError(f"its card lacks inputs of the decision {name!r}")
+            raise ValueError(f"its metadata lacks inputs of the decision {name!r}")
         del parts["candidate"]["stop"]
-        # The first cards had no `kinds`. Only a network that hears nothing of the graph has this tensor.
+        # Some of format 1 lack `kinds`. Only a network that hears nothing of the graph has this tensor.
         is_plain = f"networks.{name}.candidate" in tensors
         use = metadata.kinds.get(name, Use(role=name, has_graph=not is_plain))
         records = as_record(parts["candidate"]), as_record(parts["context"])
@@ -159,7 +167,7 @@ def kinds_in(metadata: Metadata, tensors: Iterable[str]) -> list[Kind]:
             Kind(name, *records, NotImplemented, NotImplemented, role=use.role, has_graph=use.has_graph)
         )
     if not kinds:
-        raise ValueError("its card lists no kind of decision")
+        raise ValueError("its metadata lists no kind of decision")
     return kinds
 
 
@@ -182,7 +190,7 @@ class _HasConfig(msgspec.Struct):
     config: _Config
 
 
-def _bare(inputs: dict[str, dict[str, list[Input]]]) -> dict[tuple[str, str, str], object]:
+def _bare(inputs: Inputs) -> dict[tuple[str, str, str], object]:
     return {
         (kind, part, each.name): (column, each.unit, each.scale)
         for kind, parts in inputs.items()
@@ -191,14 +199,12 @@ def _bare(inputs: dict[str, dict[str, list[Input]]]) -> dict[tuple[str, str, str
     }
 
 
-def inputs_of(
-    world: World, encoder: str | None, architecture: str | None
-) -> dict[str, dict[str, list[Input]]]:
+def inputs_of(world: World, encoder: str | None, architecture: str | None) -> Inputs:
     def listed(features: Mapping[str, Feature]) -> list[Input]:
         return [Input(name, *feature) for name, feature in features.items()]
 
     if architecture:
-        return {"state": {"context": listed(fixed.architecture(architecture).inputs(world))}}
+        return {STATE: {"context": listed(fixed.architecture(architecture).inputs(world))}}
     graph = world.rules.graph
     return {
         kind.name: {"candidate": listed(kind.candidate_inputs), "context": listed(kind.context_inputs)}

@@ -20,6 +20,8 @@ from schedlab.envs.kinds import Kind
 from schedlab.errors import SchedlabError
 
 MakeNetwork = Callable[[int, int], nn.Module]
+# The score of what isn't offered: low enough never to be chosen.
+MASKED = -1e8
 
 
 class Decisions(NamedTuple):
@@ -92,14 +94,15 @@ class Decisions(NamedTuple):
         return self.highest(log_probabilities.detach() - noise.log())
 
     def log_softmax(self, scores: Tensor) -> Tensor:
-        """Log-probabilities to sample from, in which Stop competes with the best other candidate alone.
+        """Each candidate's log-probability within its decision: a softmax, except for Stop.
 
-        In a plain softmax, many alike jobs would share their probability, and Stop would score highest
-        where it is seldom sampled. Here it scores highest only where it is sampled more often than not.
+        Stop has the probability sigmoid(its score - the highest other score), and the others share the rest
+        by the softmax of their scores. In a plain softmax, many alike jobs would split their probability, and
+        Stop would score highest where it is seldom sampled. Gradients take Stop's correction as a constant.
         """
         stop = self.candidates[:, 0] > 0.5
-        _, crowd = self._below_top(scores.detach().masked_fill(stop, -1e30))
-        shifted, total = self._below_top(scores + stop * crowd)
+        _, correction = self._below_top(scores.detach().masked_fill(stop, -1e30))
+        shifted, total = self._below_top(scores + stop * correction)
         return shifted - total
 
     def _below_top(self, scores: Tensor) -> tuple[Tensor, Tensor]:
@@ -149,7 +152,7 @@ class Agent(nn.Module):
     ) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
         """Which candidates are of each kind, and the three arguments of its network."""
         graph, reader = decisions.graph, self.reader
-        told = (
+        embedded = (
             reader(graph, len(decisions.context), memory) if reader and graph and len(graph.nodes) else None
         )
         kinds, owner = decisions.kinds.numpy(), decisions.owner.numpy()
@@ -159,9 +162,9 @@ class Agent(nn.Module):
             rows, deciding = torch.from_numpy(own), torch.from_numpy(np.flatnonzero(is_deciding))
             candidates = decisions.candidates[:, : len(kind.candidate_inputs)].index_select(0, rows)
             context = decisions.context[:, : len(kind.context_inputs)].index_select(0, deciding)
-            if told and kind.has_graph:
-                candidates = torch.cat([candidates, told[0].index_select(0, rows)], 1)
-                context = torch.cat([context, told[1].index_select(0, deciding)], 1)
+            if embedded and kind.has_graph:
+                candidates = torch.cat([candidates, embedded[0].index_select(0, rows)], 1)
+                context = torch.cat([context, embedded[1].index_select(0, deciding)], 1)
             yield rows, candidates, context, torch.from_numpy((is_deciding.cumsum() - 1)[owner[own]])
 
     def _score(self, kind: Kind, candidates: Tensor, context: Tensor, owner: Tensor) -> Tensor:

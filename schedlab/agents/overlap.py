@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
 
 from schedlab.agents.metadata import Metadata
 from schedlab.agents.seen_jobs import HASH_BITS, Cut, SeenJobs, arrivals_and_sizes, seen_in
@@ -64,6 +63,8 @@ def _up_to(cut: Cut, arrivals: np.ndarray) -> np.ndarray:
 
 def _first_arrival(seen: SeenJobs, arrivals: np.ndarray, sizes: np.ndarray) -> int | None:
     """When the seen jobs began by this log's clock, if it holds some. Exports often begin anew at zero."""
+    from scipy.special import bdtrc  # Training starts sooner without it.
+
     words = np.frombuffer(seen.sample, "<i8")
     sample = pd.DataFrame({"after": words >> HASH_BITS, "size": words & (2**HASH_BITS - 1)}).drop_duplicates()
     jobs = pd.DataFrame({"arrival": arrivals, "size": sizes}).drop_duplicates()

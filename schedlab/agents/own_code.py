@@ -17,7 +17,7 @@ from schedlab.errors import SchedlabError
 
 
 class Needed(NamedTuple):
-    """A run's network or encoder, as its card describes it."""
+    """A run's network or encoder, as its metadata describes it."""
 
     option: str
     stored: str
@@ -49,9 +49,9 @@ def code_for(run: object, metadata: Metadata, own: OwnCode) -> tuple[str | None,
     return chosen.get("network"), chosen.get("encoder", metadata.encoder or None)
 
 
-def require_one_each(cards: Mapping[str, Metadata], own: OwnCode) -> None:
+def require_one_each(runs: Mapping[str, Metadata], own: OwnCode) -> None:
     """By name alone, one file can stand for a moved one, but not for two that may have differed."""
-    needs = [(run, needed) for run, metadata in cards.items() for needed in needs_of(metadata)]
+    needs = [(run, needed) for run, metadata in runs.items() for needed in needs_of(metadata)]
     for (run, needed), (other, its) in permutations(needs, 2):
         if needed.digest or needed.stored == its.stored:
             continue

@@ -1,4 +1,4 @@
-"""A new run's card, with where its weights come from: the code, and the jobs."""
+"""A new run's metadata, with where its weights come from: the code, and the jobs."""
 
 import hashlib
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from schedlab import plugins, settings
 from schedlab.agents.catalogue import installed_policies, playable
@@ -15,6 +14,7 @@ from schedlab.agents.lookup import checkpoints
 from schedlab.agents.metadata import Code, Metadata, Use, inputs_of
 from schedlab.agents.overlap import jobs_seen_by
 from schedlab.agents.seen_jobs import seen_in
+from schedlab.envs.observing.trained import Json
 from schedlab.envs.registry import WORLDS
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
@@ -24,7 +24,7 @@ LOADED_ONCE = ("world", "agent", "reward")
 
 
 def new_metadata(
-    world: World, config: dict[str, Any], encoder: str | None = None, architecture: str | None = None
+    world: World, config: dict[str, Json], encoder: str | None = None, architecture: str | None = None
 ) -> Metadata:
     teachers = list(_teachers(world, config.get("imitate", "none")))
     inherited = [seen for teacher in teachers for seen in jobs_seen_by(teacher.metadata) or ()]
@@ -54,7 +54,7 @@ def _build() -> str:
     return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:16]
 
 
-def _code(world: World, options: dict[str, Any], teachers: list[Checkpoint]) -> dict[str, Code]:
+def _code(world: World, options: dict[str, object], teachers: list[Checkpoint]) -> dict[str, Code]:
     installed = {
         "world": {} if world.key in WORLDS else plugins.installed("worlds"),
         "agent": plugins.installed("learners"),

@@ -1,42 +1,46 @@
 """A policy for `MaskablePPO` that scores each candidate alike, where SB3's own would mix the slots."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
-from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
 
 from schedlab.agents.critic import Critic, summarise
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.network import MASKED, Agent, Decisions
 from schedlab.agents.scorer import Scorer
-
-# Low enough never to be chosen, even when `predict` is called without masks.
-EMPTY_SLOT = -1e8
 
 
 class CandidatePolicy(MaskableMultiInputActorCriticPolicy):
+    mlp_extractor: "_Heads"  # type: ignore[assignment]
+
     def __init__(self, *arguments: Any, agent: Agent | None = None, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         space: Any = self.observation_space
-        self.mlp_extractor = _Heads(space["candidates"].shape[1], space["context"].shape[0], agent)  # type: ignore[assignment]
+        self.mlp_extractor = _Heads(space["candidates"].shape[1], space["context"].shape[0], agent)
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
-        optimiser: Any = self.optimizer_class
+        optimiser: Callable[..., torch.optim.Optimizer] = self.optimizer_class
         self.optimizer = optimiser(self.parameters(), lr=self._first_rate, **self.optimizer_kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
         """Modules can't be handed in before `nn.Module` is set up, so `__init__` builds them afterwards."""
         self._first_rate = lr_schedule(1)
 
-    def extract_features(self, obs: Any, features_extractor: Any = None) -> Any:
+    def extract_features(self, obs: PyTorchObs, features_extractor: object = None) -> Any:
         return obs
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+    def get_distribution(
+        self, obs: PyTorchObs, action_masks: np.ndarray | None = None
+    ) -> MaskableDistribution:
         distribution = self._get_action_dist_from_latent(self.mlp_extractor.forward_actor(obs))
         distribution.apply_masking(action_masks)
         return distribution
 
-    def predict_values(self, obs: Any) -> Tensor:
+    def predict_values(self, obs: PyTorchObs) -> Tensor:
         return self.mlp_extractor.forward_critic(obs)
 
 
@@ -46,21 +50,20 @@ class _Heads(nn.Module):
         self.actor = agent or Scorer(candidate_features, context_features)
         self.critic = Critic(candidate_features, context_features)
 
-    def forward(self, padded: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        decisions = _packed(padded)
+    def forward(self, padded: PyTorchObs) -> tuple[Tensor, Tensor]:
+        assert isinstance(padded, dict)
+        decisions, mask = _packed(padded), padded["mask"].bool()
         if isinstance(self.actor, Agent):
             scores = self.actor(decisions)
         else:
             scores = self.actor(decisions.candidates, decisions.context, decisions.owner)
-        logits = scores.new_full(padded["mask"].shape, EMPTY_SLOT).masked_scatter(
-            padded["mask"].bool(), scores
-        )
+        logits = scores.new_full(mask.shape, MASKED).masked_scatter(mask, scores)
         return logits, self.critic(summarise(decisions))[:, None]
 
-    def forward_actor(self, padded: dict[str, Tensor]) -> Tensor:
+    def forward_actor(self, padded: PyTorchObs) -> Tensor:
         return self.forward(padded)[0]
 
-    def forward_critic(self, padded: dict[str, Tensor]) -> Tensor:
+    def forward_critic(self, padded: PyTorchObs) -> Tensor:
         return self.forward(padded)[1]
 
 

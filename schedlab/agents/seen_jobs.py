@@ -15,7 +15,7 @@ Milliseconds = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]
 
 
 class Cut(msgspec.Struct, frozen=True):
-    """Where a part ends: at an arrival after the first, and after so many of the jobs that arrive then."""
+    """Where a split ends: at an arrival after the first, and after so many of the jobs that arrive then."""
 
     ms: Milliseconds
     ties: Annotated[int, msgspec.Meta(ge=0, le=2**40)]
@@ -35,7 +35,7 @@ class SeenJobs(msgspec.Struct, frozen=True):
 
 
 def seen_in(world: World) -> list[SeenJobs]:
-    """The training and validation parts. A plain pool's episodes draw from all of its jobs."""
+    """The training and validation splits. A plain pool's episodes draw from all of its jobs."""
     if (traits := world.job_traits) is None or not world.splits.can_split:
         return []
     arrivals, sizes = arrivals_and_sizes(traits)
@@ -68,7 +68,7 @@ def _cut(arrivals: np.ndarray) -> Cut:
 
 
 def _mixed(words: np.ndarray) -> np.ndarray:
-    """SplitMix64. Cards store its results, so it can't be a library's hash, which may change."""
+    """SplitMix64. Checkpoints store its results, so it can't be a library's hash, which may change."""
     words = words + np.uint64(0x9E3779B97F4A7C15)
     words = (words ^ words >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ words >> 27) * np.uint64(0x94D049BB133111EB)

@@ -1,7 +1,5 @@
 """The simulator's arrays as torch tensors."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,8 +7,8 @@ from torch import Tensor
 from schedlab.errors import SchedlabError
 
 
-def as_tensor(resident: Any) -> Tensor:
-    """It shares the array's memory, on the card too."""
+def as_tensor(resident: object) -> Tensor:
+    """It shares the array's memory, on a GPU too."""
     if not hasattr(resident, "__cuda_array_interface__"):
         return torch.from_numpy(np.asarray(resident))
     if not torch.cuda.is_available():

@@ -7,7 +7,8 @@ from schedlab.settings import Settings, about
 
 class ExportOptions(Settings):
     out: Annotated[
-        str | None, about("the .onnx file to write, or .yaml for learn-to-score; by default under runs/")
+        str | None,
+        about("the .onnx file to write, or .yaml for a scheduler's settings; by default under runs/"),
     ] = None
     scheduler_name: Annotated[
         str, about("in YAML, the schedulerName that pods give to use it", min_length=1, max_length=253)

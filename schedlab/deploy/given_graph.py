@@ -2,21 +2,20 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from schedlab.agents.metadata import as_record
 from schedlab.deploy.named_features import Columns
-from schedlab.envs.arrays import RUNNING, TURN
+from schedlab.envs.arrays import RUNNING, TURN, Table
 from schedlab.envs.engine.graphs import Graph, blank_graph, graph_body
 from schedlab.envs.engine.jit import Kernel, cpu_kernel, rule, view_rule
 from schedlab.envs.kinds import NO_NODE, Feature, GraphKind
+from schedlab.envs.observing.decision import NamedGraph
 from schedlab.envs.rules import Rules
 from schedlab.errors import SchedlabError
-
-KEYS = ("nodes", "edges", "node_part", "candidate_node")
 
 
 class _Turn(NamedTuple):
@@ -33,7 +32,7 @@ class _Given(NamedTuple):
     turn: _Turn = _Turn()
 
 
-def packed(graph: Mapping[str, Any] | None, columns: Columns, candidates: int) -> Graph:
+def packed(graph: NamedGraph | None, columns: Columns, candidates: int) -> Graph:
     given = _checked(graph, columns, candidates)
     turns = np.zeros(1, TURN)
     turns["nodes"], turns["edges"], turns["choices"] = len(given.nodes), len(given.edges), candidates
@@ -43,8 +42,9 @@ def packed(graph: Mapping[str, Any] | None, columns: Columns, candidates: int) -
     return arguments[0]
 
 
-def _checked(graph: Mapping[str, Any] | None, columns: Columns, candidates: int) -> _Given:
-    if missing := [key for key in KEYS if not isinstance(graph, Mapping) or key not in graph]:
+def _checked(graph: NamedGraph | None, columns: Columns, candidates: int) -> _Given:
+    keys = NamedGraph.__annotations__
+    if missing := [key for key in keys if not isinstance(graph, Mapping) or key not in graph]:
         raise SchedlabError(f"this policy reads a graph, and the decision's lacks {', '.join(missing)}.")
     assert graph is not None
     nodes = columns.natural(graph["nodes"])
@@ -69,7 +69,7 @@ def _checked(graph: Mapping[str, Any] | None, columns: Columns, candidates: int)
 
 
 def _integers(
-    graph: Mapping[str, Any], key: str, shape: tuple[int, ...], wanted: str, allowed: range | None = None
+    graph: Mapping[str, object], key: str, shape: tuple[int, ...], wanted: str, allowed: range | None = None
 ) -> np.ndarray:
     """-1 in `shape` is any length."""
     fault = SchedlabError(f"the graph's {key} must hold {wanted}.")
@@ -92,7 +92,7 @@ def _kernel(features: tuple[tuple[str, Feature], ...]) -> Kernel:
     width = len(features)
 
     @rule
-    def describe(given: _Given, node: int) -> Any:
+    def describe(given: _Given, node: int) -> object:
         return to_fixed_tuple(given.nodes[node], width)
 
     graph = GraphKind(as_record(dict(features)), _outline, describe)
@@ -105,7 +105,7 @@ def _view(given: _Given, env: int) -> _Given:
 
 
 @rule
-def _outline(given: _Given, ids: Any, parts: Any, sources: Any, targets: Any, anchors: Any) -> None:
+def _outline(given: _Given, ids: Table, parts: Table, sources: Table, targets: Table, anchors: Table) -> None:
     for node in range(len(ids)):
         ids[node], parts[node] = given.order[node], given.parts[node]
     for edge in range(len(sources)):

@@ -1,7 +1,6 @@
 """From features by name, in natural units, to a network's columns."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -48,7 +47,7 @@ class Columns:
             raise ValueError
         return [stop, *(0 if stop else record[name] for name in self.names)]
 
-    def _fault(self, index: int, record: Any) -> str | None:
+    def _fault(self, index: int, record: object) -> str | None:
         label = self.label.format(index)
         if not isinstance(record, Mapping):
             return f"{label} must be a dict of features by name, not {record!r:.60}."
@@ -65,7 +64,7 @@ class Columns:
         return None
 
 
-def _is_finite(value: Any, scale: float) -> bool:
+def _is_finite(value: float, scale: float) -> bool:
     try:
         return np.ndim(value) == 0 and abs(float(value)) <= LARGEST * abs(scale)
     except (OverflowError, TypeError, ValueError):

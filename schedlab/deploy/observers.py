@@ -8,8 +8,11 @@ from schedlab.agents.metadata import Metadata
 from schedlab.envs.registry import WORLDS, world_class
 from schedlab.errors import SchedlabError
 
+# Each world's has its own methods, which docs/observers.md lists.
+Observer = Any
 
-def new_observer(metadata: Metadata, *first: object, **cluster: object) -> Any:
+
+def new_observer(metadata: Metadata, *first: object, **cluster: object) -> Observer:
     if metadata.world not in WORLDS:
         raise SchedlabError(f"the {metadata.world} world has no observer. Give its features by name.")
     scenario = metadata.config.get("scenario")

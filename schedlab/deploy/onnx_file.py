@@ -5,17 +5,16 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from io import StringIO
-from typing import Any
 
 import msgspec
 import torch
-from torch import Tensor, nn
 from torch.export import Dim
 
 from schedlab.agents.metadata import GRAPH
-from schedlab.deploy.onnx_network import OneDecision, OneState
-from schedlab.deploy.portable import PortablePolicy, RlskPolicy, ScoringPolicy
+from schedlab.deploy.onnx_network import traceable
+from schedlab.deploy.portable import PortablePolicy, ScoringPolicy
 from schedlab.errors import SchedlabError
+from schedlab.progress import log
 
 FORMAT = 1
 OPSET = 18
@@ -28,7 +27,8 @@ def as_onnx(policy: PortablePolicy) -> bytes:
         from onnx_ir.passes.common import ClearMetadataAndDocStringPass
     except ModuleNotFoundError:
         raise SchedlabError("writing ONNX needs an extra: pip install 'schedlab[onnx]'.") from None
-    network, inputs = _traceable(policy)
+    log.info("Tracing the network for ONNX…")  # Now, since logging is off meanwhile.
+    network, inputs = traceable(policy)
     sizes = {size: Dim(size) for size in SIZES.values()}
     shapes = {name: {0: sizes[SIZES[name]]} if name in SIZES else None for name in inputs}
     try:
@@ -60,7 +60,7 @@ def as_onnx(policy: PortablePolicy) -> bytes:
     return bytes(program.model_proto.SerializeToString())
 
 
-def declaration(policy: PortablePolicy) -> dict[str, Any]:
+def declaration(policy: PortablePolicy) -> dict[str, object]:
     listed = dict(policy.metadata.inputs)
     nodes = listed.pop(GRAPH)["node"] if policy.metadata.encoder else None
     kinds = policy.agent.kinds if isinstance(policy, ScoringPolicy) else ()
@@ -75,27 +75,6 @@ def declaration(policy: PortablePolicy) -> dict[str, Any]:
         "node": nodes or [],
         "facts": policy.metadata.facts,
     }
-
-
-def _traceable(policy: PortablePolicy) -> tuple[nn.Module, dict[str, Tensor]]:
-    """With inputs to trace it on. Their sizes differ, and exceed 1, or torch would take them as fixed."""
-    if isinstance(policy, RlskPolicy):
-        state = policy.features["state"]["context"]
-        return OneState(policy.network, state), {"context": torch.ones(len(state), dtype=torch.float64)}
-    assert isinstance(policy, ScoringPolicy)
-    agent = policy.agent
-    nodes = policy.features[GRAPH]["node"] if agent.reader else {}
-    inputs = {
-        "candidates": torch.zeros(3, max(len(kind.candidate_inputs) for kind in agent.kinds)).double(),
-        "context": torch.zeros(max(len(kind.context_inputs) for kind in agent.kinds)).double(),
-    }
-    if len(agent.kinds) > 1:
-        inputs["kind"] = torch.tensor(0)
-    if nodes:
-        inputs["nodes"] = torch.zeros(5, len(nodes)).double()
-        for name, shape in {"edges": (7, 2), "node_part": (5,), "candidate_node": (3,)}.items():
-            inputs[name] = torch.zeros(shape, dtype=torch.int64)
-    return OneDecision(agent, nodes), inputs
 
 
 @contextmanager

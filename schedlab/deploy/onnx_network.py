@@ -5,9 +5,30 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.federation.rlsk import ClusterScores
+from schedlab.agents.metadata import GRAPH
 from schedlab.agents.network import Agent
+from schedlab.deploy.portable import FlatPolicy, PortablePolicy, ScoringPolicy
 from schedlab.envs.kinds import Feature, Kind
+
+
+def traceable(policy: PortablePolicy) -> tuple[nn.Module, dict[str, Tensor]]:
+    """With inputs to trace it on. Their sizes differ, and exceed 1, or torch would take them as fixed."""
+    if isinstance(policy, FlatPolicy):
+        return OneState(policy), {"context": torch.ones(len(policy.state.features)).double()}
+    assert isinstance(policy, ScoringPolicy)
+    agent = policy.agent
+    nodes = policy.features[GRAPH]["node"] if agent.reader else {}
+    inputs = {
+        "candidates": torch.zeros(3, max(len(kind.candidate_inputs) for kind in agent.kinds)).double(),
+        "context": torch.zeros(max(len(kind.context_inputs) for kind in agent.kinds)).double(),
+    }
+    if len(agent.kinds) > 1:
+        inputs["kind"] = torch.tensor(0)
+    if nodes:
+        inputs["nodes"] = torch.zeros(5, len(nodes)).double()
+        for name, shape in {"edges": (7, 2), "node_part": (5,), "candidate_node": (3,)}.items():
+            inputs[name] = torch.zeros(shape, dtype=torch.int64)
+    return OneDecision(agent, nodes), inputs
 
 
 class Squash(nn.Module):
@@ -32,14 +53,15 @@ class OneKind(nn.Module):
         self.network, self.has_graph = network, kind.has_graph
         self.candidates, self.context = Squash(kind.candidate_inputs), Squash(kind.context_inputs)
 
-    def forward(self, candidates: Tensor, context: Tensor, told: tuple[Tensor, Tensor] | None) -> Tensor:
+    def forward(self, candidates: Tensor, context: Tensor, embedded: tuple[Tensor, Tensor] | None) -> Tensor:
         candidates, context = self.candidates(candidates), self.context(context[None])
-        if told and self.has_graph:
-            candidates, context = torch.cat([candidates, told[0]], 1), torch.cat([context, told[1]], 1)
-        scores: Tensor = self.network(
-            candidates, context, torch.zeros_like(candidates[:, 0], dtype=torch.int64)
-        )
-        return scores.reshape(-1)
+        if embedded and self.has_graph:
+            candidates, context = (
+                torch.cat([candidates, embedded[0]], 1),
+                torch.cat([context, embedded[1]], 1),
+            )
+        owner = torch.zeros_like(candidates[:, 0], dtype=torch.int64)
+        return torch.reshape(self.network(candidates, context, owner), (-1,))
 
 
 class OneDecision(nn.Module):
@@ -53,22 +75,22 @@ class OneDecision(nn.Module):
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         stop, features = inputs["candidates"][:, :1], inputs["candidates"][:, 1:]
-        candidates, told = torch.cat([stop, torch.where(stop == 0, features, 0)], 1), None
+        candidates, embedded = torch.cat([stop, torch.where(stop == 0, features, 0)], 1), None
         if self.reader:
             graph = inputs["edges"].T, inputs["node_part"], inputs["candidate_node"]
-            told = self.reader.read_one(self.nodes(inputs["nodes"]), *graph)
-        scores, *others = [kind(candidates, inputs["context"], told) for kind in self.kinds]
+            embedded = self.reader.read_one(self.nodes(inputs["nodes"]), *graph)
+        scores, *others = [kind(candidates, inputs["context"], embedded) for kind in self.kinds]
         if others:
             scores = torch.stack([scores, *others]).index_select(0, inputs["kind"][None])[0]
         return _outputs(scores, candidates, inputs["context"], *([inputs["nodes"]] if self.reader else []))
 
 
 class OneState(nn.Module):
-    """RLSK, which scores every cluster."""
+    """It scores every action, whether that is offered or not."""
 
-    def __init__(self, network: ClusterScores, features: Mapping[str, Feature]) -> None:
+    def __init__(self, policy: FlatPolicy) -> None:
         super().__init__()
-        self.network, self.context = network, Squash(features)
+        self.network, self.context = policy.network, Squash(policy.state.features)
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         scores = self.network(self.context(inputs["context"][None]))[0]

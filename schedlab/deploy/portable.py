@@ -1,33 +1,30 @@
-"""A checkpoint as a policy for other simulators. It needs no world, only the checkpoint's card."""
+"""A checkpoint as a policy for other simulators. It needs no world, only the checkpoint's metadata."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from contextlib import nullcontext
 from functools import cache
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from schedlab.agents import checkpoint
+from schedlab.agents import checkpoint, fixed
 from schedlab.agents.checkpoint import Checkpoint
-from schedlab.agents.federation.rlsk import ClusterScores
 from schedlab.agents.graphs.reader import Memory
 from schedlab.agents.lookup import checkpoints
-from schedlab.agents.metadata import GRAPH
+from schedlab.agents.metadata import GRAPH, STATE
 from schedlab.agents.network import Decisions, torch_threads
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.scorer import compiled_kinds
 from schedlab.deploy import given_graph
 from schedlab.deploy.named_features import Columns
-from schedlab.deploy.observers import new_observer
+from schedlab.deploy.observers import Observer, new_observer
 from schedlab.envs.engine.inputs import squash
 from schedlab.envs.engine.jit import compile_cached
 from schedlab.envs.engine.simulator import Observation
-from schedlab.envs.federation.flat_state import JOB, RESOURCES
-from schedlab.envs.observing.decision import Decision, Features
+from schedlab.envs.observing.decision import Decision, Features, NamedGraph
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 from schedlab.plugins import blaming_any_file, world_name
@@ -55,32 +52,24 @@ def sole_checkpoint(path: PathLike) -> Checkpoint:
 
 
 def portable(loaded: Checkpoint, own: OwnCode) -> "PortablePolicy":
-    if loaded.metadata.architecture == "stock-settings":
+    if fixed.is_tuned_scheduler(loaded.metadata.architecture):
         raise SchedlabError(
-            f"{loaded.path} holds settings of Kubernetes' own scheduler, and no network. "
-            "`schedlab export` writes them to a file. End it in .yaml."
-        )
-    if loaded.metadata.architecture == "mixture":
-        raise SchedlabError(
-            f"{loaded.path} chooses among schedlab's baselines, so it plays only in its worlds."
+            f"{loaded.path} holds a scheduler's settings, and no network. `schedlab export` writes them."
         )
     # Making a network draws random weights, and the host's stream is not ours to advance.
     with torch.random.fork_rng(devices=[]):
-        return RlskPolicy(loaded, own) if loaded.metadata.architecture else ScoringPolicy(loaded, own)
+        return FlatPolicy(loaded, own) if loaded.metadata.architecture else ScoringPolicy(loaded, own)
 
 
 class PortablePolicy(ABC):
     """It scores candidates that are described by named features in natural units."""
 
     def __init__(self, loaded: Checkpoint, own: OwnCode) -> None:
-        self.metadata, self.world, self.features = (
-            loaded.metadata,
-            loaded.metadata.world,
-            loaded.metadata.features,
-        )
+        self.metadata = loaded.metadata
+        self.world, self.features = self.metadata.world, self.metadata.features
         self._source = loaded._replace(learner_state={}), own
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A worker process builds its own, as compiled code doesn't pickle."""
         return portable, self._source
 
@@ -90,7 +79,7 @@ class PortablePolicy(ABC):
         context: Features | None = None,
         *,
         kind: str | None = None,
-        graph: Mapping[str, Any] | None = None,
+        graph: NamedGraph | None = None,
     ) -> np.ndarray:
         """A number for each candidate, of which the highest is best. Takes a `Decision`, or its fields."""
         if not isinstance(candidates, Decision):
@@ -110,12 +99,12 @@ class PortablePolicy(ABC):
         context: Features | None = None,
         *,
         kind: str | None = None,
-        graph: Mapping[str, Any] | None = None,
+        graph: NamedGraph | None = None,
     ) -> int:
         """The index of the first candidate with the highest score."""
         return int(self.scores(candidates, context, kind=kind, graph=graph).argmax())
 
-    def observer(self, *first: Any, **cluster: Any) -> Any:
+    def observer(self, *first: object, **cluster: object) -> Observer:
         """A helper that builds this world's decisions from plain records, and keeps their history."""
         return new_observer(self.metadata, *first, **cluster)
 
@@ -160,32 +149,27 @@ class ScoringPolicy(PortablePolicy):
         return 0 if kind is None else self._kinds.index(kind)
 
 
-class RlskPolicy(PortablePolicy):
-    """The context is the paper's state. The candidates are all clusters, or those that the job fits."""
+class FlatPolicy(PortablePolicy):
+    """An architecture whose whole state is the context, and whose candidates stand for its actions."""
 
     def __init__(self, loaded: Checkpoint, own: OwnCode) -> None:
         super().__init__(loaded, own)
-        state = self.features.get("state", {}).get("context", {})
-        clusters, rest = divmod(len(state) - len(JOB), len(RESOURCES) + 1)
-        if clusters < 1 or rest:
-            raise loaded.damaged("its card doesn't list RLSK's inputs")
-        self.network = ClusterScores(clusters, loaded.metadata.config.get("hidden", 1)).requires_grad_(False)
-        checkpoint.fill(nn.ModuleDict({"network": self.network}), loaded)
-        self._state = Columns(state, "the context")
+        name, inputs = str(self.metadata.architecture), self.features.get(STATE, {}).get("context", {})
+        with loaded.checking():
+            network = fixed.architecture(name).standalone(len(inputs), self.metadata.hidden)
+        if network is None:
+            raise SchedlabError(f"{loaded.path} holds a {name} agent, which plays only in its worlds.")
+        checkpoint.fill(nn.ModuleDict({"network": network}), loaded)
+        self.network, self.state = network.requires_grad_(False), Columns(inputs, "the context")
 
     def _scores(self, decision: Decision) -> np.ndarray:
-        state = self._state.natural([decision.context])
+        state = self.state.natural([decision.context])
         if state.min() < 0:
-            raise SchedlabError(f"the context's {self._state.names[state.argmin()]} can't be negative.")
-        fits = state[0, -self.network.clusters :] != 0
-        if not fits.any() or len(decision.candidates) not in (len(fits), fits.sum()):
-            raise SchedlabError(
-                f"by the context's fits_* flags, the job fits {fits.sum()} of {len(fits)} clusters. "
-                f"The candidates must be those or all, and at least one, not {len(decision.candidates)}."
-            )
+            raise SchedlabError(f"the context's {self.state.names[state.argmin()]} can't be negative.")
+        offered = self.network.offered(state[0], len(decision.candidates))
         with torch_threads(1):
-            scores = self.network(torch.from_numpy(np.log2(1 + state / self._state.scales)).float())[0]
-        return np.asarray(scores if len(decision.candidates) == len(fits) else scores[fits])
+            scores = self.network(torch.from_numpy(np.log2(1 + state / self.state.scales)).float())
+        return np.asarray(scores[0, offered])
 
 
 def _squashed(values: np.ndarray, of_all_kinds: Sequence[Columns]) -> np.ndarray:
@@ -197,8 +181,8 @@ def _squashed(values: np.ndarray, of_all_kinds: Sequence[Columns]) -> np.ndarray
 
 
 @cache
-def _squash_kernel() -> Any:
-    def squash_all(values: Any) -> None:
+def _squash_kernel() -> Callable[[np.ndarray], None]:
+    def squash_all(values: np.ndarray) -> None:
         squash(values)
 
     return compile_cached(squash_all)

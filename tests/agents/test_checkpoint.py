@@ -68,7 +68,7 @@ def test_format_1_opens_and_is_saved_again_whole(tmp_path):
     torch.testing.assert_close(again[2:], old[2:])
 
 
-def test_a_card_knows_its_release_and_all_of_its_workload(saved, small_world, monkeypatch):
+def test_the_metadata_knows_its_release_and_all_of_its_workload(saved, small_world, monkeypatch):
     metadata = saved[0].metadata
     assert (metadata.version, metadata.is_of(small_world)) == (version("schedlab"), True)
     monkeypatch.setattr(small_world, "workload_details", "without its users")

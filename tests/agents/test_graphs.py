@@ -4,8 +4,7 @@ import torch
 
 from schedlab import Decisions
 from schedlab.agents.checkpoint import new_agent
-from schedlab.agents.graphs import find_encoder
-from schedlab.agents.graphs.encoders import DecimaEncoder
+from schedlab.agents.graphs.encoders import DecimaEncoder, find_encoder
 from schedlab.agents.graphs.reader import Memory
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world

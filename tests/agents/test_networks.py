@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -51,3 +54,13 @@ def test_the_compiled_scorer_chooses_as_torch_does(request, world):
     ours, theirs = np.transpose(taken, (1, 0, 2))
     assert len(np.unique(ours)) > 2
     assert (ours == theirs).mean() > 0.995  # Rounding may split a near tie.
+
+
+def test_built_in_networks_and_checkpoints_wait_for_no_slow_import():
+    code = (
+        "import sys, schedlab.deploy.export, schedlab.agents.federation.rlsk\n"
+        "from schedlab.agents.graphs.encoders import find_encoder\n"
+        "find_encoder('decima')(3, 16), find_encoder('kais')(3, 16), schedlab.load_policy('pretrained:dag')\n"
+        "print(*{'torch_geometric', 'stable_baselines3', 'onnx', 'onnxscript'} & sys.modules.keys(), end='')"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == ""

@@ -11,7 +11,7 @@ from schedlab.eval.rollout import mean_score
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", WORLDS)
-def test_each_world_has_one_whose_card_is_true(name):
+def test_each_world_has_one_whose_command_and_score_are_true(name):
     world, policy = make_world(name, {}), f"pretrained:{name}"
     (found,), metadata = find(world, policy), pretrained.metadata(policy)
     assert found.metadata.workload_id == world.workload_id

@@ -57,7 +57,7 @@ DAMAGE = {
     "cut in the header": (GOOD[:200], "damaged"),
     "cut in the weights": (GOOD[:-10], "damaged"),
     "text": (b"job_id,submit\n1,2\n", "not a schedlab checkpoint"),
-    "another program's": (safetensors.torch.save({"weight": torch.ones(1)}), "it has no card"),
+    "another program's": (safetensors.torch.save({"weight": torch.ones(1)}), "it has no metadata"),
     "endless nesting": (safetensors.torch.save({}, {"schedlab": '{"a":' * 10**5}), "damaged"),
     "newer": (altered(format=3, inputs="changed"), "format 3, newer than 2. Upgrade schedlab"),
     "newer network": (
@@ -97,7 +97,7 @@ def test_another_worlds_checkpoint_is_refused(cli):
     status, _, errors = cli("compare", "batch", best_of("dag-es"), "--trace", TRACE)
     assert (status, message in errors) == (2, True)
     status, _, errors = cli("export", best_of("dag-es"), "--out", "scheduler.yaml")
-    assert (status, "a dag policy has no YAML form" in errors) == (2, True)
+    assert (status, "End it in .onnx" in errors) == (2, True)
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def marker(tmp_path):
     return tmp_path / "ran"
 
 
-def test_code_that_a_card_names_is_not_run(refusals, marker):
+def test_code_that_the_metadata_names_is_not_run(refusals, marker):
     for message in refusals(altered(config={"network": "code.py:Net"})):
         assert "never runs code by itself. To run its file, add --network code.py:Net" in message
     for message in refusals(altered("dag-decima", encoder="code.py:Net"), "dag"):
@@ -120,7 +120,7 @@ def test_code_that_a_card_names_is_not_run(refusals, marker):
     assert marker.exists()
 
 
-def test_names_in_a_card_stay_text_when_it_is_exported(tmp_path):
+def test_names_in_the_metadata_stay_text_when_it_is_exported(tmp_path):
     name, loaded = 'class") (', checkpoint.load(best_of("es"))
     loaded.metadata.inputs = {name: loaded.metadata.inputs["job"]}
     weights = {key.replace("job", name): value for key, value in loaded.weights.items()}

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from schedlab.agents.pods.kube import RATIO, Profile
-from schedlab.deploy.export import configuration
+from schedlab.agents.pods.stock_configuration import configuration
 from tests.deploy.control_plane import EXAMPLES
 from tests.test_samples import SAMPLES
 
@@ -52,8 +52,8 @@ def test_the_command_writes_a_file_once(cli):
 @pytest.mark.parametrize(
     ("run", "out", "message"),
     [
-        (SAMPLES / "pods-es", "k.yaml", "not a run of --agent learn-to-score"),
-        (SAMPLES / "es", "k.yaml", "a batch policy has no YAML form"),
+        (SAMPLES / "pods-es", "k.yaml", "not a scheduler's settings"),
+        (SAMPLES / "es", "k.yaml", "End it in .onnx"),
         (RUN, "k.onnx", "End it in .yaml"),
     ],
 )

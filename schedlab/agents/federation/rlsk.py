@@ -1,15 +1,12 @@
 """RLSK's state and network (Huang, Xiao and Wu, 2020), which has an output for each cluster."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.fixed import FixedAgent
-from schedlab.agents.network import torch_threads
+from schedlab.agents.fixed import FixedAgent, FlatNetwork
+from schedlab.agents.network import MASKED, torch_threads
 from schedlab.agents.policy import Actor
-from schedlab.agents.sb3_policy import EMPTY_SLOT
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.federation.flat_state import (
     JOB,
@@ -20,21 +17,31 @@ from schedlab.envs.federation.flat_state import (
     flat_inputs,
     paper_state,
 )
+from schedlab.envs.federation.world import FederationWorld
 from schedlab.envs.kinds import Feature
+from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
 
 
 class RlskAgent(FixedAgent):
-    def __init__(self, world: Any, hidden: int) -> None:
+    def __init__(self, world: World, hidden: int) -> None:
         super().__init__(world, hidden)
-        self.network = ClusterScores(len(world.capacities), hidden)
+        self.network = ClusterScores(_clusters(world), hidden)
 
     @staticmethod
-    def inputs(world: Any) -> dict[str, Feature]:
-        return flat_inputs(len(world.capacities))
+    def inputs(world: World) -> dict[str, Feature]:
+        return flat_inputs(_clusters(world))
 
     @staticmethod
     def size(inputs: int) -> str:
         return clusters_with(inputs)
+
+    @staticmethod
+    def standalone(inputs: int, hidden: int) -> FlatNetwork:
+        clusters, rest = divmod(inputs - len(JOB), len(RESOURCES) + 1)
+        if clusters < 1 or rest:
+            raise ValueError("its metadata doesn't list RLSK's inputs")
+        return ClusterScores(clusters, hidden)
 
     def actor(self, simulator: Simulator) -> Actor:
         view = PaperView(simulator)
@@ -51,7 +58,12 @@ class RlskAgent(FixedAgent):
             super().play(simulator)
 
 
-class ClusterScores(nn.Module):
+def _clusters(world: World) -> int:
+    assert isinstance(world, FederationWorld)
+    return len(world.capacities)
+
+
+class ClusterScores(FlatNetwork):
     """Values or logits. The last inputs only mask the clusters that are too small."""
 
     def __init__(self, clusters: int, hidden: int) -> None:
@@ -67,7 +79,17 @@ class ClusterScores(nn.Module):
 
     def forward(self, state: Tensor) -> Tensor:
         scores: Tensor = self.layers(state[:, : -self.clusters])
-        return scores.masked_fill(state[:, -self.clusters :] == 0, EMPTY_SLOT)
+        return scores.masked_fill(state[:, -self.clusters :] == 0, MASKED)
+
+    def offered(self, state: np.ndarray, candidates: int) -> np.ndarray:
+        """All clusters, or those that the job fits."""
+        fits = state[-self.clusters :] != 0
+        if not fits.any() or candidates not in (self.clusters, fits.sum()):
+            raise SchedlabError(
+                f"by the context's fits_* flags, the job fits {fits.sum()} of {self.clusters} clusters. "
+                f"The candidates must be those or all, and at least one, not {candidates}."
+            )
+        return np.asarray(fits | (candidates == self.clusters))
 
 
 class PaperView:

@@ -4,22 +4,27 @@ An encoder is an `nn.Module` made as `Encoder(node_features, width)`. Its
 `forward(nodes [M, D], edge_index [2, E])` gives [M, width], where no node hears from another part.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GATv2Conv, GINConv, MessagePassing
 
 from schedlab.agents.graphs.layers import LEAK, Perceptron, gathered
+from schedlab.agents.graphs.reader import MakeEncoder
+from schedlab.errors import unknown_name
+from schedlab.progress import doing
 
 UPSTREAM = "target_to_source"
 LEVELS, HOPS = 8, 3
 
 
-class DecimaEncoder(MessagePassing):  # type: ignore[misc]
+class DecimaEncoder(nn.Module):
     """e = prepare(x), then from the sinks upward, e += absorb(sum of tell(e) over the children)."""
 
     def __init__(self, node_features: int, width: int) -> None:
-        super().__init__(aggr="sum", flow=UPSTREAM)
+        super().__init__()
         self.prepare = Perceptron(node_features, width, width)
         self.tell = Perceptron(width, width, width)
         self.absorb = Perceptron(width, width, width)
@@ -28,26 +33,22 @@ class DecimaEncoder(MessagePassing):  # type: ignore[misc]
         embeddings: Tensor = self.prepare(nodes).clone()
         if torch.compiler.is_exporting():
             return self._every_level(embeddings, *edge_index)
-        for parents, edges in _levels(len(nodes), edge_index.numpy()):
-            heard = self.propagate(edges, embeddings=embeddings, size=(len(parents), len(nodes)))
+        for parents, (places, children) in _levels(len(nodes), edge_index.numpy()):
+            heard = gathered(self.tell(embeddings.index_select(0, children)), places, len(parents))
             embeddings.index_add_(0, parents, self.absorb(heard))
         return embeddings
 
     def _every_level(self, embeddings: Tensor, sources: Tensor, targets: Tensor) -> Tensor:
         """The same, at the cost of a pass over all nodes for each level. No size depends on the heights."""
         # A node reaches a height if one of its children reaches the one below.
-        reaching = [torch.ones_like(embeddings[:, :1])]
+        reaching, nodes = [torch.ones_like(embeddings[:, :1])], embeddings.shape[0]
         for _ in range(LEVELS):
-            reaching.append(gathered(reaching[-1].index_select(0, targets), sources, reaching[0]).sign())
+            reaching.append(gathered(reaching[-1].index_select(0, targets), sources, nodes).sign())
         heights = torch.stack(reaching[1:]).sum(0)
         for height in range(1, LEVELS + 1):
-            heard = gathered(self.tell(embeddings).index_select(0, targets), sources, embeddings)
+            heard = gathered(self.tell(embeddings).index_select(0, targets), sources, nodes)
             embeddings = torch.where(heights == height, embeddings + self.absorb(heard), embeddings)
         return embeddings
-
-    def message(self, embeddings_j: Tensor) -> Tensor:
-        told: Tensor = self.tell(embeddings_j)
-        return told
 
 
 def _levels(nodes: int, edges: np.ndarray) -> list[tuple[Tensor, Tensor]]:
@@ -81,29 +82,28 @@ class EdgelessEncoder(DecimaEncoder):
         return embeddings
 
 
-class KaisEncoder(MessagePassing):  # type: ignore[misc]
+class KaisEncoder(nn.Module):
     """e = prepare(x) + absorb(sum of tell(x) over the neighbours). The sum is squashed, as it may be long."""
 
     def __init__(self, node_features: int, width: int) -> None:
-        super().__init__(aggr="sum", flow=UPSTREAM)
+        super().__init__()
         self.prepare = Perceptron(node_features, width)
         self.tell = Perceptron(node_features, width, width)
         self.absorb = Perceptron(width, width, width)
 
     def forward(self, nodes: Tensor, edge_index: Tensor) -> Tensor:
-        heard = self.propagate(edge_index, x=self.tell(nodes))
+        heard = gathered(self.tell(nodes).index_select(0, edge_index[1]), edge_index[0], nodes.shape[0])
         embeddings: Tensor = self.prepare(nodes) + self.absorb(heard.asinh())
         return embeddings
 
 
 class _Stacked(nn.Module):
-    def __init__(self, node_features: int, width: int) -> None:
+    """Layers of torch-geometric's, which takes seconds to import, and so is left until one is made."""
+
+    def __init__(self, node_features: int, width: int, hop: Callable[[], nn.Module]) -> None:
         super().__init__()
         self.prepare = Perceptron(node_features, width, width)
-        self.hops = nn.ModuleList(self.hop(width) for _ in range(HOPS))
-
-    def hop(self, width: int) -> nn.Module:
-        raise NotImplementedError
+        self.hops = nn.ModuleList(hop() for _ in range(HOPS))
 
     def forward(self, nodes: Tensor, edge_index: Tensor) -> Tensor:
         embeddings: Tensor = self.prepare(nodes)
@@ -112,13 +112,31 @@ class _Stacked(nn.Module):
         return embeddings
 
 
-class Gatv2Encoder(_Stacked):
-    def hop(self, width: int) -> nn.Module:
-        attention: nn.Module = GATv2Conv(width, width // 2, heads=2, add_self_loops=False, flow=UPSTREAM)
-        return attention
+def gatv2_encoder(node_features: int, width: int) -> nn.Module:
+    with doing("Importing torch-geometric"):
+        from torch_geometric.nn import GATv2Conv
+
+    attention = partial(GATv2Conv, width, width // 2, heads=2, add_self_loops=False, flow=UPSTREAM)
+    return _Stacked(node_features, width, attention)
 
 
-class GinEncoder(_Stacked):
-    def hop(self, width: int) -> nn.Module:
-        convolution: nn.Module = GINConv(Perceptron(width, width, width), flow=UPSTREAM)
-        return convolution
+def gin_encoder(node_features: int, width: int) -> nn.Module:
+    with doing("Importing torch-geometric"):
+        from torch_geometric.nn import GINConv
+
+    return _Stacked(node_features, width, lambda: GINConv(Perceptron(width, width, width), flow=UPSTREAM))
+
+
+ENCODERS: dict[str, MakeEncoder] = {
+    "decima": DecimaEncoder,
+    "kais": KaisEncoder,
+    "gatv2": gatv2_encoder,
+    "gin": gin_encoder,
+    "edgeless": EdgelessEncoder,
+}
+
+
+def find_encoder(name: str) -> MakeEncoder:
+    if name not in ENCODERS:
+        raise unknown_name("encoder", name, ENCODERS)
+    return ENCODERS[name]

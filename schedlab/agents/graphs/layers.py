@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 
 LEAK = 0.2
@@ -21,9 +20,9 @@ class Perceptron(nn.Module):
         return values
 
 
-def gathered(values: Tensor, rows: Tensor, like: Tensor) -> Tensor:
-    """Each of `values` added to its row, among as many as `like` has."""
-    return torch.zeros_like(like).scatter_add(0, rows[:, None].expand_as(values), values)
+def gathered(values: Tensor, rows: Tensor, count: int) -> Tensor:
+    """Each of `values` added to its row, among `count` rows."""
+    return values.new_zeros(count, values.shape[1]).scatter_add_(0, rows[:, None].expand_as(values), values)
 
 
 def glorot(inputs: int, outputs: int) -> nn.Linear:

@@ -1,4 +1,4 @@
-"""From a graph to what a scoring network is told: each candidate's node and part, and the whole."""
+"""From a graph to a scoring network's further inputs: each candidate's node and part, and the whole."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -66,8 +66,8 @@ class GraphReader(nn.Module):
         anchors = graph.anchors.clip(min=0)
         part = graph.part[anchors]
         node = encoded.first[alike[part]] + anchors - graph.first[part]
-        told = torch.cat([_take(encoded.nodes, node), _take(summaries, alike[part])], 1)
-        return told.index_fill_(0, torch.from_numpy(np.flatnonzero(graph.anchors == NO_NODE)), 0), whole
+        embedded = torch.cat([_take(encoded.nodes, node), _take(summaries, alike[part])], 1)
+        return embedded.index_fill_(0, torch.from_numpy(np.flatnonzero(graph.anchors == NO_NODE)), 0), whole
 
     def read_one(self, nodes: Tensor, edges: Tensor, part: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Like `forward` for one decision, in tensors whose sizes follow from the inputs' alone, for ONNX.
@@ -77,11 +77,11 @@ class GraphReader(nn.Module):
         inputs = (nodes - self.centre) / self.spread
         # One more node stands for none, so that the encoder never meets an empty graph.
         encoded = self.encoder(nn.functional.pad(inputs, (0, 0, 0, 1)), edges)[:-1]
-        summaries = gathered(self.of_part(torch.cat([inputs, encoded], 1)), part, encoded).asinh()
+        summaries = gathered(self.of_part(torch.cat([inputs, encoded], 1)), part, nodes.shape[0]).asinh()
         is_used = torch.zeros_like(part).scatter(0, part, 1)[:, None]
         whole = (self.of_whole(summaries) * is_used).sum(0, keepdim=True).asinh()
-        told = nn.functional.pad(torch.cat([encoded, summaries.index_select(0, part)], 1), (0, 0, 1, 0))
-        return told.index_select(0, anchors - NO_NODE), whole
+        embedded = nn.functional.pad(torch.cat([encoded, summaries.index_select(0, part)], 1), (0, 0, 1, 0))
+        return embedded.index_select(0, anchors - NO_NODE), whole
 
     def _encode(self, graph: Graph, parts: np.ndarray) -> Encoded:
         sizes = graph.sizes[parts]

@@ -6,16 +6,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from schedlab.agents.fixed import FixedAgent
+from schedlab.agents.fixed import TunedScheduler
 from schedlab.agents.pods.kube import RATIO, Profile
 from schedlab.agents.pods.stock import stock_chooser
+from schedlab.agents.pods.stock_configuration import PLUGIN_WEIGHTS, configuration
 from schedlab.agents.policy import CompiledPolicy
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.world import World
 
-# The two plug-ins' weights add up to this.
-PLUGIN_WEIGHTS = 10
 KNEES = (0, 20, 40, 60, 80, 100)
 MOST_WEIGHT, MOST_SCORE = 100, 10
 # As near as they come to the scheduler's defaults: CPU, memory, GPU, fit, GPU in the balance, and the shape.
@@ -42,7 +41,7 @@ class Profiles(CompiledPolicy):
         return stock_chooser(simulator, kind, self.records)
 
 
-class StockSettings(FixedAgent, CompiledPolicy):
+class StockSettings(TunedScheduler, CompiledPolicy):
     def __init__(self, world: World, hidden: int) -> None:
         super().__init__(world, hidden)
         self.settings = nn.Parameter(torch.tensor(DEFAULTS))
@@ -57,3 +56,6 @@ class StockSettings(FixedAgent, CompiledPolicy):
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
         return Profiles([self.profile]).chooser(simulator, kind)
+
+    def configuration(self, scheduler_name: str) -> dict[str, object]:
+        return configuration(self.profile, scheduler_name)

@@ -1,8 +1,7 @@
-"""The policies that ship with the package: a checkpoint and a card each, trained on generated workloads."""
+"""The policies that ship with the package: a checkpoint and its scores each, from generated workloads."""
 
 import tomllib
 from pathlib import Path
-from typing import Any
 
 from schedlab.errors import unknown_name
 
@@ -24,8 +23,8 @@ def file(name: str) -> Path:
     return FOLDER / f"{name.lower().removeprefix(PREFIX)}.safetensors"
 
 
-def metadata(name: str) -> dict[str, Any]:
-    """The command that trained it, and its scores on the generated workload's test part."""
+def metadata(name: str) -> dict[str, object]:
+    """The command that trained it, and its scores on the generated workload's test split."""
     return tomllib.loads(file(name).with_suffix(".toml").read_text())
 
 

@@ -1,9 +1,21 @@
 """One decision, described in a way that needs no world."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 Features = Mapping[str, float]
+# A thing in the host's own terms, such as its id for a job, or an observer's record of a choice.
+HostValue = Any
+
+
+class NamedGraph(TypedDict):
+    nodes: Sequence[Features]
+    edges: Sequence[Sequence[int]]
+    """Pairs of indices into `nodes`: source, target."""
+    node_part: Sequence[int]
+    """A label for each node. No edge joins two parts."""
+    candidate_node: Sequence[int]
+    """An index into `nodes`, or -1."""
 
 
 class Decision(NamedTuple):
@@ -14,8 +26,6 @@ class Decision(NamedTuple):
     context: Features
     kind: str | None = None
     """Needed where a world has several kinds of decision."""
-    graph: Mapping[str, Any] | None = None
-    """For graph agents: `nodes` (features), `edges` (pairs of indices: source, target), `node_part`, and
-    `candidate_node` (an index, or -1)."""
-    options: Sequence[Any] = ()
+    graph: NamedGraph | None = None
+    options: Sequence[HostValue] = ()
     """From an observer: what each candidate stands for in the host's own terms. Stop is `None`."""

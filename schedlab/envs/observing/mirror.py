@@ -1,32 +1,35 @@
 """A host's cluster as one environment of a world, so that the world's own rules describe it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
+from schedlab.envs.arrays import AnyState, Table
 from schedlab.envs.engine.jit import compile_cached, cpu_kernel, rule
 from schedlab.envs.engine.kernels import describe_body
 from schedlab.envs.kinds import STOP, GraphKind
-from schedlab.envs.observing.decision import Decision
-from schedlab.envs.rules import Rules
+from schedlab.envs.observing.decision import Decision, HostValue, NamedGraph
+from schedlab.envs.rules import Rules, View
+from schedlab.envs.world import OwnState
 from schedlab.errors import SchedlabError
 
 # Such as `policy.choose`.
 Choose = Callable[[Decision], int]
 # What a world's candidate stands for in the host's terms.
-OptionOf = Callable[[int], Any]
+OptionOf = Callable[[int], HostValue]
+T = TypeVar("T")
 
 
 class Mirror:
     """Compiled rules check no index, so an observer checks every record before it reaches `state`."""
 
-    def __init__(self, rules: Rules, batch: Any, *, shows_graph: bool = False) -> None:
+    def __init__(self, rules: Rules, batch: OwnState, *, shows_graph: bool = False) -> None:
         self._rules, self._batch, self._shows_graph = rules, batch, shows_graph
-        self.state: Any = rules.view(batch, 0)
+        self.state: OwnState = rules.view(batch, 0)
 
-    def replace(self, **fields: Any) -> None:
+    def replace(self, **fields: object) -> None:
         self._batch = self._batch._replace(**fields)
         self.state = self._rules.view(self._batch, 0)
 
@@ -35,9 +38,10 @@ class Mirror:
         if short := [name for name in fields if len(getattr(self.state, name)) < size]:
             self.replace(**{name: grown(getattr(self.state, name), size)[None] for name in short})
 
-    def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
+    def run(self, work: Callable[..., T], *arguments: object) -> T:
         """`work(state, *arguments)`, compiled. That pays for a rule whose cost grows with the cluster."""
-        return _kernel(self._rules.view, work)(self._batch, arguments)
+        kernel: Callable[..., T] = _kernel(self._rules.view, work)
+        return kernel(self._batch, arguments)
 
     def decision(self, option_of: OptionOf) -> Decision:
         """The one that the rules have listed, with the features that networks read."""
@@ -64,7 +68,7 @@ class Mirror:
             raise SchedlabError(f"choose must return an index into the {count} candidates, not {index!r}.")
         return int(self.state.legal[index])
 
-    def _graph(self) -> dict[str, Any]:
+    def _graph(self) -> NamedGraph:
         graph, turn = self._rules.graph, self.state.turn
         assert graph
         nodes, edges = np.zeros((turn.nodes, len(graph.node._fields))), np.zeros((2, turn.edges), np.int64)
@@ -93,13 +97,13 @@ def with_rows(table: np.ndarray, first: int, rows: np.ndarray) -> np.ndarray:
     return table
 
 
-def _named(names: Any, rows: np.ndarray) -> list[dict[str, float]]:
+def _named(names: Collection[str], rows: np.ndarray) -> list[dict[str, float]]:
     return [dict(zip(names, row, strict=True)) for row in rows[:, : len(names)].tolist()]
 
 
 @cache
-def _kernel(view: Callable[[Any, int], Any], work: Callable[..., Any]) -> Callable[[Any, Any], Any]:
-    def kernel(batch: Any, arguments: Any) -> Any:
+def _kernel(view: View, work: Callable[..., T]) -> Callable[..., T]:
+    def kernel(batch: AnyState, arguments: tuple[object, ...]) -> T:
         return work(view(batch, 0), *arguments)
 
     kernel.__name__ = work.__name__
@@ -111,7 +115,9 @@ def _graph_writer(graph: GraphKind) -> Callable[..., None]:
     outline, describe = graph.outline, graph.describe
 
     @rule
-    def write_graph(state: Any, ids: Any, parts: Any, edges: Any, anchors: Any, nodes: Any) -> None:
+    def write_graph(
+        state: AnyState, ids: Table, parts: Table, edges: Table, anchors: Table, nodes: Table
+    ) -> None:
         outline(state, ids, parts, edges[0], edges[1], anchors)
         for index in range(len(ids)):
             values = describe(state, ids[index])

@@ -2,14 +2,16 @@
 
 import difflib
 import reprlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from functools import cache, lru_cache
+from operator import attrgetter
 from types import BuiltinMethodType
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 import numpy as np
 
+from schedlab.envs.observing.decision import HostValue
 from schedlab.errors import SchedlabError
 
 # The upper limits keep out infinity and NaN, and what would overflow a world's integers.
@@ -22,7 +24,7 @@ R = TypeVar("R", bound=msgspec.Struct)
 T = TypeVar("T")
 
 
-def read(kind: type[R], record: Any) -> R:
+def read(kind: type[R], record: object) -> R:
     """A field that is `None` counts as missing. Errors call the record by `kind`'s name, in lower case."""
     given = record if isinstance(record, Mapping) else _attributes(kind, record)
     which = f"{kind.__name__.lower()} {_shown(given.get('id', record))}"
@@ -38,7 +40,7 @@ def read(kind: type[R], record: Any) -> R:
     return kind(**values)
 
 
-def read_all(kind: type[R], records: Any, *, may_be_empty: bool = False) -> list[R]:
+def read_all(kind: type[R], records: object, *, may_be_empty: bool = False) -> list[R]:
     plural = kind.__name__.lower().removesuffix("s") + "s"
     if isinstance(records, Mapping | str) or not isinstance(records, Iterable):
         raise SchedlabError(f"{plural} must be a list of records, not {reprlib.repr(records)}.")
@@ -48,16 +50,15 @@ def read_all(kind: type[R], records: Any, *, may_be_empty: bool = False) -> list
     return found
 
 
-def read_by_id(kind: type[R], records: Any, *, may_be_empty: bool = False) -> dict[Any, R]:
-    by_id: dict[Any, R] = {}
-    found: Any
+def read_by_id(kind: type[R], records: object, *, may_be_empty: bool = False) -> dict[HostValue, R]:
+    by_id: dict[Hashable, R] = {}
     for found in read_all(kind, records, may_be_empty=may_be_empty):
-        refuse_repeat(by_id, found.id, kind.__name__.lower())
-        by_id[found.id] = found
+        refuse_repeat(by_id, key := attrgetter("id")(found), kind.__name__.lower())
+        by_id[key] = found
     return by_id
 
 
-def checked(value: Any, annotation: Any, name: str) -> Any:
+def checked(value: object, annotation: object, name: str) -> HostValue:
     """One value, such as a time. NumPy's numbers count as Python's, and 4.0 as 4."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
@@ -68,13 +69,13 @@ def checked(value: Any, annotation: Any, name: str) -> Any:
         raise SchedlabError(f"{name} can't be {reprlib.repr(value)}: {reason}.") from None
 
 
-def known(by_id: Mapping[Any, T], key: Hashable, noun: str) -> T:
+def known(by_id: Mapping[HostValue, T], key: Hashable, noun: str) -> T:
     if not (isinstance(key, Hashable) and key in by_id):
         raise SchedlabError(f"the observer knows no {noun} {_shown(key)}.")
     return by_id[key]
 
 
-def refuse_repeat(by_id: Mapping[Any, Any], key: Hashable, noun: str) -> None:
+def refuse_repeat(by_id: Container[Hashable], key: Hashable, noun: str) -> None:
     if key in by_id:
         raise SchedlabError(f"there is another {noun} with the id {_shown(key)}. Give each its own.")
 
@@ -104,18 +105,18 @@ def _fields(kind: type[msgspec.Struct]) -> tuple[msgspec.structs.FieldInfo, ...]
     return msgspec.structs.fields(kind)
 
 
-def _attributes(kind: type[msgspec.Struct], record: Any) -> dict[str, Any]:
+def _attributes(kind: type[msgspec.Struct], record: object) -> dict[str, object]:
     found = {name: getattr(record, name) for name in kind.__struct_fields__ if hasattr(record, name)}
     # Every named tuple has a `count`.
     return {name: value for name, value in found.items() if not isinstance(value, BuiltinMethodType)}
 
 
-def _shown(key: Any) -> str:
+def _shown(key: object) -> str:
     return reprlib.repr(key.item() if isinstance(key, np.number) else key)
 
 
 @lru_cache(256)
-def _misspelling(kind: type[msgspec.Struct], keys: tuple[Any, ...]) -> tuple[str, str] | None:
+def _misspelling(kind: type[msgspec.Struct], keys: tuple[Hashable, ...]) -> tuple[Hashable, str] | None:
     """Otherwise `gpu` would be passed over, and `gpus` would take its default."""
     absent = [name for name in kind.__struct_fields__ if name not in keys]
     for key in keys:
