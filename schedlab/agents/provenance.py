@@ -10,9 +10,9 @@ from pathlib import Path
 from schedlab import plugins, settings
 from schedlab.agents.catalogue import installed_policies, playable
 from schedlab.agents.checkpoint_file import Checkpoint, checksum, load
-from schedlab.agents.lookup import checkpoints
 from schedlab.agents.metadata import Code, Metadata, Use, inputs_of
 from schedlab.agents.overlap import jobs_seen_by
+from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.observing.trained import Json
 from schedlab.envs.registry import WORLDS

@@ -13,10 +13,10 @@ from torch import nn
 from schedlab.agents import checkpoint, fixed
 from schedlab.agents.checkpoint import Checkpoint
 from schedlab.agents.graphs.reader import Memory
-from schedlab.agents.lookup import checkpoints
 from schedlab.agents.metadata import GRAPH, STATE
 from schedlab.agents.network import Decisions, torch_threads
 from schedlab.agents.policy import OwnCode
+from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.scorer import compiled_kinds
 from schedlab.deploy import given_graph
 from schedlab.deploy.named_features import Columns
