@@ -9,6 +9,7 @@ The page's figures are kept in a JSON file beside it, so measuring one part leav
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
 
 import msgspec
@@ -23,7 +24,7 @@ from schedlab.envs.engine.threads import all_cores
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import sole_writer, write_atomically
 
-PARTS = ("speed", "growth", "start", "compare", "agents", "scenarios", "learning")
+PARTS = ("speed", "growth", "start", "agents", "scenarios", "learning")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -66,7 +67,6 @@ def _stages(chosen: argparse.Namespace) -> list[Stage]:
         "speed": [Stage("speed", [*agenda.speed()])],
         "growth": [Stage("growth", [*agenda.growth()])],
         "start": [Stage("start", [*agenda.start()])],
-        "compare": [Stage("compare", [*agenda.compare()])],
         "agents": [
             Stage("training", agenda.training(), chosen.processes),
             Stage("comparing", [*agenda.comparisons()], chosen.processes),
@@ -91,6 +91,7 @@ def _narrowed(plan: Plan, chosen: argparse.Namespace) -> Plan:
     plan.scenarios = {name: each for name, each in wanted.items() if each.world in plan.worlds}
     for scenario in plan.scenarios.values():
         scenario.minutes = {agent: chosen.minutes or each for agent, each in scenario.minutes.items()}
+    plan.starts = {name: each for name, each in plan.starts.items() if fnmatch(name, chosen.starts)}
     plan.seeds = chosen.seeds or plan.seeds
     for world in plan.worlds.values():
         for agent in world.agents.values():
@@ -104,7 +105,10 @@ def _parser() -> argparse.ArgumentParser:
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}, or page for none; all by default")
     add("--worlds", nargs="+", metavar="WORLD", help="measure only these")
     add("--scenarios", nargs="+", metavar="NAME", help="of the plan's scenarios, measure only these")
-    add("--device", choices=["cpu", "cuda"], default="cpu", help="cuda adds the card's speed to any parts")
+    add(
+        "--starts", default="*", metavar="PATTERN", help="of the plan's starts, measure only those that match"
+    )
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="cuda adds a GPU's speed to any parts")
     add("--minutes", type=amount, help="how long each seed trains, in place of the plan's budgets")
     add("--seeds", type=count, help="how many seeds each agent has, in place of the plan's")
     add("--processes", type=count, default=all_cores(), help="agents that train at once; one a core")

@@ -1,5 +1,6 @@
 """The measurements that each part of the page needs, and about how long they take."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,7 +8,6 @@ from benchmarks.plan import Plan, read_peers
 from benchmarks.store import Measurement
 from schedlab.envs.engine.threads import all_cores
 
-COMMANDS = ("train", "compare", "replay", "bench", "check")
 # About how long one core takes to tune and score a world's baselines.
 TUNING_SECONDS = 45
 
@@ -44,21 +44,9 @@ class Agenda:
             yield Measurement(f"growth/{world}", "growth:growth", arguments, 5 + 2 * self.repeats)
 
     def start(self) -> Iterator[Measurement]:
-        for world in self.plan.worlds:
-            yield Measurement(f"start/{world}-first", "start:first_start", {"world": world}, 20)
-            for command in COMMANDS:
-                arguments = {"command": command, "world": world}
-                yield Measurement(f"start/{world}-{command}", "start:second_start", arguments, 7)
-        for each in self.plan.starts:
-            if each.world in self.plan.worlds:
-                arguments = {"command": "train", "world": each.world, "agent": each.agent}
-                yield Measurement(f"start/{each.world}-{each.agent}", "start:second_start", arguments, 10)
-
-    def compare(self) -> Iterator[Measurement]:
-        for name, scenario in self.plan.scenarios.items():
-            if scenario.timed:
-                arguments = {"world": scenario.world, "options": scenario.options}
-                yield Measurement(f"compare/{name}", "compare:whole_compare", arguments, 2 * TUNING_SECONDS)
+        for name, command in self.plan.starts.items():
+            if command.split()[1] in self.plan.worlds and "$" not in os.path.expandvars(command):
+                yield Measurement(f"start/{name}", "start:cold_and_warm", {"command": command}, 60)
 
     def training(self) -> list[Measurement]:
         """The longest first, so that no core is left with a long one at the end."""

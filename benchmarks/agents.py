@@ -1,9 +1,10 @@
 """Training each agent's seeds, and judging them as `schedlab compare` does."""
 
 from pathlib import Path
-from typing import Any
 
 import schedlab
+from benchmarks.plan import Options
+from benchmarks.store import Figures
 from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.envs.registry import make_world
 from schedlab.eval.contenders import gather
@@ -14,17 +15,17 @@ from schedlab.settings import CONFIG
 from schedlab.train.validation import Validator
 
 
-def train(world: str, agent: str, minutes: float, seeds: int) -> dict[str, Any]:
+def train(world: str, agent: str, minutes: float, seeds: int) -> Figures:
     out = _folder(world, agent, minutes, seeds)
-    options: dict[str, Any] = {"agent": agent, "minutes": minutes, "seeds": seeds}
+    options: Options = {"agent": agent, "minutes": minutes, "seeds": seeds}
     run = schedlab.train_agent(
         world, out=out, resume=(out / CONFIG).exists(), threads=1, device="cpu", **options
     )
     return {"steps": run.steps}
 
 
-def judge(world: str, minutes: dict[str, float], seeds: int) -> dict[str, Any]:
-    """One world serves the test part and the validation part, so that its baselines are tuned once."""
+def judge(world: str, minutes: dict[str, float], seeds: int) -> Figures:
+    """One world serves the test and the validation split, so that its baselines are tuned once."""
     made = make_world(world, {})
     contenders = gather(made, [_folder(world, *each, seeds) for each in minutes.items()], NO_OWN_CODE)
     standings = Standings(made, "test", [run_trial(made, each, "test", 1) for each in contenders])
@@ -32,36 +33,36 @@ def judge(world: str, minutes: dict[str, float], seeds: int) -> dict[str, Any]:
     return {"validation": {"baseline": name, "score": score}, **summary(standings)}
 
 
-def summary(standings: Standings) -> dict[str, Any]:
+def summary(standings: Standings) -> Figures:
     """Every agent's gain over every baseline, so that the page can choose among them."""
     world, windows = standings.world, standings.windows
     measure, label, sign = world.objective
     bootstrap = Bootstrap(len(windows.episodes), windows.block)
     baselines = [trial for trial in standings.trials if trial.contender.kind == "baseline"]
 
-    def in_one_piece(trial: Trial) -> float:
+    def in_full_replay(trial: Trial) -> float:
         return float(trial.continuous.reindex(columns=[measure])[measure].mean(skipna=False))
 
-    def scores(trial: Trial) -> dict[str, Any]:
+    def scores(trial: Trial) -> Figures:
         return {
             "windows": bootstrap.mean(trial.windows),
-            "one_piece": in_one_piece(trial),
+            "full_replay": in_full_replay(trial),
             "unfinished": int((~trial.episodes.finished).sum()),
         }
 
-    def gain(trial: Trial, rival: Trial) -> dict[str, Any]:
+    def gain(trial: Trial, rival: Trial) -> Figures:
         return {
             "windows": bootstrap.gain(trial.windows, rival.windows, sign),
-            "one_piece": percent_gain(in_one_piece(trial), in_one_piece(rival), sign),
+            "full_replay": percent_gain(in_full_replay(trial), in_full_replay(rival), sign),
         }
 
     agents = {}
     for trial in standings.trials:
-        if cards := [member.metadata for member in trial.contender.members if member.metadata]:
-            agents[cards[0].config["agent"]] = scores(trial) | {
+        if runs := [member.metadata for member in trial.contender.members if member.metadata]:
+            agents[runs[0].config["agent"]] = scores(trial) | {
                 "gains": {rival.name: gain(trial, rival) for rival in baselines},
                 "curves": [
-                    [(point.seconds, point.validation) for point in metadata.curve] for metadata in cards
+                    [(point.seconds, point.validation) for point in metadata.curve] for metadata in runs
                 ],
             }
     finishing = [trial for trial in baselines if trial.continuous.finished.all()] or baselines
@@ -71,7 +72,7 @@ def summary(standings: Standings) -> dict[str, Any]:
         "sign": sign,
         "windows": len(windows.episodes),
         "best": standings.best_baseline.name,
-        "best_in_one_piece": max(finishing, key=lambda trial: sign * in_one_piece(trial)).name,
+        "best_in_full_replay": max(finishing, key=lambda trial: sign * in_full_replay(trial)).name,
         "baselines": {trial.name: scores(trial) for trial in baselines},
         "agents": agents,
     }

@@ -1,32 +1,35 @@
-"""Runs a schedlab command, and ends the process as soon as it has simulated one step."""
+"""Runs `schedlab train` for one iteration, and prints the time of day at which it began to learn.
+
+That is when the iteration began, plus what it spent on compiling or loading kernels.
+"""
 
 import os
-from typing import Any
+import time
+from collections.abc import Callable
 
-# The command's own statuses mean that it ended before any step.
-REACHED = 77
+from numba.core.event import install_timer
+
+from schedlab import Learner
+from schedlab.cli.main import main
 
 
-def main() -> int:
-    from schedlab.cli.main import main as command
-    from schedlab.envs.engine.endless import Endless
-    from schedlab.envs.engine.simulator import Simulator
+def _once(improve: Callable[..., object]) -> Callable[..., None]:
+    def improve_and_exit(*arguments: object) -> None:
+        seconds = [time.time()]
+        with install_timer("numba:compiler_lock", seconds.append):
+            improve(*arguments)
+        print(f"\n{sum(seconds)}", flush=True)
+        os._exit(0)
 
-    def stop_after(owner: type, name: str) -> None:
-        method = getattr(owner, name)
+    return improve_and_exit
 
-        def stopping(self: Any, *arguments: Any, **keywords: Any) -> None:
-            # `play` would go on to the episodes' ends.
-            getattr(self, "simulator", self).turns["step_limit"] = 1
-            method(self, *arguments, **keywords)
-            os._exit(REACHED)
 
-        setattr(owner, name, stopping)
-
-    for owner, name in ((Simulator, "play"), (Simulator, "step"), (Endless, "step")):
-        stop_after(owner, name)
-    return command()
+def _wrap(learner: type[Learner]) -> None:
+    if own := vars(learner).get("improve"):
+        setattr(learner, own.__name__, _once(own))
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    # Learners are imported on demand, so each is wrapped when it is defined.
+    setattr(Learner, "__init_subclass__", classmethod(_wrap))  # noqa: B010
+    raise SystemExit(main() or "it ended before its first iteration")

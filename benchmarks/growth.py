@@ -1,9 +1,9 @@
 """What ten times the jobs cost, and ten times the nodes."""
 
-from typing import Any
-
 import numpy as np
 
+from benchmarks.plan import Options
+from benchmarks.store import Figures
 from benchmarks.timing import interleaved, playing
 from schedlab.agents.catalogue import baselines, standard_baseline
 from schedlab.envs.registry import make_world
@@ -15,7 +15,7 @@ FACTOR = 10
 EPISODES_BY_SIZE = 2
 
 
-def growth(world: str, options: dict[str, Any], size: str, jobs: int, repeats: int) -> dict[str, Any]:
+def growth(world: str, options: Options, size: str, jobs: int, repeats: int) -> Figures:
     """The seconds of a short episode and of a long one, and of a short one on each size of cluster."""
     small, large = (
         make_world(world, options | {size: factor * options[size]}).for_training() for factor in (1, FACTOR)
@@ -33,11 +33,11 @@ def growth(world: str, options: dict[str, Any], size: str, jobs: int, repeats: i
     return {"baseline": name, "loads": [small.offered_load, large.offered_load], **seconds}
 
 
-def pieces(parts: Splits, jobs: int, length: int) -> np.ndarray:
+def pieces(splits: Splits, jobs: int, length: int) -> np.ndarray:
     """Episodes that hold `jobs` together. In a log, every length covers the same jobs, calm or busy."""
     numbers = np.arange(jobs // length)
-    if isinstance(parts, Pool):
+    if isinstance(splits, Pool):
         return drawn_episodes(numbers, "train", length)
-    if jobs > parts.jobs:
-        raise ValueError(f"{parts.source} has {parts.jobs:,} jobs, fewer than {jobs:,}")
+    if jobs > splits.jobs:
+        raise ValueError(f"{splits.source} has {splits.jobs:,} jobs, fewer than {jobs:,}")
     return make_episodes(numbers * length, length)

@@ -7,13 +7,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import jinja2
 
 from benchmarks import roster, verdicts
-from benchmarks.agenda import COMMANDS
-from benchmarks.plan import Peer, Plan, read_peers
+from benchmarks.plan import Options, Peer, Plan, read_peers
 from benchmarks.store import Record, Records
 from schedlab import settings
 
@@ -26,15 +24,12 @@ def render(plan: Plan, records: Records) -> str:
 
     one, every, sb3 = (by_world(f"speed/{{}}-{name}") for name in ("one", "all", "sb3"))
     agents, growth = by_world("agents/{}"), by_world("growth/{}")
-    starts = {command: by_world(f"start/{{}}-{command}") for command in (*COMMANDS, "first")}
-    other_starts = [(each, records.get(f"start/{each.world}-{each.agent}")) for each in plan.starts]
-    compares = {name: record for name in plan.scenarios if (record := records.get(f"compare/{name}"))}
+    starts = [record for name in plan.starts if (record := records.get(f"start/{name}"))]
     parts = {
         "speed": [*one.values(), *every.values(), *sb3.values()],
         "agents": [*agents.values()],
         "growth": [*growth.values()],
-        "start-up": [record for row in starts.values() for record in row.values()],
-        "whole comparisons": [*compares.values()],
+        "start-up": starts,
     }
     page = _template("page.md.jinja").render(
         plan=plan,
@@ -47,8 +42,6 @@ def render(plan: Plan, records: Records) -> str:
         agents=agents,
         growth=growth,
         starts=starts,
-        other_starts=other_starts,
-        compares=compares,
     )
     return _tidied(page)
 
@@ -112,7 +105,7 @@ def _with_range(write: Callable[[float | None], str], values: Sequence[float | N
     return verdicts.MISSING if values[0] is None else "{} ({} to {})".format(*map(write, values))
 
 
-def _flags(options: dict[str, Any]) -> str:
+def _flags(options: Options) -> str:
     return " ".join(f"{settings.flag(name)} {value}" for name, value in options.items())
 
 

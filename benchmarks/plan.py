@@ -6,6 +6,8 @@ from typing import Any, Literal
 import msgspec
 
 PLAN, PEERS = Path(__file__).with_name("plan.toml"), Path(__file__).with_name("peers.toml")
+# Keyword arguments of schedlab's calls.
+Options = dict[str, Any]
 
 
 class Table(msgspec.Struct, forbid_unknown_fields=True):
@@ -29,7 +31,7 @@ class Growth(Table):
     jobs: int
     size: str
     unit: str
-    options: dict[str, Any]
+    options: Options
 
 
 class WorldPlan(Table):
@@ -37,18 +39,11 @@ class WorldPlan(Table):
     agents: dict[str, Agent]
 
 
-class Start(Table):
-    world: str
-    agent: str
-
-
 class Scenario(Table):
     world: str
-    options: dict[str, Any] = {}
+    options: Options = {}
     minutes: dict[str, float] = {}
     """By agent."""
-    timed: bool = False
-    """Whether a whole `compare` of its baselines is timed."""
 
 
 class Source(Table):
@@ -62,7 +57,7 @@ class Source(Table):
 
 class Plan(Table):
     seeds: int
-    starts: list[Start]
+    starts: dict[str, str]
     worlds: dict[str, WorldPlan]
     scenarios: dict[str, Scenario] = {}
 
@@ -75,7 +70,7 @@ class Peer(Table):
     figure: str
     rate: float
     baseline: str | None = None
-    options: dict[str, Any] = {}
+    options: Options = {}
 
 
 def read_plan(path: Path = PLAN) -> Plan:

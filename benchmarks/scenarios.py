@@ -1,12 +1,12 @@
 """Every baseline of a scenario against its default scheduler, in each measure, and agents trained there."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import schedlab
-from benchmarks.plan import read_sources
+from benchmarks.plan import Options, read_sources
+from benchmarks.store import Figures
 from examples.two_regimes import two_regimes
 from schedlab.agents.catalogue import standard_in
 from schedlab.agents.policy import NO_OWN_CODE
@@ -21,8 +21,8 @@ HIGHER_IS_BETTER = ("within_limit_pct", "availability_pct", "accuracy_pct")
 SHIFTS = "shifts.csv"
 
 
-def standings(world: str, options: dict[str, Any], minutes: dict[str, float]) -> dict[str, Any]:
-    """On the test part's windows. Each agent has one seed, and one core for its `minutes`."""
+def standings(world: str, options: Options, minutes: dict[str, float]) -> Figures:
+    """On the test split's windows. Each agent has one seed, and one core for its `minutes`."""
     if options.get("trace") == SHIFTS:
         two_regimes().to_csv(SHIFTS, index=False)
     runs = {agent: _trained(world, options, agent, each) for agent, each in minutes.items()}
@@ -39,7 +39,7 @@ def standings(world: str, options: dict[str, Any], minutes: dict[str, float]) ->
     baselines = [trial for trial in trials.values() if trial.contender.kind == "baseline"]
     best = max(baselines, key=lambda trial: np.nan_to_num(sign * trial.windows.mean(), nan=-np.inf))
 
-    def gain(trial: Trial, rival: Trial, measure: str) -> Any:
+    def gain(trial: Trial, rival: Trial, measure: str) -> object:
         way = sign if measure == objective else 1 if measure in HIGHER_IS_BETTER else -1
         return bootstrap.gain(_in_windows(trial, measure), _in_windows(rival, measure), way)
 
@@ -72,7 +72,7 @@ def _in_windows(trial: Trial, measure: str) -> np.ndarray:
     return np.asarray(rows.reindex(columns=[measure]).to_numpy(float).reshape(1, -1))
 
 
-def _trained(world: str, options: dict[str, Any], agent: str, minutes: float) -> Path:
+def _trained(world: str, options: Options, agent: str, minutes: float) -> Path:
     out = Path("runs", "-".join([world, *map(str, options.values()), agent, f"{minutes:g}min"]))
-    chosen: dict[str, Any] = options | {"agent": agent, "minutes": minutes, "threads": 1, "device": "cpu"}
+    chosen: Options = options | {"agent": agent, "minutes": minutes, "threads": 1, "device": "cpu"}
     return schedlab.train_agent(world, out=out, resume=(out / CONFIG).exists(), **chosen).out

@@ -4,11 +4,13 @@ import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 import schedlab
+from benchmarks.plan import Options
+from benchmarks.store import Figures
 from benchmarks.timing import interleaved, playing
 from schedlab import settings
 from schedlab.agents.catalogue import baselines
@@ -21,18 +23,16 @@ if TYPE_CHECKING:
 EPISODES = 4
 
 
-def bench(world: str, device: str, threads: int | None, seconds: float) -> dict[str, Any]:
+def bench(world: str, device: str, threads: int | None, seconds: float) -> Figures:
     figures = schedlab.bench(world, device=device, threads=threads, seconds=seconds)[world]
     if device == "cuda":
         import torch
 
-        figures["card"] = torch.cuda.get_device_name()
+        figures["gpu"] = torch.cuda.get_device_name()
     return figures
 
 
-def episode_rates(
-    world: str, baseline: str, options: dict[str, Any], unit: str, repeats: int
-) -> dict[str, Any]:
+def episode_rates(world: str, baseline: str, options: Options, unit: str, repeats: int) -> Figures:
     """One episode at a time, as the peers play theirs."""
     made = make_world(world, options)
     episodes = made.splits.sample(np.random.default_rng(0), EPISODES)
@@ -40,7 +40,7 @@ def episode_rates(
     return {f"{unit}_per_s": median(rates[unit])}
 
 
-def beside_sb3(world: str, repeats: int) -> dict[str, Any]:
+def beside_sb3(world: str, repeats: int) -> Figures:
     """Steps a second in each iteration, with every setting that both learners have taken from `ppo`."""
     # Imported here, so that torch can't disturb the other timings.
     from schedlab.train.recipe import find_learner, make_recipe

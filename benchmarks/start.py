@@ -1,39 +1,30 @@
-"""The seconds from the start of a command's process to its first simulated step."""
+"""The seconds on one core until `train` begins to learn, or until another command ends."""
 
 import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import first_step
-from schedlab.agents.catalogue import standard_baseline
+import psutil
+
+CACHES = ("NUMBA_CACHE_DIR", "SCHEDLAB_CACHE")
 
 
-def second_start(command: str, world: str, agent: str | None = None) -> dict[str, float]:
-    words = _words(command, world) + (["--agent", agent] if agent else [])
-    _seconds(words)
-    return {"seconds": _seconds(words)}
-
-
-def first_start(world: str) -> dict[str, float]:
-    with TemporaryDirectory() as empty:
-        return {"seconds": _seconds(_words("replay", world), NUMBA_CACHE_DIR=empty)}
-
-
-def _words(command: str, world: str) -> list[str]:
-    return [command, world, *([standard_baseline(world)] if command == "replay" else [])]
-
-
-def _seconds(words: list[str], **environment: str) -> float:
-    # The figures are the CPU's, so `--device auto` must find no card.
-    environment["CUDA_VISIBLE_DEVICES"] = ""
+def cold_and_warm(command: str) -> dict[str, float]:
+    """With no kernel or tuned value on disk, and then a second time. Its children inherit its one core."""
+    psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[:1])
+    words = [os.path.expandvars(word) for word in command.split()]
     with TemporaryDirectory() as folder:
-        began = time.perf_counter()
-        status = subprocess.run(
-            [sys.executable, "-m", first_step.__name__, *words], cwd=folder, env=os.environ | environment
-        ).returncode
-        seconds = time.perf_counter() - began
-    if status != first_step.REACHED:
-        raise RuntimeError(f"schedlab {' '.join(words)} ended with status {status}, before any step")
-    return seconds
+        environment = os.environ | {name: str(Path(folder, name)) for name in CACHES}
+        return {run: _seconds([*words, "--device", "cpu"], environment) for run in ("cold", "warm")}
+
+
+def _seconds(words: list[str], environment: dict[str, str]) -> float:
+    is_training = words[0] == "train"
+    command = [sys.executable, "-m", "benchmarks.first_iteration" if is_training else "schedlab", *words]
+    with TemporaryDirectory() as folder:
+        began = time.time()
+        output = subprocess.check_output(command, cwd=folder, env=environment)
+        return (float(output.split()[-1]) if is_training else time.time()) - began

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
+from benchmarks.plan import Options
+from schedlab.envs.observing.trained import Json
 from schedlab.files import write_atomically
+
+Figures = dict[str, Json]
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Measurement:
     """Its file's path under the folder, without the suffix."""
     function: str
     """`MODULE:NAME` in this package. It takes the arguments, and returns the figures."""
-    arguments: dict[str, Any]
+    arguments: Options
     seconds: float
     """About how long it takes."""
     needs: tuple["Measurement", ...] = ()
@@ -23,8 +26,8 @@ class Measurement:
 
 class Record(msgspec.Struct):
     machine: str
-    arguments: dict[str, Any]
-    figures: dict[str, Any]
+    arguments: Options
+    figures: Figures
     """One that isn't finite is stored as None."""
 
 

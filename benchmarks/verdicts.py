@@ -6,7 +6,8 @@ from statistics import median
 from typing import NamedTuple
 
 GROWTH_LIMIT = 12
-START_LIMIT_S = 5
+# For a second run, by command.
+START_LIMITS_S = {"train": 5, "compare": 15, "replay": 30}
 MISSING = "n/a"
 
 # A value and the ends of its interval. All are None where an episode didn't finish.

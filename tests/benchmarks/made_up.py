@@ -26,7 +26,7 @@ def figures(plan, measurement):
                 "mean_candidates": 11.2,
                 "baseline": "rule",
                 "agent": "es",
-                "card": "Slate",
+                "gpu": "Slate",
             }
             return rates | facts | {"threads": given["threads"]}
         case "episode_rates":
@@ -39,24 +39,24 @@ def figures(plan, measurement):
             return {"baseline": "rule", "loads": [0.8, 0.8], **seconds}
         case "judge":
             return _judged(plan.worlds[given["world"]].agents)
-    return {"seconds": 2.5}
+    return {"cold": 20.0, "warm": 2.5}
 
 
 def _judged(agents):
-    def scores(mean, one_piece):
-        return {"windows": [mean, mean - 1, mean + 1], "one_piece": one_piece, "unfinished": 0}
+    def scores(mean, full_replay):
+        return {"windows": [mean, mean - 1, mean + 1], "full_replay": full_replay, "unfinished": 0}
 
     named = [name for agent in agents.values() if agent.paper for name in agent.paper.baselines]
-    gains = {name: {"windows": [30.0, 25.0, 35.0], "one_piece": 28.0} for name in named}
-    gains["rule"] = {"windows": [-5.0, -7.0, -3.0], "one_piece": 4.0}
-    gains["steady"] = {"windows": [1.0, -1.0, 3.0], "one_piece": -20.0}
+    gains = {name: {"windows": [30.0, 25.0, 35.0], "full_replay": 28.0} for name in named}
+    gains["rule"] = {"windows": [-5.0, -7.0, -3.0], "full_replay": 4.0}
+    gains["steady"] = {"windows": [1.0, -1.0, 3.0], "full_replay": -20.0}
     curves = [[(1, 120), (at, 99)] for at in (10, 30)] + [[(1, 120), (60, 100)]]
     return {
         "objective": "mean wait",
         "sign": -1,
         "windows": 20,
         "best": "rule",
-        "best_in_one_piece": "steady",
+        "best_in_full_replay": "steady",
         "validation": {"baseline": "rule", "score": 100},
         "baselines": {"rule": scores(100, 125), "steady": scores(106, 100)},
         "agents": {name: scores(105, 120) | {"gains": gains, "curves": curves} for name in agents},

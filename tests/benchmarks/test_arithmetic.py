@@ -73,5 +73,5 @@ def test_an_agents_figures_are_those_that_compare_gives(small_world, small_run):
     agent = figures["agents"]["es"]
     assert agent["windows"] == (row.mean, row.ci_low, row.ci_high)
     assert agent["gains"][figures["best"]]["windows"] == (row.gain, row.gain_low, row.gain_high)
-    assert agent["one_piece"] == row.continuous
+    assert agent["full_replay"] == row.continuous
     assert len(agent["curves"]) == 2

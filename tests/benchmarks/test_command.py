@@ -1,5 +1,8 @@
 import dataclasses
 import shutil
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import msgspec
@@ -16,6 +19,7 @@ from schedlab.agents.catalogue import baselines, players
 from schedlab.envs.registry import WORLDS, world_options
 from schedlab.train.options import LEARNERS
 from tests.benchmarks.made_up import fill, measurements
+from tests.toy import TOY
 
 # Anything that returns a mapping will do, and this one is quick.
 QUICK = Measurement("some/quick", "page:_machines", {"parts": {}}, 1)
@@ -60,13 +64,18 @@ def test_the_page_of_schedulers_says_who_doesnt_beat_the_default(plan):
     assert "| can't tell |" in aware
 
 
-def test_the_page_gives_each_whole_comparison_its_command_and_both_times(plan):
-    records = {
-        each.name: Record("", each.arguments, {"first": 61.0, "second": 12.0})
-        for each in Agenda(plan, 3.0, 3).compare()
-    }
-    page = render(plan, records).splitlines()
-    assert {"| `edge` | 61.0 | 12.0 |", "| `pods --scenario fog` | 61.0 | 12.0 |"} <= {*page}
+def test_a_start_on_a_real_trace_waits_for_the_data(plan, monkeypatch):
+    monkeypatch.setenv("SCHEDLAB_DATA", "data")
+    every = {each.name for each in Agenda(plan, 3.0, 3).start()}
+    monkeypatch.delenv("SCHEDLAB_DATA")
+    assert "start/train-philly" in every - {each.name for each in Agenda(plan, 3.0, 3).start()}
+
+
+@pytest.mark.slow
+def test_training_is_timed_until_it_learns_and_then_ended(tmp_path):
+    began, words = time.time(), ["train", TOY, "--minutes", "60", "--device", "cpu", "--out", tmp_path]
+    output = subprocess.check_output([sys.executable, "-m", "benchmarks.first_iteration", *words])
+    assert began < float(output.split()[-1]) < time.time()
 
 
 def test_the_pages_are_those_of_their_figures():

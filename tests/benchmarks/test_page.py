@@ -44,7 +44,7 @@ def test_a_full_page_lacks_only_the_gpu_and_some_peers(page, store):
 def test_every_table_is_rectangular_and_stands_alone(page, plan, store):
     fill(store, plan, Agenda(plan, 3.0, 3).cuda())
     tables = [block.splitlines() for block in page().split("\n\n") if "|" in block]
-    assert len(tables) == 11
+    assert len(tables) == 10
     for rows in tables:
         assert re.fullmatch(r"(\|---)+\|", rows[1])
         assert len({row.count("|") for row in rows}) == 1
@@ -78,8 +78,10 @@ def test_a_loss_is_shown_as_one_and_the_replay_meets_its_own_best_baseline(page)
 def test_an_agent_that_leaves_episodes_unfinished_loses(page, store):
     def spoil(figures):
         agent = figures["agents"]["es"]
-        agent |= {"windows": [math.nan] * 3, "one_piece": math.nan, "unfinished": 2}
-        agent["gains"] = {name: {"windows": [math.nan] * 3, "one_piece": math.nan} for name in agent["gains"]}
+        agent |= {"windows": [math.nan] * 3, "full_replay": math.nan, "unfinished": 2}
+        agent["gains"] = {
+            name: {"windows": [math.nan] * 3, "full_replay": math.nan} for name in agent["gains"]
+        }
 
     change(store, "agents/batch", spoil)
     assert "| `batch` | `es` | 1 | n/a | n/a | loses: 2 unfinished | n/a | n/a |" in page()
@@ -99,6 +101,6 @@ def test_ratios_are_taken_within_rounds(page):
 def test_a_figure_past_its_limit_is_marked(page, store):
     assert "**" not in page()
     change(store, "growth/pods", lambda figures: figures.update(long=[13, 26, 13]))
-    change(store, "start/gpu-check", lambda figures: figures.update(seconds=5.5))
-    change(store, "start/gpu-first", lambda figures: figures.update(seconds=30))
+    change(store, "start/train-gpu", lambda figures: figures.update(warm=5.5))
+    change(store, "start/compare-gpu", lambda figures: figures.update(cold=90, warm=14))
     assert re.findall(r"\*\*(.+?)\*\*", page()) == ["no", "5.50, over"]
