@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 import torch
 
 import schedlab
@@ -43,6 +44,11 @@ RUNS = {
     **{name: name.partition("-")[0] for name in ("dag-es", "dag-decima", "gpu-es", "edge-es", "edge-kais")},
     **{name: name.partition("-")[0] for name in ("federation-es", "pods-es")},
 }
+# The others have the same network as `es`, on other features.
+DISTINCT = ("es", "dag-es", "dag-decima", "edge-kais")
+every_run = pytest.mark.parametrize(
+    "run", [pytest.param(run, marks=() if run in DISTINCT else pytest.mark.exhaustive) for run in RUNS]
+)
 
 
 class Played(NamedTuple):

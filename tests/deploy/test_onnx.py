@@ -14,7 +14,17 @@ from schedlab.agents.federation.rlsk import PaperView
 from schedlab.agents.lookup import find_one
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
-from tests.deploy.hosted import RUNS, STATES, agreement, best_of, exported, played, runner, world_of
+from tests.deploy.hosted import (
+    RUNS,
+    STATES,
+    agreement,
+    best_of,
+    every_run,
+    exported,
+    played,
+    runner,
+    world_of,
+)
 from tests.test_examples import EXAMPLES, NETWORK
 from tests.test_samples import CLUSTERS, SAMPLES
 
@@ -23,7 +33,7 @@ pytestmark = pytest.mark.slow
 ENCODER = f"{EXAMPLES}/own_encoder.py:Sage"
 
 
-@pytest.mark.parametrize("run", RUNS)
+@every_run
 def test_onnx_picks_what_torch_picks(run):
     hosted, found = played(best_of(run), RUNS[run]), agreement(run)
     assert {each.kind for each in hosted.decisions} == {kind.name for kind in world_of(RUNS[run]).rules.kinds}

@@ -10,7 +10,7 @@ from schedlab.agents import checkpoint
 from schedlab.agents.lookup import find_one
 from schedlab.envs.observing.decision import Decision
 from schedlab.eval.rollout import play
-from tests.deploy.hosted import RUNS, best_of, played, world_of
+from tests.deploy.hosted import RUNS, best_of, every_run, played, world_of
 
 
 def assert_it_plays_as_a_replay(file, name):
@@ -21,7 +21,7 @@ def assert_it_plays_as_a_replay(file, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("run", RUNS)
+@every_run
 def test_it_chooses_as_a_replay_does(run):
     assert_it_plays_as_a_replay(best_of(run), RUNS[run])
 
