@@ -56,6 +56,7 @@ def test_the_compiled_scorer_chooses_as_torch_does(request, world):
     assert (ours == theirs).mean() > 0.995  # Rounding may split a near tie.
 
 
+@pytest.mark.slow
 def test_built_in_networks_and_checkpoints_wait_for_no_slow_import():
     code = (
         "import sys, schedlab.deploy.export, schedlab.agents.federation.rlsk\n"

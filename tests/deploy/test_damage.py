@@ -120,6 +120,7 @@ def test_code_that_the_metadata_names_is_not_run(refusals, marker):
     assert marker.exists()
 
 
+@pytest.mark.slow
 def test_names_in_the_metadata_stay_text_when_it_is_exported(tmp_path):
     name, loaded = 'class") (', checkpoint.load(best_of("es"))
     loaded.metadata.inputs = {name: loaded.metadata.inputs["job"]}

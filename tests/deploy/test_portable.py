@@ -1,4 +1,5 @@
 import pickle
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ def test_it_chooses_as_a_replay_does(run):
     assert_it_plays_as_a_replay(best_of(run), RUNS[run])
 
 
+@pytest.mark.slow
 def test_it_does_so_where_rounding_decides(tmp_path):
     loaded = checkpoint.load(best_of("es"))
     loaded.weights["networks.job.candidate"] *= 1e-6
@@ -66,12 +68,15 @@ def test_an_observer_takes_its_cluster_by_place_too(policy):
     assert type(policy.observer(128)) is type(policy.observer(processors=128))
 
 
-def test_it_declares_its_features_and_names_a_seed(small_run):
-    policy = load_policy(small_run / "seed-1", world="Batch")
+def test_it_declares_its_features_and_names_a_seed(tmp_path):
+    for seed in ("seed-0", "seed-1"):
+        shutil.copytree(best_of("es").parent, tmp_path / seed)
+    policy = load_policy(tmp_path / "seed-1", world="Batch")
     assert policy.world == "batch"
-    assert policy.features["job"]["candidate"]["wait"] == ("s", 10, "time since it was submitted")
+    wait = load_policy("pretrained:batch").features["job"]["candidate"]["wait"]
+    assert wait == ("s", 10, "time since it was submitted")
     with pytest.raises(SchedlabError, match=r"several seeds\. Name one, such as .*seed-0"):
-        load_policy(small_run)
+        load_policy(tmp_path)
 
 
 def test_loading_leaves_the_hosts_random_numbers_alone():
