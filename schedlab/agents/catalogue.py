@@ -1,17 +1,18 @@
 """Each world's baselines by name, and the policies of installed packages. A world goes by its `key`."""
 
 import itertools
+import sys
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import EntryPoint
-from inspect import isfunction
+from inspect import isclass, isfunction
 from pkgutil import resolve_name
 
 from schedlab import plugins
-from schedlab.agents.heuristic import RandomChoice, heuristic
+from schedlab.agents.heuristic import PythonHeuristic, RandomChoice, heuristic
 from schedlab.agents.policy import Policy
 from schedlab.agents.team import Team
-from schedlab.envs.registry import RULE_SETS, WORLDS, world_class
+from schedlab.envs.registry import RULE_SETS, WORLDS, rule_set_of, world_class
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
@@ -20,7 +21,8 @@ def baselines(world: str) -> Mapping[str, Policy]:
     """Of all its rule sets, and oracles included."""
     found: dict[str, Policy] = {}
     for scenarios in [RULE_SETS[name].scenarios for name in WORLDS.get(world, ())] or [()]:
-        known = _baselines(world_class(world, *scenarios[:1]))
+        scenario = next(iter(scenarios), None)
+        known = _with_installed(world_class(world, scenario), world, scenario, tuple(sys.path))
         found |= {name: policy for name, policy in known.items() if name not in found}
     return found
 
@@ -32,7 +34,9 @@ def players(world: str) -> Mapping[str, Mapping[str, Policy]]:
 
 def playable(world: World) -> Mapping[str, Policy]:
     """Those that can play in its scenario."""
-    return {name: policy for name, policy in _baselines(type(world)).items() if policy.can_play(world)}
+    scenario = getattr(world.options, "scenario", None)
+    known = _with_installed(type(world), getattr(world, "key", ""), scenario, tuple(sys.path))
+    return {name: policy for name, policy in known.items() if policy.can_play(world)}
 
 
 def baselines_for(world: World) -> dict[str, Policy]:
@@ -53,6 +57,20 @@ def installed_policies(world: str) -> dict[str, EntryPoint]:
     """The entry points named `WORLD.NAME`, by NAME."""
     prefix, every = f"{plugins.world_name(world)}.", plugins.installed("policies")
     return {name.removeprefix(prefix): entry for name, entry in every.items() if name.startswith(prefix)}
+
+
+@cache
+def _with_installed(
+    world: type[World], key: str, scenario: str | None, search_path: tuple[str, ...]
+) -> Mapping[str, Policy]:
+    """A package's are named `WORLD.NAME`, or `RULE_SET.NAME`. They replace none of the world's own."""
+    known = dict(_baselines(world))
+    owners = plugins.world_name(key), rule_set_of(key, scenario) if key in WORLDS else None
+    for qualified, entry in plugins.installed("baselines").items():
+        owner, _, name = qualified.rpartition(".")
+        if owner and owner in owners and name not in known:
+            known[name] = _as_baseline(plugins.load_installed(entry), plugins.origin(entry))
+    return known
 
 
 @cache
@@ -79,15 +97,25 @@ def _players(world: type[World]) -> Mapping[str, Mapping[str, Policy]]:
 
 
 def _policies(world: type[World], given: Mapping[str, object]) -> dict[str, Policy]:
-    known: dict[str, Policy] = {}
-    for name, each in given.items():
-        if isinstance(each, Policy):
-            known[str(name).lower()] = each
-        elif isfunction(score := getattr(each, "py_func", each)):
-            known[str(name).lower()] = heuristic(score)
-        else:
-            raise SchedlabError(
-                f"{world.__name__}'s baseline {name} must be a function `score(candidate, context)`."
-            )
-    known.setdefault("random", RandomChoice())
-    return known
+    known = {
+        str(name).lower(): _as_baseline(each, f"{world.__name__}'s baseline {name}")
+        for name, each in given.items()
+    }
+    return known | {"random": known.get("random", RandomChoice())}
+
+
+def _as_baseline(value: object, source: str) -> Policy:
+    return heuristic(value) if isfunction(value) else policy_from(value, source)
+
+
+def policy_from(value: object, source: str) -> Policy:
+    """A plain function stays uncompiled."""
+    if isclass(value) and issubclass(value, Policy):
+        return value()
+    if isinstance(value, Policy):
+        return value
+    if hasattr(value, "py_func"):
+        return heuristic(value.py_func)
+    if isfunction(value):
+        return PythonHeuristic(value)
+    raise SchedlabError(f"{source} must be a function `score(candidate, context)`, lowest first.")

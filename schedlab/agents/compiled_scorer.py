@@ -3,15 +3,15 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from schedlab.agents.policy import CompiledPolicy
-from schedlab.envs.arrays import rows
+from schedlab.envs.arrays import AnyState, Table, rows
 from schedlab.envs.engine import simd
 from schedlab.envs.engine.inputs import candidate_writer, context_writer, squash
-from schedlab.envs.engine.jit import compile_cached, rule
+from schedlab.envs.engine.jit import Data, Rule, compile_cached, rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
@@ -50,11 +50,11 @@ def padded(width: int) -> int:
 class ForwardPass(NamedTuple):
     """Rules. A decision's candidates all build on the `shared` units of its context."""
 
-    weigh_context: Callable[..., Any]
+    weigh_context: Rule
     """(weights, context): `shared`."""
-    score_of: Callable[..., Any]
+    score_of: Rule
     """(weights, units): the score of a candidate whose units are these, before the ReLU."""
-    score: Callable[..., Any]
+    score: Rule
     """(weights, shared, row)"""
 
 
@@ -63,7 +63,7 @@ def forward_pass(features: int, context_features: int, hidden: int) -> ForwardPa
     bias = (features + context_features) * hidden
 
     @rule
-    def weigh_context(weights: Any, context: Any) -> Any:
+    def weigh_context(weights: Table, context: Table) -> Table:
         shared = simd.load(weights, bias, simd.zeros(hidden))
         for index in range(context_features):
             row = simd.load(weights, (features + index) * hidden, shared)
@@ -71,12 +71,12 @@ def forward_pass(features: int, context_features: int, hidden: int) -> ForwardPa
         return shared
 
     @rule
-    def score_of(weights: Any, units: Any) -> Any:
+    def score_of(weights: Table, units: Table) -> np.float32:
         output, active = simd.load(weights, bias + hidden, units), simd.where_active(units, units)
         return simd.total(simd.multiply_add(active, output, simd.zeros(hidden)))
 
     @rule
-    def score(weights: Any, shared: Any, row: Any) -> Any:
+    def score(weights: Table, shared: Table, row: Table) -> np.float32:
         for index in range(features):
             shared = simd.multiply_add(row[index], simd.load(weights, index * hidden, shared), shared)
         return score_of(weights, shared)
@@ -91,7 +91,7 @@ def _highest_first(kind: Kind, hidden: int) -> Choose:
     weigh_context, _, score = forward_pass(len(kind.candidate_inputs), len(kind.context_inputs), hidden)
 
     @rule
-    def highest_first(state: Any, env: int, data: Any) -> int:
+    def highest_first(state: AnyState, env: int, data: Data) -> int:
         population, scratch = data
         weights, room = population[env % len(population)], scratch[env]
         context, inputs = room[:context_width], room[context_width:]
@@ -116,7 +116,7 @@ def _score_all(features: int, context_features: int, hidden: int) -> Callable[..
     width, context_width = padded(features), padded(context_features)
     weigh_context, _, score = forward_pass(features, context_features, hidden)
 
-    def score_all(weights: Any, candidates: Any, room: Any, scores: Any) -> None:
+    def score_all(weights: Table, candidates: Table, room: Table, scores: Table) -> None:
         context, inputs = room[:context_width], room[context_width:]
         squash(context)
         shared = weigh_context(weights, context)

@@ -10,13 +10,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Protocol, overload
+from typing import Protocol, overload
 
 import numpy as np
 
 from schedlab import plugins
 from schedlab.agents.policy import Actor, CompiledPolicy, Policy
-from schedlab.envs.arrays import record
+from schedlab.envs.arrays import AnyState, Table, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
@@ -74,7 +74,7 @@ class Heuristic(Tunable):
 
         return add
 
-    def __call__(self, *arguments: Any) -> float:
+    def __call__(self, *arguments: object) -> float:
         return self.score(*arguments)
 
     @property
@@ -97,7 +97,7 @@ class Heuristic(Tunable):
 def heuristic(score: Score, /) -> Heuristic: ...
 @overload
 def heuristic(*, tune: Grid | None = None, oracle: bool = False) -> Callable[[Score], Heuristic]: ...
-def heuristic(score: Score | None = None, /, *, tune: Grid | None = None, oracle: bool = False) -> Any:
+def heuristic(score: Score | None = None, /, *, tune: Grid | None = None, oracle: bool = False) -> object:
     """Compile a scoring function into a policy.
 
     With `tune={"name": values}` it takes a third argument, whose `name` is tuned over `values`.
@@ -116,13 +116,13 @@ def heuristic(score: Score | None = None, /, *, tune: Grid | None = None, oracle
 def lowest_first(kind: Kind, score: Score, oracle: bool, tuned: bool) -> Choose:
     describe, foresee = kind.describe, kind.foresee
 
-    def plainly(state: Any, candidate: int, context: Any, knobs: Any) -> float:
+    def plainly(state: AnyState, candidate: int, context: object, knobs: Knobs) -> float:
         return score(describe(state, candidate), context)
 
-    def with_knobs(state: Any, candidate: int, context: Any, knobs: Any) -> float:
+    def with_knobs(state: AnyState, candidate: int, context: object, knobs: Knobs) -> float:
         return score(describe(state, candidate), context, knobs)
 
-    def with_future(state: Any, candidate: int, context: Any, knobs: Any) -> float:
+    def with_future(state: AnyState, candidate: int, context: object, knobs: Knobs) -> float:
         return score(describe(state, candidate), context, foresee(state, candidate))  # type: ignore[misc]
 
     return lowest_ranked(kind, rule(with_future if oracle else with_knobs if tuned else plainly))
@@ -133,7 +133,7 @@ def lowest_ranked(kind: Kind, rank: Score) -> Choose:
     survey, is_contest = kind.survey, kind.contest
 
     @rule
-    def choose_lowest(state: Any, env: int, knobs: Any) -> int:
+    def choose_lowest(state: AnyState, env: int, knobs: Table) -> int:
         context = survey(state)
         count = choices_without_stop(state)
         best, lowest = count % state.turn.choices, math.inf
@@ -151,18 +151,18 @@ def lowest_ranked(kind: Kind, rank: Score) -> Choose:
 
 
 @rule
-def choices_without_stop(state: Any) -> int:
+def choices_without_stop(state: AnyState) -> int:
     choices: int = state.turn.choices
     return choices - 1 if state.legal[choices - 1] == STOP else choices
 
 
 @rule
-def the_first(state: Any, env: int, unused: Any) -> int:
+def the_first(state: AnyState, env: int, unused: object) -> int:
     return 0
 
 
 @rule
-def _at_random(state: Any, env: int, unused: Any) -> int:
+def _at_random(state: AnyState, env: int, unused: object) -> int:
     return int(uniform(state.turn.seed, POLICY_STREAM, state.turn.steps) * choices_without_stop(state))
 
 

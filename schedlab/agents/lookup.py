@@ -2,14 +2,20 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from inspect import isclass, isfunction
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from schedlab import plugins
 from schedlab.agents import pretrained
-from schedlab.agents.catalogue import baselines, installed_policies, playable, players, standard_baseline
-from schedlab.agents.heuristic import Heuristic, PythonHeuristic, heuristic
+from schedlab.agents.catalogue import (
+    baselines,
+    installed_policies,
+    playable,
+    players,
+    policy_from,
+    standard_baseline,
+)
+from schedlab.agents.heuristic import Heuristic, PythonHeuristic
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode, Policy
 from schedlab.agents.predicting import Predicting
 from schedlab.agents.team import Team
@@ -19,7 +25,7 @@ from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 
 if TYPE_CHECKING:
-    from schedlab.agents.checkpoint import Metadata
+    from schedlab.agents.metadata import Metadata
 
 BEST = "best.safetensors"
 
@@ -116,17 +122,17 @@ def _no_team(world: World, name: str) -> SchedlabError:
 
 def _find(world: World, wanted: PathLike | Policy, own: OwnCode, known: Mapping[str, Policy]) -> list[Found]:
     if callable(wanted) or isinstance(wanted, Policy):
-        return [Found(getattr(wanted, "__name__", type(wanted).__name__), _as_policy(wanted, "the policy"))]
+        return [Found(getattr(wanted, "__name__", type(wanted).__name__), policy_from(wanted, "the policy"))]
     text = os.fspath(wanted)
     if isinstance(wanted, str) and text.lower() in known:
         return [Found(text.lower(), known[text.lower()], built_in=True)]
     if plugins.is_reference(text):
-        return [Found(plugins.short_name(text), _as_policy(plugins.load(text), text))]
+        return [Found(plugins.short_name(text), policy_from(plugins.load(text), text))]
     if pretrained.is_named(text):
         return [_learned(world, pretrained.file(text), own)._replace(name=text.lower())]
     installed = installed_policies(world.key)
     if isinstance(wanted, str) and (entry := installed.get(text.lower())):
-        return [Found(text.lower(), _as_policy(plugins.load_installed(entry), plugins.origin(entry)))]
+        return [Found(text.lower(), policy_from(plugins.load_installed(entry), plugins.origin(entry)))]
     path = Path(text)
     if (text and path.exists()) or len(path.parts) > 1 or path.suffix:
         return [_learned(world, file, own) for file in checkpoints(path)]
@@ -144,18 +150,6 @@ def find_sole(world: World, wanted: PolicyLike, own: OwnCode) -> Found:
     if others:
         raise SchedlabError(f"{wanted} holds several seeds. Name one, such as {first.name}.")
     return first
-
-
-def _as_policy(value: object, source: str) -> Policy:
-    if isclass(value) and issubclass(value, Policy):
-        return value()
-    if isinstance(value, Policy):
-        return value
-    if hasattr(value, "py_func"):
-        return heuristic(value.py_func)
-    if isfunction(value):
-        return PythonHeuristic(value)
-    raise SchedlabError(f"{source} must be a function `score(candidate, context)`, lowest first.")
 
 
 def checkpoints(run: PathLike) -> list[Path]:

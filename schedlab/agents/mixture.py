@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,10 +17,10 @@ from schedlab.agents.fixed import FixedAgent
 from schedlab.agents.heuristic import Tunable
 from schedlab.agents.policy import CompiledPolicy, Policy, for_all_kinds
 from schedlab.agents.team import Team
-from schedlab.envs.arrays import record, rows
+from schedlab.envs.arrays import AnyState, Record, Table, record, rows
 from schedlab.envs.engine.generated import written_out
 from schedlab.envs.engine.inputs import candidate_writer, context_writer
-from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.jit import Data, Rule, rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Feature, Kind
@@ -42,10 +42,10 @@ class Expert(msgspec.Struct):
 class Notes(NamedTuple):
     """What a play leaves, by environment."""
 
-    memory: Any
-    features: Any
+    memory: Table
+    features: Table
     """The recent means of the inputs, then their sums over all looks, and the sums of their squares."""
-    switches: Any
+    switches: Table
 
 
 def can_follow(policy: Policy, world: World) -> bool:
@@ -91,8 +91,10 @@ class Following(CompiledPolicy):
         return Chooser(_following(kinds[0], tuple(each.choose for each in experts)), data), notes
 
 
-def _player(expert: Policy, kind: Kind) -> Any:
-    return expert.players[kind.role] if isinstance(expert, Team) else expert
+def _player(expert: Policy, kind: Kind) -> CompiledPolicy:
+    player = expert.players[kind.role] if isinstance(expert, Team) else expert
+    assert isinstance(player, CompiledPolicy)
+    return player
 
 
 @cache
@@ -103,7 +105,7 @@ def _following(kind: Kind, experts: tuple[Choose, ...]) -> Choose:
     follow, look = written_out("follow", "which, state, env, data", lines, **named), _looking(kind)
 
     @rule
-    def follow_the_best(state: Any, env: int, data: Any) -> int:
+    def follow_the_best(state: AnyState, env: int, data: Data) -> int:
         population, notes, scratch, experts_data = data
         memory = notes.memory[env]
         if memory.resets != state.turn.resets:
@@ -122,13 +124,13 @@ def _following(kind: Kind, experts: tuple[Choose, ...]) -> Choose:
     return follow_the_best
 
 
-def _looking(kind: Kind) -> Any:
+def _looking(kind: Kind) -> Rule:
     contexts, candidates = len(kind.context_inputs), len(kind.candidate_inputs)
     width, context_width = padded(candidates), padded(contexts)
     write_candidates, write_context = candidate_writer(kind, width), context_writer(kind)
 
     @rule
-    def look(state: Any, features: Any, room: Any, looks: int) -> None:
+    def look(state: AnyState, features: Table, room: Table, looks: int) -> None:
         context, inputs, count = room[:context_width], room[context_width:], min(CHUNK, state.turn.choices)
         write_context(state, context)
         write_candidates(state, 0, count, inputs)
@@ -143,7 +145,7 @@ def _looking(kind: Kind) -> Any:
 
 
 @rule
-def _remember(features: Any, at: int, value: float, looks: int) -> None:
+def _remember(features: Table, at: int, value: float, looks: int) -> None:
     if looks == 1:
         features[0, at], features[1, at], features[2, at] = value, 0.0, 0.0
     features[0, at] += max(RECENCY, 1 / looks) * (value - features[0, at])
@@ -152,7 +154,7 @@ def _remember(features: Any, at: int, value: float, looks: int) -> None:
 
 
 @rule
-def _highest(weights: Any, recent: Any) -> int:
+def _highest(weights: Table, recent: Table) -> int:
     best, highest = 0, -math.inf
     for expert in range(weights.shape[1]):
         score = weights[len(recent), expert]
@@ -164,7 +166,7 @@ def _highest(weights: Any, recent: Any) -> int:
 
 
 @rule
-def _switch(turn: Any, memory: Any, switches: Any, expert: int) -> None:
+def _switch(turn: Record, memory: Record, switches: Table, expert: int) -> None:
     if memory.switches < len(switches):
         switch = switches[memory.switches]
         switch.elapsed, switch.step, switch.expert = turn.elapsed, turn.steps, expert
@@ -191,7 +193,7 @@ class Mixture(FixedAgent, CompiledPolicy):
         return kind.context_inputs | means | {"candidates": Feature("log2", 1, "how many there are")}
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, object]:
         listed = [
             Expert(name, {key: repr(float(value)) for key, value in each.knobs.items()})
             for name, each in self.experts.items()
@@ -199,7 +201,7 @@ class Mixture(FixedAgent, CompiledPolicy):
         return {"experts": msgspec.to_builtins(listed)}
 
     @classmethod
-    def restored(cls, world: World, hidden: int, facts: Mapping[str, Any]) -> "Mixture":
+    def restored(cls, world: World, hidden: int, facts: Mapping[str, object]) -> "Mixture":
         known, experts = playable(world), {}
         for expert in msgspec.convert(facts.get("experts"), list[Expert]):
             if expert.name not in known or not can_follow(known[expert.name], world):
@@ -208,7 +210,7 @@ class Mixture(FixedAgent, CompiledPolicy):
                 known[expert.name], {k: float(v) for k, v in expert.knobs.items()}
             )
         if not experts:
-            raise ValueError("its card lists no baseline")
+            raise ValueError("its metadata lists no baseline")
         return cls(world, experts)
 
     def following(self, population: Tensor | None = None) -> Following:

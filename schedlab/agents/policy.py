@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.engine.jit import rule
+from schedlab.envs.arrays import AnyState
+from schedlab.envs.engine.jit import Data, rule
 from schedlab.envs.engine.kernels import Choose, by_kind
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
@@ -33,7 +34,7 @@ class Policy(ABC):
 
     @property
     def needs_python(self) -> bool:
-        """If not, it plays whole episodes in one launch, and so can on a card."""
+        """If not, it plays whole episodes in one launch, and so can on a GPU."""
         return True
 
     @abstractmethod
@@ -111,7 +112,7 @@ def for_all_kinds(choosers: Sequence[Chooser]) -> Chooser:
 @cache
 def _with_own_data(choose: Choose, index: int) -> Choose:
     @rule
-    def choose_with_own_data(state: Any, env: int, data: Any) -> int:
+    def choose_with_own_data(state: AnyState, env: int, data: Data) -> int:
         return choose(state, env, data[index])
 
     return choose_with_own_data

@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import numpy as np
 
 from schedlab.agents.policy import Actor, ByKind, CompiledPolicy, Policy
+from schedlab.envs.arrays import AnyState
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import PAUSE
 from schedlab.envs.engine.simulator import Chooser, Simulator
@@ -15,7 +15,7 @@ from schedlab.envs.kinds import Kind
 
 
 class Team(Policy):
-    """The players take turns, so each is compiled once, whoever it plays with."""
+    """The players take turns, so that each is compiled once, whoever it plays with."""
 
     def __init__(self, players: Mapping[str, Policy]) -> None:
         """By role. A player that is a team plays that role alone."""
@@ -60,7 +60,7 @@ class Team(Policy):
     def play(self, simulator: Simulator) -> None:
         if simulator.on_gpu and not self.needs_python:
             # Taking turns would wait for the host at each change of role.
-            players: Mapping[str, Any] = self.players
+            players = {role: each for role, each in self.players.items() if isinstance(each, CompiledPolicy)}
             ByKind({kind.name: players[kind.role] for kind in simulator.world.rules.kinds}).play(simulator)
             return
         spells = [self.spell(simulator, role) for role in self.players]
@@ -100,5 +100,5 @@ class InRole(CompiledPolicy):
 
 
 @rule
-def _pause(state: Any, env: int, unused: Any) -> int:
+def _pause(state: AnyState, env: int, unused: object) -> int:
     return PAUSE

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from schedlab import settings
 from schedlab.envs.engine.simulator import Simulator
@@ -15,7 +15,7 @@ from schedlab.envs.world import World
 from schedlab.traces.splits import MIN_JOBS, make_episodes
 
 LEAST_JOBS, MOST_JOBS = 60, 2000
-# An excerpt of this many episodes has a test part with jobs on both sides of one.
+# An excerpt of this many episodes has a test split with jobs on both sides of one.
 EPISODES_IN_EXCERPT = 6
 ROUNDING_S = 1e-5
 # A copy is one plain table, whose arrivals are already stretched.
@@ -36,7 +36,7 @@ class Fork(ABC):
     """At how many moments of a play to change the future."""
 
     def episode(self, world: World) -> np.ndarray:
-        """It lies in the test part, as the training part is history that anyone may learn from."""
+        """It lies in the test split, as the training split is history that anyone may learn from."""
         span = world.splits.span("test")
         length = min(self.length, max(1, 2 * len(span) // 3))
         return make_episodes([span.start + (len(span) - length) // 2], length)
@@ -77,9 +77,9 @@ class TableFork(Fork):
         *,
         known: str,
         duration: str | None = None,
-        is_hidden: Callable[[pd.DataFrame], Any] = lambda jobs: True,
+        is_hidden: Callable[[pd.DataFrame], ArrayLike] = lambda jobs: True,
         catalogue: Callable[[pd.DataFrame], Sequence[pd.Series]] = lambda jobs: (),
-        **options: Any,
+        **options: object,
     ) -> None:
         """Where a job `is_hidden`, nobody knows the column `duration` until it ends.
 
@@ -131,7 +131,7 @@ def excerpt(world: World, jobs: pd.DataFrame) -> pd.DataFrame:
     return jobs.tail(max(MIN_JOBS, EPISODES_IN_EXCERPT * episode_length(world)))
 
 
-def reread(world: World, trace: Path, **changes: Any) -> World:
+def reread(world: World, trace: Path, **changes: object) -> World:
     """The same world on another trace. An option that is changed to None is left out."""
     options = settings.as_dict(world.options) | changes | {"trace": str(trace)}
     return make_world(world.key, {name: value for name, value in options.items() if value is not None})
@@ -145,7 +145,7 @@ def delayed(submit: np.ndarray, later: np.ndarray, rng: np.random.Generator) -> 
 
 
 def outlasting(jobs: pd.DataFrame, duration: str, progress: Progress) -> np.ndarray:
-    """The episode's unfinished jobs, and those before it that can't have ended either, in whichever part."""
+    """The episode's unfinished jobs, and those before it that can't have ended either, in whichever split."""
     is_stretched = abs(jobs.submit[progress.first] - progress.began) > 0.01
     before = jobs.iloc[: 0 if is_stretched else progress.first]
     return np.concatenate(

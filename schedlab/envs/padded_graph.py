@@ -1,7 +1,5 @@
 """A packed graph as fixed-size arrays, a row an environment."""
 
-from typing import Any
-
 import numpy as np
 from gymnasium import spaces
 
@@ -18,7 +16,7 @@ class GraphPadding:
     def __init__(self, node_slots: int, edge_slots: int) -> None:
         self.node_slots, self.edge_slots = node_slots, edge_slots
 
-    def spaces(self, slots: int, node_features: int, bound: float) -> dict[str, Any]:
+    def spaces(self, slots: int, node_features: int, bound: float) -> dict[str, spaces.Box]:
         def places(*shape: int) -> spaces.Box:
             return spaces.Box(NO_NODE, self.node_slots - 1, shape, np.int32)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from schedlab import settings
 from schedlab.envs.engine.endless import Endless
@@ -21,6 +22,8 @@ from schedlab.settings import Compute, about
 INPUT_BOUND = 128.0
 
 Padded = dict[str, np.ndarray]
+# What Gymnasium leaves open: the options of `reset`, and what a step tells beside its observation.
+Info = dict[str, Any]
 
 
 class EnvOptions(Compute):
@@ -35,14 +38,14 @@ class EnvOptions(Compute):
 
 
 def make_endless(
-    world: str | World | Endless, envs: int, values: dict[str, Any]
+    world: str | World | Endless, envs: int, values: dict[str, object]
 ) -> tuple[Endless, "Padding"]:
     """From a world's name or a world. A learner may bring its own environments."""
     if isinstance(world, Endless):
         return world, Padding(world.simulator, settings.build(EnvOptions, values))
     if not isinstance(world, World):
         if rule_set := values.pop("rule_set", None):
-            values = dict(options_in(rule_set, values))
+            values = dict(options_in(str(rule_set), values))
         world = make_world(world, values, EnvOptions)
     else:
         settings.reject_unknown(values, EnvOptions)
@@ -102,7 +105,7 @@ class Padding:
             padded["kind"] = observation.kinds[:, None]
         return padded | (self._graph.pad(observation.graph, mask, rows) if observation.graph else {})
 
-    def unpad(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
+    def unpad(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Indices among all candidates, and which actions were masked. Those take the first candidate."""
         slots, choices = np.asarray(actions).reshape(self.simulator.envs), self.simulator.turns["choices"]
         if slots.dtype.kind not in "iu" or slots.min() < 0 or slots.max() >= self.slots:

@@ -1,13 +1,10 @@
 """The batch of environments as a Stable-Baselines3 `VecEnv`. Importing this imports torch."""
 
-from typing import Any
-
-import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from schedlab.envs.engine.endless import Endless
-from schedlab.envs.padding import Padded, refuse_reset_options
+from schedlab.envs.padding import Info, Padded, refuse_reset_options
 from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import World
 
@@ -15,7 +12,7 @@ from schedlab.envs.world import World
 class Sb3VecEnv(VecEnv):
     """`num_envs` environments of a world, with the options of its Gymnasium environment."""
 
-    def __init__(self, world: str | World | Endless, num_envs: int, **options: Any) -> None:
+    def __init__(self, world: str | World | Endless, num_envs: int, **options: object) -> None:
         self.vector = SchedulingVectorEnv(world, num_envs, **options)
         super().__init__(num_envs, self.vector.single_observation_space, self.vector.single_action_space)
 
@@ -25,7 +22,7 @@ class Sb3VecEnv(VecEnv):
         self._reset_seeds()
         return observation
 
-    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+    def set_options(self, options: list[Info] | Info | None = None) -> None:
         for each in options if isinstance(options, list) else [options]:
             refuse_reset_options(each)
 
@@ -45,20 +42,18 @@ class Sb3VecEnv(VecEnv):
         return observation, rewards.astype(np.float32), ended, infos
 
     def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
+        self, method_name: str, *args: object, indices: VecEnvIndices = None, **kwargs: object
+    ) -> list[object]:
         results = getattr(self.vector, method_name)(*args, **kwargs)
         return [results[env] for env in self._get_indices(indices)]
 
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[object]:
         return [getattr(self.vector, attr_name) for _ in self._get_indices(indices)]
 
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         raise AttributeError("these environments take their options when they are made")
 
-    def env_is_wrapped(
-        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
-    ) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:

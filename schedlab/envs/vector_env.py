@@ -1,15 +1,14 @@
 """A batch of environments in one compiled call, as a Gymnasium `VectorEnv`."""
 
-from typing import Any
-
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
 from schedlab.envs.arrays import CUT_OFF, FINISHED
 from schedlab.envs.engine.endless import Endless
-from schedlab.envs.padding import Padded, make_endless, one_of, refuse_reset_options
+from schedlab.envs.padding import Info, Padded, make_endless, one_of, refuse_reset_options
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
@@ -18,7 +17,7 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(
-        self, world: str | World | Endless, num_envs: int, render_mode: str | None = None, **options: Any
+        self, world: str | World | Endless, num_envs: int, render_mode: str | None = None, **options: object
     ) -> None:
         self.endless, self._padding = make_endless(world, num_envs, options)
         self.simulator = self.endless.simulator
@@ -28,9 +27,7 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Padded, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Padded, Info]:
         """With `options={"reset_mask": mask}`, the environments outside the mask play on."""
         options = dict(options or {})  # Wrappers read the mask after this.
         listed = self._listed(options.pop("reset_mask")) if "reset_mask" in options else None
@@ -42,7 +39,7 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
             raise ResetNeeded("Reset all the environments before you reset some.")
         return self._padding.pad(self.endless.reset_some(listed, self.np_random)), {}
 
-    def step(self, actions: np.ndarray) -> tuple[Padded, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    def step(self, actions: np.ndarray) -> tuple[Padded, np.ndarray, np.ndarray, np.ndarray, Info]:
         indices, masked = self._padding.unpad(actions)
         outcomes, observation = self.endless.step(indices)
         terminated, truncated = outcomes["status"] == FINISHED, outcomes["status"] == CUT_OFF
@@ -57,7 +54,7 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
     def action_masks(self) -> np.ndarray:
         return self._padding.masks()
 
-    def _listed(self, mask: Any) -> np.ndarray:
+    def _listed(self, mask: ArrayLike) -> np.ndarray:
         mask = np.asarray(mask)
         if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
             raise SchedlabError(f"reset_mask must hold {self.num_envs} booleans, of which some are true.")
@@ -71,7 +68,7 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
         return final
 
 
-def _info(values: dict[str, np.ndarray], present: np.ndarray) -> dict[str, Any]:
+def _info(values: dict[str, np.ndarray], present: np.ndarray) -> Info:
     """Gymnasium marks the environments that have a value under `_name`."""
     return {name: array * present for name, array in values.items()} | {
         f"_{name}": present for name in values

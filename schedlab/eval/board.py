@@ -5,12 +5,12 @@ import secrets
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.compat.proto.summary_pb2 import Summary, SummaryMetadata
+from tensorboard.plugins.hparams.api_pb2 import STATUS_SUCCESS
+from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 from tensorboard.summary.writer.record_writer import RecordWriter
-from torch.utils.tensorboard.summary import hparams
 
 from schedlab.files import writing
 
@@ -29,21 +29,27 @@ class Board:
         if forget_after is not None:
             self._write(step=forget_after + 1, session_log=SessionLog(status=SessionLog.START))
 
-    def log(self, figures: Mapping[str, float], step: int) -> None:
-        values = [Summary.Value(tag=tag, simple_value=float(value)) for tag, value in figures.items()]
+    def log(self, metrics: Mapping[str, float], step: int) -> None:
+        values = [Summary.Value(tag=tag, simple_value=float(value)) for tag, value in metrics.items()]
         self._write(step=step, summary=Summary(value=values))
 
-    def describe(self, hyperparameters: Mapping[str, Any], tag: str) -> None:
-        """Show the run under HParams, with the latest value of `tag`."""
-        plain = {
-            name: value if isinstance(value, int | float) else str(value)
-            for name, value in hyperparameters.items()
-        }
-        # The first summary would impose this run's columns on all. Without it, TensorBoard unites them.
-        for summary in hparams(plain, {tag: 0})[1:]:  # type: ignore[no-untyped-call]
-            self._write(summary=summary)
+    def describe(self, hyperparameters: Mapping[str, object], tag: str) -> None:
+        """Show the run under HParams, with the latest value of `tag` among its metrics."""
+        start, end = HParamsPluginData(), HParamsPluginData(session_end_info={"status": STATUS_SUCCESS})
+        for name, value in hyperparameters.items():
+            cell = start.session_start_info.hparams[name]
+            if isinstance(value, int | float):
+                cell.number_value = value
+            else:
+                cell.string_value = str(value)
+        # Given no list of columns, TensorBoard unites those of all runs, and lists every metric.
+        for name, data in {"session_start_info": start, "session_end_info": end}.items():
+            about = SummaryMetadata(
+                plugin_data={"plugin_name": "hparams", "content": data.SerializeToString()}
+            )
+            self._write(summary=Summary(value=[Summary.Value(tag=f"_hparams_/{name}", metadata=about)]))
 
-    def _write(self, **fields: Any) -> None:
+    def _write(self, **fields: object) -> None:
         with writing(self._path), self._path.open("ab") as file:
             RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
 

@@ -10,9 +10,10 @@ from matplotlib.ticker import LogLocator
 
 from schedlab.agents.catalogue import standard_in
 from schedlab.envs.checks.outcomes import picture_of
-from schedlab.eval.rollout import mean_score, play
+from schedlab.eval.rollout import play
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import Trial
+from schedlab.eval.tuning import validation_score
 
 KIND_COLOURS = {"learned": "#0072b2", "baseline": "#666666", "oracle": "#cc79a7"}
 OWN_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#332288", "#999933")
@@ -75,9 +76,8 @@ def learning_curves(standings: Standings) -> Figure | None:
                 shown[trial.name] = colour
     if not shown:
         return None
-    episodes = world.splits.windows("validation").episodes
     scores = {
-        trial: mean_score(world, trial.policy, episodes, threads=1)
+        trial: validation_score(world, trial.policy, threads=1)
         for trial in standings.trials
         if trial.contender.kind != "learned"
     }

@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-from rich.console import Console
-from rich.progress import track
 
 from schedlab import plugins, settings
 from schedlab.agents.lookup import PolicyLike
@@ -23,6 +20,7 @@ from schedlab.eval.standings import Standings
 from schedlab.eval.trial import run_trial
 from schedlab.eval.verdict import verdict_on
 from schedlab.files import PathLike, as_csv, default_out, new_folder, write_new
+from schedlab.progress import doing, each_of
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,9 @@ class Comparison:
     out: Path
 
 
-def compare(world: str, *policies: PolicyLike, config: PathLike | None = None, **options: Any) -> Comparison:
+def compare(
+    world: str, *policies: PolicyLike, config: PathLike | None = None, **options: object
+) -> Comparison:
     """Compare policies with the world's baselines, and write the report. Options are the command's flags."""
     values = settings.merged(config, options, world, world_options(world), CompareOptions)
     chosen = settings.build(CompareOptions, values)
@@ -50,22 +50,21 @@ def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOption
     windows, threads = world.splits.windows(chosen.split).episodes, chosen.threads or all_cores()
     contenders = gather(world, policies, OwnCode(chosen.network, chosen.encoder))
     device = device_for(chosen.device, world, len(windows), int(windows["length"].max()), threads)
-    console = Console(stderr=True)
-    shown = track(contenders, "Comparing", console=console, transient=True, disable=not console.is_terminal)
+    playing = each_of(contenders, "Playing {}")
     standings = Standings(
-        world, chosen.split, [run_trial(world, each, chosen.split, threads, device) for each in shown]
+        world, chosen.split, [run_trial(world, each, chosen.split, threads, device) for each in playing]
     )
-
     notes = [*notes_on(world, contenders, chosen.split), *notes_on_results(standings)]
     verdict = verdict_on(standings)
-    _write(standings, verdict, notes, out)
+    with doing("Writing the report"):
+        _write(standings, verdict, notes, out)
     resolved = settings.resolved(world.options, chosen)
     write_new(out / "config.toml", settings.render_config(world.name, resolved))
     return Comparison(standings.results, standings.heading, verdict, notes, out)
 
 
 def _write(standings: Standings, verdict: str, notes: Sequence[str], out: Path) -> None:
-    # These import torch and matplotlib, which a mistake in the command shouldn't have to wait for.
+    # These import TensorBoard and matplotlib, which a mistake in the command shouldn't have to wait for.
     from schedlab.eval.board import Board, folder_name
     from schedlab.eval.report import render_report
 

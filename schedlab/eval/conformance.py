@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from gymnasium.utils.env_checker import check_env, data_equivalence
+from numpy.typing import ArrayLike
 
 from schedlab import settings
 from schedlab.agents.catalogue import baselines_for
@@ -28,7 +28,7 @@ from schedlab.traces.splits import make_episodes
 ENVS = 4
 
 
-def check_world(world: str | World, *, config: PathLike | None = None, **options: Any) -> None:
+def check_world(world: str | World, *, config: PathLike | None = None, **options: object) -> None:
     """Raise an `AssertionError` or a `SchedlabError` that names the fault. Short episodes keep it quick."""
     if not isinstance(world, World):
         world = named_world(world, config, options)
@@ -36,7 +36,7 @@ def check_world(world: str | World, *, config: PathLike | None = None, **options
     check_leaks(world)
 
 
-def named_world(key: str, config: PathLike | None, options: Mapping[str, Any]) -> World:
+def named_world(key: str, config: PathLike | None, options: Mapping[str, object]) -> World:
     return make_world(key, settings.merged(config, options, key, world_options(key)))
 
 
@@ -61,7 +61,7 @@ def _check_guarded(world: World) -> None:
     if again.workload_id != world.workload_id:
         raise SchedlabError(f"{world.key}: jobs() or state() differs from call to call. Seed its generator.")
     episodes = world.splits.sample(np.random.default_rng(6), ENVS, load_spread=0.3)
-    # A comparison also plays a whole part, which overruns any array that is sized by the window.
+    # A comparison also plays a whole split, which overruns any array that is sized by the window.
     longer = make_episodes([0], min(world.splits.jobs, 2 * world.splits.window))
     for episode in (*episodes, *longer):
         rehearse(world, episode)
@@ -76,7 +76,7 @@ def _check_guarded(world: World) -> None:
     picture_of(world, timelines)
 
 
-def _require(holds: Any, fault: str) -> None:
+def _require(holds: ArrayLike, fault: str) -> None:
     if not np.all(holds):
         raise AssertionError(fault)
 
@@ -112,9 +112,10 @@ def _check_one_env(world: World, slots: int) -> None:
     _require(env.schedule().equals(compiled.schedule(0)), "stepping and the compiled loop disagree")
 
 
-def _walk(env: SchedulingEnv, seed: int) -> list[Any]:
+def _walk(env: SchedulingEnv, seed: int) -> list[object]:
     observation, _ = env.reset(seed=seed)
-    act, trail, ended = Explorer().actor(env.simulator), [], False
+    trail: list[object] = []
+    act, ended = Explorer().actor(env.simulator), False
     while not ended:
         _check_mask(env, observation)
         observation, reward, terminated, truncated, info = env.step(act()[0])

@@ -25,6 +25,9 @@ class Contender:
     """One policy, or the seeds of a learned one."""
     is_oracle: bool
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def kind(self) -> str:
         return "learned" if self.members[0].metadata else "oracle" if self.is_oracle else "baseline"
@@ -79,8 +82,8 @@ def _short_name(members: list[Found]) -> str:
         return members[0].name
     names = []
     for path in (Path(member.name).resolve() for member in members):
-        is_part = not path.is_dir() or path.name.startswith("seed-")
-        names.append(f"{path.parent.name}/{path.name}" if is_part else path.name)
+        is_inside_a_run = not path.is_dir() or path.name.startswith("seed-")
+        names.append(f"{path.parent.name}/{path.name}" if is_inside_a_run else path.name)
     if len(members) == 1:
         return names[0]
     shared = {re.sub(r"[-_./ ]*(seed)?[-_]?\d+$", "", name) for name in names}

@@ -1,4 +1,4 @@
-"""Steps on the card, with observations packed into torch tensors. The host only queues the work."""
+"""Steps on the GPU, with observations packed into torch tensors. The host only queues the work."""
 
 import numpy as np
 import torch

@@ -2,9 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from schedlab import plugins, settings
 from schedlab.agents.lookup import Found
@@ -16,8 +15,8 @@ INCIDENTAL = ("seed", "threads", "device")
 
 def experiments(found: Sequence[Found]) -> list[list[Found]]:
     """A policy that is named twice counts once. A second run of one seed gets a row of its own."""
-    groups: dict[Any, dict[Any, Found]] = defaultdict(dict)
-    distinct: dict[Any, Found] = {}
+    groups: dict[Hashable, dict[Hashable, Found]] = defaultdict(dict)
+    distinct: dict[Hashable, Found] = {}
     for one in found:
         distinct.setdefault((_experiment(one), _files(one)), one)
     for one in distinct.values():
@@ -38,7 +37,7 @@ def hidden_differences(first: Metadata, second: Metadata) -> list[str]:
     return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
 
 
-def _experiment(found: Found) -> Any:
+def _experiment(found: Found) -> Hashable:
     if found.players:
         return found.predictor, *(_experiment(player) for player in found.players)
     if found.metadata is None:
@@ -57,7 +56,7 @@ def _options(metadata: Metadata) -> str:
     return repr(sorted(_without_paths(metadata)))
 
 
-def _without_paths(metadata: Metadata) -> Iterator[tuple[str, Any]]:
+def _without_paths(metadata: Metadata) -> Iterator[tuple[str, object]]:
     for name, value in metadata.config.items():
         if name in metadata.code:
             parts = str(value).split("+")

@@ -1,8 +1,7 @@
 """The policy that checks play."""
 
-from typing import Any
-
 from schedlab.agents.policy import CompiledPolicy
+from schedlab.envs.arrays import AnyState
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.engine.streams import uniform
@@ -10,7 +9,7 @@ from schedlab.envs.kinds import Kind
 
 
 @rule
-def _any_candidate(state: Any, env: int, unused: Any) -> int:
+def _any_candidate(state: AnyState, env: int, unused: object) -> int:
     return int(uniform(state.turn.seed, 0, state.turn.steps) * state.turn.choices)
 
 

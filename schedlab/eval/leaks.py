@@ -96,8 +96,8 @@ def _test(fork: Fork, name: str, policy: Policy, findings: Findings) -> bool:
     moments, compared = pd.Series(times, dtype=float).bfill().fillna(np.inf).cummax().to_numpy(), 0
     for moment in _chosen(fork.tries, moments, trail, played.schedule(0).submit):
         count = int(np.searchsorted(moments, moment, side="right"))
-        twin = fork.branch(played, moment, rng)
-        same, difference = _replay(fork, twin, policy, trail, played)
+        changed = fork.branch(played, moment, rng)
+        same, difference = _replay(fork, changed, policy, trail, played)
         if difference and same < count:
             raise AssertionError(
                 f"the future leaks: under {name}, {difference} in decision {same + 1:,}, at "
@@ -142,14 +142,14 @@ def _decisions(simulator: Simulator, policy: Policy) -> Iterator[Decision]:
 
 
 def _replay(
-    fork: Fork, twin: World, policy: Policy, trail: list[Decision], played: Simulator
+    fork: Fork, changed: World, policy: Policy, trail: list[Decision], played: Simulator
 ) -> tuple[int, str | None]:
     """How many decisions stay the same, and what differs then: '' for the outcome, None for nothing."""
     same = 0
     try:
-        simulator = _begun(fork, twin, policy)
+        simulator = _begun(fork, changed, policy)
         for ours, theirs in zip(trail, _decisions(simulator, policy), strict=False):
-            if difference := _difference(ours, theirs, twin.rules.kinds[ours.seen.kinds[0]]):
+            if difference := _difference(ours, theirs, changed.rules.kinds[ours.seen.kinds[0]]):
                 return same, difference
             same += 1
         if same < len(trail):

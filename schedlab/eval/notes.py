@@ -40,7 +40,7 @@ def notes_on_results(standings: Standings) -> Iterator[str]:
         *windows, whole = episodes[LOWER_BOUND]
         yield (
             f"no schedule can have a {standings.world.objective.label} under {number(fmean(windows))} in "
-            f"windows, or under {number(whole)} in one piece."
+            f"windows, or under {number(whole)} in the full replay."
         )
 
 
@@ -52,7 +52,7 @@ def _other_conditions(world: World, contender: Contender) -> Iterator[str]:
         other = "other jobs or another cluster" if metadata.workload == world.description else None
         yield f"{contender.name} was trained on {other or f'another workload: {metadata.workload}'}."
     for field in msgspec.structs.fields(world.options):
-        # A card lacks an option that was unset, or that is newer than it.
+        # A checkpoint lacks an option that was unset, or that is newer than it.
         name, then = field.name, metadata.config.get(field.name, field.default)
         names_the_workload = name in ("columns", "partition") or settings.is_path(name, now.get(name))
         if not names_the_workload and then != now.get(name):

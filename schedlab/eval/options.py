@@ -13,5 +13,5 @@ class ReplayOptions(Compute):
 
 class CompareOptions(ReplayOptions):
     split: Annotated[
-        Literal["test", "validation", "train", "all"], about("the part to compare on; iterate on validation")
+        Literal["test", "validation", "train", "all"], about("the split to compare on; iterate on validation")
     ] = "test"

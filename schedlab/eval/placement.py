@@ -10,7 +10,7 @@ from schedlab.envs.engine.devices import AUTO, CPU, CUDA
 from schedlab.envs.world import World
 from schedlab.eval.rollout import play
 
-# A card's thread is far slower than a core, so with fewer environments than this it isn't worth a trial.
+# A GPU's thread is far slower than a core, so with fewer environments than this it isn't worth a trial.
 LEAST_ENVS_ON_GPU = 1024
 TRIAL_ENVS_PER_THREAD = 32
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from schedlab import plugins, settings
-from schedlab.agents.lookup import PolicyLike, find_one
+from schedlab.agents.lookup import PolicyLike, find_sole
 from schedlab.agents.policy import OwnCode
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.checks.outcomes import measures_of
@@ -21,6 +20,7 @@ from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
 from schedlab.eval.tuning import tuned
 from schedlab.files import PathLike, as_csv, default_out, new_file, write_new
+from schedlab.progress import doing
 from schedlab.traces.splits import MIN_JOBS
 
 
@@ -33,8 +33,8 @@ class Replay:
     out: Path
 
 
-def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **options: Any) -> Replay:
-    """Play a whole trace in one piece, and write its schedule as CSV. Options are the command's flags."""
+def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **options: object) -> Replay:
+    """Play a whole trace, and write its schedule as CSV. Options are the command's flags."""
     values = settings.merged(config, options, world, world_options(world), ReplayOptions)
     chosen = settings.build(ReplayOptions, values)
     out = Path(chosen.out or default_out(f"replay-{plugins.world_name(world)}", ".csv"))
@@ -47,11 +47,13 @@ def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **
 
 def _schedule(world: World, policy: PolicyLike, chosen: ReplayOptions) -> pd.DataFrame:
     devices.require(chosen.device)
-    found = find_one(world, policy, OwnCode(chosen.network, chosen.encoder))
-    if len(found.variants()) > 1 and not world.splits.can_split:
+    found = find_sole(world, policy, OwnCode(chosen.network, chosen.encoder))
+    if len(found.policy.variants()) > 1 and not world.splits.can_split:
         raise SchedlabError(f"{policy} is tuned on the trace, which needs at least {MIN_JOBS} jobs.")
-    best, whole = tuned(world, found, chosen.threads), world.splits.full_replay("all")
-    simulator = play(world, best, whole, chosen.threads, chosen.device)
+    best, whole = tuned(world, found.policy, chosen.threads, found.name), world.splits.full_replay("all")
+    with doing(f"Playing {found.name}"):
+        simulator = play(world, best, whole, chosen.threads, chosen.device)
     if simulator.turns["status"][0] != FINISHED:
         raise SchedlabError(f"{policy} didn't finish the trace in {simulator.turns['steps'][0]:,} steps.")
-    return audited_schedule(simulator, 0)
+    with doing("Auditing the schedule"):
+        return audited_schedule(simulator, 0)

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from schedlab import settings
 from schedlab.eval import charts
 from schedlab.eval.standings import Standings
-from schedlab.eval.switches import followed
 from schedlab.eval.table import number, readable
 
 
@@ -37,6 +36,14 @@ def render_report(standings: Standings, verdict: str, notes: Sequence[str]) -> s
         notes=notes,
         pictures=pictures,
     )
+
+
+def followed(standings: Standings) -> Figure | None:
+    if not any(trial.contender.kind == "learned" for trial in standings.trials):
+        return None
+    from schedlab.eval import switches  # It imports torch, which baselines don't need.
+
+    return switches.followed(standings)
 
 
 def _data_url(figure: Figure | None) -> str | None:

@@ -8,19 +8,23 @@ from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.world import World
 
 
-def simulator_for(
-    world: World, policy: Policy, envs: int, length: int, threads: int | None, device: str
-) -> Simulator:
-    """A policy that needs Python plays on the CPU, whatever the device."""
-    kind = simulator_on(CPU if policy.needs_python else device)
-    return kind(policy.world_for(world), envs, length, threads=threads)
-
-
 def play(
-    world: World, policy: Policy, episodes: np.ndarray, threads: int | None = None, device: str = CPU
+    world: World,
+    policy: Policy,
+    episodes: np.ndarray,
+    threads: int | None = None,
+    device: str = CPU,
+    length: int = 0,
 ) -> Simulator:
-    """A simulator whose environments have played one of the episodes each."""
-    simulator = simulator_for(world, policy, len(episodes), int(episodes["length"].max()), threads, device)
+    """A simulator whose environments have played one of the episodes each, with room for `length` jobs.
+
+    A policy that needs Python plays on the CPU, whatever the device.
+    """
+    kind, length = (
+        simulator_on(CPU if policy.needs_python else device),
+        length or int(episodes["length"].max()),
+    )
+    simulator = kind(policy.world_for(world), len(episodes), length, threads=threads)
     simulator.reset(episodes)
     policy.play(simulator)
     return simulator

@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from statistics import fmean, median
-from typing import Any
 
 import numpy as np
 
@@ -15,11 +14,10 @@ from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.world import World
 from schedlab.errors import unknown_name
-from schedlab.eval.rollout import simulator_for
 
 REPEATS = 7
 ENVS_PER_THREAD = 128
-# A card is waited for once in so many steps.
+# A GPU is waited for once in so many steps.
 STEPS_PER_WAIT = 32
 
 
@@ -51,14 +49,15 @@ def envs_for(world: World, threads: int, device: str) -> int:
 
 def episode_speed(
     world: World, threads: int, seconds: float, baseline: str | None = None, device: str = CPU
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Whole episodes in the compiled loop, by default under the world's standard baseline."""
     name, rng = (baseline or standard_in(world)).lower(), np.random.default_rng(0)
     if name not in playable(world):
         raise unknown_name("baseline", name, playable(world))
     policy = playable(world)[name]
-    envs = envs_for(world, threads, CPU if policy.needs_python else device)
-    simulator = simulator_for(world, policy, envs, world.splits.window_length("train"), threads, device)
+    device, length = CPU if policy.needs_python else device, world.splits.window_length("train")
+    envs = envs_for(world, threads, device)
+    simulator = simulator_on(device)(policy.world_for(world), envs, length, threads=threads)
     done: Counter[str] = Counter()
 
     def play() -> int:
@@ -80,14 +79,14 @@ def _utilisation(simulator: Simulator) -> float | None:
     return fmean(each["utilisation"] for each in measures) if "utilisation" in measures[0] else None
 
 
-def step_speed(world: World, threads: int, seconds: float, device: str = CPU) -> dict[str, Any]:
+def step_speed(world: World, threads: int, seconds: float, device: str = CPU) -> dict[str, object]:
     """Batched steps with observations and resets. Python picks any candidate but Stop, at random."""
     rng, length = np.random.default_rng(0), world.splits.window_length("train")
     simulator = simulator_on(device)(world, envs_for(world, threads, device), length, threads=threads)
     return (_steps_on_gpu if simulator.on_gpu else _steps_on_cpu)(simulator, rng, seconds)
 
 
-def _steps_on_gpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, Any]:
+def _steps_on_gpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, object]:
     from schedlab.eval.cuda_steps import CudaSteps  # It imports torch.
 
     envs, candidates = CudaSteps(simulator, simulator.world.splits.sample(rng, simulator.envs)), []
@@ -104,7 +103,7 @@ def _steps_on_gpu(simulator: Simulator, rng: np.random.Generator, seconds: float
     return {"steps_per_s": median_rate(steps, seconds), "mean_candidates": fmean(candidates)}
 
 
-def _steps_on_cpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, Any]:
+def _steps_on_cpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, object]:
     envs = Endless(simulator, simulator.world.splits.sample)
     observation, steps, candidates = envs.reset(rng), 0, 0
 

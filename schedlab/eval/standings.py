@@ -40,7 +40,7 @@ class Standings:
         return (
             f"{self.world.description}, --split {self.split}\n"
             f"{objective.label} ({'higher' if objective.sign > 0 else 'lower'} is better), "
-            f"in {len(episodes)} windows of {episodes[0].length:,} jobs and in one piece"
+            f"in {len(episodes)} windows of {episodes[0].length:,} jobs and in a full replay"
         )
 
     @property
@@ -75,7 +75,7 @@ class Standings:
                 yield leader, other
 
     def is_unjudged(self, trial: Trial) -> bool:
-        """Whether a part that should be held out holds its jobs, so that it gets no gain and no rank."""
+        """Whether a split that should be held out holds its jobs, so that it gets no gain and no rank."""
         return self.split in ("test", "validation") and self.overlaps[trial].jobs > 0
 
     def _rank(self, trial: Trial) -> float:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 RESAMPLES = 10_000
 CONFIDENCE = 0.95
@@ -24,9 +24,9 @@ class Bootstrap:
         self._windows = ((starts + np.arange(block)) % windows).reshape(resamples, -1)[:, :windows]
         # Plain percentiles are too narrow: blocks are few, and they cut some of the overlap's correlation.
         blocks = max(windows / block, 2)
-        few = np.sqrt(blocks / (blocks - 1)) * stats.t.ppf((1 + CONFIDENCE) / 2, blocks - 1)
+        few = np.sqrt(blocks / (blocks - 1)) * special.stdtrit(blocks - 1, (1 + CONFIDENCE) / 2)
         cut = np.sqrt(3 * block**2 / (2 * block**2 + 1))
-        self._stretch = few * cut / stats.norm.ppf((1 + CONFIDENCE) / 2)
+        self._stretch = few * cut / special.ndtri((1 + CONFIDENCE) / 2)
 
     def mean(self, values: np.ndarray) -> Estimate:
         """`values` is [seeds, windows]."""
@@ -45,7 +45,7 @@ class Bootstrap:
         if len(by_seed) > 1 and by_seed.mean() > 0:
             # Seeds are too few to resample, so their error follows Student's t, which needs no stretching.
             errors = np.random.default_rng(1).standard_t(len(by_seed) - 1, len(means))
-            errors *= stats.sem(by_seed) / by_seed.mean() / self._stretch
+            errors *= by_seed.std(ddof=1) / len(by_seed) ** 0.5 / by_seed.mean() / self._stretch
             means *= np.exp(errors.clip(-MAX_LOG_ERROR, MAX_LOG_ERROR))
         return np.asarray(means)
 

@@ -1,9 +1,8 @@
-"""Which baseline a mixture followed when, in the one-piece replay."""
-
-from typing import Any
+"""Which baseline a mixture followed when, in the full replay."""
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from schedlab.agents.mixture import Mixture
@@ -52,17 +51,17 @@ def followed(standings: Standings) -> Figure | None:
     return figure
 
 
-def _draw(panel: Any, table: pd.DataFrame, has_time: bool) -> None:
-    """A lane a baseline, filled to the share of each stretch of time in which it was followed."""
+def _draw(panel: Axes, table: pd.DataFrame, has_time: bool) -> None:
+    """A row a baseline, filled to the share of each stretch of time in which it was followed."""
     last = max(table.end.iloc[-1], 1e-9)
     unit, size = next((each for each in UNITS if last >= 3 * each[1]), UNITS[-1]) if has_time else ("jobs", 1)
     edges, labels = np.linspace(0, last, COLUMNS + 1), []
-    for lane, name in enumerate(table.baseline.cat.categories):
+    for row, name in enumerate(table.baseline.cat.categories):
         is_its = (table.baseline == name).to_numpy()
         so_far = np.interp(edges, [0, *table.end], [0, *((table.end - table.start) * is_its).cumsum()])
         shares = np.diff(so_far) / np.diff(edges)
-        colour = OWN_COLOURS[lane % len(OWN_COLOURS)]
-        panel.stairs(lane + 0.4 - 0.8 * shares, edges / size, baseline=lane + 0.4, fill=True, color=colour)
+        colour = OWN_COLOURS[row % len(OWN_COLOURS)]
+        panel.stairs(row + 0.4 - 0.8 * shares, edges / size, baseline=row + 0.4, fill=True, color=colour)
         labels.append(f"{name}: {table.decisions[is_its].sum() / table.decisions.sum():.0%}")
     panel.set_yticks(range(len(labels)), labels)
     panel.set(xlim=(0, last / size), ylim=(len(labels) - 0.5, -0.5), xlabel=unit)

@@ -21,7 +21,7 @@ def readable(results: pd.DataFrame) -> pd.DataFrame:
             "windows": results["mean"].map(number),
             "gain": results.gain.map(_percent),
             "95% interval": results.gain_low.map(_percent) + " to " + results.gain_high.map(_percent),
-            "one piece": results.continuous.map(number),
+            "full replay": results.continuous.map(number),
         }
     )
     table.loc[results.gain.isna() | ((results.gain_low == 0) & (results.gain_high == 0)), "95% interval"] = ""

@@ -1,17 +1,21 @@
 """One contender's play of a comparison's episodes, audited and measured."""
 
+import json
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from schedlab.agents.policy import Policy
+from schedlab.cache import Arrays
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.checks.outcomes import faults_of, measures_of
 from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.world import World
 from schedlab.eval.contenders import Contender
+from schedlab.eval.keeping import is_ours, kept_play
 from schedlab.eval.rollout import play
 from schedlab.eval.tuning import tuned
 from schedlab.traces.splits import DRAWN, Split
@@ -27,7 +31,7 @@ class Trial:
     windows: np.ndarray
     """The objective, as [seeds, windows]."""
     delays: np.ndarray
-    """Every job's time in the world's `tail`, in the one-piece replays. A dropped one's is infinite."""
+    """Every job's time in the world's `tail`, in the full replays. A dropped one's is infinite."""
 
     @property
     def name(self) -> str:
@@ -41,25 +45,33 @@ class Trial:
 def run_trial(
     world: World, contender: Contender, split: Split, threads: int | None, device: str = CPU
 ) -> Trial:
-    """Only the windows are played on `device`: the one-piece replay is a single thread's work."""
-    rows, delays = [], []
-    policies = [tuned(world, member.policy, threads) for member in contender.members]
+    """Only the windows are played on `device`: the full replay is a single thread's work."""
+    rows, delays, windows = [], [], world.splits.windows(split).episodes
+    policies = [tuned(world, member.policy, threads, contender.name) for member in contender.members]
     for member, policy in zip(contender.members, policies, strict=True):
-        who = {
-            "policy": contender.name,
-            "seed": member.metadata.config.get("seed") if member.metadata else None,
-        }
-        windows = play(world, policy, world.splits.windows(split).episodes, threads, device)
-        rows += [who | {"episode": env} | _measured(windows, env) for env in range(windows.envs)]
-        whole = play(world, policy, world.splits.full_replay(split), threads)
-        rows.append(who | {"episode": "continuous"} | _measured(whole, 0))
-        if rows[-1]["finished"] and world.tail:
-            schedule = whole.schedule(0)
-            delays.append((schedule[world.tail.column] - schedule.submit).fillna(np.inf).to_numpy())
+        work = partial(_played, world, policy, split, threads, device)
+        # The audit and the measures of a user's world are plain Python, which no digest covers.
+        is_kept = member.built_in and is_ours(world)
+        played = (
+            kept_play(f"trial of {split} on {device}", world, policy, windows, work) if is_kept else work()
+        )
+        seed = member.metadata.config.get("seed") if member.metadata else None
+        rows += [{"policy": contender.name, "seed": seed} | row for row in json.loads(played["rows"].item())]
+        delays.append(played["delays"])
     episodes = pd.DataFrame(rows)
     objective = episodes.reindex(columns=[world.objective.measure]).to_numpy(float)
     by_seed = objective.reshape(len(contender.members), -1)[:, :-1]
-    return Trial(contender, policies[0], episodes, by_seed, np.concatenate(delays or [[]]))
+    return Trial(contender, policies[0], episodes, by_seed, np.concatenate(delays))
+
+
+def _played(world: World, policy: Policy, split: Split, threads: int | None, device: str) -> Arrays:
+    windows = play(world, policy, world.splits.windows(split).episodes, threads, device)
+    rows = [{"episode": env} | _measured(windows, env)[0] for env in range(windows.envs)]
+    row, schedule = _measured(play(world, policy, world.splits.full_replay(split), threads), 0)
+    delays = np.zeros(0)
+    if schedule is not None and world.tail:
+        delays = (schedule[world.tail.column] - schedule.submit).to_numpy(float, na_value=np.inf)
+    return {"rows": np.array(json.dumps([*rows, {"episode": "continuous"} | row])), "delays": delays}
 
 
 def audited_schedule(simulator: Simulator, env: int) -> pd.DataFrame:
@@ -70,8 +82,10 @@ def audited_schedule(simulator: Simulator, env: int) -> pd.DataFrame:
     return simulator.schedule(env)
 
 
-def _measured(simulator: Simulator, env: int) -> dict[str, object]:
+def _measured(simulator: Simulator, env: int) -> tuple[dict[str, object], pd.DataFrame | None]:
+    """Its row of the episodes, and its schedule if it has finished."""
     episode, finished = simulator.episodes[env], bool(simulator.turns["status"][env] == FINISHED)
-    measures = measures_of(simulator.world, audited_schedule(simulator, env)) if finished else {}
-    first = None if episode.first == DRAWN else episode.first
-    return {"first_job": first, "jobs": episode.length, "finished": finished, **measures}
+    schedule = audited_schedule(simulator, env) if finished else None
+    measures = measures_of(simulator.world, schedule) if finished else {}
+    first = None if episode.first == DRAWN else int(episode.first)
+    return {"first_job": first, "jobs": int(episode.length), "finished": finished, **measures}, schedule

@@ -2,29 +2,88 @@
 
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.policy import Policy
+from schedlab.cache import Arrays
 from schedlab.envs.world import World
-from schedlab.eval.rollout import mean_score
+from schedlab.eval.keeping import kept_play
+from schedlab.eval.rollout import mean_score, play
+from schedlab.progress import each_of
 
-# By world and `id`: a policy, kept so that its `id` isn't reused, and its best variant.
-_TUNED: WeakKeyDictionary[World, dict[int, tuple[Policy, Policy]]] = WeakKeyDictionary()
+# A setting plays so many windows, then doubles that, until it is so many standard errors behind.
+FIRST_WINDOWS, STANDARD_ERRORS = 8, 4
+
+# By world and `id`: a policy, kept so that its `id` isn't reused, its best variant, and that one's score.
+_TUNED: WeakKeyDictionary[World, dict[int, tuple[Policy, Policy, float]]] = WeakKeyDictionary()
 
 
-def tuned(world: World, policy: Policy, threads: int | None = None) -> Policy:
+def tuned(world: World, policy: Policy, threads: int | None = None, name: str = "the policy") -> Policy:
     """The policy's variant that scores best on the training and validation windows together."""
-    variants = policy.variants()
-    if len(variants) == 1:
-        return variants[0]
-    known, episodes = _TUNED.setdefault(world, {}), world.splits.for_choosing()
-    if id(policy) not in known:
-        known[id(policy)] = policy, max(variants, key=lambda each: mean_score(world, each, episodes, threads))
-    return known[id(policy)][1]
+    first, *others = policy.variants()
+    return _best_variant(world, policy, threads, name)[0] if others else first
 
 
 def best_baseline(world: World, threads: int) -> Policy:
     """On the training and validation windows."""
-    honest = [
-        tuned(world, each, threads) for each in baselines_for(world).values() if not each.is_oracle_in(world)
-    ]
-    return max(honest, key=lambda each: mean_score(world, each, world.splits.for_choosing(), threads))
+    honest = {name: policy for name, policy in baselines_for(world).items() if not policy.is_oracle_in(world)}
+    best = [_best_variant(world, honest[name], threads, name) for name in each_of(honest, "Scoring {}")]
+    return max(best, key=lambda each: each[1])[0]
+
+
+def validation_score(world: World, policy: Policy, threads: int | None) -> float:
+    episodes = world.splits.windows("validation").episodes
+
+    def score() -> Arrays:
+        return {"score": np.array(mean_score(world, policy, episodes, threads))}
+
+    return float(kept_play("score", world, policy, episodes, score)["score"])
+
+
+def _best_variant(world: World, policy: Policy, threads: int | None, name: str) -> tuple[Policy, float]:
+    known = _TUNED.setdefault(world, {})
+    if id(policy) not in known:
+        variants, episodes = policy.variants(), world.splits.for_choosing()
+        won = kept_play(
+            "race", world, policy, episodes, lambda: _race(world, variants, episodes, threads, name)
+        )
+        known[id(policy)] = policy, variants[int(won["index"])], float(won["score"])
+    return known[id(policy)][1:]
+
+
+def _race(
+    world: World, variants: list[Policy], episodes: np.ndarray, threads: int | None, name: str
+) -> Arrays:
+    """Each challenges the best so far, and takes its place only if it is ahead after all windows."""
+    leader, best = 0, np.full(len(episodes), -np.inf)
+    for index in each_of(range(len(variants)), f"Tuning {name}" if variants[1:] else f"Playing {name}"):
+        scores = _challenge(world, variants[index], episodes, best, threads)
+        if scores.mean() > best.mean():
+            leader, best = index, scores
+    return {"index": np.array(leader), "score": np.array(best.mean())}
+
+
+def _challenge(
+    world: World, policy: Policy, episodes: np.ndarray, best: np.ndarray, threads: int | None
+) -> np.ndarray:
+    """Its scores, which are -inf in the windows that it was spared once it had fallen far behind `best`."""
+    scores, length = np.full(len(episodes), -np.inf), int(episodes["length"].max())
+    # The hardest windows weigh most in a mean, and the others stand for the rest: they take turns.
+    by_difficulty = np.argsort(best, kind="stable")
+    in_turns = np.column_stack([by_difficulty, np.random.default_rng(0).permutation(len(episodes))])
+    order = np.array(list(dict.fromkeys(in_turns.ravel())))
+    played, upto = 0, FIRST_WINDOWS if np.isfinite(best).all() else len(episodes)
+    while played < len(episodes):
+        windows = order[played:upto]
+        scores[windows] = play(world, policy, episodes[windows], threads, length=length).scores
+        played, upto = upto, 2 * upto
+        if played < len(episodes) and _is_beaten((scores - best)[order[:played]]):
+            break
+    return scores
+
+
+def _is_beaten(leads: np.ndarray) -> bool:
+    if not np.isfinite(leads).all():
+        return True
+    return bool(leads.mean() + STANDARD_ERRORS * leads.std(ddof=1) / np.sqrt(len(leads)) < 0)

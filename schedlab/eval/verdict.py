@@ -33,7 +33,7 @@ def _on(standings: Standings, subject: Trial, rival: Trial | None) -> str:
         f"{subject.name} {outcome} {_role(standings, rival)}, {rival.name}: its {label} is "
         f"{_in_words(gain.value)} in windows "
         f"(a gain of {_percent(gain.low, '+')} to {_percent(gain.high, '+')}, at 95%), "
-        f"and {_in_one_piece(standings, subject, rival)}."
+        f"and {_in_full_replay(standings, subject, rival)}."
     ]
     if subject.contender.kind == "learned" and len(subject.contender.members) == 1:
         sentences.append(ONE_SEED)
@@ -48,7 +48,7 @@ def _on(standings: Standings, subject: Trial, rival: Trial | None) -> str:
 def _withheld(standings: Standings, subject: Trial, seen: int) -> str:
     split = standings.split
     how = "trained or chosen" if split == "test" else "trained"
-    mend = "later jobs, such as the test part of the whole log that it was trained on"
+    mend = "later jobs, such as the test split of the whole log that it was trained on"
     return (
         f"No verdict on {subject.name}: it was {how} on {seen:,} of these "
         f"{jobs_in(standings.world, split):,} jobs. Compare it on {mend}."
@@ -62,8 +62,8 @@ def _role(standings: Standings, rival: Trial) -> str:
     return f"the {rank} baseline" if all_joined else f"the {rank} of the baselines named"
 
 
-def _in_one_piece(standings: Standings, subject: Trial, rival: Trial) -> str:
-    """Against the rival, and against the baseline that does best in one piece, if that is another."""
+def _in_full_replay(standings: Standings, subject: Trial, rival: Trial) -> str:
+    """Against the rival, and against the baseline that does best in the full replay, if that is another."""
     measure, _, sign = standings.world.objective
     own = subject.continuous[measure].mean()
     gains = {
@@ -72,7 +72,7 @@ def _in_one_piece(standings: Standings, subject: Trial, rival: Trial) -> str:
         if trial is rival or (trial is not subject and trial.continuous.finished.all())
     }
     hardest = min(gains, key=gains.__getitem__)
-    words = f"{_in_words(gains[rival])} in the one-piece replay"
+    words = f"{_in_words(gains[rival])} in the full replay"
     if gains[hardest] < gains[rival]:
         words += f" ({_in_words(gains[hardest])} against {hardest.name}, the best baseline there)"
     return words

@@ -1,4 +1,4 @@
-"""Judging an agent while it trains. Nothing here touches the test part."""
+"""Judging an agent while it trains. Nothing here touches the test split."""
 
 import math
 
@@ -6,8 +6,9 @@ from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.network import Agent
 from schedlab.agents.scorer import as_policy
 from schedlab.envs.world import World
-from schedlab.eval.rollout import mean_score, play
-from schedlab.eval.tuning import tuned
+from schedlab.eval.rollout import play
+from schedlab.eval.tuning import tuned, validation_score
+from schedlab.progress import each_of
 from schedlab.train.learner import Learner
 
 
@@ -17,8 +18,8 @@ class Validator:
         self._windows = world.splits.windows("validation").episodes
         policies = baselines_for(world)
         self._baseline_scores = {
-            name: mean_score(world, tuned(world, policy, threads), self._windows, threads)
-            for name, policy in policies.items()
+            name: validation_score(world, tuned(world, policies[name], threads, name), threads)
+            for name in each_of(policies, "Scoring {} on the validation split")
         }
         honest = [name for name, policy in policies.items() if not policy.is_oracle_in(world)]
         best = max(honest, key=self._baseline_scores.__getitem__)

@@ -67,7 +67,7 @@ def test_tensorboard_has_a_run_for_each_policy(comparison):
     assert events.Scalars("test/bounded_slowdown")[0].value == pytest.approx(expected)
 
 
-def test_one_piece_is_what_replay_gives(small_trace, tmp_path):
+def test_the_full_replay_is_what_replay_gives(small_trace, tmp_path):
     results = compare("batch", "easy", trace=small_trace, split="all", out=tmp_path / "all").results
     measures = replay("batch", "easy", trace=small_trace, out=tmp_path / "jobs.csv").measures
     assert results.policy.tolist() == ["easy"]
@@ -124,20 +124,20 @@ def test_the_verdict_owns_up_to_a_choice_of_baselines(tmp_path):
 
 
 def verdict_of(world, **pay):
-    """Each policy's pay is given in every window, and in one piece."""
+    """Each policy's pay is given in every window, and in the full replay."""
 
-    def trial(name, windows, one_piece):
+    def trial(name, windows, full_replay):
         contender = Contender(name, [Found(name, toy.highest, built_in=name != "mine")], is_oracle=False)
-        episodes = pd.DataFrame([{"episode": "continuous", "finished": True, "pay": one_piece}])
+        episodes = pd.DataFrame([{"episode": "continuous", "finished": True, "pay": full_replay}])
         count = len(world.splits.windows("test").episodes)
         return Trial(contender, toy.highest, episodes, np.full((1, count), windows), np.zeros(0))
 
     return verdict_on(Standings(world, "test", [trial(name, *each) for name, each in pay.items()]))
 
 
-def test_the_verdict_names_a_baseline_that_is_better_in_one_piece(toy_world):
+def test_the_verdict_names_a_baseline_that_is_better_in_the_full_replay(toy_world):
     assert verdict_of(toy_world, mine=(3.0, 3.0), perfect=(2.0, 2.0), random=(1.0, 4.0)).endswith(
-        "50.0% better in the one-piece replay (25.0% worse against random, the best baseline there)."
+        "50.0% better in the full replay (25.0% worse against random, the best baseline there)."
     )
 
 
@@ -170,8 +170,8 @@ def test_doubt_that_comes_from_seeds_is_not_blamed_on_the_windows(small_world):
 
 
 def test_one_function_with_two_grids_makes_two_rows(toy_world):
-    def leaning(metadata, table, knobs):
-        return knobs.lean * metadata.value
+    def leaning(card, table, knobs):
+        return knobs.lean * card.value
 
     policies = [heuristic(tune={"lean": (lean,)})(leaning) for lean in (1, -1)]
     assert [each.name for each in gather(toy_world, policies, None)][:2] == ["leaning", "leaning (2)"]

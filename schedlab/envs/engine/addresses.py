@@ -19,14 +19,12 @@ from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
 from schedlab.envs.arrays import AnyState
+from schedlab.envs.engine.compilers import Typed, Values
 from schedlab.envs.engine.failures import short_compile_errors
 from schedlab.envs.engine.jit import compiled_for, rule
 from schedlab.envs.engine.kernels import Choose, Chooser
 from schedlab.envs.rules import View
 
-Values = list[ir.Value]
-# What an intrinsic gives: its signature, and a function that writes its LLVM code.
-Typed = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value]]
 # `numba.typeof` takes a millisecond for a batch.
 _TYPES: dict[bytes, types.Type] = {}
 

@@ -5,12 +5,20 @@ For a rule both are wasted, since it only ever runs inlined in a kernel, where b
 
 from collections.abc import Callable
 
-from llvmlite import binding
+from llvmlite import binding, ir
+from numba.core.base import BaseContext
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_machinery import PassManager
+from numba.core.typing import Signature
 
 from schedlab.progress import doing
+
+Values = list[ir.Value]
+# It writes the LLVM code of an operation that Numba's Python lacks, given the values of its arguments.
+Generate = Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value]
+# What such an intrinsic gives for its arguments' types.
+Typed = tuple[Signature, Generate]
 
 _ENVIRONMENT = "_ZN08NumbaEnv"
 

@@ -1,4 +1,4 @@
-"""Where worlds run: on CPU threads, or on a CUDA card."""
+"""Where worlds run: on CPU threads, or on a GPU."""
 
 import os
 import platform
@@ -21,7 +21,7 @@ def why_no_gpu() -> str | None:
         return "needs the cuda extra: pip install 'schedlab[cuda]'"
     try:
         if not _has_gpu():
-            return "found no NVIDIA card. It needs one, and a driver for CUDA 13: see what nvidia-smi says"
+            return "found no NVIDIA GPU. It needs one, and a driver for CUDA 13: see what nvidia-smi says"
         from schedlab.envs.engine.cuda.driver import why_too_old
 
         return why_too_old()
@@ -47,7 +47,7 @@ def require(device: str) -> None:
 
 
 def trying_gpu(wanted: str) -> AbstractContextManager[None]:
-    """Under `auto`, the block just ends if the card is busy or full, or can't compile what the CPU can."""
+    """Under `auto`, the block just ends if the GPU is busy or full, or can't compile what the CPU can."""
     return suppress(SchedlabError, MemoryError) if wanted == AUTO else nullcontext()
 
 

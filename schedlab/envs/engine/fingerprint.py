@@ -5,23 +5,23 @@ this digest makes an edit to any function or constant that it reaches compile an
 """
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
 
 import numpy as np
 
 _LIBRARIES = ("builtins", "math", "numba", "numpy")
 
 
-def fingerprint(function: Callable[..., Any]) -> str:
+def fingerprint(code: object) -> str:
+    """Of a function, or of a tuple of them."""
     digest = hashlib.sha256()
-    for part in _parts(function, (), {}):
+    for part in _parts(code, (), {}):
         digest.update(part.encode() + b"\0")
     return digest.hexdigest()[:16]
 
 
-def _parts(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Iterator[str]:
+def _parts(value: object, names: tuple[str, ...], seen: dict[object, int]) -> Iterator[str]:
     """`names` are those that the calling code mentions, any of which may be an attribute of `value`."""
     if hasattr(value, "py_func"):
         yield repr(sorted(getattr(value, "targetoptions", {}).items()))
@@ -54,7 +54,7 @@ def _parts(value: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Iterator
         yield repr(value).partition(" at 0x")[0]
 
 
-def _function_parts(function: FunctionType, seen: dict[Any, int]) -> Iterator[str]:
+def _function_parts(function: FunctionType, seen: dict[object, int]) -> Iterator[str]:
     blocks = list(_code_blocks(function.__code__))
     names = tuple(name for code in blocks for name in code.co_names)
     for code in blocks:
@@ -66,7 +66,9 @@ def _function_parts(function: FunctionType, seen: dict[Any, int]) -> Iterator[st
     yield from _members(function.__globals__, names, seen)
 
 
-def _members(namespace: Any, names: tuple[str, ...], seen: dict[Any, int]) -> Iterator[str]:
+def _members(
+    namespace: Mapping[str, object], names: tuple[str, ...], seen: dict[object, int]
+) -> Iterator[str]:
     for name in dict.fromkeys(names):
         if name in namespace:
             yield from _parts(namespace[name], names, seen)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.arrays import RUNNING
+from schedlab.envs.arrays import RUNNING, AnyState
 from schedlab.envs.engine.inputs import scaled_copy, squash
-from schedlab.envs.engine.jit import Body, rule
+from schedlab.envs.engine.jit import Body, Data, rule
 from schedlab.envs.engine.kernels import for_one_env
 from schedlab.envs.kinds import NO_NODE
 from schedlab.envs.rules import Rules
@@ -72,7 +72,7 @@ def graph_body(rules: Rules) -> Body:
     copy, width = scaled_copy(rules.graph.node_inputs.values(), offset=0), len(rules.graph.node_inputs)
 
     @rule
-    def observe_graph(state: Any, env: int, arguments: Any) -> None:
+    def observe_graph(state: AnyState, env: int, arguments: Data) -> None:
         if state.turn.status != RUNNING:
             return
         graph, flat, all_ids, offsets = arguments
@@ -109,6 +109,6 @@ def graph_body(rules: Rules) -> Body:
 
 
 @rule
-def _folded(digest: int, value: Any) -> int:
+def _folded(digest: int, value: int | np.int32) -> int:
     mixed: int = (digest ^ value) * _MULTIPLIER
     return mixed ^ (mixed >> 29 & 0x7FFFFFFFF)

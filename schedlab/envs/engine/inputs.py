@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
+from schedlab.envs.arrays import AnyState, Table
 from schedlab.envs.engine.generated import written_out
-from schedlab.envs.engine.jit import rule, vectorised_rule
+from schedlab.envs.engine.jit import Rule, rule, vectorised_rule
 from schedlab.envs.kinds import STOP, Feature, Kind
 
 _ONE = np.float32(1)
@@ -16,7 +16,7 @@ _C1, _C3, _C5, _C7 = (np.float32(2 / np.log(2) / power) for power in (1, 3, 5, 7
 
 
 @vectorised_rule
-def squash(values: Any) -> None:
+def squash(values: Table) -> None:
     """sign(x) log2(1 + |x|) in place. A series, as calls to libm aren't vectorised and dominate a step."""
     for index in range(len(values)):
         value = values[index]
@@ -29,7 +29,7 @@ def squash(values: Any) -> None:
         values[index] = log if value >= 0 else -log
 
 
-def scaled_copy(features: Iterable[Feature], offset: int) -> Callable[[Any, Any], None]:
+def scaled_copy(features: Iterable[Feature], offset: int) -> Rule:
     """`copy(values, row)`, written out line by line: a loop over a tuple compiles to a jump per item."""
     lines = [
         f"row[{offset + at}] = values[{at}] * {1 / (feature.scale or 1)}"
@@ -39,14 +39,14 @@ def scaled_copy(features: Iterable[Feature], offset: int) -> Callable[[Any, Any]
 
 
 @cache
-def candidate_writer(kind: Kind, width: int) -> Callable[[Any, int, int, Any], None]:
+def candidate_writer(kind: Kind, width: int) -> Callable[[AnyState, int, int, Table], None]:
     """`write(state, first, count, out)` fills the flat `out` with rows of `width` inputs, one a candidate."""
     describe = kind.describe
     inputs = len(kind.candidate_inputs)
     copy = scaled_copy(list(kind.candidate_inputs.values())[1:], offset=1)
 
     @rule
-    def write_candidates(state: Any, first: int, count: int, out: Any) -> None:
+    def write_candidates(state: AnyState, first: int, count: int, out: Table) -> None:
         for index in range(count):
             candidate = state.legal[first + index]
             row = out[index * width : (index + 1) * width]
@@ -65,14 +65,14 @@ def candidate_writer(kind: Kind, width: int) -> Callable[[Any, int, int, Any], N
 
 
 @cache
-def context_writer(kind: Kind) -> Callable[[Any, Any], None]:
+def context_writer(kind: Kind) -> Callable[[AnyState, Table], None]:
     """`write(state, out)` fills `out` with the context's inputs, and zeros after them."""
     survey = kind.survey
     inputs = len(kind.context_inputs)
     copy = scaled_copy(kind.context_inputs.values(), offset=0)
 
     @rule
-    def write_context(state: Any, out: Any) -> None:
+    def write_context(state: AnyState, out: Table) -> None:
         copy(survey(state), out)
         for column in range(inputs, len(out)):
             out[column] = 0

@@ -8,18 +8,23 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
 from numba.core.typing import Signature
 from numba.extending import register_jitable
 
 from schedlab.envs.engine.compilers import KernelCompiler, RuleCompiler
 from schedlab.envs.engine.fingerprint import fingerprint
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
+# What compiled code works on: numbers, arrays, records and tuples of them. Each kernel has its own.
+Data = Any
+# A rule that a factory makes, whose arguments its docstring gives.
+Rule = Callable[..., Data]
 # What one environment does in a kernel: `body(env, batch, arguments)`.
-Body = Callable[[int, Any, Any], None]
+Body = Callable[[int, Data, Data], None]
 # `kernel(first, last, batch, arguments)` runs a body for a range of environments.
-Kernel = Callable[[int, int, Any, Any], None]
+Kernel = Callable[[int, int, Data, Data], None]
 
 # Without reference counting (`_nrt`) a step is five times as fast, and a rule that allocates won't compile.
 KERNEL_OPTIONS = {"_nrt": False, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -67,7 +72,7 @@ def cpu_kernel(body: Body) -> Kernel:
     # Its id is part of the disk cache's key, and would otherwise be random.
     pasted._set_uuid(fingerprint(body))
 
-    def kernel(first: int, last: int, batch: Any, arguments: Any) -> None:
+    def kernel(first: int, last: int, batch: Data, arguments: Data) -> None:
         # An index that can't be negative spares every array the check for one.
         for env in range(max(0, first), last):
             pasted(env, batch, arguments)
@@ -79,19 +84,19 @@ def cpu_kernel(body: Body) -> Kernel:
 def compile_cached(kernel: F, suffix: str = "", **options: bool) -> F:
     """Compiled on first use, cached on disk, and run without the GIL."""
     kernel.__qualname__ = f"{kernel.__name__}_{fingerprint(kernel)}{suffix}"
-    compiled: Any = numba.njit(pipeline_class=KernelCompiler, **KERNEL_OPTIONS, **options)(kernel)
+    compiled: Dispatcher = numba.njit(pipeline_class=KernelCompiler, **KERNEL_OPTIONS, **options)(kernel)
     cache_if_possible(compiled)
     return cast(F, compiled)
 
 
 def compiled_for(function: Callable[..., object], signature: Signature, **options: bool) -> CompileResult:
     """Compiled now. A file for each signature, as Numba can mix up those that are saved at once."""
-    compiled: Any = compile_cached(function, f"_{zlib.crc32(str(signature).encode()):08x}", **options)
+    compiled: Dispatcher = compile_cached(function, f"_{zlib.crc32(str(signature).encode()):08x}", **options)
     compiled.compile(signature)
     return compiled.overloads[signature.args]
 
 
-def cache_if_possible(compiled: Any) -> None:
+def cache_if_possible(compiled: Dispatcher) -> None:
     """A cache with no folder, or on a full disk, costs time and stops nothing."""
     try:
         compiled.enable_caching()
@@ -100,7 +105,7 @@ def cache_if_possible(compiled: Any) -> None:
         return
     save = compiled._cache.save_overload
 
-    def save_or_warn(*overload: Any) -> None:
+    def save_or_warn(*overload: object) -> None:
         try:
             save(*overload)
         except OSError:

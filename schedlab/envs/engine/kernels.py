@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from schedlab.envs.arrays import CUT_OFF, FINISHED, NO_KIND, RUNNING, Record, record
+from schedlab.envs.arrays import CUT_OFF, FINISHED, NO_KIND, RUNNING, AnyState, Record, Table, record
 from schedlab.envs.engine.inputs import candidate_writer, context_writer
-from schedlab.envs.engine.jit import Body, rule
+from schedlab.envs.engine.jit import Body, Data, Rule, rule
 from schedlab.envs.kinds import STOP, Kind
 from schedlab.envs.rules import Reward, Rules, Totals
 
@@ -17,7 +17,7 @@ OUTCOME = record(reward="f8", score="f8", elapsed="f8", status="i4", choices="i4
 REFUSED = -1
 
 # (state, env, the policy's own arrays): an index into `state.legal`.
-Choose = Callable[[Any, int, Any], int]
+Choose = Callable[[Data, int, Data], int]
 # What it returns instead to leave the compiled loop, until Python has worked something out.
 PAUSE = -1
 
@@ -26,7 +26,7 @@ class Chooser(NamedTuple):
     """A policy in the form that the compiled loop calls: a rule, and the arrays that it reads and keeps."""
 
     choose: Choose
-    data: Any
+    data: Data
 
 
 @rule
@@ -36,7 +36,7 @@ def score_gain(before: Totals, after: Totals) -> float:
 
 
 @rule
-def close(turn: Any) -> None:
+def close(turn: Record) -> None:
     """An episode that has ended offers no candidate."""
     turn.choices = 0
 
@@ -49,11 +49,11 @@ def open_turn(turn: Record) -> None:
 
 
 @cache
-def advancing(rules: Rules, reward: Reward) -> Callable[[Any, int], float]:
+def advancing(rules: Rules, reward: Reward) -> Callable[[AnyState, int], float]:
     act, totals = rules.act, rules.totals
 
     @rule
-    def advance(state: Any, index: int) -> float:
+    def advance(state: AnyState, index: int) -> float:
         """Take a candidate, then every decision that offers no choice.
 
         The caller must `close` an episode that ends, or begin another.
@@ -82,11 +82,11 @@ def advancing(rules: Rules, reward: Reward) -> Callable[[Any, int], float]:
 
 
 @cache
-def beginning(rules: Rules) -> Callable[[Any, Any], None]:
+def beginning(rules: Rules) -> Callable[[AnyState, Record], None]:
     reset_world = rules.reset
 
     @rule
-    def begin(state: Any, episode: Any) -> None:
+    def begin(state: AnyState, episode: Record) -> None:
         turn = state.turn
         turn.first, turn.length, turn.load, turn.seed = (
             episode.first,
@@ -103,11 +103,11 @@ def beginning(rules: Rules) -> Callable[[Any, Any], None]:
     return begin
 
 
-def for_one_env(rules: Rules, work: Callable[[Any, int, Any], None]) -> Body:
+def for_one_env(rules: Rules, work: Callable[[Data, int, Data], None]) -> Body:
     """A caller of `view` must store nothing: where Numba pastes code in, it wrongly drops stores as dead."""
     view = rules.view
 
-    def body(env: int, batch: Any, arguments: Any) -> None:
+    def body(env: int, batch: Data, arguments: Data) -> None:
         work(view(batch, env), env, arguments)
 
     body.__name__ = work.__name__
@@ -119,7 +119,7 @@ def reset_body(rules: Rules) -> Body:
     begin = beginning(rules)
 
     @rule
-    def reset(state: Any, env: int, episodes: Any) -> None:
+    def reset(state: AnyState, env: int, episodes: Table) -> None:
         begin(state, episodes[env])
 
     return for_one_env(rules, reset)
@@ -130,7 +130,7 @@ def step_body(rules: Rules, reward: Reward) -> Body:
     advance, begin = advancing(rules, reward), beginning(rules)
 
     @rule
-    def step(state: Any, env: int, arguments: Any) -> None:
+    def step(state: AnyState, env: int, arguments: Data) -> None:
         """Given `upcoming` episodes, an environment that finishes begins its next at once.
 
         One that is cut off waits until the next step, so that its last decision can be observed.
@@ -160,7 +160,7 @@ def play_body(rules: Rules, reward: Reward, choose: Choose) -> Body:
     advance, view = advancing(rules, reward), rules.view
 
     @rule
-    def play(env: int, batch: Any, data: Any) -> None:
+    def play(env: int, batch: Data, data: Data) -> None:
         state = view(batch, env)
         while state.turn.status == RUNNING:
             index = choose(state, env, data)
@@ -175,7 +175,7 @@ def play_body(rules: Rules, reward: Reward, choose: Choose) -> Body:
 @cache
 def choose_body(rules: Rules, choose: Choose) -> Body:
     @rule
-    def choose_once(state: Any, env: int, arguments: Any) -> None:
+    def choose_once(state: AnyState, env: int, arguments: Data) -> None:
         data, actions = arguments
         actions[env] = choose(state, env, data) if state.turn.status == RUNNING else 0
 
@@ -183,7 +183,7 @@ def choose_body(rules: Rules, choose: Choose) -> Body:
 
 
 @cache
-def input_writer(rules: Rules, width: int) -> Callable[[Any, Any, Any], None]:
+def input_writer(rules: Rules, width: int) -> Callable[[AnyState, Table, Table], None]:
     """`write(state, candidates, context)` for whichever kind is deciding. `candidates` is flat."""
     return by_kind(tuple(_input_writer(kind, width) for kind in rules.kinds))
 
@@ -193,7 +193,7 @@ def observe_body(rules: Rules, width: int) -> Body:
     write = input_writer(rules, width)
 
     @rule
-    def observe(state: Any, env: int, arguments: Any) -> None:
+    def observe(state: AnyState, env: int, arguments: Data) -> None:
         candidates, context, offsets, kinds, actors = arguments
         if state.turn.status == RUNNING:
             kinds[env], actors[env] = state.turn.kind, state.turn.actor
@@ -205,22 +205,22 @@ def observe_body(rules: Rules, width: int) -> Body:
 @cache
 def step_and_observe_phases(
     rules: Rules, reward: Reward, width: int
-) -> tuple[Body, Callable[[Any], None], Body]:
+) -> tuple[Body, Callable[[Data], None], Body]:
     """Step, find where each environment's candidates go, and observe. All take both bodies' arguments."""
     step_one, observe_one = step_body(rules, reward), observe_body(rules, width)
 
     @rule
-    def step(env: int, batch: Any, arguments: Any) -> None:
+    def step(env: int, batch: Data, arguments: Data) -> None:
         step_one(env, batch, arguments[0])
 
     @rule
-    def lay_out(arguments: Any) -> None:
+    def lay_out(arguments: Data) -> None:
         outcomes, offsets = arguments[0][1], arguments[1][2]
         for env in range(len(outcomes)):
             offsets[env + 1] = offsets[env] + outcomes[env].choices
 
     @rule
-    def observe(env: int, batch: Any, arguments: Any) -> None:
+    def observe(env: int, batch: Data, arguments: Data) -> None:
         observe_one(env, batch, arguments[1])
 
     return step, lay_out, observe
@@ -232,7 +232,7 @@ def describe_body(rules: Rules) -> Body:
     write = by_kind(tuple(_feature_writer(kind) for kind in rules.kinds))
 
     @rule
-    def describe(state: Any, env: int, arguments: Any) -> None:
+    def describe(state: AnyState, env: int, arguments: Data) -> None:
         offsets, candidates, context = arguments
         if state.turn.status == RUNNING:
             write(state, candidates[offsets[env] :], context[env])
@@ -241,14 +241,14 @@ def describe_body(rules: Rules) -> Body:
 
 
 @cache
-def by_kind(functions: tuple[Callable[..., Any], ...], index: int = 0) -> Callable[..., Any]:
+def by_kind(functions: tuple[Rule, ...], index: int = 0) -> Rule:
     """One function of `(state, a, b)` that calls the one for the kind that is deciding."""
     if index == len(functions) - 1:
         return functions[index]
     this, later = functions[index], by_kind(functions, index + 1)
 
     @rule
-    def dispatch(state: Any, a: Any, b: Any) -> Any:
+    def dispatch(state: AnyState, a: Data, b: Data) -> Data:
         if state.turn.kind == index:
             return this(state, a, b)
         return later(state, a, b)
@@ -256,22 +256,22 @@ def by_kind(functions: tuple[Callable[..., Any], ...], index: int = 0) -> Callab
     return dispatch
 
 
-def _input_writer(kind: Kind, width: int) -> Callable[[Any, Any, Any], None]:
+def _input_writer(kind: Kind, width: int) -> Callable[[AnyState, Table, Table], None]:
     write_candidates, write_context = candidate_writer(kind, width), context_writer(kind)
 
     @rule
-    def write_inputs(state: Any, candidates: Any, context: Any) -> None:
+    def write_inputs(state: AnyState, candidates: Table, context: Table) -> None:
         write_candidates(state, 0, state.turn.choices, candidates)
         write_context(state, context)
 
     return write_inputs
 
 
-def _feature_writer(kind: Kind) -> Callable[[Any, Any, Any], None]:
+def _feature_writer(kind: Kind) -> Callable[[AnyState, Table, Table], None]:
     describe, survey = kind.describe, kind.survey
 
     @rule
-    def write_features(state: Any, candidates: Any, context: Any) -> None:
+    def write_features(state: AnyState, candidates: Table, context: Table) -> None:
         for index in range(state.turn.choices):
             if state.legal[index] == STOP:
                 candidates[index, 0] = 1

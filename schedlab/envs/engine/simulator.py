@@ -1,18 +1,19 @@
-"""A batch of environments of one world. Every face of the engine drives this class."""
+"""A batch of environments of one world. Every interface to the engine drives this class."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 
 from schedlab.envs.arrays import CUT_OFF, FINISHED, HELD, RUNNING
 from schedlab.envs.engine import kernels
 from schedlab.envs.engine.addresses import by_address
 from schedlab.envs.engine.graphs import Graph, blank_graph, graph_body
-from schedlab.envs.engine.jit import Body, cpu_kernel
+from schedlab.envs.engine.jit import Body, Data, cpu_kernel
 from schedlab.envs.engine.kernels import Chooser as Chooser
 from schedlab.envs.engine.threads import all_cores, run_sliced
 from schedlab.envs.rules import Reward
@@ -180,16 +181,16 @@ class Simulator:
         body = kernels.play_body(self.world.rules, self.reward, choose)
         self._launch(body, data, slices=SLICES_PER_PLAYING_THREAD * self.threads)
 
-    def resident(self, array: np.ndarray) -> Any:
+    def resident(self, array: np.ndarray) -> Data:
         """The array where kernels run, for `run`."""
         return array
 
-    def zeros(self, shape: tuple[int, ...], dtype: Any) -> Any:
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> Data:
         """A new resident array."""
         return self.resident(np.zeros(shape, dtype))
 
-    def run(self, body: Body, arguments: Any) -> None:
-        """Long work for each environment, on resident arrays. On a card it doesn't wait for the end."""
+    def run(self, body: Body, arguments: Data) -> None:
+        """Long work for each environment, on resident arrays. On a GPU it doesn't wait for the end."""
         self._launch(body, arguments, slices=1 + RUNS_PER_THREAD * (self.threads - 1))
 
     def wait(self) -> None:
@@ -213,7 +214,7 @@ class Simulator:
         is_on_cpu = type(self)._launch is Simulator._launch
         return by_address(chooser, self.world.rules.view, self.batch) if is_on_cpu else chooser
 
-    def _launch(self, body: Body, arguments: Any, slices: int | None = None) -> None:
+    def _launch(self, body: Body, arguments: Data, slices: int | None = None) -> None:
         kernel, slices = cpu_kernel(body), slices or self._stepping_threads
         run_sliced(
             lambda first, last: kernel(first, last, self.batch, arguments), self.envs, self.threads, slices

@@ -10,13 +10,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cache
-from typing import Any
 
 import numpy as np
 
+from schedlab.envs.arrays import Table
 from schedlab.envs.engine import atomic
 from schedlab.envs.engine.failures import short_compile_errors
-from schedlab.envs.engine.jit import Body, compile_cached, rule
+from schedlab.envs.engine.jit import Body, Data, compile_cached, rule
 from schedlab.envs.engine.threads import helper_thread
 
 SLICES_PER_THREAD = 4
@@ -32,11 +32,11 @@ class WorkerPool:
 
     def __init__(
         self,
-        phases: tuple[Body, Callable[[Any], None], Body],
+        phases: tuple[Body, Callable[[Data], None], Body],
         envs: int,
         threads: int,
-        batch: Any,
-        arguments: Any,
+        batch: Data,
+        arguments: Data,
     ) -> None:
         self._kernel, self._threads, self._work = _kernel(*phases), threads, (envs, batch, arguments)
         slices = SLICES_PER_THREAD * threads
@@ -71,9 +71,9 @@ class WorkerPool:
 
 
 @cache
-def _kernel(first: Body, between: Callable[[Any], None], second: Body) -> Callable[..., None]:
+def _kernel(first: Body, between: Callable[[Data], None], second: Body) -> Callable[..., None]:
     @rule
-    def take_slices(phase: int, number: int, board: Any, envs: int, batch: Any, arguments: Any) -> None:
+    def take_slices(phase: int, number: int, board: Table, envs: int, batch: Data, arguments: Data) -> None:
         """A thread's own slices first, whose state is in its cache, then the others' from the far end."""
         slices, own = len(board) - FIRST_SLICE, number * SLICES_PER_THREAD
         for turn in range(slices):
@@ -86,7 +86,7 @@ def _kernel(first: Body, between: Callable[[Any], None], second: Body) -> Callab
                         second(env, batch, arguments)
                 atomic.add(board[SLICES_DONE], 1)
 
-    def crew(number: int, looks: int, board: Any, envs: int, batch: Any, arguments: Any) -> None:
+    def step_batch(number: int, looks: int, board: Table, envs: int, batch: Data, arguments: Data) -> None:
         """Number 0 opens a round's two phases in turn. The others join whichever is open."""
         phase = 0
         while True:
@@ -104,11 +104,11 @@ def _kernel(first: Body, between: Callable[[Any], None], second: Body) -> Callab
                     return
                 between(arguments)
 
-    return compile_cached(crew)
+    return compile_cached(step_batch)
 
 
 @rule
-def _changes(counter: Any, value: int, looks: int) -> bool:
+def _changes(counter: Table, value: int, looks: int) -> bool:
     while atomic.read(counter) == value and looks > 0:
         looks -= 1
     return bool(atomic.read(counter) != value)

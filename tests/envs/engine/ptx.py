@@ -1,4 +1,4 @@
-"""Compiles the named worlds' kernels to PTX. It needs a process of its own, as it stands in for the card."""
+"""Compiles the named worlds' kernels to PTX. It needs a process of its own, as it stands in for the GPU."""
 
 import sys
 from types import SimpleNamespace

@@ -36,16 +36,16 @@ def test_cuda_without_the_extra_says_what_to_install(cli, monkeypatch, tmp_path,
 
 
 @needs_extra
-def test_cuda_without_a_card_says_so(cli, monkeypatch):
+def test_cuda_without_a_gpu_says_so(cli, monkeypatch):
     monkeypatch.setattr("numba.cuda.is_available", lambda: False)
     status, _, errors = cli("train", "batch", "--device", "cuda")
     assert status == 2
-    assert "found no NVIDIA card" in errors
+    assert "found no NVIDIA GPU" in errors
 
 
 @pytest.mark.parametrize(
     ("envs", "on_gpu", "reason", "device"),
-    [(4096, 2, None, "cuda"), (4096, 0.5, None, "cpu"), (100, 2, None, "cpu"), (4096, 2, "no card", "cpu")],
+    [(4096, 2, None, "cuda"), (4096, 0.5, None, "cpu"), (100, 2, None, "cpu"), (4096, 2, "no GPU", "cpu")],
 )
 def test_auto_takes_the_faster_device(monkeypatch, toy_world, envs, on_gpu, reason, device):
     monkeypatch.setattr(devices, "why_no_gpu", lambda: reason)
@@ -54,7 +54,7 @@ def test_auto_takes_the_faster_device(monkeypatch, toy_world, envs, on_gpu, reas
 
 
 @pytest.mark.parametrize("error", [schedlab.SchedlabError, MemoryError])
-def test_auto_takes_the_cpu_when_the_card_fails(monkeypatch, toy_world, error):
+def test_auto_takes_the_cpu_when_the_gpu_fails(monkeypatch, toy_world, error):
     def trial(*arguments):
         if arguments[-1] == "cuda":
             raise error
@@ -71,10 +71,10 @@ def test_auto_takes_the_cpu_when_the_card_fails(monkeypatch, toy_world, error):
     [
         ((13, 0), (7, 5), None),
         ((12, 8), (9, 0), "needs a driver for CUDA 13, and this one is for CUDA 12"),
-        ((13, 0), (7, 0), "needs a card of compute capability 7.5, and this one has 7.0"),
+        ((13, 0), (7, 0), "needs a GPU of compute capability 7.5, and this one has 7.0"),
     ],
 )
-def test_an_old_card_or_driver_counts_as_none(monkeypatch, driver, capability, reason):
+def test_an_old_gpu_or_driver_counts_as_none(monkeypatch, driver, capability, reason):
     monkeypatch.setattr(devices, "_has_gpu", lambda: True)
     monkeypatch.setattr("numba.cuda.gpus", [SimpleNamespace(compute_capability=capability)])
     monkeypatch.setattr("schedlab.envs.engine.cuda.driver.driver.get_version", lambda: driver)
@@ -111,17 +111,17 @@ def test_the_drivers_errors_need_no_traceback(monkeypatch, toy_world, error, rai
     for name in ("numba.cuda.to_device", "numba.cuda.get_current_device", f"{simulator.__name__}.launch"):
         monkeypatch.setattr(name, raising(*error))
     for attempt in (lambda: memory.uploaded(np.zeros(1)), memory.capacity, lambda: on_gpu.run(None, ())):
-        with pytest.raises(raised, match="the card"):
+        with pytest.raises(raised, match="the GPU"):
             attempt()
 
 
-def test_a_card_that_torch_finds_full_needs_no_traceback():
-    with pytest.raises(MemoryError, match="the card"), torch_set_up(make_recipe(TOY, {}).task()):
+def test_a_gpu_that_torch_finds_full_needs_no_traceback():
+    with pytest.raises(MemoryError, match="the GPU"), torch_set_up(make_recipe(TOY, {}).task()):
         raise torch.OutOfMemoryError
 
 
 @pytest.fixture
-def busy_card(monkeypatch):
+def busy_gpu(monkeypatch):
     """As when another program holds it in exclusive mode: the driver lists it, and gives no context."""
     refuse = raising(CORE_ERROR, "CUDA_ERROR_DEVICE_UNAVAILABLE: It is busy. And so on.")
     monkeypatch.setattr(devices, "why_no_gpu", lambda: None)
@@ -131,26 +131,26 @@ def busy_card(monkeypatch):
 
 
 @needs_extra
-@pytest.mark.usefixtures("busy_card")
-def test_auto_leaves_a_busy_card_alone(toy_world):
+@pytest.mark.usefixtures("busy_gpu")
+def test_auto_leaves_a_busy_gpu_alone(toy_world):
     assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
     assert placed(make_recipe(TOY, {"pairs": 512})).device == "cpu"
     assert benchmark._device(toy_world, "auto", threads=1) == "cpu"
 
 
 @needs_extra
-@pytest.mark.usefixtures("busy_card")
+@pytest.mark.usefixtures("busy_gpu")
 @pytest.mark.parametrize("command", ["train batch", "compare batch", "replay batch easy", "bench batch"])
-def test_cuda_says_that_the_card_is_busy(cli, command, small_trace):
+def test_cuda_says_that_the_gpu_is_busy(cli, command, small_trace):
     status, _, errors = cli(*command.split(), "--trace", small_trace, "--device", "cuda")
     assert status == 2
     assert errors.splitlines()[-1] == (
-        "schedlab: the card is busy or out of order (CUDA_ERROR_DEVICE_UNAVAILABLE: It is busy). "
+        "schedlab: the GPU is busy or out of order (CUDA_ERROR_DEVICE_UNAVAILABLE: It is busy). "
         "See what nvidia-smi says, or use --device cpu."
     )
 
 
-def test_cuda_that_cannot_start_counts_as_no_card(monkeypatch, toy_world):
+def test_cuda_that_cannot_start_counts_as_no_gpu(monkeypatch, toy_world):
     monkeypatch.setattr(devices, "find_spec", lambda name: True)
     monkeypatch.setattr(devices, "_has_gpu", raising("builtins:ImportError", "cuda-bindings is too old"))
     assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
+from schedlab import heuristic
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.arrays import CUT_OFF
 from schedlab.envs.batch.features import PICK_JOB
 from schedlab.envs.engine.endless import Endless
+from schedlab.envs.engine.jit import cpu_kernel
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.engine.streams import uniform
 from schedlab.eval.rollout import play
@@ -65,6 +67,28 @@ def test_an_episode_is_cut_off_at_the_step_limit(small_world, monkeypatch):
     monkeypatch.setattr(small_world, "step_limit", lambda length: 5)
     turn = play(small_world, baselines("batch")["easy"], small_world.splits.full_replay("test")).turns[0]
     assert (turn.status, turn.steps, turn.choices) == (CUT_OFF, 5, 0)
+
+
+def test_policies_share_their_worlds_kernel(small_world):
+    episodes = small_world.splits.windows("test").episodes
+    play(small_world, baselines("batch")["easy"], episodes)
+    kernels = cpu_kernel.cache_info().currsize
+    for name in ("saf-tuned", "conservative"):
+        play(small_world, baselines("batch")[name], episodes)
+    assert cpu_kernel.cache_info().currsize == kernels
+
+
+def test_a_heuristic_may_print_and_raise(small_world, capsys):
+    @heuristic
+    def fussy(job, cluster):
+        print(job.width)
+        if job.width > 0:
+            raise ValueError("too wide")
+        return 0.0
+
+    with pytest.raises(ValueError, match="too wide"):
+        play(small_world, fussy, small_world.splits.full_replay("test"), threads=1)
+    assert float(capsys.readouterr().out) > 0
 
 
 def test_random_streams_are_uniform_and_independent():

@@ -26,7 +26,7 @@ def collect(env, counts, arguments):
     collected[env] += total[0]
 
 
-def counting_crew(threads):
+def counting_pool(threads):
     counts, total, collected = (np.zeros(size, int) for size in (ENVS, 1, ENVS))
     return (
         WorkerPool((count, add_up, collect), ENVS, threads, counts, (counts, total, collected)),
@@ -37,18 +37,18 @@ def counting_crew(threads):
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_each_phase_meets_each_environment_once_and_in_order(threads):
-    crew, counts, collected = counting_crew(threads)
+    pool, counts, collected = counting_pool(threads)
     for _ in range(500):
-        crew.run()
+        pool.run()
     assert set(counts) == {500}
     assert set(collected) == {ENVS * sum(range(501))}
 
 
 @pytest.mark.parametrize("failing", [0, ENVS - 1])
 def test_a_failure_in_any_slice_reaches_the_caller(failing):
-    crew, counts, _ = counting_crew(2)
+    pool, counts, _ = counting_pool(2)
     for _ in range(50):
-        crew.run()
+        pool.run()
     counts[failing] = -1
     with pytest.raises(ValueError, match="negative"):
-        crew.run()
+        pool.run()

@@ -1,1 +1,1 @@
-"""The engine on a CUDA card. These modules need the cuda extra."""
+"""The engine on a GPU. These modules need the cuda extra."""

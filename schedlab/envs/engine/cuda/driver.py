@@ -15,26 +15,25 @@ DRIVER_PACKAGES = ("cuda.", "numba.cuda.cudadrv.")
 
 
 def why_too_old() -> str | None:
-    """Numba calls such a card available, and fails at its first kernel."""
+    """Numba calls such a GPU available, and fails at its first kernel."""
     if config.ENABLE_CUDASIM:
         return None
     if (has := driver.get_version()[0]) < (needs := cuda.runtime.get_version()[0]):
         return f"needs a driver for CUDA {needs}, and this one is for CUDA {has}"
     if (has := cuda.gpus[0].compute_capability) < (needs := min(nvrtc.get_supported_ccs())):
-        return "needs a card of compute capability {}.{}, and this one has {}.{}".format(*needs, *has)
+        return "needs a GPU of compute capability {}.{}, and this one has {}.{}".format(*needs, *has)
     return None
 
 
 def open_gpu(process: int | None = None) -> None:
-    """The processes of one machine take its cards in turn. A card that others hold or have filled refuses."""
+    """The processes of one machine take its GPUs in turn. A GPU that others hold or have filled refuses."""
     try:
         if process is not None:
             cuda.select_device(process % len(cuda.gpus))
         cuda.current_context()
     except Exception as error:
         raise SchedlabError(
-            f"the card is busy or out of order ({gist(error)}). "
-            "See what nvidia-smi says, or use --device cpu."
+            f"the GPU is busy or out of order ({gist(error)}). See what nvidia-smi says, or use --device cpu."
         ) from error
 
 
@@ -47,5 +46,5 @@ def short_driver_errors() -> Iterator[None]:
         if not type(error).__module__.startswith(DRIVER_PACKAGES):
             raise
         if getattr(error, "code", None) == OUT_OF_MEMORY or "CUDA_ERROR_OUT_OF_MEMORY" in str(error):
-            raise MemoryError("on the card") from error
-        raise SchedlabError(f"the card stopped ({gist(error)}). Run it with --device cpu.") from error
+            raise MemoryError("on the GPU") from error
+        raise SchedlabError(f"the GPU stopped ({gist(error)}). Run it with --device cpu.") from error

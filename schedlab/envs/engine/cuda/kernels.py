@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from types import FunctionType
-from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -15,10 +14,11 @@ from numba.core.event import trigger_event
 from numba.core.target_extension import jit_registry, target_registry
 from numba.cuda.cudadrv import nvvm
 
+from schedlab.envs.arrays import Table
 from schedlab.envs.engine.cuda.memory import mapped
 from schedlab.envs.engine.failures import short_compile_errors
 from schedlab.envs.engine.fingerprint import fingerprint
-from schedlab.envs.engine.jit import Body, cache_if_possible
+from schedlab.envs.engine.jit import Body, Data, cache_if_possible
 from schedlab.errors import SchedlabError
 
 # A block is one warp, so that a few environments spread over all multiprocessors.
@@ -26,7 +26,7 @@ WARP = 32
 body: Body
 
 
-def _kernel(unfinished: Any, batch: Any, arguments: Any) -> None:
+def _kernel(unfinished: Table, batch: Data, arguments: Data) -> None:
     """A rule that raises ends its thread without a word, which `unfinished` gives away."""
     env = cuda.grid(1)
     if env < len(unfinished):
@@ -43,7 +43,7 @@ def kernel_source(work: Body) -> Callable[..., None]:
 
 
 @cache
-def _compiled(work: Body) -> Any:
+def _compiled(work: Body) -> Data:
     if config.ENABLE_CUDASIM:
         return cuda.jit(kernel_source(work))
     # The link-time optimiser would fuse the multiplications and additions that are kept apart below.
@@ -60,7 +60,7 @@ def compiler_set_up() -> Iterator[None]:
     and has its own compiler.
     """
 
-    def unchecked(pipeline_class: object = None, **options: Any) -> Any:
+    def unchecked(pipeline_class: object = None, **options: object) -> object:
         return cuda.jit(**options | {"boundscheck": False})
 
     with (
@@ -70,7 +70,7 @@ def compiler_set_up() -> Iterator[None]:
         yield
 
 
-def launch(work: Body, unfinished: Any, batch: Any, arguments: Any) -> None:
+def launch(work: Body, unfinished: Table, batch: Data, arguments: Data) -> None:
     """It returns at once."""
     kernel, blocks = _compiled(work), math.ceil(len(unfinished) / WARP)
     if config.ENABLE_CUDASIM:
@@ -85,10 +85,10 @@ def launch(work: Body, unfinished: Any, batch: Any, arguments: Any) -> None:
             if not isinstance(lacking := error.args[0], np.ufunc):
                 raise
             raise SchedlabError(
-                f"the card has no np.{lacking.__name__}. Use `math` instead, or --device cpu."
+                f"the GPU has no np.{lacking.__name__}. Use `math` instead, or --device cpu."
             ) from error
 
 
-def _simulated(value: Any) -> Any:
+def _simulated(value: Data) -> Data:
     """Numba's CUDA simulator unwraps only the arrays that lie outside tuples."""
     return mapped(lambda each: each._ary if hasattr(each, "copy_to_host") else each, value)

@@ -1,13 +1,13 @@
-"""Copies to and from the card, and how much fits there."""
+"""Copies to and from the GPU, and how much fits there."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import psutil
 from numba import config, cuda
 
 from schedlab.envs.engine.cuda.driver import open_gpu, short_driver_errors
+from schedlab.envs.engine.jit import Data
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
@@ -18,7 +18,7 @@ MEMORY_SHARE = 0.5
 SIMULATED_THREADS = 4
 
 
-def mapped(function: Callable[[Any], Any], value: Any) -> Any:
+def mapped(function: Callable[[Data], Data], value: Data) -> Data:
     """The same nest of tuples, with the function's results for leaves."""
     if not isinstance(value, tuple):
         return function(value)
@@ -26,20 +26,20 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
     return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
 
 
-def leaves(value: Any) -> list[Any]:
+def leaves(value: Data) -> list[Data]:
     return [leaf for item in value for leaf in leaves(item)] if isinstance(value, tuple) else [value]
 
 
 @short_driver_errors()
-def uploaded(value: Any) -> Any:
-    """An array that appears twice is one array on the card too."""
+def uploaded(value: Data) -> Data:
+    """An array that appears twice is one array on the GPU too."""
     arrays = {id(leaf): leaf for leaf in leaves(value) if isinstance(leaf, np.ndarray)}
     copies = {key: cuda.to_device(array) for key, array in arrays.items()}
     return mapped(lambda leaf: copies.get(id(leaf), leaf), value)
 
 
 @short_driver_errors()
-def download(on_gpu: Any, value: Any) -> None:
+def download(on_gpu: Data, value: Data) -> None:
     """Back into the arrays that were `uploaded`."""
     for copy, array in zip(leaves(on_gpu), leaves(value), strict=True):
         if isinstance(array, np.ndarray) and array.flags.writeable:
@@ -47,14 +47,14 @@ def download(on_gpu: Any, value: Any) -> None:
 
 
 def fitting_envs(world: World, length: int, more_bytes: int = 0) -> int:
-    """As many as the card runs at once, and as fit in its memory with `more_bytes` for each."""
+    """As many as the GPU runs at once, and as fit in its memory with `more_bytes` for each."""
     one, two = (
         sum(getattr(leaf, "nbytes", 0) for leaf in leaves(world.allocate(envs, length))) for envs in (1, 2)
     )
     threads, room = capacity()
     envs = min(threads, int(MEMORY_SHARE * room / (two - one + more_bytes)) // 2 * 2)
     if envs < 2:
-        raise SchedlabError(f"the card has no room for episodes of {length:,} jobs. Use --device cpu.")
+        raise SchedlabError(f"the GPU has no room for episodes of {length:,} jobs. Use --device cpu.")
     return envs
 
 

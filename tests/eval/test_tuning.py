@@ -1,0 +1,143 @@
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import schedlab
+from schedlab.agents.catalogue import baselines, baselines_for
+from schedlab.agents.heuristic import Heuristic
+from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.registry import make_world
+from schedlab.eval.rollout import mean_score
+from schedlab.eval.tuning import tuned
+from schedlab.train.validation import Validator
+
+SAF_TUNED = baselines("batch")["saf-tuned"]
+LEANING = """
+import schedlab
+
+@schedlab.heuristic(tune={{"lean": (1, -1)}})
+def leaning(job, cluster, knobs):
+    return {sign} * knobs.lean * job.estimate * job.width
+"""
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SCHEDLAB_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def played(monkeypatch):
+    """The number of episodes of each play."""
+    counts, play = [], Simulator.play
+    monkeypatch.setattr(
+        Simulator, "play", lambda self, chooser: (counts.append(self.envs), play(self, chooser))
+    )
+    return counts
+
+
+@pytest.fixture
+def new_world(small_trace):
+    return lambda **options: make_world("batch", {"trace": small_trace, "window": 80} | options)
+
+
+def test_hopeless_settings_drop_out_and_the_best_still_wins(new_world, played):
+    world = new_world(window=40)
+    best, windows = tuned(world, SAF_TUNED), world.splits.for_choosing()
+    assert sum(played) < len(windows) * len(SAF_TUNED.variants())
+    assert mean_score(world, best, windows) == max(
+        mean_score(world, each, windows) for each in SAF_TUNED.variants()
+    )
+
+
+def test_a_second_run_plays_nothing_before_it_learns(new_world, played):
+    first = Validator(new_world(), 1).baselines()
+    played.clear()
+    assert (Validator(new_world(), 1).baselines(), played) == (first, [])
+
+
+def test_other_options_jobs_or_knobs_are_tuned_anew(new_world, played, tmp_path):
+    def is_tuned_anew(world, policy=SAF_TUNED):
+        played.clear()
+        tuned(world, policy)
+        return bool(played)
+
+    trace = tmp_path / "jobs.csv"
+    for load in (0.9, 0.8):
+        trace.unlink(missing_ok=True)
+        schedlab.generate_trace(jobs=300, processors=32, load=load, out=trace)
+        assert is_tuned_anew(new_world(trace=trace))
+    assert not is_tuned_anew(new_world(trace=trace))
+    assert is_tuned_anew(new_world(trace=trace, guard_hours=1))
+    assert is_tuned_anew(new_world(trace=trace), replace(SAF_TUNED, grid={"power": (0, 1)}))
+
+
+def test_an_edited_heuristic_is_tuned_anew(new_world, tmp_path):
+    def lean(sign):
+        (tmp_path / "own.py").write_text(LEANING.format(sign=sign))
+        return tuned(new_world(), schedlab.plugins.load(f"{tmp_path}/own.py:leaning")).knobs["lean"]
+
+    assert [lean(1), lean(-1), lean(1)] == [1, -1, 1]
+
+
+def test_nothing_is_kept_for_a_users_own_class(new_world, cache):
+    class Own(Heuristic):
+        pass
+
+    tuned(new_world(), Own(SAF_TUNED.score, grid={"power": (0, 1)}))
+    assert not cache.exists()
+
+
+@pytest.mark.parametrize("damage", [lambda whole: b"", lambda whole: whole[:60] + b"!" * 40 + whole[100:]])
+def test_a_damaged_entry_is_replaced(new_world, cache, played, damage):
+    knobs = tuned(new_world(), SAF_TUNED).knobs
+    (entry,) = cache.glob("results/*")
+    entry.write_bytes(damage(entry.read_bytes()))
+    for is_damaged in (True, False):
+        played.clear()
+        assert (tuned(new_world(), SAF_TUNED).knobs, bool(played)) == (knobs, is_damaged)
+
+
+def test_a_cache_that_cant_be_written_stops_nothing(new_world, cache):
+    cache.write_text("Not even root can make a folder inside a file.")
+    assert tuned(new_world(), SAF_TUNED).knobs
+
+
+def test_a_kept_comparison_is_the_same(small_trace, tmp_path, played):
+    outs = [tmp_path / "first", tmp_path / "second"]
+    for out in outs:
+        played.clear()
+        schedlab.compare("batch", "easy", "saf-tuned", trace=small_trace, out=out)
+    assert played == [1, 1]  # For the report's picture.
+    for name in ("results.csv", "episodes.csv", "report.html"):
+        assert (outs[0] / name).read_bytes() == (outs[1] / name).read_bytes()
+
+
+def test_long_tuning_shows_its_progress(new_world, monkeypatch, caplog):
+    monkeypatch.setattr("schedlab.progress.PATIENCE_S", 0)
+    monkeypatch.setattr("threading.Timer.start", lambda timer: timer.function(*timer.args))
+    with caplog.at_level("INFO", "schedlab"):
+        tuned(new_world(), SAF_TUNED, name="saf-tuned")
+    assert "Tuning saf-tuned (11 of 11)…" in caplog.messages
+
+
+def test_a_package_adds_a_baseline(small_trace, new_world, tmp_path, monkeypatch):
+    info = tmp_path / "site/lab-1.0.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: lab\nVersion: 1.0\n")
+    entries = ["batch.leaning", "batch.easy", "gpu.shared.leaning"]
+    (info / "entry_points.txt").write_text(
+        "\n".join(["[schedlab.baselines]", *(f"{name} = lab_baselines:leaning" for name in entries)])
+    )
+    (tmp_path / "site/lab_baselines.py").write_text(LEANING.format(sign=-1))
+    easy = baselines("batch")["easy"]
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    results = schedlab.compare("batch", trace=small_trace, out=tmp_path / "out").results.set_index("policy")
+    del sys.modules["lab_baselines"]
+    assert results.kind["leaning"] == "baseline"
+    assert np.isclose(results["mean"]["leaning"], results["mean"]["saf"])
+    assert baselines_for(new_world())["easy"] is easy
+    assert ("leaning" in baselines("gpu"), "leaning" in baselines("dag")) == (True, False)
