@@ -9,8 +9,7 @@ from schedlab.agents.catalogue import baselines, baselines_for
 from schedlab.agents.heuristic import Heuristic
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
-from schedlab.eval.rollout import mean_score
-from schedlab.eval.tuning import tuned
+from schedlab.eval.tuning import FIRST_WINDOWS, tuned
 from schedlab.train.validation import Validator
 
 SAF_TUNED = baselines("batch")["saf-tuned"]
@@ -44,13 +43,13 @@ def new_world(small_trace):
     return lambda **options: make_world("batch", {"trace": small_trace, "window": 80} | options)
 
 
-def test_hopeless_settings_drop_out_and_the_best_still_wins(new_world, played):
-    world = new_world(window=40)
-    best, windows = tuned(world, SAF_TUNED), world.splits.for_choosing()
-    assert sum(played) < len(windows) * len(SAF_TUNED.variants())
-    assert mean_score(world, best, windows) == max(
-        mean_score(world, each, windows) for each in SAF_TUNED.variants()
-    )
+def test_a_hopeless_setting_drops_out_and_a_better_one_plays_every_window(toy_world, played):
+    @schedlab.heuristic(tune={"aim": (0.6, 0, 1)})
+    def aiming(card, table, knobs):
+        return abs((1 - card.value if table.round % 2 else card.value) - knobs.aim)
+
+    assert tuned(toy_world, aiming).knobs == {"aim": 1}
+    assert sum(played) == 2 * len(toy_world.splits.for_choosing()) + FIRST_WINDOWS
 
 
 def test_a_second_run_plays_nothing_before_it_learns(new_world, played):
