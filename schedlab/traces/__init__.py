@@ -1,1 +1,1 @@
-"""Workloads: a reader per format, a generator per world, and the split into parts."""
+"""Workloads: a reader for each format, a generator for each family of formats, and the splits."""

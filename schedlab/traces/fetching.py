@@ -5,7 +5,7 @@ import sys
 import tarfile
 import zipfile
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated
 
 from schedlab import settings
 from schedlab.errors import SchedlabError
@@ -21,7 +21,7 @@ class FetchOptions(Settings):
     out: Annotated[str, about("the folder that keeps fetched traces")] = "runs/traces"
 
 
-def fetch_trace(name: str, *, config: PathLike | None = None, **options: Any) -> Path:
+def fetch_trace(name: str, *, config: PathLike | None = None, **options: object) -> Path:
     """Print a public trace's terms, download what is missing of it, and return what `trace=` takes."""
     folder = Path(settings.only(FetchOptions, config, options).out)
     known = catalogue.load()

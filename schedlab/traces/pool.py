@@ -8,10 +8,10 @@ import numpy as np
 from schedlab.traces.splits import DRAWN, MAX_WINDOWS, MIN_JOBS, Split, Splits, Windows, make_episodes
 
 SPLITS = get_args(Split)
-# About how many jobs a part's windows hold together. Tuning plays the first two parts very often.
+# About how many jobs a split's windows hold together. Tuning plays the first two splits very often.
 JOBS_IN_WINDOWS = {"train": 1000, "validation": 1000, "test": 8000, "all": 8000}
 LEAST_WINDOWS = 8
-WINDOWS_IN_ONE_PIECE = 5
+WINDOWS_IN_FULL_REPLAY = 5
 SMALL_LOG = (
     f"with under {MIN_JOBS} jobs the log can't be split, so training and comparing draw from all of "
     "them alike. Only a replay of the whole log keeps its times."
@@ -20,7 +20,7 @@ SMALL_LOG = (
 
 @dataclass(frozen=True)
 class Pool(Splits):
-    """A seed's remainder tells its part, so no part can meet another's episodes."""
+    """A seed's remainder tells its split, so no split can meet another's episodes."""
 
     @property
     def can_split(self) -> bool:
@@ -30,7 +30,7 @@ class Pool(Splits):
         """One long episode. For "all", it holds each entry of the pool once."""
         if split == "all":
             return make_episodes([0], self.jobs, seed=_seeds(np.array([MAX_WINDOWS]), split))
-        return drawn_episodes(np.array([MAX_WINDOWS]), split, WINDOWS_IN_ONE_PIECE * self.window)
+        return drawn_episodes(np.array([MAX_WINDOWS]), split, WINDOWS_IN_FULL_REPLAY * self.window)
 
     def window_length(self, split: Split) -> int:
         return self.window

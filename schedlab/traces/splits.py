@@ -1,4 +1,4 @@
-"""The training, validation and test parts of a workload, and the episodes cut from them."""
+"""The training, validation and test splits of a workload, and the episodes cut from them."""
 
 import math
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class Splits:
     window: int
     source: str
     training_overlap: int = MAX_OVERLAP
-    """How many of the training part's windows hold a job. Fewer make tuning quicker."""
+    """How many of the training split's windows hold a job. Fewer make tuning quicker."""
 
     def span(self, split: Split) -> range:
         if split == "all":
@@ -65,12 +65,12 @@ class Splits:
         }[split]
 
     def full_replay(self, split: Split) -> np.ndarray:
-        """One episode that holds the whole part."""
+        """One episode that holds the whole split."""
         span = self.span(split)
         return make_episodes([span.start], len(span))
 
     def window_length(self, split: Split) -> int:
-        """Shorter than asked where the part is small: an interval needs windows that share no job."""
+        """Shorter than asked where the split is small: an interval needs windows that share no job."""
         self._require_enough_jobs()
         return min(self.window, len(self.span(split)) // 3)
 
@@ -83,7 +83,7 @@ class Splits:
         return self.jobs >= MIN_JOBS
 
     def windows(self, split: Split) -> Windows:
-        """Evenly spaced windows that cover the part, the same on every call."""
+        """Evenly spaced windows that cover the split, the same on every call."""
         span, length = self.span(split), self.window_length(split)
         room = len(span) - length
         overlap = self.training_overlap if split == "train" else MAX_OVERLAP
@@ -116,7 +116,7 @@ class Splits:
         if not self.can_split:
             raise SchedlabError(
                 f"{self.source} has {self.jobs} usable jobs, too few to split into training, validation and "
-                f"test parts. Give at least {MIN_JOBS}, or use `schedlab replay`."
+                f"test splits. Give at least {MIN_JOBS}, or use `schedlab replay`."
             )
 
 

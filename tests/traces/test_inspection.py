@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from schedlab import generate_trace, inspect_trace
-from schedlab.traces import outlines, picture
+from schedlab.traces import picture
+from schedlab.traces.batch.commands import outline
 from schedlab.traces.batch.job_logs import read_jobs
 
 LOG = "submit,runtime,processors\n0,10,2\n0,5,4\n3,0,1\n9,7,1\n"
@@ -20,7 +21,7 @@ def test_it_says_what_was_dropped_and_warns_of_a_light_load(cli, save):
 
 
 def test_the_picture_shows_the_arrivals_the_work_and_the_machine(save):
-    figure = picture.draw(outlines.of_jobs(read_jobs(save(LOG), 4)), "log")
+    figure = picture.draw(outline(read_jobs(save(LOG), 4), None), "log")
     arrivals, work, _, widths = figure.axes
     assert arrivals.get_ylabel() == "jobs per second"
     assert arrivals.patches[0].get_data().values.tolist() == [2, *[0] * 8, 1]

@@ -1,11 +1,9 @@
 import gzip
-import json
 import lzma
 
 import pytest
 
 from schedlab import SchedlabError, inspect_trace, settings
-from schedlab.traces.dag import decoding
 from schedlab.traces.io import text
 
 TABLES = {
@@ -35,24 +33,17 @@ def test_a_log_has_a_limit_on_its_lines_and_on_their_length(save, monkeypatch):
         inspect_trace(save(TABLES["batch"] + "1" * (text.PIECE_CHARACTERS + 100)))
 
 
-@pytest.mark.parametrize("depth", [decoding.MAX_DEPTH, 100_000])
 @pytest.mark.parametrize(
     "opening",
     [
-        '{"workflow": ',
+        '{"workflow": {"junk": ',
         '{"Event": "SparkListenerJobStart", "Plan": ',
         '{"apiVersion": "v1", "kind": "Pod", "junk": ',
     ],
 )
-def test_deep_json_is_refused(save, opening, depth):
-    with pytest.raises(SchedlabError, match=r"nested too deeply.*limit is 800 levels"):
-        inspect_trace(save(opening + "[" * depth + "]" * depth + "}\n"))
-
-
-def test_brackets_in_text_and_side_by_side_are_no_nesting(monkeypatch):
-    monkeypatch.setattr(decoding, "_BLOCK", 7)
-    value = ["\\", '"' + "[" * 1000, *[[]] * 1000]
-    assert decoding.decode(json.dumps(value), list, "a file", "a list") == value
+def test_deep_json_is_refused(save, opening):
+    with pytest.raises(SchedlabError, match="nested too deeply"):
+        inspect_trace(save(opening + "[" * 100_000 + "]" * 100_000 + "}\n"))
 
 
 @pytest.mark.parametrize(

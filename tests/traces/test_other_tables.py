@@ -73,7 +73,7 @@ def test_a_column_of_gpus_is_read_or_named(save):
 
 
 def test_two_columns_for_one_field_are_not_chosen_between(save):
-    with pytest.raises(SchedlabError, match="both 'submitted' and 'arrival' may be the column 'submit'"):
+    with pytest.raises(SchedlabError, match="both 'arrival' and 'submitted' may be the column 'submit'"):
         jobs_of(save("arrival,submitted,runtime,cores\n0,1,5,1\n"))
 
 

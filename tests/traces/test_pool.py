@@ -6,7 +6,7 @@ from schedlab.traces.splits import DRAWN
 POOL = Pool(jobs=7, window=20, source="pool")
 
 
-def test_no_part_can_meet_anothers_seeds():
+def test_no_split_can_meet_anothers_seeds():
     remainders = []
     for split in ("train", "validation", "test"):
         sampled = POOL.sample(np.random.default_rng(0), 500, split)
@@ -17,6 +17,6 @@ def test_no_part_can_meet_anothers_seeds():
     assert remainders == [{0}, {1}, {2}]
 
 
-def test_one_piece_is_longer_and_a_replay_holds_each_entry_once():
+def test_the_full_replay_is_longer_and_a_replay_holds_each_entry_once():
     assert POOL.full_replay("test")[["first", "length"]].tolist() == [(DRAWN, 100)]
     assert POOL.full_replay("all")[["first", "length"]].tolist() == [(0, 7)]

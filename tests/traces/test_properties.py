@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from schedlab import SchedlabError, inspect_trace
 from schedlab.traces.batch import plain_csv
 from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.families import commands_of, options_of
 from schedlab.traces.federation.reader import read_demands
-from schedlab.traces.formats import FAMILIES
 from tests.traces import test_sacct, test_swf
 from tests.traces.seeded import seeded
 
@@ -118,10 +118,11 @@ def pods(rows):
 @seeded(10)
 @given(jobs, styles)
 def test_other_jobs_are_kept_or_counted_and_survive_conversion(save, world, layout, rows, style):
-    family, rows = FAMILIES[world], [(1, 5, 1, 9, "ana", 1), *rows]
-    log = family.read(save(table(*layout(rows), style)), None)
+    family, rows = commands_of(world), [(1, 5, 1, 9, "ana", 1), *rows]
+    chosen = options_of(world).InspectOptions()
+    log = family.read(save(table(*layout(rows), style)), chosen)
     assert len(log.jobs) + sum(log.dropped.values()) == len(rows)
-    again = family.read(save(family.render(log)), None)
+    again = family.read(save(family.render(log)), chosen)
     assert (again.digest, again.dropped) == (log.digest, {})
 
 

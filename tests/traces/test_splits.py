@@ -5,7 +5,7 @@ from schedlab import SchedlabError
 from schedlab.traces.splits import Splits
 
 
-def test_parts_are_sixty_ten_thirty():
+def test_splits_are_sixty_ten_thirty():
     parts = Splits(1000, 64, "log")
     assert [parts.span(split) for split in ("train", "validation", "test")] == [
         range(600),
@@ -16,7 +16,7 @@ def test_parts_are_sixty_ten_thirty():
 
 @pytest.mark.parametrize("jobs", [200, 1001, 28_467, 500_000])
 @pytest.mark.parametrize("split", ["train", "validation", "test"])
-def test_episodes_stay_inside_their_part(jobs, split):
+def test_episodes_stay_inside_their_split(jobs, split):
     parts = Splits(jobs, 1024, "log")
     span, (windows, block) = parts.span(split), parts.windows(split)
     assert (windows["first"][0], windows["first"][-1] + windows["length"][-1]) == (span.start, span.stop)

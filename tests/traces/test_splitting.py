@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schedlab import SchedlabError, files
-from schedlab.traces.io.table import find_header, read_columns
-from schedlab.traces.splitting import Splitter
+from schedlab.traces.io.layout import Layout, plain_fields
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.splitting import Splitter
+from schedlab.traces.io.table import Table
 from tests.traces.seeded import seeded
 
 SPLITTER = Splitter("table", ",", 3, [0, 2], ["a", "b", "c"])
@@ -49,9 +51,9 @@ def test_an_open_quote_doesnt_swallow_the_rows_after_it():
     assert split(['1,2,3\n4,5,"6\n7,8,9\n']) == "table, line 3: a quote is never closed."
 
 
-def test_a_fault_far_down_names_its_line():
+def test_a_fault_far_down_names_its_line(save):
     text = "a,b\n" + "1,00:00:01\n" * 400_000 + "\n2,soon\n"
-    columns = read_columns(text, find_header(text, {"a": "a", "b": "b"}), ("b",), "table")
+    columns = Table(Source(save(text)), Layout(plain_fields("a", "b"), ())).read()
     with pytest.raises(SchedlabError, match="line 400003, column b: 'soon'"):
         columns["b"].durations()
 

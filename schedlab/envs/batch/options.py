@@ -3,7 +3,8 @@
 from typing import Annotated, Literal
 
 from schedlab.settings import Settings, about
-from schedlab.traces.options import Columns, Estimates, Partition, Processors, require_log
+from schedlab.traces.batch.options import Partition, Processors
+from schedlab.traces.options import Columns, Estimates, require_log
 
 Predictor = Literal["estimate", "last2", "okcm"]
 
@@ -25,4 +26,4 @@ class BatchOptions(Settings):
     estimates: Estimates | None = None
 
     def __post_init__(self) -> None:
-        require_log(self.trace, self.columns, self.partition)
+        require_log(self.trace, columns=self.columns, partition=self.partition)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
-from schedlab.traces.options import Estimates
+from schedlab.traces.options import Columns, Estimates, require_log
 
 MAX_EXECUTORS = 10_000
 USUAL_JOBS = {"batch": 20, "stream": 200}
@@ -36,7 +36,9 @@ class DagOptions(Settings):
         Literal["sampled", "fixed"], about("with 'fixed', every task takes its stage's mean duration")
     ] = "sampled"
     estimates: Estimates | None = None
+    columns: Columns = None
 
     def __post_init__(self) -> None:
+        require_log(self.trace, columns=self.columns)
         if self.load and self.arrivals == "batch":
             raise SchedlabError("a batch arrives at once, so it has no --load. Use --arrivals stream.")

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
+from schedlab.traces.options import Columns, require_log
 
 MAX_NODES, MAX_NODES_PER_ACCESS_POINT = 4096, 256
 
@@ -30,7 +31,9 @@ class EdgeOptions(Settings):
         | None
     ) = None
     window: Annotated[int, about("requests in an episode", ge=2)] = 8000
+    columns: Columns = None
 
     def __post_init__(self) -> None:
+        require_log(self.trace, columns=self.columns)
         if self.trace and (self.pattern or self.services):
             raise SchedlabError("--pattern and --services are for the generator. Drop them, or --trace.")

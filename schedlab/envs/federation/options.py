@@ -4,7 +4,8 @@ from typing import Annotated
 
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
-from schedlab.traces.options import Columns, Estimates, Partition, Processors, require_log
+from schedlab.traces.batch.options import Partition, Processors
+from schedlab.traces.options import Columns, Estimates, require_log
 
 GENERATED_LOAD = 0.8
 
@@ -26,6 +27,6 @@ class FederationOptions(Settings):
     estimates: Estimates | None = None
 
     def __post_init__(self) -> None:
-        require_log(self.trace, self.columns, self.partition)
+        require_log(self.trace, columns=self.columns, partition=self.partition)
         if self.cluster and self.processors:
             raise SchedlabError("--processors resizes the preset clusters. Leave it out with --cluster.")

@@ -3,6 +3,8 @@
 from typing import Annotated, Literal
 
 from schedlab.settings import Settings, about
+from schedlab.traces.gpu.options import Speeds
+from schedlab.traces.options import Columns, require_log
 
 MAX_GPUS = 100_000
 USUAL_JOBS = {"dl2": 200, "philly": 8192, "mixed": 300, "shared": 300}
@@ -12,7 +14,7 @@ class GpuOptions(Settings):
     trace: Annotated[
         str | None, about("Philly, Helios, Acme, PAI, Tiresias, Gavel, Pollux or CSV; else a generator")
     ] = None
-    speeds: Annotated[str | None, about("the models' speeds, as DL2, Gavel or Pollux measured them")] = None
+    speeds: Speeds = None
     scenario: Annotated[
         Literal["dl2", "philly", "mixed", "shared"] | None,
         about("a preset cluster and generator (default: dl2, or the one that suits the trace)"),
@@ -29,3 +31,7 @@ class GpuOptions(Settings):
         Annotated[int, about("jobs in an episode (default: 200, 8,192 or 300, by scenario)", ge=1, le=10**6)]
         | None
     ) = None
+    columns: Columns = None
+
+    def __post_init__(self) -> None:
+        require_log(self.trace, columns=self.columns)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
+from schedlab.traces.options import Columns, require_log
 
 FILL_LOAD, TIMED_LOAD, TIMED_WINDOW, COMPOSED_WINDOW = 1.3, 0.8, 12_000, 2000
 GENERATED_NODES = {"fill": 500, "timed": 24}
@@ -41,10 +42,12 @@ class PodsOptions(Settings):
     ) = None
     statistics: Annotated[
         Literal["train", "all"],
-        about("the part that the mix and the estimates come from; all makes every policy an oracle"),
+        about("the split that the mix and the estimates come from; all makes every policy an oracle"),
     ] = "train"
+    columns: Columns = None
 
     def __post_init__(self) -> None:
+        require_log(self.trace, columns=self.columns)
         if self.cluster and self.scenario == "fill":
             self.scenario = "own"
         if self.cluster and self.scenario != "own":

@@ -1,20 +1,21 @@
 """Batsim's workloads, whose jobs take a stated time."""
 
 import re
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Annotated
 
 import msgspec
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.decoding import decode, is_object
-from schedlab.traces.entries import Entries, Reading
+from schedlab.traces.batch.entries import Entries, Reading
 from schedlab.traces.io.cells import MAX_NUMBER
+from schedlab.traces.io.decoding import decode, is_object
+from schedlab.traces.io.slips import REPEATED
+from schedlab.traces.io.source import Source
 from schedlab.traces.io.text import read_text
-from schedlab.traces.slips import REPEATED
 
+ABOUT = "a Batsim workload"
 # As Batsim 4 and 5 call them.
 DELAYS, SEQUENCES = ("delay", "DelayProfile"), ("composed", "SequentialCompositionProfile")
 MOST_NESTING = 100
@@ -45,12 +46,13 @@ class Workload(msgspec.Struct):
     nb_res: int | None = None
 
 
-def recognises(head: str) -> bool:
+def sniff(head: str) -> bool:
     return is_object(head) and re.search(r'"(nb_res|subtime|profiles)"\s*:', head) is not None
 
 
-def parse(_head: str, _pieces: Iterable[str], source: str, _: Reading) -> Entries:
-    workload = decode(read_text(Path(source)), Workload, source, "a Batsim workload")
+def parse(given: Source, _: Reading) -> Entries:
+    source = given.name
+    workload = decode(read_text(given.path), Workload, source, ABOUT)
     if not workload.jobs:
         raise SchedlabError(f"{source} is a Batsim workload without jobs.")
     known: dict[str, float] = {}

@@ -9,18 +9,13 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from schedlab.traces import usual_names
+from schedlab.traces import registry
 from schedlab.traces.batch import plain_csv, sacct_layout, swf
-from schedlab.traces.io.table import Header, find_header
-from schedlab.traces.io.text import read_head, read_pieces
-from schedlab.traces.renaming import parse_columns
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.table import Table
 
 DAY_S = 86_400
-# By column, its field.
-_FIELDS = {name: field for field, names in usual_names.NAMES.items() for name in names} | plain_csv.SPELLINGS
-_FIELDS |= {
-    name.lower(): field for field in ("job_id", "runtime", "estimate") for name in sacct_layout.SOURCES[field]
-}
+_LAYOUTS = {"csv": plain_csv.LAYOUT, "sacct": sacct_layout.LAYOUT}
 _SWF_PLACES = {"runtime": swf.RUNTIME, "estimate": swf.ESTIMATE}
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+:\d\d:\d\d)")
 
@@ -30,11 +25,10 @@ Growing = Mapping[str, Collection[str]]
 
 def lengthener(path: Path, columns: str | None) -> Callable[[Growing, int], str] | None:
     """A function from what grows, and by how many days, to the text. None if it is no SWF and no table."""
-    head, (named, _) = read_head(path), parse_columns(columns, plain_csv.FIELD_SPELLINGS)
-    fields = {name: field for name, field in _FIELDS.items() if field not in named}
-    if header := find_header(head, fields | {column: field for field, column in named.items()}):
-        return partial(_table, "".join(read_pieces(path)), header)
-    return partial(_swf, "".join(read_pieces(path))) if swf.recognises(head) else None
+    source = Source(path, columns)
+    if (format := registry.detect(source, "batch").name) in _LAYOUTS:
+        return partial(_table, "".join(source.pieces()), Table(source, _LAYOUTS[format]))
+    return partial(_swf, "".join(source.pieces())) if format == "swf" else None
 
 
 def _swf(text: str, growing: Growing, days: int) -> str:
@@ -48,16 +42,20 @@ def _swf(text: str, growing: Growing, days: int) -> str:
     return re.sub(rf"(?m)^[ \t]*\d+([ \t]+\S+){{{swf.ESTIMATE}}}", longer, text)
 
 
-def _table(text: str, header: Header, growing: Growing, days: int) -> str:
+def _table(text: str, table: Table, growing: Growing, days: int) -> str:
+    header, named = table.header, table.named
+    # Every column that may give a field grows, but for those that the user has replaced.
+    known = {name: field for name, field in table.layout.spellings.items() if field not in named}
+    known |= {name: field for field, name in named.items()}
     *above, body = text.split("\n", header.line)
     # sacct quotes nothing.
     is_bare = header.separator == "|" and '"' not in above[-1]
     rows = [line.split("|") for line in body.split("\n")] if is_bare else _cells(body, header.separator)
-    key = header.names.index("job_id") if "job_id" in header.names else None
+    key = header.names.index(table.name("job_id")) if "job_id" in table else None
     for number, row in enumerate((row for row in rows if len(row) >= len(header.names)), 1):
         if fields := growing.get(str(number) if key is None else row[key].strip()):
             for at, name in enumerate(header.names):
-                row[at] = _later(row[at].strip(), days) if name in fields else row[at]
+                row[at] = _later(row[at].strip(), days) if known.get(name) in fields else row[at]
     if is_bare:
         return "\n".join([*above, *map("|".join, rows)])
     written = io.StringIO()

@@ -1,7 +1,7 @@
 """The workload model of Lublin and Feitelson (JPDC 2003), with users and estimates added.
 
 Widths, run times and arrivals follow the model's single-class parameters. It has no users, so
-here they work in sessions and often submit a job again: docs/traces.md gives the figures.
+here they work in sessions and often submit a job again: docs/traces.md gives the numbers.
 """
 
 from collections.abc import Callable
@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammainc
 
-from schedlab.traces.entries import Entries, Reading, clean
-from schedlab.traces.jobs import JobLog
+from schedlab.traces.batch.entries import Entries, Reading, clean
+from schedlab.traces.batch.model import JobLog
 
 USERS = 200
 SAME_USER_NEXT = 0.55

@@ -1,42 +1,59 @@
-"""Our plain CSV of rigid jobs, which docs/traces.md describes, and any table whose columns the user names."""
+"""Our plain CSV of rigid jobs, which docs/traces.md describes, and any other table of them."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain, pairwise
 
-import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.files import as_csv
-from schedlab.traces import clocks, units, usual_names
-from schedlab.traces.batch import sacct_layout
-from schedlab.traces.entries import FURTHER, Entries, Reading
+from schedlab.traces.batch import estimates
+from schedlab.traces.batch.entries import FURTHER, Entries, Reading, true_times
+from schedlab.traces.batch.model import COLUMNS, JobLog
+from schedlab.traces.io import clocks, layout, units
 from schedlab.traces.io.cells import Column
-from schedlab.traces.io.table import TOTALS, Header, find_header, read_columns, without_totals
-from schedlab.traces.jobs import COLUMNS, JobLog
-from schedlab.traces.renaming import REQUIRED, header_with, unread
-from schedlab.traces.slips import REPEATED, STRAY_RUN, repeated, stray_runs
+from schedlab.traces.io.header import first_lines
+from schedlab.traces.io.layout import OWN, Field, Layout, every_digit, plain_fields, time_field
+from schedlab.traces.io.slips import REPEATED, STRAY_RUN, stray_runs
+from schedlab.traces.io.source import CERTAINLY, PARTLY, Source
+from schedlab.traces.io.table import Table
 
 VERSION = 1
-SPELLINGS = {name: name for name in COLUMNS} | {
-    "id": "job_id",
-    "jobid": "job_id",
-    "submit_time": "submit",
-    "run_time": "runtime",
-    "procs": "processors",
-    "requested_time": "estimate",
-    "time_limit": "estimate",
-    "timelimit": "estimate",
-    "user_id": "user",
+REQUIRED = ("submit", "runtime", "processors")
+ABOUT = f"CSV with the columns {', '.join(REQUIRED)}"
+# PBS and Batsim mean the user's limit by these, and XDMoD means the time that the job took.
+LIMIT_OR_RUNTIME = ("wall_time", "walltime")
+_USUAL = {
+    "processors": "allocated_processors alloc_cpus ncpus cpus cores cpu_num num_cpus cpu_count num_cores "
+    "n_cores nprocs num_procs num_processors requested_number_of_resources requested_number_of_processors "
+    "requested_processors requested_cpus req_cpus n_cpus",
+    "estimate": "requested_walltime requested_wall_time req_walltime requested_runtime req_time "
+    "time_requested wallclock_limit wall_limit wclimit estimated_runtime user_estimate wall_time",
+    "user": "user_name uid owner",
+    "gpus": "gpu gpu_num num_gpus n_gpus gpu_count num_gpu req_gpus requested_gpus alloc_gpus",
+    "memory_gb": "memory mem req_mem requested_memory",
 }
-# What `--columns` may call a field. A header doesn't get these, as they would then tell its format.
-FIELD_SPELLINGS = SPELLINGS | {"cpus": "processors", "cores": "processors"}
-# Other worlds' tables have these too, so they tell nothing about the format.
-_ALL_SPELLINGS = {name: name for names in usual_names.NAMES.values() for name in names} | SPELLINGS
+LAYOUT = Layout(
+    {
+        "job_id": Field("job_id id jobid", "job", "job_number"),
+        "submit": time_field("submit submit_time", layout.USUAL_SUBMIT),
+        "runtime": time_field("runtime run_time", layout.USUAL_RUNTIME),
+        "processors": Field("processors procs", *_USUAL["processors"].split()),
+        "estimate": time_field("estimate requested_time time_limit timelimit", *_USUAL["estimate"].split()),
+        "user": Field("user user_id", *_USUAL["user"].split()),
+        "start": time_field("start", *layout.USUAL_START),
+        "end": time_field("end", *layout.USUAL_END),
+        "memory_gb": Field("memory_gb", *_USUAL["memory_gb"].split(), units=units.GIGABYTES),
+        "gpus": Field("gpus", *_USUAL["gpus"].split()),
+        **plain_fields("partition", "cluster"),
+    },
+    REQUIRED,
+    instead=[("submit", "start", "end", "processors")],
+    title="trace",
+    version=VERSION,
+    most_lines=None,
+)
+LAYOUTS = (LAYOUT,)
 # By field: what is in the name of a column that may hold it, and how to have that read.
 _HINTS = {
     "memory_gb": ("mem", "If it holds each job's memory, add --columns memory_gb=NAME:UNIT."),
@@ -53,127 +70,73 @@ _READERS: dict[str, Callable[[Column], pd.Series]] = {
 }
 
 
-def recognises(head: str) -> bool:
-    return find_header(head, SPELLINGS) is not None or has_usual_names(head)
+def sniff(head: str) -> float:
+    own = LAYOUT.found(head, worst=OWN) & set(COLUMNS)
+    if own >= set(REQUIRED):
+        return CERTAINLY
+    return not LAYOUT.missing(LAYOUT.found(head)) or PARTLY * (len(own) >= 2)
 
 
-def is_complete(head: str) -> bool:
-    """A table of rigid jobs, ours or Slurm's. Other worlds' tables share some of the columns, but not all."""
-    header = find_header(head, SPELLINGS)
-    return (header is not None and set(REQUIRED) <= set(header.names)) or sacct_layout.is_complete(head)
-
-
-def has_usual_names(head: str) -> bool:
-    """Whether it can be read as rigid jobs, though it may be another world's too."""
-    header = find_header(head, _ALL_SPELLINGS)
-    return header is not None and usual_names.are_complete(header.names)
-
-
-def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> Entries:
-    header = header_with(reading.columns, head, _ALL_SPELLINGS, source)
-    is_ours, stated = _read_title(header.title(head), source)
-    sources = _sources(header, reading, source, is_ours=is_ours)
-    sizes = {field: reading.units.get(field) or units.in_name(field, name) for field, name in sources.items()}
-    sizes |= {"memory_gb": sizes["memory_gb"] or 1} if "memory_gb" in sources.keys() & reading.columns else {}
-    dropped = Counter[str]()
-    rows, is_local = _read_rows(_above_totals(pieces, dropped), header, sources, sizes, source)
-    # We write jobs by arrival, and without the columns that told the tasks of an array apart.
-    is_as_written = is_ours and rows["submit"].is_monotonic_increasing
-    copies = np.False_ if is_as_written else repeated(pd.DataFrame(rows, copy=False), "job_id", source)
-    needs_peak = "start" in rows and not reading.processors
-    running = clocks.surely_running(rows, is_local=is_local) if needs_peak else None
-    moved, notes = clocks.correct(rows) if is_local else (np.False_, [])
+def parse(source: Source, reading: Reading) -> Entries:
+    table = Table(source, LAYOUT)
+    rows, is_local = _values(table, reading)
+    copies = table.repeated(rows, rows["submit"])
+    # Format 1 of the checkpoints knew no units, and no other names than ours.
+    is_foreign = any(table.rank(field) != OWN or table.unit(field) not in (None, 1) for field in rows)
+    running, moved, notes = true_times(rows, reading, is_local=is_local)
     faults = {REPEATED: copies}
     if "runtime" not in rows:
         faults[STRAY_RUN] = stray_runs(rows["submit"], rows["start"], rows["end"]).to_numpy()
         rows["runtime"] = rows["end"] - rows["start"].where(rows["start"] >= 0)
-    if "estimate" not in reading.columns and not is_ours:
-        notes += usual_names.settle_estimates(rows, sources.get("estimate"))
-    if not is_ours:
-        unitless = {field: name for field, name in sources.items() if field in rows and not sizes[field]}
-        units.require_seconds(rows, unitless, source)
+        table.candidates.pop("runtime", None)
+    if "estimate" not in table.named and not table.is_ours:
+        notes += _settle_estimates(rows, table)
+    table.require_seconds(rows, runtime="runtime", estimate="estimate" if "estimate" in rows else ())
     for field, (clue, hint) in _HINTS.items():
-        if reading.further and field not in rows | dict(reading.columns):
-            notes += [
-                f"the column '{name}' isn't read. {hint}" for name in header.names if re.search(clue, name)
-            ]
-    # Format 1 knew no units, and no other names than ours.
-    usual = {name for field, name in sources.items() if name != field and field not in reading.columns}
-    is_read_anew = bool(usual or set(sizes.values()) - {None, 1} or moved.any() or copies.any())
-    return Entries(rows, "csv", stated, dropped, faults, {clocks.MOVED: moved}, notes, running, is_read_anew)
-
-
-def _read_title(title: str, source: str) -> tuple[bool, int | None]:
-    """Whether it names our format, and the machine's size."""
-    version = re.search(r"schedlab trace v(\d{1,9})", title, re.I)
-    if version and int(version[1]) > VERSION:
-        raise SchedlabError(
-            f"{source} has trace format {version[1]}, newer than {VERSION}. Upgrade schedlab."
-        )
+        if reading.further and field not in rows and field not in table.named:
+            unread = [name for name in table.header.names if re.search(clue, name)]
+            notes += [f"the column '{name}' isn't read. {hint}" for name in unread]
+    title = "\n".join(first_lines(source.head)[: table.header.line - 1])
     stated = re.search(r"processors\s*[=:]\s*(\d{1,20})", title, re.I)
-    return version is not None, int(stated[1]) if stated else None
+    size, is_read_anew = int(stated[1]) if stated else None, bool(is_foreign or moved.any() or copies.any())
+    return Entries(
+        rows, "csv", size, table.dropped, faults, {clocks.MOVED: moved}, notes, running, is_read_anew
+    )
 
 
-def _sources(header: Header, reading: Reading, source: str, *, is_ours: bool) -> dict[str, str]:
-    """By field, the column that gives it."""
-    unneeded = [*FURTHER] * (not reading.further) + ["cluster"] * is_ours + unread(reading.columns)
-    sources = {field: field for field in _READERS if field in header.names} | dict(reading.columns)
-    for field in sorted(_READERS, key=lambda field: field == "runtime"):
-        has_ends = field == "runtime" and {"start", "end"} <= sources.keys()
-        if field in sources or has_ends or field in unneeded:
-            continue
-        if name := usual_names.column_of(field, header, sources.values(), source):
-            sources[field] = name
-        elif field in REQUIRED:
-            raise SchedlabError(
-                f"{source}, line {header.line}: no column '{field}'. It needs {', '.join(REQUIRED)}. "
-                f"If it goes by another name, give that in --columns {field}=NAME."
-            )
-    return {field: sources[field] for field in _READERS if field in sources and field not in unneeded}
+def render(log: JobLog) -> bytes:
+    jobs = log.jobs.assign(estimate=log.jobs.estimate.astype("Int64").mask(log.jobs.estimate == 0))
+    further = {name: every_digit(jobs[name]) for name in FURTHER if name in jobs}
+    return LAYOUT.render(jobs.assign(**further), remark=f"processors={log.processors}")
 
 
-def _read_rows(
-    pieces: Iterable[str],
-    header: Header,
-    sources: Mapping[str, str],
-    sizes: Mapping[str, float | None],
-    source: str,
-) -> tuple[dict[str, pd.Series], bool]:
-    """By field, the values. And whether all times are dates without a zone."""
-    by_name = read_columns(pieces, header, tuple(sources.values()), source)
-    columns = {
-        field: replace(
-            by_name[name], unit=sizes[field], unit_advice=f", unless you add --columns {field}={name}:ms"
-        )
-        for field, name in sources.items()
-    }
-    by_name.clear()  # So that each column's text is let go of as soon as it is read.
+def _values(table: Table, reading: Reading) -> tuple[dict[str, pd.Series], bool]:
+    """By field. And whether all times are dates without a zone."""
+    unneeded = [*FURTHER] * (not reading.further) + ["cluster"] * table.is_ours
+    if "runtime" in table and table.rank("runtime") != OWN and "start" in table and "end" in table:
+        unneeded.append("runtime")
+    columns = table.read(without=unneeded)
+    # Beside a run time, these only serve to check it.
+    spare = ("start", "end") if "runtime" in columns else ()
     rows, is_local = {}, True
-    for field in sources:
-        column = columns.pop(field)
-        # Beside a run time, these only serve to check it.
-        is_spare = field in ("start", "end") and "runtime" in sources
-        with suppress(*[SchedlabError] * is_spare):
-            if field in (*REQUIRED, "estimate") and not column.unit:
+    for field in [field for field in _READERS if field in columns]:
+        column = columns.pop(field)  # So that each column's text is let go of as soon as it is read.
+        with suppress(*[SchedlabError] * (field in spare)):
+            if field in (*REQUIRED, "estimate"):
                 column.require_ungrouped(is_count=field == "processors")
             rows[field] = _READERS[field](column)
             is_local &= field not in clocks.TIMES or column.is_local_time()
     return rows, is_local
 
 
-def _above_totals(pieces: Iterable[str], dropped: Counter[str]) -> Iterator[str]:
-    for piece, following in pairwise(chain(pieces, [""])):
-        if not following:
-            piece, dropped[TOTALS] = without_totals(piece, lambda _: True)
-        yield piece
-
-
-def render(log: JobLog) -> bytes:
-    jobs = log.jobs.astype({"estimate": "Int64"})
-    jobs["estimate"] = jobs.estimate.mask(log.jobs.estimate == 0)
-    for name in jobs.columns.intersection(FURTHER):
-        # Without an exponent, and with every digit, so that it reads back the same.
-        amounts = jobs[name].dropna().unique()
-        jobs[name] = jobs[name].map({each: np.format_float_positional(each, trim="-") for each in amounts})
-    title = f"# schedlab trace v{VERSION} processors={log.processors}\n"
-    return title.encode() + as_csv(jobs)
+def _settle_estimates(rows: dict[str, pd.Series], table: Table) -> list[str]:
+    """Take the estimates out of `rows` if their column holds run times. Gives a note if none stay."""
+    if "estimate" in rows and table.name("estimate").startswith(LIMIT_OR_RUNTIME):
+        given = rows["estimate"][(rows["runtime"] > 0) & (rows["estimate"] > 0)]
+        # A record may be rounded, or count the job's prologue. Limits that are as close come in few values.
+        slack_s = 60 if given.nunique() > estimates.FEWEST_VALUES else 1
+        if ((given - rows["runtime"][given.index]).abs() <= slack_s).mean() >= estimates.MOST_EXACT:
+            del rows["estimate"]
+    if "estimate" in rows:
+        return []
+    return ["no column is known to hold the users' estimates. If one does, add --columns estimate=NAME."]

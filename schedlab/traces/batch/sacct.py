@@ -1,21 +1,27 @@
 """What Slurm's `sacct --parsable2` prints, which docs/own-log.md describes."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+import re
 
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import clocks
 from schedlab.traces.batch import sacct_cells
-from schedlab.traces.batch.sacct_layout import COMMAND, SPELLINGS, lacking, mender, sources_in
+from schedlab.traces.batch.entries import FURTHER, Entries, Reading, true_times
+from schedlab.traces.batch.sacct_layout import COMMAND, LAYOUT, NEEDED, mender
 from schedlab.traces.batch.sacct_runs import RESIZED, STEP, Rows, join_resized, repeats
-from schedlab.traces.entries import FURTHER, Entries, Reading
+from schedlab.traces.io import clocks
 from schedlab.traces.io.cells import Column
-from schedlab.traces.io.table import Header, find_header, first_lines, joined, read_frames
-from schedlab.traces.renaming import header_with, unread
-from schedlab.traces.slips import STRAY_RUN, stray_runs
+from schedlab.traces.io.header import first_lines
+from schedlab.traces.io.slips import STRAY_RUN, stray_runs
+from schedlab.traces.io.source import CERTAINLY, Source
+from schedlab.traces.io.table import Columns, Table
 
+ABOUT = "the output of `sacct -P`"
+_UNREAD_LAYOUTS = (
+    re.compile(r"^ *JobID(Raw)? .*\n-+( -+)+ *$", re.I | re.M),  # Without -P, which cuts long cells short.
+    re.compile(r"\A\d(?=.*\|\d{4}-\d\d-\d\dT)(?=.*\|(COMPLETED|CANCELLED|FAILED|TIMEOUT))"),  # -n
+    re.compile(r'\A\s*\{.*"(data_parser|accounting_storage)"', re.S),  # --json
+)
 _READERS = {
     "job_id": Column.text,
     **dict.fromkeys(clocks.TIMES, Column.instants),
@@ -26,17 +32,27 @@ _READERS = {
 }
 
 
-def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> Entries:
-    if find_header(head, SPELLINGS) is None:
-        raise SchedlabError(f"{source} is sacct's output, but not with -P and a header. Run\n{COMMAND}")
-    header = header_with(reading.columns, head, SPELLINGS, source)
-    sources = _sources(header, reading, source)
-    is_quoted = header.separator != "|" or '"' in first_lines(head)[header.line - 1]
-    columns, steps = _allocations(pieces, header, sources, source, is_quoted=is_quoted)
-    columns |= {
-        field: replace(columns[field], unit=unit) for field, unit in reading.units.items() if field in columns
-    }
+def sniff(head: str) -> float:
+    """Also where it was printed in a way that we don't read, so that the message can say so."""
+    if (header := LAYOUT.header(head)) is None:
+        return any(layout.search(head) for layout in _UNREAD_LAYOUTS)
+    found, names = LAYOUT.found(head), set(header.names)
+    is_telling = "job_id" in found and (found & {"runtime", "processors"} or "exitcode" in names)
+    # Slurm has no column of that name, and other tables do.
+    if not is_telling or names & {"runtime", "run_time"}:
+        return False
+    return True if LAYOUT.missing(found) else CERTAINLY
 
+
+def takes_columns(source: Source) -> bool:
+    return sniff(source.head) == CERTAINLY
+
+
+def parse(source: Source, reading: Reading) -> Entries:
+    if LAYOUT.header(source.head) is None:
+        raise SchedlabError(f"{source.name} is sacct's output, but not with -P and a header. Run\n{COMMAND}")
+    table = Table(source, LAYOUT)
+    columns, steps = _allocations(table, _needed_fields(table, reading))
     is_local = columns["submit"].is_local_time()
     faults = sacct_cells.unfinished(columns["state"]) if "state" in columns else {}
     is_resizing = sacct_cells.resizing(columns.pop("state")) if "state" in columns else None
@@ -45,9 +61,7 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     further, changes = sacct_cells.further_resources(columns, rows["processors"])
     rows = further | rows
     faults = faults or _without_an_end(rows)
-    needs_peak = "start" in rows and not reading.processors
-    running = clocks.surely_running(rows, is_local=is_local) if needs_peak else None
-    moved, notes = clocks.correct(rows) if is_local else (np.False_, [])
+    running, moved, notes = true_times(rows, reading, is_local=is_local)
     notes += [] if faults else ["the log has no State, End or Start, so running jobs count as finished."]
     strays: Rows = {}
     if "runtime" not in rows:
@@ -71,37 +85,36 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     is_read_anew = (
         ("estimate" in rows and rows["estimate"].hasnans)
         or bool(further or moved.any() or RESIZED in changes)
-        or {"alloctres", "reqcpus"} <= set(header.names)
+        or {"alloctres", "reqcpus"} <= set(table.header.names)
     )
     faults |= extra | strays
-    return Entries(rows, "sacct", None, {STEP: steps}, faults, changes, notes, running, is_read_anew)
+    return Entries(
+        rows, "sacct", None, {STEP: steps, **table.dropped}, faults, changes, notes, running, is_read_anew
+    )
 
 
-def _sources(header: Header, reading: Reading, source: str) -> dict[str, str]:
-    """By field, the column that gives it."""
-    sources = sources_in(header) | dict(reading.columns)
-    sources = {field: name for field, name in sources.items() if field not in unread(sources)}
-    if absent := lacking(sources):
-        raise SchedlabError(f"{source}, line {header.line}: no column '{absent}'. Run\n{COMMAND}")
-    unneeded = ["requested_memory", "nodes"] * ("tres" in sources or "requested_memory" not in sources)
+def _needed_fields(table: Table, reading: Reading) -> list[str]:
+    if missing := LAYOUT.missing(table.candidates):
+        raise SchedlabError(
+            f"{table.fault(f'no column {NEEDED.get(missing[0], missing[0])!r}')} Run\n{COMMAND}"
+        )
+    unneeded = ["requested_memory", "nodes"] * ("tres" in table or "requested_memory" not in table)
     unneeded += ["tres", "gres", "requested_memory", "nodes", *FURTHER] * (not reading.further)
-    return {field: name for field, name in sources.items() if field not in unneeded}
+    return [field for field in table.candidates if field not in unneeded]
 
 
-def _allocations(
-    pieces: Iterable[str], header: Header, sources: Mapping[str, str], source: str, *, is_quoted: bool
-) -> tuple[dict[str, Column], int]:
+def _allocations(table: Table, fields: list[str]) -> tuple[Columns, int]:
     """Steps may be most of a log, so they are counted and left behind piece by piece."""
-    wanted, frames, steps = tuple(sources.values()), [], 0
-    mend = None if is_quoted else mender(header, wanted, source)
-    for frame in read_frames(pieces, header, wanted, source, is_quoted=is_quoted, mend=mend):
-        is_step = frame[sources["job_id"]].str.contains(r"^\d[\d_+]*\.")
+    header, source, frames, steps = table.header, table.source, [], 0
+    is_quoted = header.separator != "|" or '"' in first_lines(source.head)[header.line - 1]
+    mend = None if is_quoted else mender(header, set(map(table.name, fields)), source.name)
+    for frame in table.frames(fields, is_quoted=is_quoted, mend=mend):
+        is_step = frame[table.name("job_id")].str.contains(r"^\d[\d_+]*\.")
         frames.append(frame[~is_step] if is_step.any() else frame)
         steps += int(is_step.sum())
     if steps and not any(map(len, frames)):
-        raise SchedlabError(f"{source} has no usable job: {steps:,} ({STEP}).")
-    columns = joined(frames, header, source)
-    return {field: columns[name] for field, name in sources.items()}, steps
+        raise SchedlabError(f"{source.name} has no usable job: {steps:,} ({STEP}).")
+    return table.joined(frames, fields), steps
 
 
 def _without_an_end(rows: Rows) -> Rows:

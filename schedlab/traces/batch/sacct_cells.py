@@ -89,13 +89,13 @@ def _seconds(column: Column) -> pd.Series:
     column = column.limits()
     if column.unit:
         return column.durations()
-    if column.name in ("elapsed", "timelimit") and (bare := column.cells.str.fullmatch(r"[\d.,]+")).any():
-        raise column.fault(
-            bare.idxmax(),
+    if column.name in ("elapsed", "timelimit"):
+        column.refuse(
+            column.cells.str.fullmatch(r"[\d.,]+"),
             "may be seconds, minutes or days. Write [D-]HH:MM:SS, or name the column ElapsedRaw (seconds) "
             "or TimelimitRaw (minutes)",
         )
-    return 60 * column.numbers() if column.name == "timelimitraw" else column.durations()
+    return 60 * column.numbers() if column.name in ("timelimitraw", "timelimit_raw") else column.durations()
 
 
 def _amount(tres: Column, name: str) -> pd.DataFrame:

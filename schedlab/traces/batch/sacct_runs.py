@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from schedlab.traces.batch.entries import FURTHER
 from schedlab.traces.batch.sacct_cells import RUNNING
-from schedlab.traces.entries import FURTHER
-from schedlab.traces.slips import REPEATED, shared_ids
+from schedlab.traces.io.slips import REPEATED, shared_ids
 
 STEP = "job step"
 PART, RESIZED = "a further part of a resized job", "resized, so played at its widest"

@@ -1,7 +1,7 @@
 """The Standard Workload Format of the Parallel Workloads Archive."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import units
-from schedlab.traces.entries import Entries, Reading
+from schedlab.traces.batch.entries import Entries, Reading
+from schedlab.traces.io import units
 from schedlab.traces.io.cells import MAX_NUMBER
+from schedlab.traces.io.layout import NO_COLUMN, Layout, pairs_in, time_field
+from schedlab.traces.io.slips import REPEATED
+from schedlab.traces.io.source import CERTAINLY, PARTLY, Source
 from schedlab.traces.io.text import read_text
-from schedlab.traces.renaming import NO_COLUMN
-from schedlab.traces.slips import REPEATED
 
+ABOUT = "SWF"
 FIELDS = 18
 JOB, SUBMIT, WAIT, RUNTIME, ALLOCATED, REQUESTED, ESTIMATE, STATUS, USER = 0, 1, 2, 3, 4, 7, 8, 10, 11
 PARTITION = 15
@@ -32,22 +34,20 @@ _TWO_JOBS = re.compile(rf"^ *(?:\S+[ \t]+){{{FIELDS},{2 * FIELDS}}}?(?:-?[\d.]+[
 _HEADER = re.compile(r"^[ \t]*;[ \t]*(?:version|computer|maxprocs|maxnodes)[ \t]*:", re.MULTILINE | re.I)
 
 
-def recognises(head: str) -> bool:
-    return bool(_ROW.search(head) or _HEADER.search(head) or _CSV_ROW.search(head))
+def sniff(head: str) -> float:
+    """Other tables may start their rows with numbers too, but have fewer."""
+    row = _ROW.search(head)
+    if row and len(re.split("[;\n]", head[row.start() :])[0].split()) >= FIELDS:
+        return CERTAINLY
+    return PARTLY * bool(row or _HEADER.search(head) or _CSV_ROW.search(head))
 
 
-def is_complete(head: str) -> bool:
-    """Other worlds' tables may start their rows with numbers too, but have fewer."""
-    first_row = _ROW.search(head)
-    return first_row is not None and len(re.split("[;\n]", head[first_row.start() :])[0].split()) >= FIELDS
+def takes_columns(source: Source) -> bool:
+    return sniff(source.head) == CERTAINLY or [field for field, _ in pairs_in(source.columns)] == ["estimate"]
 
 
-def takes(columns: Mapping[str, str]) -> bool:
-    """Its fields have fixed places, so `--columns` can only give the estimates' unit, or turn them off."""
-    return columns in ({"estimate": "estimate"}, {"estimate": NO_COLUMN})
-
-
-def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> Entries:
+def parse(given: Source, reading: Reading) -> Entries:
+    head, pieces, source, scale = given.head, given.pieces(), given.name, _scale_of_estimates(given)
     if saved := _CSV_ROW.search(head):
         pieces = (re.sub(rf"(?<=\d){saved[1]}+|^,+$", " ", piece, flags=re.MULTILINE) for piece in pieces)
     parts = [_columns(fields) for fields in _read_fields(pieces, source)]
@@ -60,20 +60,28 @@ def parse(head: str, pieces: Iterable[str], source: str, reading: Reading) -> En
     for name in ("user", "partition"):
         numbered = rows[name].astype("category")
         rows[name] = numbered.cat.rename_categories(lambda number: str(number) if number >= 0 else "")
-    scale = 0 if NO_COLUMN in reading.columns.values() else reading.units.get("estimate")
     if scale is None:
         # Slurm counts limits in minutes, and a converter may leave them so.
-        units.require_seconds(rows, {"estimate": "estimate"}, source)
+        units.require_seconds(rows, {"estimate": {"estimate": "estimate"}}, source)
     else:
         rows["estimate"] = (rows["estimate"] * scale).round(6)
     header = _ROW.split(head, maxsplit=1)[0]
     size = _header_number(header, "MaxProcs") or _header_number(header, "MaxNodes")
-    size = size or reading.processors or _cores_beside(Path(source))
+    size = size or reading.processors or _cores_beside(given.path)
     faults = _repeats(rows)
     start = rows.pop("start").to_numpy()
     running = None if size and not reading.partition else (start, start + rows["runtime"].to_numpy())
     is_read_anew = scale not in (None, 1) or any(found.any() for found in faults.values())
     return Entries(rows, "swf", size, faults=faults, running=running, is_read_anew=is_read_anew)
+
+
+def _scale_of_estimates(source: Source) -> float | None:
+    """The fields have fixed places, so `--columns` can only give the estimates' unit, or turn them off."""
+    if all(field == "estimate" for field, _ in pairs_in(source.columns)):
+        named, given = Layout({"estimate": time_field("estimate")}, ()).named(source.columns)
+        if named.get("estimate", "estimate") in ("estimate", NO_COLUMN):
+            return 0 if NO_COLUMN in named.values() else given.get("estimate")
+    raise SchedlabError(f"{source.name}: --columns gives SWF only estimate=estimate:UNIT or estimate=none.")
 
 
 def _repeats(rows: dict[str, pd.Series]) -> dict[str, pd.Series]:
@@ -82,12 +90,10 @@ def _repeats(rows: dict[str, pd.Series]) -> dict[str, pd.Series]:
     if (np.diff(ids) > 0).all():
         return {}
     shared = pd.DataFrame(rows, copy=False)[ids.duplicated(keep=False) & (ids >= 0)]
+    is_copy = shared.assign(is_part=is_part[shared.index]).duplicated()
     return {
         "a part of a job that has a line of its own": is_part & ids.isin(ids[~is_part & (ids >= 0)]),
-        REPEATED: shared.assign(is_part=is_part)
-        .loc[shared.index]
-        .duplicated()
-        .reindex(ids.index, fill_value=False),
+        REPEATED: is_copy.reindex(ids.index, fill_value=False),
     }
 
 

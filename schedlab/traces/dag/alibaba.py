@@ -1,6 +1,5 @@
 """The `batch_task` table of Alibaba's 2018 trace. A row is a stage, and `J4_2_3` is stage 4 after 2 and 3."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,25 +7,25 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from schedlab.traces.batch import plain_csv
-from schedlab.traces.dag.collector import INSTANT, TWICE, Collector, require_few_stages
+from schedlab.traces.dag.collector import INSTANT, TWICE, Collector
 from schedlab.traces.dag.graph import BrokenJob, Draft, assemble, case
-from schedlab.traces.dag.model import Dag, DagLog
-from schedlab.traces.io.cells import Column
-from schedlab.traces.io.table import SEPARATORS, Header, find_header, read_columns
-from schedlab.traces.io.text import HEAD_CHARACTERS
+from schedlab.traces.dag.model import MAX_STAGES, Dag, DagLog
+from schedlab.traces.io import batch_task
+from schedlab.traces.io.batch_task import DAY, STATUSES
+from schedlab.traces.io.layout import Layout, plain_fields
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.table import Table
 
-COLUMNS = ["task_name", "instance_num", "job_name", "task_type", "status", "start_time", "end_time"]
-COLUMNS += ["plan_cpu", "plan_mem"]
+ABOUT = "Alibaba's batch_task table"
 REQUIRED = ("task_name", "instance_num", "job_name", "start_time", "end_time")
+LAYOUT = Layout(plain_fields(*REQUIRED, "status"), REQUIRED, most_lines=MAX_STAGES + 1, unsummed="job_name")
 NAME_LENGTH = 50
 CUT_NAME = f"a name cut at {NAME_LENGTH} characters may have lost parents"
 NO_START = "no start time"
 WAITED = "a stage's time counts only from its parents' end"
 OUTLIVED = "a stage that ends before a parent lasts 1 ms"
-DAY = 86400
-STATUSES = ("terminated", "running", "waiting", "ready", "failed", "cancelled", "interrupted")
 
 _NUMBERED = re.compile(r"([A-Za-z]+0*([0-9]+))(?:_(.*))?")
 
@@ -39,62 +38,30 @@ class _Row(NamedTuple):
     end: float
 
 
-def recognises(head: str) -> bool:
-    return _header(head) is not None
+def sniff(head: str) -> bool:
+    return batch_task.header(head, REQUIRED) is not None
 
 
-def parse(text: str, source: str) -> DagLog:
-    header = _header(text[:HEAD_CHARACTERS])
-    assert header is not None
-    header.require(REQUIRED, source)
-    require_few_stages(text.count("\n") - header.line, source)
-    columns = read_columns(text, header, (*REQUIRED, "status"), source)
-    for name in ("job_name", "task_name"):
-        if (empty := columns[name].cells == "").any():
-            raise columns[name].fault(empty.idxmax(), "is empty. Fill it in")
+def parse(source: Source) -> DagLog:
+    columns = Table(source, LAYOUT, batch_task.header(source.head, REQUIRED)).read()
     instances = columns["instance_num"].numbers()
-    if (fractional := instances % 1 > 0).any():
-        raise columns["instance_num"].fault(fractional.idxmax(), "is not a whole number")
-    fields = (
-        columns["task_name"].cells.tolist(),
-        instances.tolist(),
-        _statuses(columns["status"]) if "status" in columns else ["terminated"] * len(instances),
-        columns["start_time"].instants().tolist(),
-        columns["end_time"].instants().tolist(),
-    )
+    columns["instance_num"].refuse(instances % 1 > 0, "is not a whole number")
+    statuses = pd.Series("terminated", instances.index)
+    if column := columns.get("status"):
+        statuses = column.cells.str.lower()
+        column.refuse(~statuses.isin(("", *STATUSES)), f"is not one of {', '.join(STATUSES)}")
+    start, end = columns["start_time"].instants(), columns["end_time"].instants()
+    fields = [each.tolist() for each in (columns["task_name"].filled(), instances, statuses, start, end)]
     rows: dict[str, list[_Row]] = {}
-    for job, row in zip(columns["job_name"].cells.tolist(), map(_Row, *fields), strict=True):
+    for job, row in zip(columns["job_name"].filled().tolist(), map(_Row, *fields), strict=True):
         rows.setdefault(job, []).append(row)
-    jobs, spans_days = Collector(source), any(end >= DAY for end in fields[-1])
+    jobs, spans_days = Collector(source.name), bool((end >= DAY).any())
     for job, own in rows.items():
-        _add(jobs, job, own, source, spans_days)
+        _add(jobs, job, own, spans_days)
     return jobs.log("alibaba")
 
 
-def _header(head: str) -> Header | None:
-    if plain_csv.is_complete(head):
-        return None
-    header = find_header(head, {name: name for name in COLUMNS})
-    # With one column absent it is still this table, so that the message can name that column.
-    if header and len(set(REQUIRED) - set(header.names)) <= 1 and "plan_gpu" not in header.names:
-        return header
-    first_line = head.lstrip().partition("\n")[0]
-    for separator in SEPARATORS:
-        cells = next(csv.reader([first_line], delimiter=separator), [])
-        is_as_wide = len(cells) >= len(COLUMNS) and not "".join(cells[len(COLUMNS) :]).strip()
-        if is_as_wide and cells[COLUMNS.index("status")].strip(' "').lower() in STATUSES:
-            return Header(0, separator, COLUMNS)
-    return None
-
-
-def _statuses(column: Column) -> list[str]:
-    statuses = column.cells.str.lower()
-    if (unknown := ~statuses.isin(("", *STATUSES))).any():
-        raise column.fault(unknown.idxmax(), f"is not one of {', '.join(STATUSES)}")
-    return list(statuses.tolist())
-
-
-def _add(jobs: Collector, job: str, rows: Sequence[_Row], source: str, spans_days: bool) -> None:
+def _add(jobs: Collector, job: str, rows: Sequence[_Row], spans_days: bool) -> None:
     """The published table is damaged in places, so a bad job is counted and the others stay."""
     for row in rows:
         if reason := _damage(row, spans_days):
@@ -113,7 +80,7 @@ def _add(jobs: Collector, job: str, rows: Sequence[_Row], source: str, spans_day
         named = [labels.get(parent, parent) for parent in parents]
         drafts.append(Draft(labels[number], int(row.instances), named, np.array([_ms(row.end - row.start)])))
     try:
-        spans = assemble(job, drafts, source, _ms(min(row.start for row in rows)))
+        spans = assemble(job, drafts, jobs.source, _ms(min(row.start for row in rows)))
     except BrokenJob as fault:
         jobs.drop(fault.reason, fault.example)
         return

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from schedlab.errors import SchedlabError
+from schedlab.traces.cleaning import listed
 from schedlab.traces.dag.graph import shown
 from schedlab.traces.dag.model import MAX_STAGES, Dag, DagLog
-from schedlab.traces.jobs import listed
-from schedlab.traces.slips import STRAY, stray
+from schedlab.traces.io.slips import STRAY, stray
 
 INSTANT = "a task under 1 ms lasts 1 ms"
 TWICE = "a stage that is listed twice counts once"
@@ -19,20 +19,20 @@ MOST_NAMED = 10
 class Collector:
     def __init__(self, source: str) -> None:
         self.is_read_anew = False
-        self._source = source
+        self.source = source
         self._jobs: dict[str, tuple[Dag, Mapping[str, str]]] = {}
         self._stages = 0
         self._dropped: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
         self._notes: dict[str, list[str]] = {}
-        self._unread: list[SchedlabError] = []
+        self.unread: list[SchedlabError] = []
 
     def add(self, job: Dag, changes: Mapping[str, str] | None = None) -> None:
         """`changes` gives an example for each way in which the job was adjusted."""
         self._stages += len(job.stages)
-        require_few_stages(self._stages, self._source)
+        require_few_stages(self._stages, self.source)
         if job.name in self._jobs:
-            raise SchedlabError(f"{self._source} has the job {shown(job.name)} twice. Remove one.")
+            raise SchedlabError(f"{self.source} has the job {shown(job.name)} twice. Remove one.")
         self._jobs[job.name] = job, changes or {}
 
     def drop(self, reason: str, example: str, count: int = 1) -> None:
@@ -44,15 +44,15 @@ class Collector:
 
     def pass_over(self, error: SchedlabError) -> None:
         """One of a folder's files can't be read. That is an error only if no job can."""
-        self._unread.append(error)
+        self.unread.append(error)
 
     def log(self, format: str) -> DagLog:
         """Jobs that arrive together, and those of a pool, keep the file's order."""
         if not self._jobs:
-            if self._unread:
-                raise self._unread[0]
+            if self.unread:
+                raise self.unread[0]
             why = listed(self._dropped, self._examples) or "it holds none"
-            raise SchedlabError(f"{self._source} has no usable job: {why}.")
+            raise SchedlabError(f"{self.source} has no usable job: {why}.")
         self._drop_strays()
         adjusted: Counter[str] = Counter()
         for _, changes in self._jobs.values():
@@ -71,8 +71,8 @@ class Collector:
             self.is_read_anew = True
 
     def _sentences(self) -> list[str]:
-        unread = [f"a file was left out: {error}" for error in self._unread[:MOST_NAMED]]
-        if more := len(self._unread) - len(unread):
+        unread = [f"a file was left out: {error}" for error in self.unread[:MOST_NAMED]]
+        if more := len(self.unread) - len(unread):
             unread.append(f"{more:,} more files could not be read, and were left out.")
         return unread + [
             f"{what}: {files[0]}{f' and {len(files) - 1:,} more' if files[1:] else ''}."

@@ -13,9 +13,9 @@ from schedlab.traces.io.cells import Column
 _NO_PARENT = ("", "-", "none", "na", "n/a", "nan", "null")
 
 
-def names(column: Column) -> list[str]:
+def names(text: pd.Series) -> list[str]:
     """An accent has two spellings in Unicode, which must not make two jobs of one."""
-    return list(column.text().str.normalize("NFC").tolist())
+    return list(text.str.normalize("NFC").tolist())
 
 
 def parents(cell: str, stages: Container[str]) -> list[str]:
@@ -36,8 +36,10 @@ def parents(cell: str, stages: Container[str]) -> list[str]:
 def counts(column: Column, most: int) -> list[int]:
     """0 where a cell is empty."""
     values = column.numbers()
-    if (wrong := values.notna() & ~(values.between(1, most) & (values % 1 == 0))).any():
-        raise column.fault(wrong.idxmax(), f"is not a whole number from 1 to {most:,}")
+    column.refuse(
+        values.notna() & ~(values.between(1, most) & (values % 1 == 0)),
+        f"is not a whole number from 1 to {most:,}",
+    )
     return list(values.fillna(0).astype(int).tolist())
 
 
@@ -50,9 +52,7 @@ def durations(column: Column, tasks: list[int]) -> list[np.ndarray]:
         and commas.any()
         and (commas + 1 == pd.Series(tasks, cells.index))[commas > 0].all()
     ):
-        tight = cells.str.contains(r",\d")
-        if tight.any():
-            raise column.fault(tight.idxmax(), "may be one number or a list. Part a list by spaces")
+        column.refuse(cells.str.contains(r",\d"), "may be one number or a list. Part a list by spaces")
     is_list = cells.str.contains(" ") & ~cells.str.contains(":")
     singles = iter(replace(column, cells=cells[~is_list]).durations().tolist() if not is_list.all() else ())
     found, unit = [], column.unit or 1
@@ -72,8 +72,10 @@ def durations(column: Column, tasks: list[int]) -> list[np.ndarray]:
 def estimates(column: Column) -> list[int]:
     """Milliseconds, and 0 where a cell is empty."""
     seconds = column.durations()
-    if (wrong := seconds.notna() & ~seconds.between(0, MAX_DURATION / 1000)).any():
-        raise column.fault(wrong.idxmax(), f"is not a duration from 0 to {MAX_DURATION // 1000:,} seconds")
+    column.refuse(
+        seconds.notna() & ~seconds.between(0, MAX_DURATION / 1000),
+        f"is not a duration from 0 to {MAX_DURATION // 1000:,} seconds",
+    )
     return list(np.ceil((1000 * seconds).round(3)).fillna(0).astype(int).tolist())
 
 
@@ -82,11 +84,8 @@ def _require_seconds(column: Column, milliseconds: list[np.ndarray]) -> None:
     is_nothing = pd.Series([not own.any() for own in milliseconds], column.cells.index)
     is_tiny = is_nothing & column.cells.str.contains("[1-9]")
     if is_tiny.sum() > (~is_nothing).sum():
-        raise column.fault(
-            is_tiny.idxmax(),
-            "can't be seconds, as most tasks would take under 1 ms. Put the unit in the column's name, "
-            "as in duration_days or duration_h",
-        )
+        mend = f"Give the unit, as in {column.flag}:days"
+        column.refuse(is_tiny, f"can't be seconds, as most tasks would take under 1 ms. {mend}")
 
 
 def _pieces(cell: str) -> list[str]:

@@ -1,38 +1,39 @@
 """Reading our plain CSV of stages, which docs/traces.md describes."""
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces import units
-from schedlab.traces.batch import plain_csv
 from schedlab.traces.dag import csv_cells
 from schedlab.traces.dag.collector import INSTANT, TWICE, Collector, require_few_stages
 from schedlab.traces.dag.graph import Draft, assemble, case
 from schedlab.traces.dag.model import HIGHEST_LEVEL, MAX_LEVELS, MAX_TASKS, DagLog, Waves
 from schedlab.traces.io.cells import Column
-from schedlab.traces.io.table import Header, OwnFormat, find_header, read_columns
+from schedlab.traces.io.layout import USUAL_RUNTIME, USUAL_SUBMIT, Field, Layout, plain_fields, time_field
+from schedlab.traces.io.source import PARTLY, Source
+from schedlab.traces.io.table import Table
 
-VERSION = 1
-TITLE = f"# schedlab dag trace v{VERSION}"
-MAX_ROWS = 4_000_000
-COLUMNS = ("job_id", "submit", "stage", "parents", "tasks", "executors", "wave", "duration", "estimate")
-TIMES = ("submit", "duration", "estimate")
 REQUIRED = ("job_id", "stage", "parents", "tasks", "duration")
-_OTHER_SPELLINGS = {
-    "job_id": ("job", "jobid"),
-    "submit": ("submit_time", "submit_s", "arrival", "arrival_time"),
-    "stage": ("stage_id", "stageid"),
-    "parents": ("parent", "parent_ids", "depends_on"),
-    "tasks": ("num_tasks",),
-    "duration": ("durations", "duration_s", "task_duration", "runtime"),
-}
-SPELLINGS = {each: name for name in COLUMNS for each in (name, *_OTHER_SPELLINGS.get(name, ()))}
-
-_OWN = OwnFormat("dag", VERSION, SPELLINGS, REQUIRED)
+ABOUT = f"CSV with the columns {', '.join(REQUIRED)}"
+LAYOUT = Layout(
+    {
+        "job_id": Field("job_id job jobid"),
+        "submit": time_field("submit submit_time arrival arrival_time", USUAL_SUBMIT),
+        "stage": Field("stage stage_id stageid"),
+        "parents": Field("parents parent parent_ids depends_on"),
+        "tasks": Field("tasks num_tasks"),
+        **plain_fields("executors", "wave"),
+        "duration": time_field("duration durations task_duration runtime", USUAL_RUNTIME),
+        "estimate": time_field("estimate"),
+    },
+    REQUIRED,
+    title="dag trace",
+    most_lines=4_000_000,
+    unsummed="stage",
+)
+LAYOUTS = (LAYOUT,)
 
 
 class _Row(NamedTuple):
@@ -52,24 +53,19 @@ class _Row(NamedTuple):
         return str(self.submit), self.parents, self.tasks, self.durations.tolist(), self.estimate
 
 
-def recognises(head: str) -> bool:
-    """A log of rigid jobs may have a column `stage` too."""
-    if _OWN.is_named_in(head):
-        return True
-    header = find_header(head, SPELLINGS)
-    return bool(header and {"stage", "parents"} & set(header.names) and not plain_csv.is_complete(head))
+def sniff(head: str) -> float:
+    found = LAYOUT.found(head)
+    return LAYOUT.is_titled(head) or not LAYOUT.missing(found) or PARTLY * bool(found & {"stage", "parents"})
 
 
-def parse(text: str, source: str) -> DagLog:
-    header, scales = _with_units(_OWN.header(text, source))
-    header.require(REQUIRED, source)
-    if text.count("\n") - header.line > MAX_ROWS:
-        raise SchedlabError(f"{source} holds more than the limit of {MAX_ROWS:,} rows. Use a part of it.")
-    columns = read_columns(text, header, COLUMNS, source)
-    grouped = _grouped({name: replace(column, unit=scales.get(name)) for name, column in columns.items()})
+def parse(given: Source) -> DagLog:
+    table, source = Table(given, LAYOUT), given.name
+    grouped = _grouped(table.read())
     is_timed = any(row.submit >= 0 for stages in grouped.values() for rows in stages.values() for row in rows)
 
     jobs = Collector(source)
+    for reason, count in table.dropped.items():
+        jobs.drop(reason, "the last row", count)
     for job, listed in grouped.items():
         stages = {stage: _once(rows) for stage, rows in listed.items()}
         twice = [stage for stage, rows in stages.items() if len(rows) < len(listed[stage])]
@@ -79,16 +75,6 @@ def parse(text: str, source: str) -> DagLog:
         changes = {change: case(job, at[0]) for change, at in ((INSTANT, instant), (TWICE, twice)) if at}
         jobs.add(assemble(job, drafts, source, submit), changes)
     return jobs.log("dag-csv")
-
-
-def _with_units(header: Header) -> tuple[Header, dict[str, float]]:
-    """A column such as `duration_ms` stands in for the plain one. Gives their units, in seconds."""
-    names, scales = list(header.names), {}
-    for place, name in enumerate(header.names):
-        stem, _, unit = name.rpartition("_")
-        if (field := SPELLINGS.get(stem)) in TIMES and unit in units.SECONDS and field not in names:
-            names[place], scales[field] = field, units.SECONDS[unit]
-    return header._replace(names=names), scales
 
 
 def _once(rows: list[_Row]) -> list[_Row]:
@@ -103,17 +89,14 @@ def _once(rows: list[_Row]) -> list[_Row]:
 def _grouped(columns: Mapping[str, Column]) -> dict[str, dict[str, list[_Row]]]:
     """Rows by job, then by stage."""
     jobs, stages = columns["job_id"], columns["stage"]
-    for column in (jobs, stages):
-        if (empty := column.cells == "").any():
-            raise column.fault(empty.idxmax(), "is empty. Fill it in on every row")
-    keys = list(zip(csv_cells.names(jobs), csv_cells.names(stages), strict=True))
+    keys = list(zip(csv_cells.names(jobs.filled()), csv_cells.names(stages.filled()), strict=True))
     require_few_stages(len(set(keys)), jobs.source)
     tasks = csv_cells.counts(columns["tasks"], MAX_TASKS)
     rows = map(
         _Row,
         jobs.cells.index.tolist(),
         _submits(columns["submit"]) if "submit" in columns else [np.nan] * len(keys),
-        csv_cells.names(columns["parents"]),
+        csv_cells.names(columns["parents"].text()),
         tasks,
         csv_cells.counts(columns["executors"], HIGHEST_LEVEL) if "executors" in columns else [0] * len(keys),
         columns["wave"].cells.str.lower().tolist() if "wave" in columns else [""] * len(keys),
@@ -128,8 +111,7 @@ def _grouped(columns: Mapping[str, Column]) -> dict[str, dict[str, list[_Row]]]:
 
 def _submits(column: Column) -> list[float]:
     seconds = column.instants()
-    if (negative := seconds < 0).any():
-        raise column.fault(negative.idxmax(), "is before time 0. Count seconds from the first job")
+    column.refuse(seconds < 0, "is before time 0. Count seconds from the first job")
     return list(seconds.tolist())
 
 

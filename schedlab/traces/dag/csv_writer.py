@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from schedlab.files import as_csv
-from schedlab.traces.dag.csv_reader import COLUMNS, TITLE
+from schedlab.traces.dag.csv_reader import LAYOUT
 from schedlab.traces.dag.model import Dag, DagLog, Stage, condensed
 
 # A spreadsheet's cell holds 32,767 characters.
@@ -16,9 +15,8 @@ LONGEST_PARENTS = 30_000
 
 
 def render(log: DagLog) -> bytes:
-    table = pd.DataFrame([row for job in log.jobs for row in _rows(job)], columns=list(COLUMNS))
-    unused = [name for name in ("submit", "executors", "wave", "estimate") if (table[name] == "").all()]
-    return f"{TITLE}\n".encode() + as_csv(table.drop(columns=unused))
+    table = pd.DataFrame([row for job in log.jobs for row in _rows(job)], columns=list(LAYOUT.fields))
+    return LAYOUT.render(table, optional=("submit", "executors", "wave", "estimate"))
 
 
 def _rows(job: Dag) -> Iterator[tuple[str, ...]]:

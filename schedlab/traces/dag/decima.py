@@ -5,7 +5,6 @@ import pickle
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -13,11 +12,13 @@ import numpy as np
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag import tpch
 from schedlab.traces.dag.collector import Collector
-from schedlab.traces.dag.decoding import misfit
-from schedlab.traces.dag.folders import printable
 from schedlab.traces.dag.graph import shown
 from schedlab.traces.dag.model import MAX_JOB_STAGES, DagLog
+from schedlab.traces.io.decoding import misfit
+from schedlab.traces.io.folders import printable
+from schedlab.traces.io.source import Source
 
+ABOUT = "Decima's profiles"
 NAME = re.compile(r"(?:adj_mat|task_duration)_([0-9]+)\.npy")
 MAX_PICKLE_BYTES = 2**26
 ARRAY_PARTS = {
@@ -28,11 +29,15 @@ ARRAY_PARTS = {
 }
 
 
-def recognises(head: str) -> bool:
+def sniff(head: str) -> bool:
     return head.startswith(r"\x93NUMPY")
 
 
-def read(files: Sequence[Path], source: str) -> DagLog:
+def parse(source: Source) -> DagLog:
+    raise SchedlabError(f"{source.name} is only a part of one of Decima's jobs. Give its folder.")
+
+
+def read_files(files: Sequence[Path], source: str) -> DagLog:
     jobs = Collector(source)
     for folder, query in dict.fromkeys((file.parent, file.stem.rpartition("_")[2]) for file in files):
         graph, durations = folder / f"adj_mat_{query}.npy", folder / f"task_duration_{query}.npy"
@@ -97,7 +102,7 @@ def _profiles(path: Path) -> dict[int, tpch.Profile]:
         raise SchedlabError(f"{path} is not a dict saved by NumPy, or is cut off. Copy it again.") from None
 
 
-def _only_item(file: io.BytesIO) -> Any:
+def _only_item(file: io.BytesIO) -> object:
     np.lib.format.read_magic(file)
     np.lib.format.read_array_header_1_0(file)
     (item,) = _Unpickler(file, encoding="latin1").load().state[-1]

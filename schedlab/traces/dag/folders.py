@@ -1,34 +1,48 @@
-"""The files of a folder that holds a trace."""
+"""A folder of Spark's event logs, of workflows or of Decima's profiles."""
 
-import os
-import re
 from pathlib import Path
 
 from schedlab.errors import SchedlabError
+from schedlab.traces.dag import decima, spark, spark_files, wfformat
+from schedlab.traces.dag.collector import Collector
+from schedlab.traces.dag.model import DagLog
+from schedlab.traces.io.folders import files_under, printable
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.text import read_head
 
-MAX_FILES = 100_000
-
-
-def files_under(folder: Path) -> list[Path]:
-    """All but the hidden ones, with numbers in their order: 2g before 10g."""
-    files: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=_refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
-        if len(files) > MAX_FILES:
-            raise SchedlabError(f"{folder} holds over {MAX_FILES:,} files. Give a folder within it.")
-    return sorted(filter(Path.is_file, files), key=_natural)
+ABOUT = "a folder of logs or workflows"
 
 
-def printable(path: Path | str) -> str:
-    """A file's name may hold bytes that aren't UTF-8, and a job's may not."""
-    return os.fsencode(Path(path).as_posix()).decode(errors="backslashreplace")
+def sniff(_: str) -> bool:
+    return False
 
 
-def _refuse(error: OSError) -> None:
-    raise SchedlabError(f"can't read {error.filename}: {error.strerror}.")
-
-
-def _natural(path: Path) -> tuple[list[str | int], Path]:
-    pieces = re.split(r"([0-9]+)", path.as_posix())
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path
+def parse_folder(source: Source) -> DagLog:
+    folder, files, jobs = source.path, files_under(source.path), Collector(source.name)
+    if profiles := [file for file in files if decima.NAME.fullmatch(file.name)]:
+        return decima.read_files(profiles, source.name)
+    event_logs, workflows, others = list[Path](), list[Path](), list[Path]()
+    for file in files:
+        try:
+            if spark_files.is_named_as_log(file) or spark.sniff(head := read_head(file)):
+                event_logs.append(file)
+            elif not spark_files.is_marker(file):
+                (workflows if wfformat.sniff(head) else others).append(file)
+        except SchedlabError as error:
+            jobs.pass_over(error)
+    if event_logs and workflows:
+        raise SchedlabError(f"{folder} holds both Spark event logs and workflows. Give a folder of one kind.")
+    for file in others:
+        if event_logs:
+            jobs.note("some files hold no event log, and were passed over", printable(file))
+        elif ".json" in file.name.lower():
+            jobs.note("some JSON files hold no workflow, and were passed over", printable(file))
+    spark.add(jobs, event_logs)
+    for file in workflows:
+        wfformat.add(jobs, file, folder)
+    if event_logs or workflows or jobs.unread:
+        return jobs.log(spark.FORMAT if event_logs else wfformat.FORMAT)
+    raise SchedlabError(
+        f"{folder} is a folder without Spark event logs, WfCommons workflows or Decima's .npy files. "
+        "Give any other trace by its file."
+    )

@@ -38,7 +38,7 @@ SCANS_ONLY_FRESH = 0.28
 
 
 def generate(jobs: int, seed: int) -> DagLog:
-    """A pool. Shapes, sizes and tables are dealt like cards, so that the mean work varies little by seed."""
+    """A pool. Shapes, sizes and tables are drawn without replacement, so the seed hardly moves the load."""
     rng = np.random.default_rng(seed)
     kinds = _dealt(rng, list(product(STAGE_COUNTS, GIGABYTES)))
     tables = {size: (_dealt(rng, MAIN_TABLES), _dealt(rng, OTHER_TABLES)) for size in GIGABYTES}
@@ -51,7 +51,7 @@ def generate(jobs: int, seed: int) -> DagLog:
 
 def _dealt(rng: np.random.Generator, deck: Sequence[T]) -> Iterator[T]:
     while True:
-        yield from (deck[card] for card in rng.permutation(len(deck)))
+        yield from (deck[place] for place in rng.permutation(len(deck)))
 
 
 def _graph(rng: np.random.Generator, stages: int) -> list[tuple[int, ...]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.traces.jobs import listed
+from schedlab.traces.cleaning import sentences
 
 MAX_JOB_STAGES = 10_000
 MAX_STAGES = 1_000_000
@@ -106,11 +106,11 @@ class DagLog:
     @property
     def caveats(self) -> list[str]:
         """What anyone who reads results on this log should know."""
-        return [
-            f"some jobs of the trace were {what}: {listed(counts, self.examples)}."
-            for what, counts in (("dropped", self.dropped), ("adjusted", self.adjusted))
-            if counts
-        ] + list(self.notes)
+        counts = {
+            "some jobs of the trace were dropped": self.dropped,
+            "some jobs of the trace were adjusted": self.adjusted,
+        }
+        return [*sentences(counts, self.examples), *self.notes]
 
     @property
     def span_s(self) -> float | None:

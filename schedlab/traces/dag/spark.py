@@ -9,13 +9,15 @@ import numpy as np
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag import spark_events, spark_files
 from schedlab.traces.dag.collector import INSTANT, Collector
-from schedlab.traces.dag.folders import printable
 from schedlab.traces.dag.graph import BrokenJob, Draft, assemble, case, shown
+from schedlab.traces.dag.model import DagLog
 from schedlab.traces.dag.spark_edges import Run, edges
 from schedlab.traces.dag.spark_queries import Application, Query
-from schedlab.traces.slips import REPEATED
+from schedlab.traces.io.folders import printable
+from schedlab.traces.io.slips import REPEATED
+from schedlab.traces.io.source import Source
 
-FORMAT = "spark"
+FORMAT, ABOUT = "spark", "Spark event logs"
 SKIPPED = "stages that were skipped or ran for another job are left out"
 RETRIED = "failed and repeated attempts of tasks are left out"
 GIVEN_UP = "a query's Spark jobs that didn't succeed are left out"
@@ -25,9 +27,14 @@ INCOMPLETE = "a lost Spark job ended while the query ran"
 NO_START, ABSENT = "its start is not in the log", "numbered by Spark, but not in the log"
 
 
-def recognises(head: str) -> bool:
+def sniff(head: str) -> bool:
     is_event = re.match(r'\s*\{( *"Event" *:|[^\n]*"Event" *: *"SparkListener)', head)
     return bool(is_event or spark_events.codec_of(head))
+
+
+def parse(source: Source) -> DagLog:
+    add(jobs := Collector(source.name), [source.path])
+    return jobs.log(FORMAT)
 
 
 def add(jobs: Collector, files: Sequence[Path]) -> None:

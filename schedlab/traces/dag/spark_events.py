@@ -8,8 +8,8 @@ from typing import Annotated
 import msgspec
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.decoding import NotJson, decode
 from schedlab.traces.dag.model import MAX_SUBMIT
+from schedlab.traces.io.decoding import NotJson, decode
 from schedlab.traces.io.text import CutArchive, read_head, read_lines
 
 WHAT = "the event log of Spark 1.4 or later"
@@ -115,7 +115,7 @@ class QueryEnd(msgspec.Struct, rename="camel"):
     """Empty after a success. Older versions of Spark don't give it."""
 
 
-class _Any(_Record):
+class _Named(_Record):
     event: str
 
 
@@ -173,7 +173,7 @@ def _events_of(file: Path, *, may_be_cut: bool) -> Iterator[Event]:
 def _event(line: str, place: str) -> Event | None:
     """Most lines are of no use, and are never decoded."""
     found = _NAME.search(line) if line.endswith("}") else None
-    name = found[1] if found else decode(line, _Any, place, WHAT).event
+    name = found[1] if found else decode(line, _Named, place, WHAT).event
     if name in _NEEDED:
         return decode(line, _NEEDED[name], place, WHAT)
     try:

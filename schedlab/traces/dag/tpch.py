@@ -9,13 +9,16 @@ import numpy as np
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.collector import Collector
-from schedlab.traces.dag.decoding import decode
 from schedlab.traces.dag.graph import Draft, assemble, shown
 from schedlab.traces.dag.model import HIGHEST_LEVEL, MAX_DURATION, MAX_LEVELS, Dag, DagLog, Waves
+from schedlab.traces.io.decoding import decode, is_object
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.text import read_text
 
 FORMAT = "tpch-spark-profiles"
 VERSION = 1
 WHAT = "Decima's profiles"
+ABOUT = "TPC-H profiles in JSON"
 
 Level = Annotated[int, msgspec.Meta(ge=1, le=HIGHEST_LEVEL)]
 Duration = Annotated[int, msgspec.Meta(ge=1, le=MAX_DURATION)]
@@ -51,8 +54,17 @@ class _File(msgspec.Struct):
     time_unit: Literal["ms"] = "ms"
 
 
-def parse(text: str, source: str, format: str) -> DagLog:
-    if format != f"{FORMAT}/{VERSION}":
+class _Version(msgspec.Struct):
+    format: str
+
+
+def sniff(head: str) -> bool:
+    return is_object(head) and ('"first_wave"' in head or FORMAT in head)
+
+
+def parse(given: Source) -> DagLog:
+    text, source = read_text(given.path), given.name
+    if (format := decode(text, _Version, source, WHAT).format) != f"{FORMAT}/{VERSION}":
         raise SchedlabError(f"{source} has format {shown(format)}, newer than {VERSION}. Upgrade schedlab.")
     jobs = Collector(source)
     for each in decode(text, _File, source, WHAT).jobs:

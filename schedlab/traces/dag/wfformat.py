@@ -9,12 +9,14 @@ import numpy as np
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.collector import INSTANT, TWICE, Collector
-from schedlab.traces.dag.decoding import decode
-from schedlab.traces.dag.folders import printable
 from schedlab.traces.dag.graph import Draft, assemble, case, shown
-from schedlab.traces.dag.model import MAX_DURATION, Dag
+from schedlab.traces.dag.model import MAX_DURATION, Dag, DagLog
+from schedlab.traces.io.decoding import decode, is_object
+from schedlab.traces.io.folders import printable
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.text import read_text
 
-FORMAT = "wfformat"
+FORMAT, ABOUT = "wfformat", "WfCommons workflows"
 MANY_CORES = "a task of several cores takes one executor"
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_DURATION / 1000)]
@@ -66,20 +68,29 @@ class _File(msgspec.Struct):
     workflow: _Workflow
 
 
-def add(jobs: Collector, text: str, file: Path, folder: Path) -> None:
+def sniff(head: str) -> bool:
+    return is_object(head) and re.search(r'"workflow"\s*:\s*[{[]', head) is not None
+
+
+def parse(source: Source) -> DagLog:
+    add(jobs := Collector(source.name), source.path, source.path.parent)
+    return jobs.log(FORMAT)
+
+
+def add(jobs: Collector, file: Path, folder: Path) -> None:
     try:
-        job, changes = _job(text, file, folder)
+        job, changes = _job(file, folder)
     except SchedlabError as error:
         jobs.pass_over(error)
     else:
         jobs.add(job, changes)
 
 
-def _job(text: str, file: Path, folder: Path) -> tuple[Dag, dict[str, str]]:
+def _job(file: Path, folder: Path) -> tuple[Dag, dict[str, str]]:
     """It is named after its file, because many workflows call themselves the same."""
     name = re.sub(r"(?<=.)\.json(\.\w+)?$", "", printable(file.relative_to(folder)), flags=re.I)
     place = f"{file}, job {shown(name)}"
-    tasks, runs = _records(decode(text, _File, str(file), "WfFormat").workflow, place)
+    tasks, runs = _records(decode(read_text(file), _File, str(file), "WfFormat").workflow, place)
     parents = {task.id: list(task.parents) for task in tasks}
     for task in tasks:
         for child in task.children:

@@ -1,45 +1,75 @@
 """KaiS's request files, one for each access point. They have the layout of Alibaba's `batch_task` table."""
 
-import csv
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.dag.alibaba import COLUMNS, DAY, STATUSES
-from schedlab.traces.edge.rows import bounded
-from schedlab.traces.gpu.columns import copies_in
-from schedlab.traces.io.table import MAX_TITLE_LINES, SEPARATORS, Header, find_header, read_columns
-from schedlab.traces.io.text import HEAD_CHARACTERS
-from schedlab.traces.slips import REPEATED, STRAY, stray
+from schedlab.errors import SchedlabError
+from schedlab.traces.cleaning import Rows
+from schedlab.traces.edge import sites
+from schedlab.traces.edge.model import MAX_ACCESS_POINTS
+from schedlab.traces.edge.rows import SOLE_ACCESS_POINT, bounded
+from schedlab.traces.io import batch_task
+from schedlab.traces.io.folders import files_under, printable
+from schedlab.traces.io.header import Header, cells_of, first_lines
+from schedlab.traces.io.layout import Layout, plain_fields
+from schedlab.traces.io.slips import REPEATED, STRAY, folded, stray
+from schedlab.traces.io.source import PARTLY, Source
+from schedlab.traces.io.table import TOTALS, Table
+from schedlab.traces.io.text import require_text
 
-FORMAT = "kais"
+ABOUT = "KaiS's request files"
 REQUIRED = ("task_type", "start_time", "end_time", "plan_cpu")
+LAYOUT = Layout(plain_fields(*REQUIRED, "job_name"), REQUIRED)
 CPU_OF_A_CORE = 100
-_NUMBER = re.compile(r"[\d.]+")
+_TABLE_ENDING = re.compile(r"\.[ct]sv(\.(gz|bz2|xz|zst))?$", re.I)
 
 
-def recognises(head: str) -> bool:
-    return _named_header(head) is not None or _first_row(head) is not None
+def sniff(head: str) -> float:
+    return bool(batch_task.header(head, REQUIRED)) or PARTLY * bool(_header(head))
 
 
-def is_wider_than_alibabas(head: str) -> bool:
-    """KaiS's second file has a tenth column, which is mostly empty."""
-    row = _first_row(head)
-    return row is not None and len(row.names) > len(COLUMNS)
+def parse(source: Source) -> Rows:
+    return _joined({_access_point(source.path, source.path.parent): source}, source.name)
 
 
-def parse(text: str, source: str, access_point: str) -> pd.DataFrame:
+def parse_folder(folder: Source) -> Rows:
+    files: dict[str, Source] = {}
+    for file in filter(_holds_requests, map(Source, files_under(folder.path))):
+        if (other := files.setdefault(folded(_access_point(file.path, folder.path)), file)) != file:
+            raise SchedlabError(f"{other.name} and {file.name} are files of the same access point. Keep one.")
+        if len(files) > MAX_ACCESS_POINTS:
+            raise SchedlabError(
+                f"{folder.name} has more than the limit of {MAX_ACCESS_POINTS:,} access points. "
+                "Use a part of it."
+            )
+    if not files:
+        raise SchedlabError(f"{folder.name} is a folder without {ABOUT}. Give any other trace by its file.")
+    return _joined({_access_point(file.path, folder.path): file for file in files.values()}, folder.name)
+
+
+def _joined(files: dict[str, Source], source: str) -> Rows:
+    parts, totals, most = [], 0, LAYOUT.most_lines or 0
+    for access_point, file in files.items():
+        table = Table(file, LAYOUT, _header(file.head))
+        parts.append(_requests(table, access_point))
+        totals += table.dropped.get(TOTALS, 0)
+        if sum(map(len, parts)) > most:
+            raise SchedlabError(f"{source} has more than the limit of {most:,} lines. Use a part of it.")
+    rows = pd.concat(parts, ignore_index=True)
+    return Rows(rows, "kais", {TOTALS: totals}, {reason: rows.pop(reason) for reason in (REPEATED, STRAY)})
+
+
+def _requests(table: Table, access_point: str) -> pd.DataFrame:
     """As in KaiS, a file's clock starts at its first row, so that the files play side by side."""
-    body, header = _table(text)
-    header.require(REQUIRED, source)
-    columns = read_columns(body, header, (*REQUIRED, "job_name"), source)
+    columns = table.read()
     kind = columns["task_type"].numbers()
-    if (faulty := ~(kind % 1 == 0)).any():
-        raise columns["task_type"].fault(faulty.idxmax(), "is not a whole number")
-    start, end = columns["start_time"].instants(), columns["end_time"].instants()
+    columns["task_type"].refuse(~(kind % 1 == 0), "is not a whole number")
+    given, end = columns["start_time"].instants(), columns["end_time"].instants()
     # Alibaba's records begin on the second day, and 0 stands for an unknown time.
-    start = start.where((start > 0) | ((start == 0) & (end < DAY)))
+    start = given.where((given > 0) | ((given == 0) & (end < batch_task.DAY)))
     is_stray = stray(start)
     start = start.mask(is_stray)
     columns["plan_cpu"].require_ungrouped()
@@ -52,41 +82,30 @@ def parse(text: str, source: str, access_point: str) -> pd.DataFrame:
             "service": "type-" + kind.astype(np.int64).astype(str),
             "work": bounded(columns["plan_cpu"], work, "cores"),
             "deadline": bounded(columns["end_time"], end - start, "s after the start"),
-            REPEATED: copies_in(columns, "job_name", "start_time"),
+            REPEATED: table.repeated(columns, given, "job_name"),
             STRAY: is_stray,
         }
     )
 
 
-def _table(text: str) -> tuple[str, Header]:
-    head = text[:HEAD_CHARACTERS]
-    named, row = _named_header(head), _first_row(head)
-    if named:
-        unnamed = [""] * (len(row.names) - len(named.names)) if row else []
-        return text, named._replace(names=named.names + unnamed)
-    assert row is not None
-    # A line with several numbers is a request, however broken, and no title.
-    above = head.split("\n")[: row.line - 1]
-    numbers = [sum(bool(_NUMBER.fullmatch(cell)) for cell in _cells(line, row.separator)) for line in above]
-    title_lines = next((at for at, count in enumerate(numbers) if count >= 3), len(above))
-    return "\n" * title_lines + text.split("\n", title_lines)[-1], row._replace(line=0)
+def _header(head: str) -> Header | None:
+    """KaiS's second file has a tenth column, without a name and mostly empty."""
+    header = batch_task.header(head, REQUIRED, under_any_header=True)
+    if header is None:
+        return None
+    row = cells_of(next(filter(str.strip, first_lines(head)[header.line :]), ""), header.separator)
+    return header._replace(names=header.names + [""] * (len(row) - len(header.names)))
 
 
-def _named_header(head: str) -> Header | None:
-    header = find_header(head, {name: name for name in COLUMNS})
-    # With one column absent it is still this table, so that the message can name that column.
-    return header if header and len(set(REQUIRED) - set(header.names)) <= 1 else None
+def _holds_requests(file: Source) -> bool:
+    """Passing over a table that is damaged would lose its access point in silence."""
+    if sniff(file.head):
+        return True
+    if _TABLE_ENDING.search(file.name) and not sites.sniff(file.head):
+        require_text(file.head, file.path)
+        raise SchedlabError(f"{file.name} is not one of {ABOUT}. Move it out, or give a trace by its file.")
+    return False
 
 
-def _first_row(head: str) -> Header | None:
-    """Where the first request stands, and the names of its cells."""
-    for number, line in enumerate(head[:HEAD_CHARACTERS].split("\n")[: MAX_TITLE_LINES + 1], 1):
-        for separator in SEPARATORS:
-            cells = _cells(line, separator)
-            if len(cells) >= len(COLUMNS) and cells[COLUMNS.index("status")].lower() in STATUSES:
-                return Header(number, separator, COLUMNS + [""] * (len(cells) - len(COLUMNS)))
-    return None
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+def _access_point(file: Path, folder: Path) -> str:
+    return _TABLE_ENDING.sub("", printable(file.relative_to(folder))).strip() or SOLE_ACCESS_POINT

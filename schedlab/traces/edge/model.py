@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.jobs import listed
+from schedlab.traces.cleaning import sentences
 
 COLUMNS = ("job_id", "submit", "access_point", "service", "work", "deadline", "size_mb")
 MAX_SERVICES, MAX_ACCESS_POINTS = 1000, 1000
@@ -43,5 +43,6 @@ class RequestLog:
     @property
     def caveats(self) -> list[str]:
         """What anyone who reads results on this log should know."""
-        changes = {"some rows of the log were dropped": self.dropped, "the log was filled in": self.adjusted}
-        return [f"{what}: {listed(counts)}." for what, counts in changes.items() if counts]
+        return sentences(
+            {"some rows of the log were dropped": self.dropped, "the log was filled in": self.adjusted}
+        )

@@ -1,88 +1,79 @@
-"""Our plain CSV of requests, which docs/traces.md describes."""
+"""Our plain CSV of requests, which docs/traces.md describes, and any other table of them."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from schedlab.files import as_csv
-from schedlab.traces import usual_names
-from schedlab.traces.edge import model
-from schedlab.traces.edge.rows import OF_SERVICE, bounded, require_few_names
-from schedlab.traces.gpu.columns import as_written, candidates, copies_in, read_fields, sources_in, with_units
-from schedlab.traces.gpu.rows import filled, respelled
+from schedlab.traces.cleaning import Rows
+from schedlab.traces.edge.model import RequestLog
+from schedlab.traces.edge.rows import OF_SERVICE, bounded
 from schedlab.traces.io.cells import Column
-from schedlab.traces.io.table import OwnFormat, find_header
-from schedlab.traces.slips import REPEATED
+from schedlab.traces.io.layout import USUAL_SUBMIT, Field, Layout, time_field
+from schedlab.traces.io.slips import REPEATED, respelled
+from schedlab.traces.io.source import PARTLY, Source
+from schedlab.traces.io.table import Table
+from schedlab.traces.io.units import MEGABYTES
 
-FORMAT, VERSION = "edge-csv", 1
-COLUMNS = (*model.COLUMNS, *OF_SERVICE)
 REQUIRED = ("submit", "service", "work", "deadline")
-_OTHER_SPELLINGS = {
-    "job_id": ("id", "jobid", "request_id"),
-    "submit": ("submit_time", "arrival", "arrival_time", "timestamp"),
-    "access_point": ("accesspoint", "access_point_id", "ap", "eap"),
-    "service": ("service_id", "service_name"),
-    "work": ("cpu_seconds",),
-}
-_USUAL = {
-    "submit": [with_units("submit", *_OTHER_SPELLINGS["submit"]), usual_names.NAMES["submit"]],
-    "work": [with_units("work")],
-    "deadline": [with_units("deadline")],
-}
-SPELLINGS = as_written(_USUAL) | {
-    each: name for name in COLUMNS for each in (name, *_OTHER_SPELLINGS.get(name, ()))
-}
-
-_OWN = OwnFormat("edge", VERSION, SPELLINGS, REQUIRED)
+ABOUT = f"CSV with the columns {', '.join(REQUIRED)}"
+SIZES = ("size_mb", *OF_SERVICE)
+LAYOUT = Layout(
+    {
+        "job_id": Field("job_id id jobid request_id"),
+        "submit": time_field("submit submit_time arrival arrival_time timestamp", USUAL_SUBMIT),
+        "access_point": Field("access_point access_point_id ap eap"),
+        "service": Field("service service_id service_name"),
+        "work": time_field("work cpu_seconds"),
+        "deadline": time_field("deadline"),
+        **{name: Field(name, units=MEGABYTES) for name in SIZES},
+    },
+    REQUIRED,
+    title="edge trace",
+)
+LAYOUTS = (LAYOUT,)
 _ENOUGH_TO_TELL = 20
-_NAMED = {"access_point", "service"}
-_TELLTALES = {*_NAMED, "work", "deadline"}
+_NAMED = ("access_point", "service")
 
 
-def recognises(head: str) -> bool:
-    header = find_header(head, SPELLINGS)
-    told = [name for name in _TELLTALES if header and candidates(header, name, _USUAL)]
-    return _OWN.is_named_in(head) or len(told) >= 2
+def sniff(head: str) -> float:
+    found = LAYOUT.found(head)
+    if LAYOUT.is_titled(head) or not LAYOUT.missing(found):
+        return True
+    return PARTLY * (len(found & {*_NAMED, "work", "deadline"}) >= 2)
 
 
-def parse(text: str, source: str) -> pd.DataFrame:
-    header, is_ours = _OWN.header(text, source), _OWN.is_named_in(text)
-    sources = sources_in(header, COLUMNS, _USUAL, source)
-    header._replace(names=list(sources)).require(REQUIRED, source)
-    columns = read_fields(text, header, sources, source)
-    for name, column in () if is_ours else columns.items():
+def parse(source: Source) -> Rows:
+    table = Table(source, LAYOUT)
+    columns = {
+        name: each for name, each in table.read().items() if name in REQUIRED or (each.cells != "").any()
+    }
+    for name, column in () if table.is_ours else columns.items():
         # Seconds and a request's megabytes are often given to the thousandth.
-        if name in OF_SERVICE or (column.unit or 1) < 1:
-            column.require_ungrouped()
-    columns = {name: each for name, each in columns.items() if name in REQUIRED or (each.cells != "").any()}
-    names = {name: filled(each) for name, each in columns.items() if name in _NAMED}
-    for name, each in names.items():
-        require_few_names(each, name, source)
-    numbers = np.arange(1, len(names["service"]) + 1).astype(str)
+        if (column.unit or 1) < 1 or (name in OF_SERVICE and column.unit == 1):
+            replace(column, unit=None).require_ungrouped()
+    submit = columns["submit"].instants()
     rows = pd.DataFrame(
         {
-            "job_id": columns["job_id"].text() if "job_id" in columns else numbers,
-            "submit": columns["submit"].instants(),
-            **names,
+            "job_id": columns["job_id"].text()
+            if "job_id" in columns
+            else np.arange(1, len(submit) + 1).astype(str),
+            "submit": submit,
+            **{name: columns[name].filled() for name in _NAMED if name in columns},
             "work": bounded(columns["work"], columns["work"].durations(), "s"),
             "deadline": bounded(columns["deadline"], columns["deadline"].durations(), "s after submit"),
         }
     )
-    for name in ("size_mb", *OF_SERVICE):
-        if name in columns:
-            rows[name] = _megabytes(columns[name])
-            if name in OF_SERVICE:
-                _require_one_value(columns[name], rows[name], rows.service)
-    if not is_ours:
+    for name in filter(columns.__contains__, SIZES):
+        rows[name] = _megabytes(name, columns[name], rows.service)
+    if not table.is_ours:
         _require_time_allowed(columns["deadline"], rows)
-    is_as_written = is_ours and rows.submit.is_monotonic_increasing
-    return rows.assign(**{REPEATED: copies_in(columns, "job_id", "submit", is_as_written=is_as_written)})
+    return Rows(rows, "edge-csv", table.dropped, {REPEATED: table.repeated(columns, submit)})
 
 
-def render(log: model.RequestLog) -> bytes:
-    """Every row has its service's figures, so that any part of the file is a trace too."""
-    table = log.jobs.astype({"access_point": str, "service": str}).join(log.services, on="service")
-    written = {name: numbers.map("{:.15g}".format) for name, numbers in table.select_dtypes("number").items()}
-    return f"# schedlab edge trace v{VERSION}\n".encode() + as_csv(table.assign(**written)[list(COLUMNS)])
+def render(log: RequestLog) -> bytes:
+    """Every row has its service's sizes, so that any part of the file is a trace too."""
+    return LAYOUT.render(log.jobs.astype(dict.fromkeys(_NAMED, str)).join(log.services, on="service"))
 
 
 def _require_time_allowed(column: Column, rows: pd.DataFrame) -> None:
@@ -93,19 +84,16 @@ def _require_time_allowed(column: Column, rows: pd.DataFrame) -> None:
         raise column.fault(rows.deadline.idxmax(), problem)
 
 
-def _megabytes(column: Column) -> pd.Series:
-    values = column.numbers()
-    if column.name == "memory_mb" and (faulty := values <= 0).any():
-        raise column.fault(faulty.idxmax(), "is not above 0. Leave it empty if it is unknown")
-    if (faulty := values < 0).any():
-        raise column.fault(faulty.idxmax(), "is below 0. Leave it empty if it is unknown")
-    return bounded(column, values, "MB")
-
-
-def _require_one_value(column: Column, values: pd.Series, service: pd.Series) -> None:
-    first = values.groupby(respelled(service)).transform("first")
-    if (differing := values.notna() & (values != first)).any():
-        line = differing.idxmax()
-        raise column.fault(
-            line, f"differs from the {first[line]:.15g} on an earlier row of its service. Give one value"
-        )
+def _megabytes(name: str, column: Column, service: pd.Series) -> pd.Series:
+    values = bounded(column, column.numbers(), "MB")
+    if name == "memory_mb":
+        column.refuse(values <= 0, "is not above 0. Leave it empty if it is unknown")
+    column.refuse(values < 0, "is below 0. Leave it empty if it is unknown")
+    if name in OF_SERVICE:
+        first = values.groupby(respelled(service)).transform("first")
+        if (differing := values.notna() & (values != first)).any():
+            earlier = f"{first[differing.idxmax()]:.15g}"
+            column.refuse(
+                differing, f"differs from the {earlier} on an earlier row of its service. Give one value"
+            )
+    return values

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from schedlab.files import PathLike
+from schedlab.traces.batch.entries import FURTHER
 from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.entries import FURTHER
+from schedlab.traces.cleaning import nonzero
 from schedlab.traces.federation.model import MB_PER_GB, DemandLog
-from schedlab.traces.jobs import nonzero
 
 UNKNOWN = {"memory_gb": "unknown memory, so none is held", "gpus": "unknown GPUs, so none are held"}
 

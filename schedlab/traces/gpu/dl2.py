@@ -4,7 +4,7 @@ import ast
 import re
 import zlib
 from collections import defaultdict
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -59,7 +59,7 @@ FITS = {
 
 _Tasks = Annotated[int, msgspec.Meta(ge=1, le=MOST_TASKS)]
 _Speeds = Annotated[list[Annotated[float, msgspec.Meta(ge=0, le=1e12)]], msgspec.Meta(min_length=1)]
-_Reading = tuple[str, Any, Any, _Tasks, _Tasks, _Speeds, Any, Any]
+_Reading = tuple[str, object, object, _Tasks, _Tasks, _Speeds, object, object]
 _READING = re.compile(r"""^[ \t]*\(\s*u?['"]""", re.MULTILINE)
 _SERVERS, _WORKERS = np.mgrid[1 : MOST + 1, 1 : MOST + 1].reshape(2, -1)
 
@@ -75,12 +75,12 @@ def draw_jobs(count: int, rng: np.random.Generator) -> pd.DataFrame:
 
 def fitted_model(name: str) -> Model:
     fit = FITS[name]
-    terms: tuple[Any, ...] = (1 / _WORKERS, 1, _WORKERS / _SERVERS, _WORKERS, _SERVERS)
+    terms: tuple[np.ndarray | int, ...] = (1 / _WORKERS, 1, _WORKERS / _SERVERS, _WORKERS, _SERVERS)
     milliseconds = sum(weight * term for weight, term in zip(fit.milliseconds, terms, strict=True))
     return _model(name, 1000 / milliseconds * np.exp(_deviations(fit, zlib.crc32(name.encode()))))
 
 
-def recognises_speeds(head: str) -> bool:
+def holds_speeds(head: str) -> bool:
     first = _READING.search(head)
     return first is not None and "[" in head[first.end() :].partition("\n")[0]
 

@@ -2,23 +2,28 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import msgspec
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.decoding import decode
-from schedlab.traces.gpu.columns import copies_in
-from schedlab.traces.gpu.lines import cells_of, without_title
+from schedlab.traces.cleaning import Rows
 from schedlab.traces.gpu.model import MOST_TASKS, PACKED, SPREAD, Model
-from schedlab.traces.gpu.rows import Rows, filled, job_table, weights
-from schedlab.traces.io.table import SEPARATORS, Header, first_lines, read_columns
-from schedlab.traces.slips import REPEATED
+from schedlab.traces.gpu.rows import job_table, weights
+from schedlab.traces.io.decoding import decode
+from schedlab.traces.io.header import Header, Row, cells_of, find_rows, trimmed
+from schedlab.traces.io.layout import Layout, plain_fields
+from schedlab.traces.io.slips import REPEATED
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.table import Table
+from schedlab.traces.io.text import HEAD_CHARACTERS
 
-FORMAT = "gavel"
+FORMAT, ABOUT = "gavel", "Gavel's traces"
 THROUGHPUTS = "simulation_throughputs.json"
-_LAYOUTS = (
+_COLUMNS = (
     ["job_type", "command", "flag", "needs_data", "steps", "arrival", "gpus"],
     ["job_type", "command", "folder", "flag", "needs_data", "steps", "gpus", "weight", "deadline", "arrival"],
 )
@@ -33,33 +38,30 @@ class _Throughput(msgspec.Struct):
     alone: Annotated[float, msgspec.Meta(ge=0)] = msgspec.field(name="null")
 
 
-def recognises(head: str) -> bool:
-    return _layout(head) is not None
+def sniff(head: str) -> bool:
+    return _header(head) is not None
 
 
-def parse(text: str, source: str) -> Rows:
-    layout = _layout(text)
-    assert layout is not None
-    title_lines, header = layout
-    body = without_title(text, title_lines)
-    whole, _, last = body.rstrip().rpartition("\n")
-    cells = cells_of(last, header.separator)
-    is_cut = 0 < len(cells) < len(header.names)
-    columns = read_columns(whole if is_cut else body, header, tuple(header.names), source)
-    for name in ("gpus", "steps"):
-        columns[name].require_ungrouped(is_count=True)
-    table = job_table(
+def parse(source: Source) -> Rows:
+    header = _header(source.head)
+    assert header is not None
+    layout = Layout(plain_fields(*header.names), ())
+    whole, _, last = "".join(source.pieces(layout.most_lines)).rstrip().rpartition("\n")
+    is_cut = 0 < len(trimmed(cells_of(last[:HEAD_CHARACTERS], header.separator))) < len(header.names)
+    table = Table(replace(source, content=whole) if is_cut else source, layout, header)
+    columns = table.read()
+    jobs = job_table(
         submit=columns["arrival"].instants(),
-        model=filled(columns["job_type"]),
-        workers=columns["gpus"].numbers(),
-        work=columns["steps"].numbers(),
+        model=columns["job_type"].filled(),
+        workers=columns["gpus"].counts(),
+        work=columns["steps"].counts(),
         weight=weights(columns["weight"]) if "weight" in columns else 1.0,
     )
-    faults = {REPEATED: copies_in(columns, "job_id", "arrival")}
-    return Rows(table, FORMAT, dropped={"the last line is cut off": int(is_cut)}, faults=faults)
+    dropped = {"the last line is cut off": int(is_cut), **table.dropped}
+    return Rows(jobs, FORMAT, dropped, {REPEATED: table.repeated(columns, jobs.submit)})
 
 
-def recognises_throughputs(head: str) -> bool:
+def holds_throughputs(head: str) -> bool:
     return re.search(r'"\(u?\'[^"\n]{1,200}\)"\s*:\s*\{', head) is not None
 
 
@@ -91,21 +93,12 @@ def _model(readings: list[tuple[int, str, int, float]]) -> Model:
     return Model(speeds)
 
 
-def _layout(text: str) -> tuple[int, Header] | None:
-    """How many lines stand above the jobs, and the columns. A job shows by its flag, like `--num_steps`."""
-    lines = first_lines(text)
-    for separator in SEPARATORS:
-        rows = [cells_of(line, separator) for line in lines]
-        for names in _LAYOUTS:
-            flag = names.index("flag")
-            if any(
-                len(row) == len(names) and re.fullmatch(r"'?--?[a-zA-Z][\w-]*", row[flag]) for row in rows
-            ):
-                # A damaged first job must not pass for a title.
-                first = next(at for at, row in enumerate(rows) if _is_like_a_job(row, len(names)))
-                return first, Header(0, separator, names)
-    return None
+def _header(head: str) -> Header | None:
+    """A job shows by its flag, like `--num_steps`."""
 
+    def is_job(names: list[str], row: Row) -> bool:
+        flag = row[names.index("flag")]
+        return len(trimmed(row)) == len(names) and re.fullmatch(r"'?--?[a-zA-Z][\w-]*", flag) is not None
 
-def _is_like_a_job(row: list[str], width: int) -> bool:
-    return len(row) > 3 and any(re.match(r"'?-|\d", cell) for cell in row[2:width])
+    found = (find_rows(head, names, partial(is_job, names), under_any_header=True) for names in _COLUMNS)
+    return next(filter(None, found), None)

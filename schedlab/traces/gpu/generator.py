@@ -8,10 +8,10 @@ import pandas as pd
 
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
+from schedlab.traces.cleaning import Rows
 from schedlab.traces.gpu import dl2, gavel, mixed, philly
 from schedlab.traces.gpu.linking import link
 from schedlab.traces.gpu.model import GpuLog, Scenario
-from schedlab.traces.gpu.rows import Rows
 from schedlab.traces.gpu.speeds import Speeds, read_speeds
 
 FORMAT = "generated"

@@ -6,10 +6,12 @@ from dataclasses import replace
 import pandas as pd
 
 from schedlab.errors import SchedlabError
+from schedlab.traces.cleaning import Rows
 from schedlab.traces.gpu import pollux, pollux_speeds
 from schedlab.traces.gpu.model import NO_MODEL, GpuLog
-from schedlab.traces.gpu.rows import Rows, clean, folded, require_elastic_for_servers
+from schedlab.traces.gpu.rows import clean, require_elastic_for_servers
 from schedlab.traces.gpu.speeds import BUILT_IN, EXPECTED, Speeds
+from schedlab.traces.io.slips import folded
 
 FITTED = "no measured speeds, so a built-in fit stands in"
 

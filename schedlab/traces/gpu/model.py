@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.jobs import listed
+from schedlab.traces.cleaning import sentences
 
 Scenario = Literal["dl2", "philly", "mixed"]
 
@@ -67,5 +67,6 @@ class GpuLog:
 
     @property
     def caveats(self) -> list[str]:
-        changes = {"some rows of the log were dropped": self.dropped, "some jobs were changed": self.adjusted}
-        return [f"{what}: {listed(counts)}." for what, counts in changes.items() if counts]
+        return sentences(
+            {"some rows of the log were dropped": self.dropped, "some jobs were changed": self.adjusted}
+        )

@@ -1,16 +1,19 @@
 """Alibaba's PAI trace of 2020. Its tasks give GPUs and times, and its jobs give submissions and users."""
 
-from pathlib import Path
+from functools import partial
 
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.gpu.lines import all_cells, cells_of, read_table, without_title
-from schedlab.traces.gpu.rows import NO_END, NO_GPUS, NO_INSTANCES, Rows, filled, job_table
+from schedlab.traces.cleaning import Rows
+from schedlab.traces.gpu.rows import NO_END, NO_GPUS, NO_INSTANCES, job_table
 from schedlab.traces.io.cells import Column
-from schedlab.traces.io.table import SEPARATORS, Header, find_header, first_lines, read_columns
+from schedlab.traces.io.header import Header, Row, find_header, find_rows, trimmed
+from schedlab.traces.io.layout import Layout, plain_fields
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.table import Columns, Table
 
-FORMAT = "alibaba-pai"
+FORMAT, ABOUT = "alibaba-pai", "Alibaba's PAI tables"
 JOB_FILE, TASK_FILE = "pai_job_table.csv", "pai_task_table.csv"
 JOB_COLUMNS = ["job_name", "inst_id", "user", "status", "start_time", "end_time"]
 TASK_COLUMNS = ["job_name", "task_name", "inst_num", "status", "start_time", "end_time"]
@@ -22,22 +25,23 @@ _STATUSES = ("terminated", "failed", "running", "waiting")
 _NO_JOB_FILE = f"no {JOB_FILE} beside the tasks, so the first launch stands in for the submission"
 
 
-def recognises(head: str) -> bool:
-    return _layout(head) is not None
+def sniff(head: str) -> bool:
+    return _header(head) is not None
 
 
-def parse(text: str, source: str) -> Rows:
+def parse(source: Source) -> Rows:
     """A job is one gang of all its tasks' GPUs, from the first launch of one to the last end."""
-    if _holds_jobs(text):
+    if _holds_jobs(source):
         raise SchedlabError(
-            f"{source} is PAI's table of jobs, which gives no GPUs. "
+            f"{source.name} is PAI's table of jobs, which gives no GPUs. "
             f"Give {TASK_FILE}, with this one beside it as {JOB_FILE}."
         )
-    tasks = _tasks(_columns(text, _OF_TASKS, source))
+    table = _table(source, _OF_TASKS)
+    tasks = _tasks(table.read())
     is_repeated = tasks.duplicated()
     gangs = _gangs(tasks[~is_repeated])
-    beside = sorted(Path(source).parent.glob(f"{JOB_FILE}*"))
-    listed = _submissions(beside[0]) if beside else gangs.launch.rename("submit").reset_index()
+    beside = sorted(source.path.parent.glob(f"{JOB_FILE}*"))
+    listed = _submissions(Source(beside[0])) if beside else gangs.launch.rename("submit").reset_index()
     jobs = listed.drop_duplicates("job_id")
     with_tasks, gangs = len(gangs), gangs.reindex(jobs.job_id).set_axis(jobs.index)
     return Rows(
@@ -46,6 +50,7 @@ def parse(text: str, source: str) -> Rows:
         dropped={
             "a repeated row": int(is_repeated.sum()) + len(listed) - len(jobs),
             f"not in {JOB_FILE}": with_tasks - int(gangs.gpus.count()),
+            **table.dropped,
         },
         faults={
             "no tasks": gangs.gpus.isna(),
@@ -60,12 +65,12 @@ def parse(text: str, source: str) -> Rows:
     )
 
 
-def _tasks(columns: dict[str, Column]) -> pd.DataFrame:
+def _tasks(columns: Columns) -> pd.DataFrame:
     """The trace leaves `plan_gpu` empty for a task without GPUs."""
     instances, each = (columns[name].numbers().clip(lower=0) for name in ("inst_num", "plan_gpu"))
     return pd.DataFrame(
         {
-            "job_id": filled(columns["job_name"]),
+            "job_id": columns["job_name"].filled(),
             "role": columns["task_name"].cells,
             "percent": (instances * each).fillna(0),
             "unsized": instances.isna() & (each > 0),
@@ -94,22 +99,22 @@ def _gangs(tasks: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _submissions(path: Path) -> pd.DataFrame:
-    if not _holds_jobs(text := read_table(path)):
-        raise SchedlabError(f"{path} is not PAI's table of jobs: expected {', '.join(JOB_COLUMNS)}.")
-    columns = _columns(text, _OF_JOBS, str(path))
+def _submissions(source: Source) -> pd.DataFrame:
+    if not _holds_jobs(source):
+        raise SchedlabError(f"{source.name} is not PAI's table of jobs: expected {', '.join(JOB_COLUMNS)}.")
+    columns = _table(source, _OF_JOBS).read()
     return pd.DataFrame(
         {
-            "job_id": filled(columns["job_name"]),
+            "job_id": columns["job_name"].filled(),
             "submit": _instants(columns["start_time"]),
             "tenant": columns["user"].text(),
         }
     )
 
 
-def _holds_jobs(text: str) -> bool:
-    layout = _layout(text)
-    return layout is not None and "inst_id" in layout[1].names and "plan_gpu" not in layout[1].names
+def _holds_jobs(source: Source) -> bool:
+    header = _header(source.head)
+    return header is not None and "inst_id" in header.names and "plan_gpu" not in header.names
 
 
 def _instants(column: Column) -> pd.Series:
@@ -118,26 +123,18 @@ def _instants(column: Column) -> pd.Series:
     return seconds.where(seconds > 0)
 
 
-def _columns(text: str, wanted: tuple[str, ...], source: str) -> dict[str, Column]:
-    layout = _layout(text)
-    assert layout is not None
-    title_lines, header = layout
-    header.require(wanted, source)
-    return read_columns(without_title(text, title_lines), header, wanted, source)
+def _table(source: Source, wanted: tuple[str, ...]) -> Table:
+    return Table(source, Layout(plain_fields(*wanted), wanted), _header(source.head))
 
 
-def _layout(text: str) -> tuple[int, Header] | None:
-    """The tables are published without a header. Gives the lines of a title then, and the columns."""
-    header = find_header(text, {name: name for name in (*JOB_COLUMNS, *TASK_COLUMNS)})
+def _header(head: str) -> Header | None:
+    """The tables are published without one."""
+    header = find_header(head, {name: name for name in (*JOB_COLUMNS, *TASK_COLUMNS)})
     if header and ({"job_name", "plan_gpu"} <= set(header.names) or set(JOB_COLUMNS) <= set(header.names)):
-        return 0, header
-    lines = first_lines(text)
-    for separator in SEPARATORS:
-        # The first line with so many cells decides, so that another table's header isn't taken for a title.
-        first = next((at for at, line in enumerate(lines) if len(cells_of(line, separator)) > _STATUS), None)
-        if first is None or (cells := cells_of(lines[first], separator))[_STATUS].lower() not in _STATUSES:
-            continue
-        for names in (TASK_COLUMNS, JOB_COLUMNS):
-            if len(cells) <= len(names) <= len(all_cells(lines[first], separator)):
-                return first, Header(0, separator, names)
-    return None
+        return header
+
+    def is_row(names: list[str], row: Row) -> bool:
+        return row[_STATUS].lower() in _STATUSES and len(trimmed(row)) <= len(names)
+
+    found = (find_rows(head, names, partial(is_row, names)) for names in (TASK_COLUMNS, JOB_COLUMNS))
+    return next(filter(None, found), None)

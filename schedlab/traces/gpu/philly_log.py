@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.decoding import decode
-from schedlab.traces.gpu.rows import NO_END, Rows, job_table
-from schedlab.traces.slips import REPEATED, STRAY_RUN, stray_runs
+from schedlab.traces.cleaning import Rows
+from schedlab.traces.gpu.rows import NO_END, job_table
+from schedlab.traces.io.decoding import decode
+from schedlab.traces.io.slips import REPEATED, STRAY_RUN, stray_runs
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.text import read_text
 
-FORMAT = "philly-json"
+FORMAT, ABOUT = "philly-json", "Philly's log"
 MAX_OBJECTS = 5_000_000
 _UNKNOWN = ("", "None")
 _LEFT_OUT = "an attempt without times or GPUs was left out"
@@ -35,14 +38,15 @@ class _Job(msgspec.Struct, gc=False):
     vc: str | None = None
 
 
-def recognises(head: str) -> bool:
+def sniff(head: str) -> bool:
     """A job's attempts may fill the head, so no one key is sure to be in it."""
     keys = set(re.findall(r'"(jobid|vc|attempts|submitted_time|detail|gpus)"\s*:', head))
     return head.lstrip().startswith(("[", "{")) and len(keys) >= 3
 
 
-def parse(text: str, source: str) -> Rows:
+def parse(given: Source) -> Rows:
     """A job lasts as long as its attempts together. Between them it held no GPUs."""
+    text, source = read_text(given.path), given.name
     if text.count("{") > MAX_OBJECTS:
         raise SchedlabError(
             f"{source} has more than the limit of {MAX_OBJECTS:,} JSON objects. Use a part of it."

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.model import ANY_TYPE, Model
 from schedlab.traces.io.cells import Column
-from schedlab.traces.io.table import find_header, read_columns
-from schedlab.traces.io.text import read_text
+from schedlab.traces.io.layout import Layout, plain_fields
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.table import Columns, Table
 
 MOST_WORKERS, MOST_NODES, NODE_GPUS = 64, 16, 4
 _WORKERS = np.arange(1, MOST_WORKERS + 1)
@@ -150,18 +150,13 @@ def _is_table(file: Path, stem: str) -> bool:
     return file.name.lower().startswith(f"{stem}.csv")
 
 
-def _columns(file: Path, names: tuple[str, ...]) -> dict[str, Column]:
-    text = read_text(file)
-    header = find_header(text, {name: name for name in (*names, "progress", "metric")})
-    if header is None:
-        raise SchedlabError(f"{file} has no header row. It needs {', '.join(names)}.")
-    header.require(names, str(file))
-    return read_columns(text, header, names, str(file))
+def _columns(file: Path, names: tuple[str, ...]) -> Columns:
+    others = ("progress", "metric")  # A header is known by two names.
+    return Table(Source(file), Layout(plain_fields(*names, *others), names)).read(without=others)
 
 
 def _positive(column: Column) -> pd.Series:
     """But for the time to synchronise, which one worker may not need."""
     values = column.numbers()
-    if (faulty := ~(values >= 0 if column.name == "sync_time" else values > 0)).any():
-        raise column.fault(faulty.idxmax(), "is not a number above 0")
+    column.refuse(~(values >= 0 if column.name == "sync_time" else values > 0), "is not a number above 0")
     return values

@@ -1,18 +1,20 @@
-"""What a reader finds in a file, and the cleaning that every format shares."""
+"""What the formats of deep-learning jobs share: their table, and its cleaning."""
 
-import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
+from schedlab.traces.cleaning import Rows, nonzero
 from schedlab.traces.gpu.model import COLUMNS, MOST_GPUS, MOST_TASKS, NO_MODEL, GpuLog, Model
 from schedlab.traces.io.cells import Column
-from schedlab.traces.jobs import drop_faulty, nonzero
-from schedlab.traces.slips import REPEATED, STRAY, STRAY_RUN, stray
+from schedlab.traces.io.layout import Layout
+from schedlab.traces.io.slips import REPEATED, STRAY, STRAY_RUN, respelled, stray
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.table import Table
+from schedlab.traces.io.text import HEAD_CHARACTERS
 
 NO_END, NO_GPUS = "no end time", "no GPUs"
 NO_INSTANCES = "a task with GPUs, but no number of instances"
@@ -21,49 +23,30 @@ READ_ANEW = {REPEATED, STRAY, STRAY_RUN, NO_INSTANCES}
 _DEFAULTS = {"tenant": "", "model": NO_MODEL, "elastic": False, "weight": 1.0}
 
 
-@dataclass(frozen=True)
-class Rows:
-    """`table` is indexed by line number, and has NaN where a number is unknown."""
-
-    table: pd.DataFrame
-    format: str
-    dropped: dict[str, int] = field(default_factory=dict)
-    faults: Mapping[str, pd.Series | np.ndarray] = field(default_factory=dict)
-    """The format's own reasons to drop rows of `table`. They are tried before those of all formats."""
-    changes: dict[str, pd.Series] = field(default_factory=dict)
-    """The rows that the reader adjusted, which count if they stay."""
-
-
-def job_table(**columns: Any) -> pd.DataFrame:
+def job_table(**columns: object) -> pd.DataFrame:
     """Jobs are rigid, numbered from 1 and without a model, unless `columns` says otherwise."""
-    numbers = np.arange(1, len(columns["submit"]) + 1).astype(str)
-    table = pd.DataFrame({"job_id": numbers} | _DEFAULTS | columns)
+    table = pd.DataFrame(_DEFAULTS | columns)
+    if "job_id" not in table:
+        table["job_id"] = np.arange(1, len(table) + 1)
     return table[list(COLUMNS)].astype({"job_id": str, "tenant": str, "model": str})
 
 
 def weights(column: Column) -> pd.Series:
     values = column.numbers().fillna(1.0)
-    if (faulty := values <= 0).any():
-        raise column.fault(faulty.idxmax(), "is not above 0. An ordinary job has a weight of 1")
+    column.refuse(values <= 0, "is not above 0. An ordinary job has a weight of 1")
     return values
 
 
-def filled(column: Column) -> pd.Series:
-    if (empty := column.cells == "").any():
-        raise column.fault(empty.idxmax(), "is empty. Fill it in")
-    return column.text()
-
-
-def folded(name: str) -> str:
-    """The same for names that differ only in letter case, spacing or the encoding of accents."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def respelled(names: pd.Series) -> pd.Series:
-    """Each name as the first row that has it spells it."""
-    spellings = pd.Series(names.unique())
-    first = spellings.groupby(spellings.map(folded)).transform("first")
-    return names.map(first.set_axis(spellings))
+def asks_for_gpus(head: str, layout: Layout, field: str) -> bool:
+    """Whether any of the first jobs may. A log of CPU jobs may have such a column too."""
+    whole_lines = head[: head.rfind("\n")] if len(head) >= HEAD_CHARACTERS else head
+    try:
+        table = Table(Source(Path(), content=whole_lines), layout)
+        return field not in table or bool(
+            (table.joined(table.frames([field]), [field])[field].numbers() > 0).any()
+        )
+    except SchedlabError:
+        return True
 
 
 def clean(rows: Rows, models: Mapping[str, Model], source: str) -> GpuLog:
@@ -73,24 +56,24 @@ def clean(rows: Rows, models: Mapping[str, Model], source: str) -> GpuLog:
     table = table.assign(workers=np.ceil(asked).astype(np.int64))
     faults = {
         "no submit time": ~(table.submit >= 0),
-        STRAY: pd.Series(stray(table.submit.where(table.submit >= 0)), table.index),
+        STRAY: stray(table.submit.where(table.submit >= 0)),
         "never ran": ~(table.work > 0),
         NO_GPUS: ~table.elastic & (table.workers == 0),
         f"over {MOST_GPUS:,} GPUs": ~table.elastic & (table.workers > MOST_GPUS),
         f"over {MOST_TASKS} GPUs": ~table.elastic & (table.workers > MOST_TASKS) & (table.model != NO_MODEL),
         "no speed for its number of GPUs": ~table.elastic & _lacks_speed(table, models),
     }
-    table, dropped = drop_faulty(table, {**rows.faults, **faults}, source, rows.dropped)
     widest = {NO_MODEL: MOST_GPUS} | {name: int(sizes_of(model).max()) for name, model in models.items()}
     most = table.model.map(widest).fillna(MOST_TASKS).astype(np.int64)
-    tenants = respelled(table.tenant)
-    adjusted = {change: int(changed[table.index].sum()) for change, changed in rows.changes.items()} | {
-        "tenant spelled as on an earlier row": int((tenants != table.tenant).sum()),
-        "part of a GPU rounded up": int((asked[table.index] % 1 > 0).sum()),
-        "workers cut to the most that its model has a speed for": int((table.workers > most).sum()),
+    changes = {
+        "part of a GPU rounded up": asked % 1 > 0,
+        "workers cut to the most that its model has a speed for": table.workers > most,
     }
-    jobs = table.assign(tenant=tenants, workers=np.minimum(table.workers, most))
-    jobs = jobs.sort_values("submit", kind="stable", ignore_index=True)
+    kept, dropped, adjusted = rows.sound(faults, changes, source)
+    table = table.assign(workers=np.minimum(table.workers, most))[kept]
+    tenants = respelled(table.tenant)
+    adjusted["tenant spelled as on an earlier row"] = int((tenants != table.tenant).sum())
+    jobs = table.assign(tenant=tenants).sort_values("submit", kind="stable", ignore_index=True)
     used = {name: models[name] for name in sorted(jobs.model.unique()) if name in models}
     return GpuLog(jobs, used, rows.format, dropped, nonzero(adjusted))
 

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu import dl2, gavel, mixed, pollux, pollux_speeds
 from schedlab.traces.gpu.model import Model
+from schedlab.traces.io.source import Source
 from schedlab.traces.io.text import read_head, read_text
 
+ABOUT = "models' speeds"
 MAX_BYTES = 2**23
 EXPECTED = f"DL2's config_speed.txt, Gavel's {gavel.THROUGHPUTS} or Pollux's traces folder"
 BUILT_IN = (
@@ -28,8 +31,18 @@ class Speeds:
     """What a whole job takes, where that was measured too."""
 
 
-def recognises(head: str) -> bool:
-    return gavel.recognises_throughputs(head) or dl2.recognises_speeds(head)
+def sniff(head: str) -> bool:
+    return gavel.holds_throughputs(head) or dl2.holds_speeds(head)
+
+
+def parse(source: Source) -> NoReturn:
+    raise SchedlabError(f"{source.name} holds speeds, not jobs. Give it as --speeds.")
+
+
+def parse_folder(source: Source) -> NoReturn:
+    if pollux_speeds.applications_in(source.path):
+        parse(source)
+    raise SchedlabError(f"can't read {source.name}: it is a folder.")
 
 
 def read_speeds(path: Path) -> Speeds:
@@ -37,9 +50,9 @@ def read_speeds(path: Path) -> Speeds:
     speeds = Speeds()
     if path.is_dir():
         speeds = Speeds(str(path), *pollux_speeds.read(path))
-    elif recognises(head := read_head(path)):
-        parse = gavel.parse_throughputs if gavel.recognises_throughputs(head) else dl2.parse_speeds
-        speeds = Speeds(str(path), parse(read_text(path, MAX_BYTES), str(path)))
+    elif sniff(head := read_head(path)):
+        read = gavel.parse_throughputs if gavel.holds_throughputs(head) else dl2.parse_speeds
+        speeds = Speeds(str(path), read(read_text(path, MAX_BYTES), str(path)))
     if not speeds.models:
         raise SchedlabError(f"{path} holds no speeds. --speeds takes {EXPECTED}.")
     return speeds

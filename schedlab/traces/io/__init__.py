@@ -1,1 +1,1 @@
-"""Reading and writing tables, for every world."""
+"""Reading and writing files and tables, for every family of formats."""

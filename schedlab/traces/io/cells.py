@@ -22,7 +22,7 @@ _NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
 _GROUPED = r"-?[1-9]\d{{0,2}}(?:{mark}\d{{3}})+(?:{decimal}\d+)?"
 _SPREADSHEET_DAYS = (29_221, 73_051)  # The years 1980 to 2099, in a date cell that has lost its format.
 _CLOCK = r"^(?:(\d+)(?:-| days?,? ))?(\d+):(\d\d):(\d\d(?:\.\d+)?)$"
-_EITHER_MARK = "may hold thousands or decimals. Write it without grouping"
+EITHER_MARK = "may hold thousands or decimals. Write it without grouping"
 _SHORT_YEAR = re.compile(r"(\d\d?([./-])\w+\2)(\d\d)\b")
 
 
@@ -36,14 +36,22 @@ class Column:
     separator: str
     unit: float | None = None
     """What a 1 stands for, where the user or the column's name says."""
-    unit_advice: str = ""
-    """How the user may give that."""
+    flag: str = ""
+    """Where the user may give that: the `--columns` to which it is added."""
 
     def text(self) -> pd.Series:
         """Without the apostrophe that `as_csv` adds."""
         if not self.cells.str.startswith("'").any():
             return self.cells
         return self.cells.str.replace(r"^'([=+\-@])", r"\1", regex=True)
+
+    def filled(self) -> pd.Series:
+        self.refuse(self.cells == "", "is empty. Fill it in on every row")
+        return self.text()
+
+    def counts(self) -> pd.Series:
+        self.require_ungrouped(is_count=True)
+        return self.numbers()
 
     def names(self) -> pd.Series:
         """Text that repeats, as categories."""
@@ -74,10 +82,9 @@ class Column:
         if (seconds := self._iso_instants()) is not None:
             return seconds
         seconds = self._numbers()
-        fractional = seconds % 1 > 0
-        if not self.unit and fractional.any() and seconds.dropna().between(*_SPREADSHEET_DAYS).all():
-            raise self.fault(
-                fractional.idxmax(),
+        if not self.unit and seconds.dropna().between(*_SPREADSHEET_DAYS).all():
+            self.refuse(
+                seconds % 1 > 0,
                 "may be seconds or a spreadsheet's count of days. "
                 "Format the column as a date and time, or count seconds from the first job",
             )
@@ -93,13 +100,18 @@ class Column:
 
     def require_ungrouped(self, *, is_count: bool = False) -> None:
         """Between commas `1.024` counts as a decimal, unless the rest of the column speaks against that."""
+        if self.unit and self.unit >= 1:  # Whoever gives hours or seconds may well mean thousandths of them.
+            return
         marked = self.cells.str.contains(".", regex=False)
         if not marked.any() or not self.cells[marked].str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").all():
             return
-        if is_count and (fractional := marked & ~self.cells.str.endswith(".000")).any():
-            raise self.fault(fractional.idxmax(), "is no whole number. Write thousands without grouping")
+        if is_count:
+            self.refuse(
+                marked & ~self.cells.str.endswith(".000"),
+                "is no whole number. Write thousands without grouping",
+            )
         if self.cells.str.fullmatch(r"\d{1,3}").any() and not self.cells.str.fullmatch(r"\d{4,}").any():
-            raise self.fault(marked.idxmax(), _EITHER_MARK)
+            self.refuse(marked, EITHER_MARK)
 
     def known(self) -> pd.Series:
         return ~self.cells.str.fullmatch("|".join(_UNKNOWN), case=False)
@@ -143,7 +155,7 @@ class Column:
         european = marked.str.fullmatch(_GROUPED.format(mark=r"\.", decimal=",") + r"|-?\d*,\d*").all()
         # Where commas part the columns, they aren't decimal marks.
         if english and european and self.separator != ",":
-            raise self.fault(marked.index[0], _EITHER_MARK)
+            raise self.fault(marked.index[0], EITHER_MARK)
         if english:
             return cells.str.replace(",", "")
         if european:
@@ -166,12 +178,17 @@ class Column:
         return best
 
     def _checked(self, values: pd.Series, expected: str) -> pd.Series:
-        if values.hasnans and (unreadable := values.isna() & self.known()).any():
-            raise self.fault(unreadable.idxmax(), f"is not {expected}")
-        if (huge := np.abs(values) > MAX_NUMBER).any():
-            hint = f". Times are in seconds{self.unit_advice}" if "seconds" in expected else ""
-            raise self.fault(huge.idxmax(), f"is past the limit of {MAX_NUMBER:.0e}{hint}")
+        if values.hasnans:
+            self.refuse(values.isna() & self.known(), f"is not {expected}")
+        advice = f", unless you add {self.flag}:ms" if self.flag else ""
+        hint = f". Times are in seconds{advice}" if "seconds" in expected else ""
+        self.refuse(np.abs(values) > MAX_NUMBER, f"is past the limit of {MAX_NUMBER:.0e}{hint}")
         return values
+
+    def refuse(self, faulty: pd.Series, problem: str) -> None:
+        """Name the first cell that is `faulty`, if any is."""
+        if faulty.any():
+            raise self.fault(faulty.idxmax(), problem)
 
     def fault(self, line: int, problem: str) -> SchedlabError:
         cell = self.cells[line][:40].replace("\n", " ")

@@ -1,150 +1,163 @@
-"""Delimited text with a header row, as a spreadsheet or a person saves it."""
+"""The one reader of delimited text, as a spreadsheet or a person saves it."""
 
-import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import chain, pairwise
 
+import numpy as np
 import pandas as pd
 
-from schedlab.errors import SchedlabError
+from schedlab.errors import SchedlabError, unknown_name
+from schedlab.traces.io import slips, units
 from schedlab.traces.io.cells import Column
-from schedlab.traces.io.text import HEAD_CHARACTERS, pieces_of
-from schedlab.traces.splitting import Row, Splitter
+from schedlab.traces.io.header import MAX_TITLE_LINES, SEPARATORS, Header, Row, cells_of
+from schedlab.traces.io.layout import NO_COLUMN, OWN, Layout
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.splitting import Splitter
+from schedlab.traces.io.text import require_text
 
-SEPARATORS = ",;\t|"
-MAX_TITLE_LINES = 50
-_LINES_BELOW_TITLE = 3
 TOTALS = "a row of totals"
 _TOTALS_LABEL = re.compile(rf'[ "]*(grand )?(totals?|sum)[ ":]*[{SEPARATORS}]', re.I)
 
+Columns = dict[str, Column]
 
-class Header(NamedTuple):
-    line: int
-    """0 for a table without one, whose columns are known."""
-    separator: str
-    names: list[str]
 
-    def title(self, text: str) -> str:
-        return "\n".join(first_lines(text)[: self.line - 1])
+class Table:
+    """A file's table, with the `layout`'s fields found in it. Give the `header` if it has none of its own."""
 
-    def require(self, names: tuple[str, ...], source: str) -> None:
-        if missing := [name for name in names if name not in self.names]:
+    def __init__(self, source: Source, layout: Layout, header: Header | None = None) -> None:
+        self.source, self.layout = source, layout
+        self.named, self._given_units = layout.named(source.columns)
+        """By field, the column that the user has named."""
+        header = header or layout.header(source.head, self.named)
+        version = layout.version_in(source.head, header)
+        if version and version > layout.version:
             raise SchedlabError(
-                f"{source}, line {self.line}: no column '{missing[0]}'. It needs {', '.join(names)}."
-            )
-
-
-class OwnFormat(NamedTuple):
-    """One of our tables, whose title may give its version, as in `# schedlab dag trace v1`."""
-
-    world: str
-    version: int
-    spellings: Mapping[str, str]
-    required: tuple[str, ...]
-
-    def is_named_in(self, head: str) -> bool:
-        header = find_header(head, self.spellings)
-        title = "\n".join(first_lines(head)[: header.line if header else MAX_TITLE_LINES])
-        return self._version_in(title) is not None
-
-    def header(self, text: str, source: str) -> Header:
-        header = find_header(text, self.spellings)
-        version = self._version_in(header.title(text) if header else text)
-        if version and version > self.version:
-            raise SchedlabError(
-                f"{source} has {self.world} trace format {version}, newer than {self.version}. "
+                f"{source.name} has {layout.title} format {version}, newer than {layout.version}. "
                 "Upgrade schedlab."
             )
+        self.is_ours = version is not None
+        self.header = self._checked(header)
+        self.candidates = layout.candidates(self.header, self.named)
+        self.dropped: dict[str, int] = {}
+
+    def __contains__(self, field: str) -> bool:
+        return field in self.candidates
+
+    def name(self, field: str) -> str:
+        """That of the field's column."""
+        first, *others = self.candidates[field]
+        if others:
+            raise self.fault(
+                f"both '{first}' and '{others[0]}' may be the column '{field}'. "
+                f"Choose one, as in --columns {field}={first}"
+            )
+        if self.header.names.count(first) > 1:
+            raise self.fault(f"two columns mean '{field}'. Remove one")
+        return first
+
+    def rank(self, field: str) -> int:
+        return OWN if field in self.named else self.layout.fields[field].ranks[self.candidates[field][0]]
+
+    def unit(self, field: str) -> float | None:
+        return self._given_units.get(field) or self.layout.fields[field].unit_in(self.name(field))
+
+    def fault(self, problem: str) -> SchedlabError:
+        return SchedlabError(f"{self.source.name}, line {self.header.line}: {problem}.")
+
+    def read(self, without: Collection[str] = ()) -> Columns:
+        """By field, its column. Empty rows, repeats of the header and a row of totals are passed over."""
+        fields = [field for field in self.candidates if field not in without]
+        if missing := self.layout.missing(fields):
+            mend = f". If it goes by another name, give that in --columns {missing[0]}=NAME"
+            raise self.fault(
+                f"no column '{missing[0]}'. It needs {', '.join(self.layout.needs(fields))}"
+                + mend * bool(self.layout.title)
+            )
+        return self.joined(self.frames(fields), fields)
+
+    def frames(
+        self, fields: Iterable[str], *, is_quoted: bool = True, mend: Callable[[Row, int], Row] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """The cells, some thousands of rows at a time, for a reader that keeps only some of the rows."""
+        (line, separator, names, is_written), wanted = self.header, set(map(self.name, fields))
+        pieces = self._above_totals(self.source.pieces(self.layout.most_lines))
+        # A piece is longer than a head, so the first holds the header.
+        *lines, body = (next(pieces, "").removesuffix("\n") + "\n").split("\n", line)
+        above = [cells_of(each, separator) for each in lines]
+        header_row = above.pop() if is_written else None
+        places = [at for at, name in enumerate(names) if name in wanted]
+        splitter = Splitter(
+            self.source.name, separator, len(names), places, header_row, is_quoted, mend, above
+        )
+        for frame in splitter.frames(chain([body], pieces), line):
+            yield frame.set_axis([names[at] for at in places], axis=1)
+
+    def joined(self, frames: Iterable[pd.DataFrame], fields: Iterable[str]) -> Columns:
+        if not (filled := [frame for frame in frames if len(frame)]):
+            raise SchedlabError(f"{self.source.name} has a header but no rows.")
+        cells = pd.concat(filled)
+        return {field: self._column(field, cells[self.name(field)].rename(None)) for field in fields}
+
+    def repeated(
+        self, rows: Mapping[str, Column | pd.Series], submit: pd.Series | None = None, key: str = "job_id"
+    ) -> np.ndarray:
+        """Which rows repeat an earlier one. `key` is the field that holds their ids.
+
+        We write rows by arrival, and maybe without the columns that told them apart, so those all stay.
+        """
+        cells = {field: each.cells if isinstance(each, Column) else each for field, each in rows.items()}
+        table = pd.DataFrame(cells, copy=False)
+        if self.is_ours and submit is not None and submit.dropna().is_monotonic_increasing:
+            return np.zeros(len(table), bool)
+        return slips.repeated(table, key, self.source) if key in table else slips.pasted_again(table, submit)
+
+    def require_seconds(
+        self, times: Mapping[str, pd.Series], *, are_jobs: bool = True, **fields: str | Collection[str]
+    ) -> None:
+        """Refuse `times` without a unit that can't be seconds, as `units.require_seconds` does.
+
+        `fields` has, for `runtime` and `estimate`, the field that gives it, or the several that do.
+        """
+        listed = {role: [each] if isinstance(each, str) else each for role, each in fields.items()}
+        unitless = {
+            role: {field: self.name(field) for field in each if field in self and not self.unit(field)}
+            for role, each in listed.items()
+        }
+        if not self.is_ours:
+            units.require_seconds(times, unitless, self.source.name, are_jobs=are_jobs)
+
+    def _checked(self, header: Header | None) -> Header:
+        named = [name for name in self.named.values() if name != NO_COLUMN]
         if header is None:
-            raise SchedlabError(f"{source} has no header. It needs the columns {', '.join(self.required)}.")
+            require_text(self.source.head, self.source.path)
+            raise SchedlabError(
+                f"{self.source.name} has no header. It needs the columns "
+                f"{', '.join(named or self.layout.required)} in its first {MAX_TITLE_LINES + 1} lines, "
+                "parted by commas, semicolons, tabs or bars." + " --columns is for such tables." * bool(named)
+            )
+        for field, name in self.named.items():
+            if name in named and name not in header.names:
+                known = self.layout.fields[field].units if name.rpartition("_")[0] in header.names else {}
+                hint = f" After a colon, the unit is one of {units.listed(known)}." if known else ""
+                error = unknown_name("column", name, header.names)
+                raise SchedlabError(f"{self.source.name}, line {header.line}: {error}{hint}")
         return header
 
-    def _version_in(self, title: str) -> int | None:
-        found = re.search(rf"schedlab {self.world} trace v(\d{{1,9}})", title, re.I)
-        return int(found[1]) if found else None
+    def _column(self, field: str, cells: pd.Series) -> Column:
+        name, has_units = self.name(field), bool(self.layout.fields[field].units)
+        flag = f"--columns {field}={name}" if has_units else ""
+        return Column(cells, name, self.source.name, self.header.separator, self.unit(field), flag)
 
+    def _above_totals(self, pieces: Iterable[str]) -> Iterator[str]:
+        """A spreadsheet's last row may be its sums, which would pass for one huge job."""
+        for piece, following in pairwise(chain(pieces, [""])):
+            if not following:
+                above, _, last = piece.rstrip(f" \n{SEPARATORS}").rpartition("\n")
+                if _TOTALS_LABEL.match(last) and not self._has_unsummed(last):
+                    piece, self.dropped[TOTALS] = above, 1
+            yield piece
 
-def first_lines(text: str) -> list[str]:
-    """Those that may be a title or a header."""
-    return text[:HEAD_CHARACTERS].split("\n", MAX_TITLE_LINES + 1)[: MAX_TITLE_LINES + 1]
-
-
-def plain_name(cell: str) -> str:
-    """A column's name, whatever its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
-
-
-def find_header(text: str, spellings: Mapping[str, str]) -> Header | None:
-    """The first line that names two of the columns. `spellings` maps what users write to our names.
-
-    A title may name some too, as a pasted command does. Then a line just below it names more.
-    """
-    best, most, ours = None, 1, set(spellings.values())
-    for number, line in enumerate(first_lines(text), 1):
-        if best and number > best.line + _LINES_BELOW_TITLE:
-            break
-        # Unless it parts cells, a leading semicolon marks a comment of SWF.
-        for separator in ";" if line.lstrip().startswith(";") else SEPARATORS:
-            cells = _cells(line, separator) if separator in line else []
-            names = [spellings.get(cell, cell) for cell in map(plain_name, cells)]
-            if (count := len(ours.intersection(names))) > most:
-                while not names[-1]:
-                    names.pop()
-                best, most = Header(number, separator, names), count
-    return best
-
-
-def without_totals(text: str, is_table: Callable[[str], bool]) -> tuple[str, int]:
-    """A spreadsheet's last row may be its sums, which would pass for one huge job. Counts the rows cut."""
-    above, _, last = text.rstrip(f" \n{SEPARATORS}").rpartition("\n")
-    return (above, 1) if _TOTALS_LABEL.match(last) and is_table(above) else (text, 0)
-
-
-def read_columns(
-    text: str | Iterable[str], header: Header, wanted: tuple[str, ...], source: str
-) -> dict[str, Column]:
-    """Those of `wanted` that the header has. Empty rows and repeats of the header are passed over.
-
-    `text` may come as the pieces of `read_pieces`.
-    """
-    return joined(read_frames(text, header, wanted, source), header, source)
-
-
-def read_frames(
-    text: str | Iterable[str],
-    header: Header,
-    wanted: tuple[str, ...],
-    source: str,
-    *,
-    is_quoted: bool = True,
-    mend: Callable[[Row, int], Row] | None = None,
-) -> Iterator[pd.DataFrame]:
-    """The same cells, some thousands of rows at a time, for a reader that keeps only a part of them."""
-    for name in wanted:
-        if header.names.count(name) > 1:
-            raise SchedlabError(f"{source}, line {header.line}: two columns mean '{name}'. Remove one.")
-    pieces = pieces_of(text) if isinstance(text, str) else iter(text)
-    # A piece is longer than a head, so the first holds the header.
-    *above, body = (next(pieces, "").removesuffix("\n") + "\n").split("\n", header.line)
-    header_row = _cells(above[-1], header.separator) if above else None
-    places = [at for at, name in enumerate(header.names) if name in wanted]
-    title = [_cells(line, header.separator) for line in above[:-1]]
-    splitter = Splitter(
-        source, header.separator, len(header.names), places, header_row, is_quoted, mend, title
-    )
-    for frame in splitter.frames(chain([body], pieces), header.line):
-        yield frame.set_axis([header.names[at] for at in places], axis=1)
-
-
-def joined(frames: Iterable[pd.DataFrame], header: Header, source: str) -> dict[str, Column]:
-    filled = [frame for frame in frames if len(frame)]
-    if not filled:
-        raise SchedlabError(f"{source} has a header but no rows.")
-    table = pd.concat(filled)
-    return {name: Column(cells.rename(None), name, source, header.separator) for name, cells in table.items()}
-
-
-def _cells(line: str, separator: str) -> Row:
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    def _has_unsummed(self, line: str) -> bool:
+        cells = dict(zip(self.header.names, cells_of(line, self.header.separator), strict=False))
+        return bool(self.layout.unsummed and cells.get(self.name(self.layout.unsummed)))

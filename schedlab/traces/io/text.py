@@ -11,7 +11,6 @@ from xopen import xopen
 from schedlab.errors import SchedlabError
 
 MAX_BYTES = 2**30
-# For the logs that are read in pieces.
 MAX_LOG_BYTES, MAX_LOG_LINES = 2**32, 30_000_000
 HEAD_CHARACTERS, PIECE_CHARACTERS = 2**16, 2**21
 MAX_LINE_CHARACTERS = 2**24
@@ -36,9 +35,9 @@ def require_text(text: str, path: Path) -> None:
         raise SchedlabError(f"{path} is empty.")
 
 
-def read_pieces(path: Path) -> Iterator[str]:
-    """The same text in pieces of whole lines, for a log too large to hold."""
-    _require_within(path, MAX_LOG_BYTES, MAX_LOG_LINES)
+def read_pieces(path: Path, most_lines: int | None = None) -> Iterator[str]:
+    """The same text in pieces of whole lines. Without `most_lines`, it may be as large as any log."""
+    _require_within(path, MAX_BYTES if most_lines else MAX_LOG_BYTES, most_lines or MAX_LOG_LINES)
     with _opened(path) as file:
         while piece := file.read(PIECE_CHARACTERS):
             _refuse_binary(piece, path)
@@ -105,7 +104,7 @@ def _opened(path: Path, *, as_text: bool = True) -> Iterator[IO[Any]]:
 def _refuse_binary(text: str, path: Path) -> None:
     if "\0" in text:
         raise SchedlabError(
-            f"{path} is not UTF-8 text. Save it as SWF or CSV in UTF-8 (gzip, bz2 or xz is fine). "
+            f"{path} is not UTF-8 text. Save it in UTF-8 (gzip, bz2 or xz is fine). "
             "Unpack a zip or tar archive first."
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from schedlab.traces.gpu.rows import folded
+from schedlab.traces.io.slips import folded
 from schedlab.traces.pods.model import MAX_CARDS, MILLI
 
 MIB_PER_GIB = 1024

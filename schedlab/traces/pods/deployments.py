@@ -9,7 +9,7 @@ from schedlab.traces.pods.model import MILLI, PodList
 
 APPS, POPULARITY_FALL = 32, 0.6
 CORES, GIB_PER_CORE = (0.25, 0.5, 0.5, 1, 1, 2, 2, 4), (1, 2, 2, 4)
-# Cards, and thousandths of each.
+# GPUs, and thousandths of each.
 GPU_SIZES = ((1, 1000), (1, 500), (2, 1000), (1, 1000), (4, 1000), (1, 250), (2, 1000))
 # The median of the applications' median lives, and the spread of their logarithms.
 BATCH_LIFE_S, BATCH_SPREAD, SERVICE_LIFE_S, SERVICE_SPREAD = 400, 0.9, 1500, 0.4

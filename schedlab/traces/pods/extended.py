@@ -1,4 +1,4 @@
-"""Resources beside CPU, memory and cards: MIG slices, shared GPUs, other devices, huge pages and disk.
+"""Resources beside CPU, memory and GPUs: MIG slices, shared GPUs, other devices, huge pages and disk.
 
 kube-scheduler knows each only as a named amount that must not run out, and so do we.
 """
@@ -13,7 +13,7 @@ import pandas as pd
 from schedlab.errors import SchedlabError
 
 DISK = "ephemeral-storage"
-# These count as cards too. Their names matter only in that one maker's card is no use for another's pod.
+# These count as GPUs too. Their names matter only in that one maker's GPU is no use for another's pod.
 CARDS = ("nvidia.com/gpu", "amd.com/gpu")
 MAX_KINDS, MAX_AMOUNT = 16, 2**50
 _INT32_MAX, _MIB = 2**31 - 1, 2**20

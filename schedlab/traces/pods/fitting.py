@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.jobs import drop_faulty, listed
+from schedlab.traces.cleaning import drop_faulty, listed
 from schedlab.traces.pods import extended
 from schedlab.traces.pods.model import PodList
 from schedlab.traces.pods.rows import without_room
@@ -46,7 +46,7 @@ def room_for(log: PodList, nodes: pd.DataFrame, source: str) -> Room:
 def with_extended(pods: pd.DataFrame, nodes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Both, with a column for each extended resource that decides where a pod fits."""
     asked, had = extended.names_in(pods.extended), extended.names_in(nodes.extended)
-    # Every node has a disk and every card a maker, whether or not its list says so.
+    # Every node has a disk and every GPU a maker, whether or not its list says so.
     unchecked = {extended.DISK} - had
     if had.isdisjoint(extended.CARDS) or not (asked | had).issuperset(extended.CARDS):
         unchecked |= set(extended.CARDS)

@@ -6,7 +6,7 @@ import pandas as pd
 from schedlab.traces.pods.amounts import MIB_PER_GIB
 from schedlab.traces.pods.model import MILLI, Machine, NodeList, PodList, Request
 
-# How many nodes there are of each shape: cores, GiB, cards and model.
+# How many nodes there are of each shape: cores, GiB, GPUs and model.
 NODE_SHAPES = {
     (96, 384, 8, "G2"): 549,
     (104, 512, 2, "T4"): 387,
@@ -19,15 +19,15 @@ NODE_SHAPES = {
 }
 # Each class of pods has its share, and its sizes as cores, GiB and percent. All fit the first node shape.
 Sizes = list[tuple[float, float, int]]
-WHOLE_CARDS: dict[int, tuple[float, Sizes]] = {
+WHOLE_GPUS: dict[int, tuple[float, Sizes]] = {
     0: (0.133, [(4, 16, 5), (8, 30, 25), (10, 40, 10), (12.5, 50, 30), (20, 52, 10), (32, 56, 20)]),
     1: (0.48, [(3.2, 5.5, 14), (6, 16, 8), (8, 32, 14), (11.4, 47, 38), (12, 48, 12), (16, 63, 14)]),
     2: (0.002, [(6, 50, 30), (16.2, 65, 45), (30, 157, 25)]),
     4: (0.0018, [(32, 128, 35), (32.2, 129, 40), (60, 313, 25)]),
     8: (0.0054, [(64, 257, 25), (88, 320, 55), (96, 384, 20)]),
 }
-PART_OF_A_CARD: tuple[float, Sizes] = (0.378, [(3.2, 5.5, 30), (4, 15, 32), (8, 30, 20), (11.9, 46, 18)])
-# Percent of such pods by thousandths of a card. The last five stand for the trace's many rare parts.
+PART_OF_A_GPU: tuple[float, Sizes] = (0.378, [(3.2, 5.5, 30), (4, 15, 32), (8, 30, 20), (11.9, 46, 18)])
+# Percent of such pods by thousandths of a GPU. The last five stand for the trace's many rare parts.
 PARTS = {810: 35, 470: 24, 320: 11, 650: 8, 230: 5, 460: 4, 150: 2.6, 250: 2.6, 400: 2.6, 500: 2.6, 600: 2.6}
 # Best-effort, burstable and latency-sensitive.
 PRIORITY_SHARES = (0.42, 0.01, 0.57)
@@ -58,8 +58,8 @@ def generate_nodes(count: int) -> NodeList:
     counts = quotas.astype(np.int64)
     counts[np.argsort(counts - quotas, kind="stable")[: count - counts.sum()]] += 1
     shapes = pd.DataFrame(
-        Machine(cores * MILLI, float(gib * MIB_PER_GIB), cards, model)
-        for cores, gib, cards, model in NODE_SHAPES
+        Machine(cores * MILLI, float(gib * MIB_PER_GIB), gpus, model)
+        for cores, gib, gpus, model in NODE_SHAPES
     )
     # Each shape is spread along the list, so that no rule gains by taking the first node that fits.
     places = np.concatenate([(np.arange(each) + 0.5) / each for each in counts])
@@ -70,12 +70,12 @@ def generate_nodes(count: int) -> NodeList:
 
 
 def _menu() -> dict[Request, float]:
-    classes = [
-        (cards, MILLI if cards else 0, share, sizes) for cards, (share, sizes) in WHOLE_CARDS.items()
-    ] + [(1, part, PART_OF_A_CARD[0] * percent / 100, PART_OF_A_CARD[1]) for part, percent in PARTS.items()]
+    classes = [(gpus, MILLI if gpus else 0, share, sizes) for gpus, (share, sizes) in WHOLE_GPUS.items()] + [
+        (1, part, PART_OF_A_GPU[0] * percent / 100, PART_OF_A_GPU[1]) for part, percent in PARTS.items()
+    ]
     return {
-        Request(round(cores * MILLI), float(gib * MIB_PER_GIB), cards, part): share * percent
-        for cards, part, share, sizes in classes
+        Request(round(cores * MILLI), float(gib * MIB_PER_GIB), gpus, part): share * percent
+        for gpus, part, share, sizes in classes
         for cores, gib, percent in sizes
     }
 

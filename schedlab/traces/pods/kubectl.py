@@ -12,14 +12,17 @@ import msgspec
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.decoding import NotJson, decode
-from schedlab.traces.jobs import listed, nonzero
+from schedlab.traces.cleaning import Rows, listed, nonzero
+from schedlab.traces.io.decoding import NotJson, decode
+from schedlab.traces.io.slips import REPEATED
+from schedlab.traces.io.source import Source
+from schedlab.traces.io.text import read_text
 from schedlab.traces.pods.kubernetes import NO_MODEL, ContainerStatus, Node, Pod, machine, pod_request
 from schedlab.traces.pods.model import NodeList, PodList
 from schedlab.traces.pods.rows import CLAIMS, NO_CONTAINER_END, RESIZED, clean_nodes, clean_pods, require_few
-from schedlab.traces.slips import REPEATED
 
 POD_FORMAT, NODE_FORMAT = "kubectl-pods", "kubectl-nodes"
+ABOUT = "what `kubectl get -o json` prints"
 KINDS = {"pods": "Pod", "nodes": "Node"}
 # Other taints, such as those of GPU nodes, only reserve a node for some of the pods.
 BARRING_TAINTS = {
@@ -30,6 +33,8 @@ BARRING_TAINTS = {
 }
 _ENDED = ("Succeeded", "Failed")
 _WHAT = "what kubectl prints"
+
+_Row = dict[str, object]
 
 
 class Item(NamedTuple):
@@ -50,19 +55,31 @@ class _Envelope(msgspec.Struct):
     items: list[msgspec.Raw] | msgspec.UnsetType | None = msgspec.UNSET
 
 
-def recognises(head: str) -> bool:
+def sniff(head: str) -> bool:
     """kubectl sorts its keys, so that a list's `kind` comes after its items."""
     is_core = re.search(r'"apiVersion"\s*:\s*"v1"', head)
-    return bool(is_core and re.search(r'"items"\s*:|"kind"\s*:\s*"(Pod|Node)"', head))
+    return bool(is_core and re.search(r'"items"\s*:|"kind"\s*:\s*"(Pod|Node)"', head)) or _is_other_output(
+        head
+    )
 
 
-def is_other_output(head: str) -> bool:
+def parse(source: Source, preferred: str) -> PodList | NodeList:
+    # YAML may quote an object's JSON in an annotation.
+    if _is_other_output(source.head):
+        raise SchedlabError(
+            f"{source.name} is Kubernetes' YAML or one of kubectl's tables. Run `kubectl get` with `-o json`."
+        )
+    items = _items_of(read_text(source.path), source.name)
+    return (_pods if _kind_of(items, preferred, source.name) == "pods" else _nodes)(items, source.name)
+
+
+def _is_other_output(head: str) -> bool:
     """Its YAML, its tables, or what `kubectl describe` prints."""
     table = r"(NAMESPACE\s+)?NAME\s+(READY\s+STATUS|STATUS\s+ROLES)\s"
     return re.search(rf"^(apiVersion: |{table}|Name: +\S+\n(Namespace|Roles): )", head, re.M) is not None
 
 
-def items_of(text: str, source: str) -> list[Item]:
+def _items_of(text: str, source: str) -> list[Item]:
     document = _document(text, source)
     if isinstance(document, list):
         document = _Envelope(items=document)
@@ -76,7 +93,7 @@ def items_of(text: str, source: str) -> list[Item]:
     return [_item(raw, kind, f"{source}, item {number}") for number, raw in enumerate(document.items, 1)]
 
 
-def kind_of(items: list[Item], preferred: str, source: str) -> str:
+def _kind_of(items: list[Item], preferred: str, source: str) -> str:
     """'pods' or 'nodes'. `kubectl get pods,nodes` prints both."""
     found = {item.kind for item in items}
     for name in (preferred, *KINDS):
@@ -93,9 +110,9 @@ def _stray(item: Item) -> list[str]:
     return [] if item.kind in KINDS.values() else [f"of the kind {item.kind[:40]!r}"]
 
 
-def parse_pods(items: list[Item], source: str) -> PodList:
+def _pods(items: list[Item], source: str) -> PodList:
     """Where listings were joined, a pod's last entry counts, as the one that knows most of its life."""
-    dropped, by_identity = Counter[str](), dict[Any, dict[str, Any]]()
+    dropped, by_identity = Counter[str](), dict[object, _Row]()
     for item in items:
         if item.kind != "Pod":
             dropped.update(_stray(item))
@@ -108,10 +125,10 @@ def parse_pods(items: list[Item], source: str) -> PodList:
         dropped[REPEATED] += identity in by_identity
         with _naming(item):
             by_identity[identity] = _row(pod)
-    rows, pinned = list[dict[str, Any]](), []
+    rows, pinned = list[_Row](), []
     for row in by_identity.values():
         if reason := row.pop("why_not"):
-            dropped[reason] += 1
+            dropped[str(reason)] += 1
             pinned += [row] if row["node"] else []
         else:
             rows.append(row | {"job_id": row["job_id"] or str(len(rows) + 1)})
@@ -119,10 +136,10 @@ def parse_pods(items: list[Item], source: str) -> PodList:
     if table.created.isna().all():  # Manifests that no cluster has seen.
         table = table.drop(columns="created")
     changes = {change: table[change] for change in (RESIZED, NO_CONTAINER_END)}
-    return clean_pods(table, POD_FORMAT, source, dropped, changes=changes, pinned=pd.DataFrame(pinned))
+    return clean_pods(Rows(table, POD_FORMAT, dropped, changes=changes), pd.DataFrame(pinned), source)
 
 
-def parse_nodes(items: list[Item], source: str) -> NodeList:
+def _nodes(items: list[Item], source: str) -> NodeList:
     require_few(sum(item.kind == "Node" for item in items), "nodes", source)
     rows, dropped, by_name = [], Counter[str](), dict[str, Node]()
     for item in items:
@@ -146,7 +163,7 @@ def parse_nodes(items: list[Item], source: str) -> NodeList:
             rows.append({"name": name, "is_tainted": bool(taints)} | machine(node)._asdict())
     table = _table(rows, dropped, "node", source)
     changes = {"tainted, but open to every pod": table.is_tainted}
-    return clean_nodes(table, NODE_FORMAT, source, dropped, changes=changes)
+    return clean_nodes(Rows(table, NODE_FORMAT, dropped, changes=changes), source)
 
 
 def _document(text: str, source: str) -> _Envelope | list[msgspec.Raw]:
@@ -181,13 +198,13 @@ def _naming(item: Item) -> Iterator[None]:
         raise SchedlabError(f"{item.place}: {error}") from None
 
 
-def _table(rows: list[dict[str, Any]], dropped: Counter[str], what: str, source: str) -> pd.DataFrame:
+def _table(rows: list[_Row], dropped: Counter[str], what: str, source: str) -> pd.DataFrame:
     if not rows:
         raise SchedlabError(f"{source} has no usable {what}: {listed(nonzero(dropped))}.")
     return pd.DataFrame(rows)
 
 
-def _row(pod: Pod) -> dict[str, Any]:
+def _row(pod: Pod) -> _Row:
     request, why_given, status = pod_request(pod), _why_node_is_given(pod), pod.status
     is_reported = any(
         each.resources for each in (*status.container_statuses, *status.init_container_statuses)

@@ -241,17 +241,17 @@ def _amount(amounts: Amounts, resource: str) -> Fraction | int:
 def _in_our_units(amounts: Mapping[str, Fraction | int]) -> tuple[int, float, int, str]:
     """Parts of a millicore or of a byte are rounded up, as Kubernetes does."""
     cpu_milli, memory = math.ceil(amounts["cpu"] * MILLI), math.ceil(amounts["memory"])
-    cards = sum(amounts.get(resource, 0) for resource in extended.CARDS)
+    gpus = sum(amounts.get(resource, 0) for resource in extended.CARDS)
     if cpu_milli > LIMITS["cpu_milli"]:
         raise SchedlabError(f"its cpu is past the limit of {LIMITS['cpu_milli'] // MILLI:,} cores.")
     if memory > LIMITS["memory_mib"] * _MIB:
         raise SchedlabError(f"its memory is past the limit of {LIMITS['memory_mib']:,} MiB.")
-    if cards > LIMITS["gpus"]:
-        raise SchedlabError(f"its GPUs are past the limit of {LIMITS['gpus']} cards.")
-    if cards % 1:
-        raise SchedlabError(f"its {float(cards):g} GPUs are not whole cards, as Kubernetes requires.")
+    if gpus > LIMITS["gpus"]:
+        raise SchedlabError(f"its GPUs are past the limit of {LIMITS['gpus']}.")
+    if gpus % 1:
+        raise SchedlabError(f"its {float(gpus):g} GPUs are no whole number, as Kubernetes requires.")
     others = extended.written({name: amounts[name] for name in extended.among(amounts)})
-    return cpu_milli, memory / _MIB, int(cards), others
+    return cpu_milli, memory / _MIB, int(gpus), others
 
 
 def _models(spec: PodSpec) -> str:

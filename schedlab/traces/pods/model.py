@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.jobs import listed
+from schedlab.traces.cleaning import sentences
 
 MILLI = 1000
 MAX_CARDS, MAX_MODELS, MAX_NODES = 256, 62, 50_000
@@ -22,7 +22,7 @@ class Request(NamedTuple):
     memory_mib: float
     gpus: int = 0
     gpu_milli: int = 0
-    """Of each card. It is under `MILLI` only where `gpus` is 1, and 0 only where that is 0."""
+    """Of each GPU. It is under `MILLI` only where `gpus` is 1, and 0 only where that is 0."""
     models: str = ""
     """The models of GPU that it takes, sorted and joined by `|`. Empty for any."""
     priority: int = 0
@@ -64,7 +64,7 @@ class PodList:
     @property
     def caveats(self) -> list[str]:
         """What anyone who reads results on these pods should know."""
-        return _caveats({"some pods were dropped": self.dropped, "some pods were changed": self.adjusted})
+        return sentences({"some pods were dropped": self.dropped, "some pods were changed": self.adjusted})
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,7 @@ class NodeList:
 
     @property
     def caveats(self) -> list[str]:
-        return _caveats({"some nodes were left out": self.dropped, "some nodes were changed": self.adjusted})
-
-
-def _caveats(changes: dict[str, dict[str, int]]) -> list[str]:
-    return [f"{what}: {listed(counts)}." for what, counts in changes.items() if counts]
+        return sentences({"some nodes were left out": self.dropped, "some nodes were changed": self.adjusted})
 
 
 def _digest(table: pd.DataFrame, columns: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""The tables of Alibaba's openb trace, which are our plain CSV of pods and of nodes too."""
+"""Our plain CSV of pods and of nodes, and any other table of them."""
 
 import re
 
@@ -6,36 +6,68 @@ import numpy as np
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.files import as_csv
-from schedlab.traces.gpu.columns import copies_in, require_seconds
-from schedlab.traces.gpu.rows import filled
-from schedlab.traces.io.cells import Column
-from schedlab.traces.io.table import MAX_TITLE_LINES, TOTALS, Header, OwnFormat, read_columns, without_totals
-from schedlab.traces.io.text import HEAD_CHARACTERS
-from schedlab.traces.pods import extended, headers
+from schedlab.traces.cleaning import Rows
+from schedlab.traces.io import units
+from schedlab.traces.io.cells import EITHER_MARK, Column
+from schedlab.traces.io.layout import OWN_WITH_UNIT, Layout, every_digit
+from schedlab.traces.io.slips import REPEATED
+from schedlab.traces.io.source import PARTLY, Source
+from schedlab.traces.io.table import Columns, Table
+from schedlab.traces.pods import extended
 from schedlab.traces.pods.amounts import LIMITS, model_choice, model_name
-from schedlab.traces.pods.headers import NODE_COLUMNS, NODES, POD_COLUMNS, PODS
+from schedlab.traces.pods.layouts import NODES, PODS, SINCE_VERSION_2
 from schedlab.traces.pods.model import MAX_PODS_ON_NODE, NodeList, PodList
 from schedlab.traces.pods.quantities import parse_quantity
-from schedlab.traces.pods.rows import UNKNOWN_AMOUNT, clean_nodes, clean_pods, require_few
-from schedlab.traces.slips import REPEATED
+from schedlab.traces.pods.rows import OLDER, UNKNOWN_AMOUNT, clean_nodes, clean_pods
 
 POD_FORMAT, NODE_FORMAT = "pods-csv", "nodes-csv"
+ABOUT = f"CSV with the columns {', '.join(PODS.required)}"
+LAYOUTS = (PODS, NODES)
 PRIORITIES = {"be": 0, "besteffort": 0, "burstable": 1, "ls": 2, "latencysensitive": 2, "guaranteed": 2}
 _TIMES = {"created": "creation_time", "started": "scheduled_time", "ended": "deletion_time"}
 _OF_TIME = re.compile("time|submit|arriv|creat|delet|duration")
 _IN_THOUSANDS = ("cpu_milli", "memory_mib", "gpu_milli", "max_pods")
+_TELLTALES = {
+    "cpu_milli",
+    "memory_mib",
+    "gpu_milli",
+    "gpu_spec",
+    "pod_phase",
+    "creation_time",
+    "deletion_time",
+}
+_LIKELY_UNITS = {"cpu_milli": "cores", "memory_mib": "GiB"}
 _NONE = ("", "-", "none", "null")
 _UNITS = {
     "cpu_milli": ". It counts thousandths of a core",
     "memory_mib": ". It counts MiB",
-    "gpus": ". It counts whole cards",
-    "gpu_milli": ". It counts thousandths of each card",
+    "gpus": ". It counts whole GPUs",
+    "gpu_milli": ". It counts thousandths of each GPU",
 }
 
 
-def parse_pods(text: str, source: str) -> PodList:
-    columns, totals = _columns(text, PODS, source)
+def sniff(head: str) -> float:
+    """Other tables have CPUs, memory and GPUs too, so only our own names tell."""
+    told = PODS.found(head, worst=OWN_WITH_UNIT) & _TELLTALES
+    if any(layout.is_titled(head) for layout in LAYOUTS):
+        return True
+    if len(told) + ((header := NODES.header(head)) is not None and "sn" in header.names) < 2:
+        return False
+    return not PODS.missing(PODS.found(head)) or PARTLY
+
+
+def parse(source: Source, preferred: str) -> PodList | NodeList:
+    """The kind that the title names, or else the one with more of the columns."""
+
+    def fit(layout: Layout) -> tuple[int, ...]:
+        named = layout.fit(source.head, source.columns)[0]
+        return layout.is_titled(source.head), named, len(layout.found(source.head))
+
+    table = Table(source, max(LAYOUTS if preferred == "pods" else LAYOUTS[::-1], key=fit))
+    return _pods(table, _columns(table)) if table.layout is PODS else _nodes(table, _columns(table))
+
+
+def _pods(table: Table, columns: Columns) -> PodList:
     cpu_milli = _amounts(columns["cpu_milli"], "cpu_milli")
     rows = pd.DataFrame(
         {
@@ -47,17 +79,10 @@ def parse_pods(text: str, source: str) -> PodList:
             "models": _choices(columns["gpu_spec"]) if "gpu_spec" in columns else "",
             "priority": _priorities(columns),
             "extended": _extended(columns["extended"]) if "extended" in columns else "",
-            **_times(columns, source),
+            **_times(table, columns),
         }
     )
-    is_ours = PODS.is_named_in(text)
-    if "deletion_time" in columns and not is_ours:
-        lives = {"submit": rows.created, "runtime": rows.ended - rows.started.fillna(rows.created)}
-        require_seconds(
-            lives, columns["deletion_time"], "Give times in seconds, or as dates.", are_jobs=False
-        )
-    is_as_written = is_ours and "created" in rows and rows.created.dropna().is_monotonic_increasing
-    is_repeated = copies_in(columns, "name", "creation_time", is_as_written=is_as_written)
+    is_repeated = table.repeated(columns, rows.get("created"), "name")
     node = columns["pinned_to"].text() if "pinned_to" in columns else pd.Series("", rows.index)
     faults = {
         REPEATED: is_repeated,
@@ -65,13 +90,14 @@ def parse_pods(text: str, source: str) -> PodList:
         UNKNOWN_AMOUNT: _unknown(columns, PODS),
     }
     pinned = rows.assign(node=node)[(node != "") & ~is_repeated]
-    return clean_pods(rows, POD_FORMAT, source, {TOTALS: totals}, faults=faults, pinned=pinned)
+    # A list of the pods that some period saw may give no times from before that period.
+    changes = {OLDER: rows.created.isna() & rows.started.isna()} if "created" in rows else {}
+    return clean_pods(Rows(rows, POD_FORMAT, table.dropped, faults, changes), pinned, table.source.name)
 
 
-def parse_nodes(text: str, source: str) -> NodeList:
-    columns, totals = _columns(text, NODES, source)
+def _nodes(table: Table, columns: Columns) -> NodeList:
     cpu_milli, gpus = _amounts(columns["cpu_milli"], "cpu_milli"), _amounts(columns["gpu"], "gpus")
-    is_repeated = copies_in(columns, "sn", "creation_time")
+    is_repeated = table.repeated(columns, key="sn")
     names = _node_names(columns["sn"], is_repeated) if "sn" in columns else np.arange(1, len(gpus) + 1)
     rows = pd.DataFrame(
         {
@@ -87,15 +113,15 @@ def parse_nodes(text: str, source: str) -> NodeList:
     faults = {
         REPEATED: is_repeated,
         UNKNOWN_AMOUNT: _unknown(columns, NODES),
-        "a model of GPU, but no number of cards": gpus.isna() & (rows.model != ""),
+        "a model of GPU, but no number of GPUs": gpus.isna() & (rows.model != ""),
     }
-    changes = {"an empty number of cards, so none": gpus.isna()}
-    return clean_nodes(rows, NODE_FORMAT, source, {TOTALS: totals}, faults=faults, changes=changes)
+    changes = {"an empty number of GPUs, so none": gpus.isna()}
+    return clean_nodes(Rows(rows, NODE_FORMAT, table.dropped, faults, changes), table.source.name)
 
 
 def render(listed: PodList | NodeList) -> bytes:
     if isinstance(listed, NodeList):
-        return _titled(listed.nodes.rename(columns={"name": "sn", "gpus": "gpu"}), NODES, NODE_COLUMNS)
+        return _titled(listed.nodes.rename(columns={"name": "sn", "gpus": "gpu"}), NODES)
     table = listed.jobs
     if listed.has_times:
         submit, end = table.submit.astype("Int64"), (table.submit + table.runtime).astype("Int64")
@@ -103,62 +129,39 @@ def render(listed: PodList | NodeList) -> bytes:
     if len(pinned := listed.pinned):
         names = [f"pinned-{number}" for number in range(1, len(pinned) + 1)]
         table = pd.concat([table, pinned.assign(job_id=names, pinned_to=pinned.node)], ignore_index=True)
-    return _titled(
-        table.rename(columns={"job_id": "name", "gpus": "num_gpu", "models": "gpu_spec"}), PODS, POD_COLUMNS
-    )
+    return _titled(table.rename(columns={"job_id": "name", "gpus": "num_gpu", "models": "gpu_spec"}), PODS)
 
 
-def _titled(table: pd.DataFrame, own: OwnFormat, columns: tuple[str, ...]) -> bytes:
-    memory = table.memory_mib.map(lambda mib: np.format_float_positional(mib, trim="-"))
-    table = table.assign(memory_mib=memory).reindex(columns=columns)
-    newer = table.columns.intersection(headers.SINCE_VERSION_2)
-    table = table.drop(columns=[name for name in newer if not table[name].dropna().any()])
-    version = own.version if len(table.columns.intersection(newer)) else 1
-    return f"# schedlab {own.world} trace v{version}\n".encode() + as_csv(table)
+def _titled(table: pd.DataFrame, layout: Layout) -> bytes:
+    table = table.assign(memory_mib=every_digit(table.memory_mib)).reindex(columns=list(layout.fields))
+    newer = table.columns.intersection(SINCE_VERSION_2)
+    is_newer = any(table[name].dropna().any() for name in newer)
+    return layout.render(table, optional=newer, version=layout.version if is_newer else 1)
 
 
-def _columns(text: str, own: OwnFormat, source: str) -> tuple[dict[str, Column], int]:
-    """The required ones, and the others that hold anything. Counts the rows of totals."""
-    body, totals = without_totals(text, lambda above: headers.recognises(above[:HEAD_CHARACTERS]))
-    # Before the slow part. The exact count comes after it.
-    require_few(body.count("\n") - MAX_TITLE_LINES, own.world, source)
-    header = own.header(body, source)
-    header.require(own.required, source)
-    if own is PODS:
-        _require_known_times(header, source)
-    columns = read_columns(body, header, tuple(set(own.spellings.values())), source)
-    for name, column in () if own.is_named_in(body) else columns.items():
-        if name in _IN_THOUSANDS:
+def _columns(table: Table) -> Columns:
+    """The required ones, and the others that hold anything."""
+    columns = table.read()
+    for field, column in columns.items():
+        if (known := table.layout.fields[field].units) and field in table.layout.required and not column.unit:
+            raise table.fault(
+                f"the column '{column.name}' has no unit. Give it ({units.listed(known)}), "
+                f"as in {column.flag}:{_LIKELY_UNITS[field]}"
+            )
+        if not table.is_ours and field in _IN_THOUSANDS and (column.unit or 1) <= 1:
             _require_ungrouped(column)
-        elif name in _TIMES.values():
+        elif not table.is_ours and field in _TIMES.values():
             column.require_ungrouped()
     return {
-        name: each for name, each in columns.items() if name in own.required or each.known().any()
-    }, totals
+        field: each for field, each in columns.items() if field in table.layout.required or each.known().any()
+    }
 
 
 def _require_ungrouped(column: Column) -> None:
     """Nobody asks for 4.000 thousandths of a core, or for 1.024 MiB."""
-    cells = column.cells
-    marked = cells[cells.str.contains(".", regex=False)]
-    if (
-        len(marked)
-        and marked.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").all()
-        and marked.astype(float).min() < 100
-    ):
-        raise column.fault(
-            marked.astype(float).idxmin(), "may hold thousands or decimals. Write it without grouping"
-        )
-
-
-def _require_known_times(header: Header, source: str) -> None:
-    """Times under another name would be lost in silence."""
-    unread = [name for name in header.names if name not in POD_COLUMNS and _OF_TIME.search(name)]
-    if unread and not {"creation_time", "deletion_time"} <= set(header.names):
-        raise SchedlabError(
-            f"{source}, line {header.line}: the column '{unread[0][:40]}' isn't read. "
-            "Give times in the columns creation_time and deletion_time, or remove it."
-        )
+    marked = column.cells[column.cells.str.contains(".", regex=False)]
+    if marked.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").all():
+        column.refuse(marked.astype(float) < 100, EITHER_MARK)
 
 
 def _amounts(column: Column, field: str) -> pd.Series:
@@ -170,14 +173,13 @@ def _amounts(column: Column, field: str) -> pd.Series:
         "is not a whole number": (values % 1 > 0) & (field != "memory_mib"),
     }
     for problem, faulty in faults.items():
-        if faulty.any():
-            raise column.fault(faulty.idxmax(), problem + _UNITS.get(field, ""))
+        column.refuse(faulty, problem + _UNITS.get(field, ""))
     return values
 
 
-def _unknown(columns: dict[str, Column], own: OwnFormat) -> np.ndarray:
+def _unknown(columns: Columns, layout: Layout) -> np.ndarray:
     """The rows with an amount like `NaN` or `n/a`. One that is empty, or says so, is none."""
-    amounts = (columns[name] for name in own.required)
+    amounts = (columns[name] for name in layout.required)
     unknown = [~each.known() & ~each.cells.str.lower().isin(_NONE) for each in amounts]
     return np.asarray(np.any(unknown, axis=0))
 
@@ -187,7 +189,7 @@ def _choices(column: Column) -> pd.Series:
     return cells.map({cell: model_choice(cell.replace(",", "|").split("|")) for cell in cells.unique()})
 
 
-def _priorities(columns: dict[str, Column]) -> pd.Series:
+def _priorities(columns: Columns) -> pd.Series:
     priorities = pd.Series(np.nan, index=columns["cpu_milli"].cells.index)
     if "priority" in columns:
         priorities = _amounts(columns["priority"], "priority")
@@ -195,20 +197,36 @@ def _priorities(columns: dict[str, Column]) -> pd.Series:
         priorities = priorities.fillna(
             qos.cells.str.lower().str.replace(r"[ _-]", "", regex=True).map(PRIORITIES)
         )
-        if (unknown := priorities.isna() & qos.known()).any():
-            raise qos.fault(
-                unknown.idxmax(), "is not BE, Burstable, LS or Guaranteed. Give a number in a column priority"
-            )
+        qos.refuse(
+            priorities.isna() & qos.known(),
+            "is not BE, Burstable, LS or Guaranteed. Give a number in a column priority",
+        )
     return priorities.fillna(0)
 
 
-def _times(columns: dict[str, Column], source: str) -> dict[str, pd.Series]:
-    times = {name: columns[column].instants() for name, column in _TIMES.items() if column in columns}
+def _times(table: Table, columns: Columns) -> dict[str, pd.Series]:
+    read = {name for names in table.candidates.values() for name in names}
+    unread = [name for name in table.header.names if name not in read and _OF_TIME.search(name)]
+    is_settled = all(field in table or field in table.named for field in ("creation_time", "deletion_time"))
+    if unread and not is_settled:  # Times under another name would be lost in silence.
+        raise table.fault(
+            f"the column '{unread[0][:40]}' isn't read. Give times with "
+            "--columns creation_time=NAME,deletion_time=NAME, where NAME may be none"
+        )
+    times = {name: columns[field].instants() for name, field in _TIMES.items() if field in columns}
     if not times:
         return {}
     if "created" not in times:
-        raise SchedlabError(f"{source} has times, but none in a column 'creation_time'. Add it.")
-    return {"started": times["created"], "ended": times["created"] * np.nan} | times
+        raise table.fault(
+            "it has times, but none in a column 'creation_time'. Add --columns creation_time=NAME"
+        )
+    times = {"started": times["created"], "ended": times["created"] * np.nan} | times
+    lives = {
+        "submit": times["created"],
+        "runtime": times["ended"] - times["started"].fillna(times["created"]),
+    }
+    table.require_seconds(lives, are_jobs=False, runtime=list(_TIMES.values()))
+    return times
 
 
 def _extended(column: Column) -> pd.Series:
@@ -227,13 +245,11 @@ def _extended(column: Column) -> pd.Series:
 
 
 def _node_names(column: Column, is_repeated: np.ndarray) -> pd.Series:
-    names = filled(column)
-    if (taken := names.duplicated() & ~is_repeated).any():
-        raise column.fault(taken.idxmax(), "names an earlier node too. Give each its own name")
+    names = column.filled()
+    column.refuse(names.duplicated() & ~is_repeated, "names an earlier node too. Give each its own name")
     return names
 
 
 def _node_models(column: Column) -> pd.Series:
-    if (several := column.cells.str.contains("[|,]")).any():
-        raise column.fault(several.idxmax(), "is more than one model. A node's cards are all alike")
+    column.refuse(column.cells.str.contains("[|,]"), "is more than one model. A node's GPUs are all alike")
     return column.text().where(column.known(), "").map(model_name)

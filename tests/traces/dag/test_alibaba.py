@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.dag.alibaba import CUT_NAME, OUTLIVED, WAITED
+from schedlab.traces.dag.alibaba import CUT_NAME, LAYOUT, OUTLIVED, WAITED
 from schedlab.traces.dag.collector import INSTANT, TWICE
 from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.slips import STRAY
+from schedlab.traces.io.slips import STRAY
 from tests.traces.dag.plain import stages
 
 HEADER = "task_name,instance_num,job_name,task_type,status,start_time,end_time,plan_cpu,plan_mem\n"
@@ -115,8 +115,8 @@ def test_mistakes_are_named(read, table, message):
 
 
 def test_too_many_rows_are_refused_before_they_are_read(read, monkeypatch):
-    monkeypatch.setattr("schedlab.traces.dag.collector.MAX_STAGES", 4)
-    with pytest.raises(SchedlabError, match="limit of 4 stages"):
+    monkeypatch.setattr(LAYOUT, "most_lines", 4)
+    with pytest.raises(SchedlabError, match="limit of 4 lines"):
         read(GOOD + "not a row\n")
 
 

@@ -8,7 +8,7 @@ from schedlab.traces.dag.collector import TWICE
 from schedlab.traces.dag.csv_writer import render
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.model import Dag, DagLog, Stage
-from schedlab.traces.slips import STRAY
+from schedlab.traces.io.slips import STRAY
 from tests.traces.dag.plain import stages
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "v1" / "dag-trace.csv"
@@ -96,7 +96,7 @@ def test_jobs_are_sorted_by_arrival_and_ties_keep_their_order(read):
         (TYPED.replace("duration", "duration_ticks"), "line 1: no column 'duration'"),
         (
             HEADER + "a,0,s,,1,0.00035\nb,9,s,,1,1e-4\nc,9,s,,1,0.02\n",
-            "line 2.*can't be seconds.*duration_days",
+            "line 2.*can't be seconds.*--columns duration=duration:days",
         ),
         (ESTIMATED + "a,7,3,,,4,9\n", "line 5.*another estimate than on line 4"),
         (ESTIMATED.replace("0.5", "-1"), "line 4, column estimate"),

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
+from schedlab.traces.batch.job_logs import read_jobs
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.generator import generate
-from schedlab.traces.formats import read_jobs
 
 STAGES = "job_id,submit,stage,parents,tasks,duration\na,0,1,,10,20\na,0,2,1,1,5\nb,100,1,,3,15\n"
 RIGID = "job_id,submit,runtime,processors,stage,tasks\n1,0,60,2,test,4\n"
@@ -60,7 +60,7 @@ def test_a_dag_trace_is_for_the_dag_world(save, trace):
 def test_anything_else_is_told_what_is_expected(save, tmp_path, content):
     with pytest.raises(SchedlabError, match="not a dag trace: expected Spark event logs"):
         read_dags(save(content))
-    with pytest.raises(SchedlabError, match=r"expected SWF.*The dag world takes Spark"):
+    with pytest.raises(SchedlabError, match=r"(?s)expected .*SWF.*The dag world takes Spark"):
         inspect_trace(save(content))
     with pytest.raises(SchedlabError, match="a folder without Spark event logs"):
         read_dags(tmp_path)

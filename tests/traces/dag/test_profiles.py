@@ -57,7 +57,7 @@ def test_profiles_are_prepared_as_in_decima(read):
         (document().replace('"ms"', '"s"'), "field time_unit"),
         (document().replace("/1", "/2"), "Upgrade schedlab"),
         (document()[:-9], "is cut off"),
-        pytest.param('{"a":' + "[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param('{"first_wave":' + "[" * 100_000, "nested too deeply", id="deep"),
     ],
 )
 def test_mistakes_in_json_are_named(read, content, message):

@@ -5,7 +5,7 @@ import pytest
 from schedlab import SchedlabError
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.spark import ABSENT, NO_START, PARTIAL, RETRIED, SKIPPED
-from schedlab.traces.slips import REPEATED, STRAY
+from schedlab.traces.io.slips import REPEATED, STRAY
 from tests.traces.dag.plain import stages
 from tests.traces.dag.spark_logs import EPOCH, application, end, event, start, task
 

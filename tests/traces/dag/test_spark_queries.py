@@ -77,7 +77,7 @@ def test_a_shuffle_that_is_broadcast_after_all_is_known_by_its_exchange(read):
 
 
 def test_a_plan_too_deep_to_read_leaves_the_order_of_the_jobs(read):
-    deep = plan(None).replace("null", '{"children": [' * 500 + "]}" * 500)
+    deep = plan(None).replace("null", '{"children": [' * 50_000 + "]}" * 50_000)
     log = read(deep + JOIN + query_end())
     assert (edges(log.jobs[0]), log.adjusted) == ({(0, 1), (1, 3)}, {spark.INFERRED: 1})
 

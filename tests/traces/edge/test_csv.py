@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.edge import rows
 from schedlab.traces.edge.formats import read_requests
-from schedlab.traces.edge.plain_csv import render
+from schedlab.traces.edge.plain_csv import LAYOUT, render
 
 SAMPLE = Path(__file__).parents[2] / "samples/v1/edge-trace.csv"
 CLEAN = "job_id,submit,access_point,service,work,deadline\na,0,north,ocr,2,5\nb,90.5,south,map,0.25,90\n"
@@ -132,6 +131,6 @@ def test_names_past_the_limit_are_refused(read, row, what):
 
 
 def test_too_many_lines_are_refused(read, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_LINES", 2)
+    monkeypatch.setattr(LAYOUT, "most_lines", 2)
     with pytest.raises(SchedlabError, match="limit of 2 lines"):
         read(CLEAN)

@@ -5,11 +5,12 @@ import json
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
+from schedlab.traces.batch.job_logs import read_jobs
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.edge.formats import read_requests
 from schedlab.traces.edge.generator import generate
-from schedlab.traces.formats import read_jobs, world_of
 from schedlab.traces.gpu.formats import read_gpu_jobs
+from schedlab.traces.registry import world_of
 from tests.traces.edge.test_kais import NORTH, SOUTH
 
 REQUESTS = (
@@ -97,7 +98,7 @@ def test_the_other_worlds_say_whose_file_it_is(save, read, content):
 
 @pytest.mark.parametrize("read", [*OTHER_READERS, read_requests, inspect_trace])
 def test_a_list_of_sites_is_no_trace(save, read):
-    with pytest.raises(SchedlabError, match="a list of sites, not a trace"):
+    with pytest.raises(SchedlabError, match=r"a list of sites, (not a trace|for the edge world)"):
         read(save(SITES))
 
 
@@ -108,7 +109,10 @@ def test_a_list_of_sites_is_no_trace(save, read):
         ("submit,runtime,processors\n0,60,2\n", "for the batch world"),
         ("job_id,stage,parents,tasks,duration\na,1,,10,20\n", "for the dag world"),
         ("submit,model,work\n0,dssm,9\n", "for the gpu world"),
-        ("Dear reader", "not an edge trace: expected KaiS's request files"),
+        (
+            "Dear reader",
+            "not an edge trace: expected CSV with the columns submit, service.*KaiS's request files",
+        ),
         ("", "is empty"),
     ],
 )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.edge import formats, rows
+from schedlab.traces.edge import kais
 from schedlab.traces.edge.formats import read_requests
 
 NORTH = (
@@ -107,7 +107,7 @@ def test_a_folder_loses_no_access_point_in_silence(save, tmp_path, name, content
 
 @pytest.mark.parametrize(
     ("module", "limit", "most", "message"),
-    [(rows, "MAX_LINES", 4, "4 lines"), (formats, "MAX_ACCESS_POINTS", 1, "1 access points")],
+    [(kais.LAYOUT, "most_lines", 4, "4 lines"), (kais, "MAX_ACCESS_POINTS", 1, "1 access points")],
 )
 def test_the_limits_hold_for_a_folder_as_a_whole(save, tmp_path, monkeypatch, module, limit, most, message):
     save(NORTH, "north.csv")

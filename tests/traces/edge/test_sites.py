@@ -52,7 +52,7 @@ def test_a_file_as_people_save_it_gives_the_clean_files_sites(save, saved):
     ("content", "message"),
     [
         ("id,latitude\n1,60\n", "line 1: no column 'longitude'"),
-        ("id,lat,lon\n1,144.9,-37.8\n", "line 2, column latitude: '144.9' is not a number from -90 to 90"),
+        ("id,lat,lon\n1,144.9,-37.8\n", "line 2, column lat: '144.9' is not a number from -90 to 90"),
         (CLEAN + "9,60.1,,Mill\n", "line 4, column longitude: '' is not a number"),
         (CLEAN + "9,60.1 N,10,Mill\n", "line 4, column latitude: '60.1 N' is not a number"),
         (CLEAN + "8,60.1,10,Mill\n", "line 4, column site_id: '8' names an earlier site too"),
@@ -66,7 +66,7 @@ def test_a_fault_is_named(save, content, message):
 
 
 def test_too_many_lines_are_refused(save, monkeypatch):
-    monkeypatch.setattr(sites, "MAX_LINES", 2)
+    monkeypatch.setattr(sites.LAYOUT, "most_lines", 2)
     with pytest.raises(SchedlabError, match="limit of 2 lines"):
         read_sites(save(CLEAN))
 

@@ -3,7 +3,7 @@
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.slips import REPEATED, STRAY
+from schedlab.traces.io.slips import REPEATED, STRAY
 
 CLEAN = "job_id,submit,service,work,deadline\n"
 CLEAN += "a,1700000000,ocr,2,5\nb,1700000000.5,map,0.25,90\nc,1700000003,ocr,1,5\n"

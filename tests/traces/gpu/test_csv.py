@@ -7,9 +7,8 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.gpu import lines
 from schedlab.traces.gpu.formats import read_gpu_jobs
-from schedlab.traces.gpu.plain_csv import render
+from schedlab.traces.gpu.plain_csv import LAYOUT, render
 
 SAMPLE = Path(__file__).parents[2] / "samples/v1/gpu-trace.csv"
 CLEAN = "job_id,submit,tenant,gpus,duration\na,0,ana,2,5400\nb,90.5,bo,1,60\n"
@@ -101,7 +100,7 @@ def test_a_fault_is_named(read, content, message):
 
 
 def test_too_many_lines_are_refused(read, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINES", 2)
+    monkeypatch.setattr(LAYOUT, "most_lines", 2)
     with pytest.raises(SchedlabError, match="limit of 2 lines"):
         read(CLEAN)
 

@@ -5,10 +5,11 @@ import json
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
+from schedlab.traces.batch.job_logs import read_jobs
 from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.formats import read_jobs, world_of
 from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.generator import generate
+from schedlab.traces.registry import world_of
 
 TIMED = "submit,user,gpus,duration\n0,ana,4,100\n100,=bo,2,50\n100,ana,0,10\n"
 GAVEL = "Net\tpython3 net.py\t--steps\t1\t600\t0\t1\nNet\tpython3 net.py\t--steps\t1\t400\t50\t1\n"
@@ -84,7 +85,7 @@ def test_the_gpu_world_takes_such_a_log_if_it_has_gpus(read):
         ("submit,runtime,processors\n0,60,2\n", "for the batch world"),
         ("job_id,stage,parents,tasks,duration\na,1,,10,20\n", "for the dag world"),
         (THROUGHPUTS, "holds speeds, not jobs. Give it as --speeds"),
-        ("Dear reader", "not a gpu trace: expected the traces of Philly"),
+        ("Dear reader", "not a gpu trace: expected Philly's log"),
         ("", "is empty"),
     ],
 )

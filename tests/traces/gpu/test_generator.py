@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.gpu.formats import facts
+from schedlab.traces.gpu.commands import facts
 from schedlab.traces.gpu.generator import generate
 from schedlab.traces.gpu.model import PACKED
+from schedlab.traces.gpu.options import InspectOptions
 
 HOUR_S, DAY_S = 3600, 86_400
 
@@ -41,7 +42,7 @@ def test_philly_has_the_traces_sizes_durations_and_load(philly):
     singles = np.log(jobs.work[jobs.workers == 1])
     assert (singles.mean(), singles.std()) == pytest.approx((6.72, 1.97), abs=0.02)
     assert np.percentile(jobs.work, [10, 50, 90]) == pytest.approx([61, 1144, 11_265], rel=0.25)
-    assert facts(philly, None)["offered_gpus"] == pytest.approx(411, rel=0.07)
+    assert facts(philly, InspectOptions())["offered_gpus"] == pytest.approx(411, rel=0.07)
     assert list(jobs.tenant.value_counts(normalize=True)[:4]) == pytest.approx(
         [0.5, 0.2, 0.12, 0.09], abs=0.005
     )
@@ -66,7 +67,7 @@ def test_mixed_has_gavels_sizes_and_lengths_at_a_load_of_80_percent():
     pairs = zip(jobs.model, jobs.workers, strict=True)
     lengths = np.log10(jobs.work / [log.models[name].speeds["v100"][PACKED, 0, n] for name, n in pairs] / 60)
     assert np.percentile(lengths, [0, 40, 80, 100]) == pytest.approx([1.5, 2.25, 3, 4], abs=0.03)
-    assert facts(log, 108)["load"] == pytest.approx(0.8, rel=0.05)
+    assert facts(log, InspectOptions(gpus=108))["load"] == pytest.approx(0.8, rel=0.05)
 
 
 def test_dl2_submits_elastic_jobs_of_eight_models_at_the_start_of_a_slot():

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError, convert_trace, inspect_trace
-from schedlab.traces.formats import read_jobs, world_of
-from schedlab.traces.gpu import lines, philly_log
+from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.gpu import philly_log
 from schedlab.traces.gpu.formats import read_gpu_jobs
+from schedlab.traces.registry import world_of
 
 NOON = pd.Timestamp("2020-05-04 12:00", tz="UTC").timestamp()
 HELIOS = """job_id,user,vc,gpu_num,cpu_num,node_num,state,submit_time,start_time,end_time,duration,queue
@@ -106,9 +107,7 @@ def test_a_job_of_philly_lasts_as_long_as_its_attempts(read):
     }
 
 
-def test_phillys_limit_is_on_its_objects_and_not_on_its_lines(read, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINES", 5)
-    assert len(read(PHILLY).jobs) == 2
+def test_phillys_limit_is_on_its_objects(read, monkeypatch):
     monkeypatch.setattr(philly_log, "MAX_OBJECTS", 5)
     with pytest.raises(SchedlabError, match="more than the limit of 5 JSON objects"):
         read(PHILLY)

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.formats import world_of
 from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.plain_csv import render
 from schedlab.traces.gpu.rows import NO_INSTANCES
-from schedlab.traces.slips import REPEATED, STRAY, STRAY_RUN
+from schedlab.traces.io.slips import REPEATED, STRAY, STRAY_RUN
+from schedlab.traces.registry import world_of
 from tests.traces.gpu.test_public_logs import HELIOS, PHILLY, TASKS, attempt, job
 
 CLEAN = "job_id,submit,duration,gpus\na,100,600,2\nb,160,1200,8\nc,400,90,1\n"
@@ -95,7 +95,7 @@ def test_a_task_of_unknown_size_does_not_count_as_none(read):
         (GAVEL.replace("\t100\t", "\t1.250\t").replace("\t", ","), "'1.250' is no whole number"),
         (
             "submit,gpus,duration\n2024-01-13 08:00,4,0.0486\n2024-01-13 09:00,4,0.75\n",
-            "can't be seconds.*\n.*in the column's name, as in duration_h",
+            "can't be seconds.*\n.*--columns duration=duration:days",
         ),
         (
             "submit,gpus,duration,start,end\n0,1,2,0,120\n5,1,30,10,1810\n",

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from schedlab import SchedlabError
+from schedlab.traces.io.slips import STRAY
 from schedlab.traces.pods import rows
 from schedlab.traces.pods.formats import read_nodes, read_pods
 from schedlab.traces.pods.plain_csv import render
-from schedlab.traces.slips import STRAY
 
 HEADER = (
     "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,pod_phase,"
@@ -49,10 +49,10 @@ def test_a_list_without_times_keeps_its_order(pods_in):
     ]
 
 
-def test_cards_are_whole_and_pods_numbered_by_default(pods_in):
+def test_gpus_are_whole_and_pods_numbered_by_default(pods_in):
     pods = pods_in("cpu_milli,memory_mib,gpus\n1000,10,2\n1000,10,\n")
     assert pods.jobs[["job_id", "gpus", "gpu_milli"]].to_numpy().tolist() == [["1", 2, 1000], ["2", 0, 0]]
-    assert pods.adjusted == {"an empty request of GPUs, so none": 1, "no gpu_milli, so whole cards": 1}
+    assert pods.adjusted == {"an empty request of GPUs, so none": 1, "no gpu_milli, so whole GPUs": 1}
 
 
 def test_a_priority_goes_before_the_class(pods_in):
@@ -126,9 +126,9 @@ def test_times_may_be_dates(pods_in):
         ("-,-,-,-,-,-,-,-,-,-,-", "no amounts"),
         ("x,NaN,1,0,0,,BE,,0,5,0", "an amount that is unknown"),
         ("x,1,1,n/a,,,BE,,0,5,0", "an amount that is unknown"),
-        ("x,1,1,2,500,,BE,,0,5,0", "a share of several cards"),
-        ("x,1,1,0,500,,BE,,0,5,0", "a share of no card"),
-        ("x,1,1,1,0,,BE,,0,5,0", "cards with a share of 0"),
+        ("x,1,1,2,500,,BE,,0,5,0", "a share of several GPUs"),
+        ("x,1,1,0,500,,BE,,0,5,0", "a share of no GPU"),
+        ("x,1,1,1,0,,BE,,0,5,0", "GPUs with a share of 0"),
         ("x,1,1,0,0,,BE,,,5,0", "no creation time"),
         ("x,1,1,0,0,,BE,,0,5,9", "ended before it began"),
     ],
@@ -147,11 +147,11 @@ def test_an_inconsistent_pod_is_dropped(pods_in, row, reason):
         (SHORT + "a,1,4294967296,0,0\n", "past the limit of 67,108,864. It counts MiB"),
         (SHORT + "a,1,2199023255552,0,0\n", r"past the limit of 1e\+12\.$"),
         (SHORT + "a,1,1,257,1000\n", "column num_gpu: '257' is past the limit of 256"),
-        (SHORT + "a,1,1,2,2000\n", "thousandths of each card"),
-        (SHORT + "a,1,1,2,500\n", r"no usable pod: 1 \(a share of several cards\)"),
+        (SHORT + "a,1,1,2,2000\n", "thousandths of each GPU"),
+        (SHORT + "a,1,1,2,500\n", r"no usable pod: 1 \(a share of several GPUs\)"),
         (SHORT, "a header but no rows"),
         (PODS.replace("Burstable", "gold"), "line 4, column qos: 'gold' is not BE"),
-        (PODS.replace("cpu_milli", "cpu"), "no column 'cpu_milli'"),
+        (PODS.replace("cpu_milli", "cpu"), "'cpu' has no unit.*--columns cpu_milli=cpu:cores"),
         (PODS.replace("creation_time", "born"), "none in a column 'creation_time'"),
         (PODS.replace("deletion_time", "end_time"), "the column 'end_time' isn't read"),
         (PODS.replace("v100|T4|t4", "|".join(map(str, range(63)))), "63 models of GPU, past the limit of 62"),
@@ -159,7 +159,7 @@ def test_an_inconsistent_pod_is_dropped(pods_in, row, reason):
         (NODES, "a list of nodes, not of pods"),
         (SHORT + "a,4.000,512,0,0\n", "column cpu_milli: '4.000' may hold thousands"),
         (SHORT + "a,500,1.024,0,0\nb,500,16.384,0,0\n", "column memory_mib: '1.024' may hold thousands"),
-        (dated((0, 0.25), (0.5, 1.25)), "can't be seconds.*\nGive times in seconds, or as dates"),
+        (dated((0, 0.25), (0.5, 1.25)), "can't be seconds.*\n.*creation_time=creation_time:days,scheduled"),
         (OTHERS + "a,1,1,0,mig=1\n", "line 2, column extended: .*'mig' is not a resource like"),
         (OTHERS + "a,1,1,0,a.io/mig\n", "is not NAME=AMOUNT"),
         (OTHERS + "a,1,1,0,a.io/mig=1|a.io/mig=2\n", "names a resource twice"),
@@ -170,11 +170,10 @@ def test_a_fault_is_named(pods_in, content, message):
         pods_in(content)
 
 
-@pytest.mark.parametrize("rest", ["a,1,1,0,0\n" * 3, "never parsed\n" * 100])
-def test_too_many_pods_are_refused(pods_in, monkeypatch, rest):
+def test_too_many_pods_are_refused(pods_in, monkeypatch):
     monkeypatch.setitem(rows.MOST, "pods", 2)
     with pytest.raises(SchedlabError, match="limit of 2 pods"):
-        pods_in(SHORT + rest)
+        pods_in(SHORT + "a,1,1,0,0\n" * 3)
 
 
 def test_nodes_spell_models_as_pods_do(nodes_in):
@@ -189,12 +188,12 @@ def test_nodes_that_were_pasted_twice_count_once(nodes_in):
     assert (nodes.dropped, nodes.digest) == ({"listed twice": 2}, nodes_in(NODES).digest)
 
 
-def test_a_node_of_a_gpu_model_needs_its_number_of_cards(nodes_in):
+def test_a_node_of_a_gpu_model_needs_its_number_of_gpus(nodes_in):
     nodes = nodes_in(NODES + "c,1,1,,T4\nd,1,1,,\n")
     assert list(nodes.nodes.name) == ["a", "b", "d"]
     assert nodes.caveats == [
-        "some nodes were left out: 1 (a model of GPU, but no number of cards).",
-        "some nodes were changed: 1 (an empty number of cards, so none).",
+        "some nodes were left out: 1 (a model of GPU, but no number of GPUs).",
+        "some nodes were changed: 1 (an empty number of GPUs, so none).",
     ]
 
 

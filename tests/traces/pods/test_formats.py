@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
+from schedlab.traces.batch.job_logs import read_jobs
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.edge.formats import read_requests
-from schedlab.traces.formats import read_jobs, world_of
 from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.pods.formats import read_either, read_nodes, read_pods
 from schedlab.traces.pods.generator import generate_pods
+from schedlab.traces.registry import world_of
 from tests.traces.pods.objects import PRODUCT, container, listing, node, pod, ran
 from tests.traces.pods.test_csv import NODES, PODS, SHORT
 
@@ -117,10 +118,10 @@ def test_the_other_worlds_say_whose_file_it_is(save, read, content):
 )
 def test_another_worlds_trace_stays_its_own(save, content, world):
     assert world_of(save(content)) == world
-    with pytest.raises(SchedlabError, match=f"a trace for the {world} world"):
+    with pytest.raises(SchedlabError, match=f"for the {world} world"):
         read_pods(save(content))
 
 
 def test_anything_else_is_told_what_is_expected(nodes_in):
-    with pytest.raises(SchedlabError, match="not a list of nodes: expected what `kubectl get nodes -o json`"):
+    with pytest.raises(SchedlabError, match="not a list of pods or of nodes: expected what `kubectl get"):
         nodes_in("Dear reader")

@@ -10,7 +10,7 @@ def jobs():
     return generate_pods(100_000, 0).jobs
 
 
-def cards(jobs):
+def gpus(jobs):
     return jobs.gpus * jobs.gpu_milli / 1000
 
 
@@ -20,7 +20,7 @@ def test_the_seed_fixes_the_pods_whatever_their_number(jobs):
 
 
 def test_classes_and_priorities_have_openbs_shares(jobs):
-    shares = [(jobs.gpus == 0).mean(), jobs.gpu_milli.between(1, 999).mean(), (cards(jobs) == 1).mean()]
+    shares = [(jobs.gpus == 0).mean(), jobs.gpu_milli.between(1, 999).mean(), (gpus(jobs) == 1).mean()]
     assert shares == pytest.approx([0.133, 0.378, 0.48], abs=0.01)
     assert list(np.bincount(jobs.priority) / len(jobs)) == pytest.approx([0.42, 0.01, 0.57], abs=0.01)
     assert 40 <= len(jobs.drop_duplicates(["cpu_milli", "gpus", "gpu_milli"])) <= 90
@@ -36,12 +36,12 @@ def test_times_have_openbs_statistics(jobs):
 
 def test_sizes_resemble_the_real_ones(jobs, real_data):
     def sizes(jobs):
-        by_class = jobs[jobs.gpus <= 1].groupby(np.sign(cards(jobs)) + (cards(jobs) == 1))
+        by_class = jobs[jobs.gpus <= 1].groupby(np.sign(gpus(jobs)) + (gpus(jobs) == 1))
         return by_class[["cpu_milli", "memory_mib"]].quantile([0.1, 0.5, 0.9]).to_numpy()
 
     real = read_pods(real_data("pods/openb_pod_list_default.csv")).jobs
     assert sizes(jobs) == pytest.approx(sizes(real), rel=0.05)
-    assert cards(jobs).mean() == pytest.approx(cards(real).mean(), rel=0.02)
+    assert gpus(jobs).mean() == pytest.approx(gpus(real).mean(), rel=0.02)
 
 
 def test_every_pod_fits_the_only_node_of_the_smallest_cluster(jobs):

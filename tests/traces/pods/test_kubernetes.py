@@ -121,7 +121,7 @@ def test_every_other_resource_adds_up_in_the_same_way():
     assert request(**spec).extended == "ephemeral-storage=3000|hugepages-2Mi=4194304|nvidia.com/mig-1g.10gb=2"
 
 
-def test_amds_cards_count_too():
+def test_amds_gpus_count_too():
     assert request(containers=[{"resources": {"limits": {"amd.com/gpu": 4}}}]).gpus == 4
 
 
@@ -142,7 +142,7 @@ def test_a_pod_names_models_by_selector_or_affinity(spec, models):
     assert request(containers=[container(gpus=1)], **spec).models == models
 
 
-def test_a_pod_without_cards_takes_any_model():
+def test_a_pod_without_gpus_takes_any_model():
     assert request(nodeSelector={PRODUCT: "a"}).models == ""
 
 
@@ -153,8 +153,8 @@ def test_a_pod_without_cards_takes_any_model():
         ({"containers": [container("-1")]}, "its cpu '-1' is below 0"),
         ({"containers": [container("1e6"), container(1)]}, "limit of 1,000,000 cores"),
         ({"containers": [container(memory="1Ei")]}, "its memory is past the limit"),
-        ({"containers": [container(gpus="500m")]}, "0.5 GPUs are not whole cards"),
-        ({"containers": [container(gpus=257)]}, "limit of 256 cards"),
+        ({"containers": [container(gpus="500m")]}, "0.5 GPUs are no whole number"),
+        ({"containers": [container(gpus=257)]}, "limit of 256"),
         ({"priority": 2**31}, "its priority"),
     ],
 )

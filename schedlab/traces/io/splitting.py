@@ -1,11 +1,11 @@
 """Delimited text into cells, a piece at a time, so that a log of millions of rows is never held whole."""
 
+import _csv
 import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from schedlab.errors import SchedlabError
+from schedlab.traces.io.header import Row
 
-Row = list[str]
 _TEXT = pa.large_string()  # What pandas holds, so that nothing is copied.
 
 
@@ -122,7 +122,7 @@ class Splitter:
             )
         return row
 
-    def _reader(self, lines: Iterable[str]) -> Any:
+    def _reader(self, lines: Iterable[str]) -> "_csv.Reader":
         if self.is_quoted:
             return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         return csv.reader(lines, delimiter=self.separator, quoting=csv.QUOTE_NONE)

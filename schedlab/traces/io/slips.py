@@ -1,11 +1,11 @@
-"""Slips that any world's log may hold: rows that were pasted twice, and timestamps that stand for none."""
+"""Slips that any log may hold: rows pasted twice, stray timestamps, and names spelled two ways."""
 
-from pathlib import Path
+import unicodedata
 
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.io.text import read_pieces
+from schedlab.traces.io.source import Source
 
 REPEATED, STRAY = "listed twice", "a stray submit time, over a year from the rest"
 STRAY_RUN = "a stray start or end, over a year from the rest"
@@ -13,19 +13,16 @@ YEAR_S = 365 * 86400
 MOST_STRAY = 0.05
 
 
-def repeated(rows: pd.DataFrame, id_column: str, source: str) -> np.ndarray:
+def repeated(rows: pd.DataFrame, id_column: str, source: Source) -> np.ndarray:
     """The rows that repeat an earlier one. `rows` are in the file's order, and indexed by its lines.
 
     Tasks of an array may differ only in a column that we don't read, so the whole line must be the same.
-    Without ids they needn't differ at all, and only a table that is wholly repeated counts.
     """
-    if id_column not in rows:
-        return _after_first_copy(rows)
     suspects = rows.index[shared_ids(rows[id_column]) & (rows[id_column] != "").to_numpy()]
     suspects = suspects[rows.loc[suspects].duplicated(keep=False)]
     if suspects.empty:
         return np.zeros(len(rows), bool)
-    is_copy = rows.loc[suspects].assign(line=_lines(Path(source), suspects.to_numpy())).duplicated()
+    is_copy = rows.loc[suspects].assign(line=_lines(source, suspects.to_numpy())).duplicated()
     return np.asarray(is_copy.reindex(rows.index, fill_value=False))
 
 
@@ -65,7 +62,20 @@ def stray_runs(submit: pd.Series, start: pd.Series, end: pd.Series) -> pd.Series
     return (start < submit - YEAR_S) | (end > np.fmax(start, submit.max()) + YEAR_S)
 
 
-def _after_first_copy(rows: pd.DataFrame) -> np.ndarray:
+def folded(name: str) -> str:
+    """The same for names that differ only in letter case, spacing or the encoding of accents."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def respelled(names: pd.Series) -> pd.Series:
+    """Each name as the first row that has it spells it."""
+    spellings = pd.Series(names.unique())
+    first = spellings.groupby(spellings.map(folded)).transform("first")
+    return names.map(first.set_axis(spellings))
+
+
+def pasted_again(rows: pd.DataFrame, submit: pd.Series | None) -> np.ndarray:
+    """Rows without ids needn't differ at all, so only a table that is wholly repeated counts."""
     count = len(rows)
     for copies in (4, 3, 2):
         size, left = divmod(count, copies)
@@ -73,14 +83,14 @@ def _after_first_copy(rows: pd.DataFrame) -> np.ndarray:
             continue
         later, earlier = (part.reset_index(drop=True) for part in (rows.iloc[size:], rows.iloc[:-size]))
         # A batch of jobs that all arrive at once may well repeat a pattern.
-        if later.equals(earlier) and "submit" in rows and rows["submit"].nunique() > 1:
+        if later.equals(earlier) and submit is not None and submit.nunique() > 1:
             return np.arange(count) >= size
     return np.zeros(count, bool)
 
 
-def _lines(path: Path, numbers: np.ndarray) -> list[str]:
+def _lines(source: Source, numbers: np.ndarray) -> list[str]:
     found, above = [], 0
-    for piece in read_pieces(path):
+    for piece in source.pieces():
         lines = piece.removesuffix("\n").split("\n")
         first, last = np.searchsorted(numbers, [above, above + len(lines)], side="right")
         found += [lines[number - above - 1].strip() for number in numbers[first:last]]

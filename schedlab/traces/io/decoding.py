@@ -4,16 +4,10 @@ import re
 from typing import TypeVar
 
 import msgspec
-import numpy as np
 
 from schedlab.errors import SchedlabError
 
 T = TypeVar("T")
-# Spark's plans of queries nest some hundreds deep, and Python's stack ends at about 1,000.
-MAX_DEPTH = 800
-_NO_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_STEPS = np.array([(chr(byte) in "[{") - (chr(byte) in "]}") for byte in range(256)], np.int8)
-_BLOCK = 2**20
 
 
 class NotJson(SchedlabError):
@@ -25,8 +19,6 @@ def is_object(head: str) -> bool:
 
 
 def decode(text: str, kind: type[T], place: str, what: str) -> T:
-    if _is_too_deep(text):
-        raise _too_deep(place, what)
     try:
         return msgspec.json.decode(text, type=kind)
     except msgspec.ValidationError as error:
@@ -34,26 +26,7 @@ def decode(text: str, kind: type[T], place: str, what: str) -> T:
     except msgspec.DecodeError as error:
         raise _malformed(error, text, place) from None
     except RecursionError:
-        raise _too_deep(place, what) from None
-
-
-def _is_too_deep(text: str) -> bool:
-    if text.count("[") + text.count("{") <= MAX_DEPTH:
-        return False
-    marks = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NO_STRUCTURE)
-    depth = quotes = 0
-    for start in range(0, len(marks), _BLOCK):
-        block = np.frombuffer(marks[start : start + _BLOCK], np.uint8)
-        quoted = quotes + np.cumsum(block == ord('"'))
-        depths = depth + np.cumsum(_STEPS[block] * (quoted % 2 == 0))
-        if depths.max() > MAX_DEPTH:
-            return True
-        depth, quotes = depths[-1], quoted[-1]
-    return False
-
-
-def _too_deep(place: str, what: str) -> SchedlabError:
-    return SchedlabError(f"{place} is nested too deeply to be {what}: the limit is {MAX_DEPTH} levels.")
+        raise SchedlabError(f"{place} is nested too deeply to be {what}.") from None
 
 
 def misfit(error: msgspec.ValidationError, place: str, what: str) -> SchedlabError:

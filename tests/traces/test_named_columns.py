@@ -64,14 +64,14 @@ def test_named_columns_make_a_batch_log_of_what_another_world_would_take(save):
 @pytest.mark.parametrize(
     ("columns", "cause"),
     [
-        (None, "For other names, add --columns"),
+        (None, "other names, add --columns"),
         ("Queued", "'Queued', which is not FIELD=COLUMN"),
         ("Queued=submit", "unknown field 'queued'.*goes after the '='"),
         (COLUMNS + ",submit=Name", "gives 'submit' twice"),
         (COLUMNS.replace("Queued", "Qeued"), "line 1: unknown column 'qeued'. Did you mean 'queued'"),
         ("submit=At,runtime=Secs", "unknown column 'at'. Choose from: name, queued"),
         ("submit=Queued", "no column 'runtime'.*--columns runtime=NAME"),
-        (COLUMNS.replace("(s)", "(s):weeks"), "After a colon, a time's unit is days, h"),
+        (COLUMNS.replace("(s)", "(s):weeks"), "After a colon, the unit is one of days, h"),
         (COLUMNS.replace("=Cores", "=Owner"), "line 2, column owner: 'ann' is not a number"),
     ],
 )

@@ -1,0 +1,177 @@
+"""What a reader finds in a log of rigid jobs, and the cleaning that every format shares."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from schedlab.errors import SchedlabError
+from schedlab.traces.batch import estimates, partitions
+from schedlab.traces.batch.model import COLUMNS, JobLog
+from schedlab.traces.batch.options import MAX_PROCESSORS
+from schedlab.traces.cleaning import Marks, count_changes, count_faults
+from schedlab.traces.io import clocks
+from schedlab.traces.io.slips import STRAY, STRAY_RUN, stray
+
+FURTHER = ("memory_gb", "gpus")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a log, and what the caller needs of it."""
+
+    processors: int | None = None
+    partition: str | None = None
+    further: bool = False
+    """Whether to read `FURTHER`, where the log has them."""
+    peak_will_do: bool = False
+    """Whether the most processors in use may stand in for the machine's size."""
+    any_clusters: bool = False
+    """Whether the jobs may come from several clusters."""
+
+
+@dataclass(frozen=True)
+class Entries:
+    rows: dict[str, pd.Series]
+    """`submit`, `runtime`, `processors`, and any of the other `COLUMNS`, `FURTHER`, `cluster`, `partition`.
+    An unknown number is NaN or negative. `clean` empties it, so that a large log is never held twice."""
+    format: str
+    processors: int | None = None
+    """As the file states it."""
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    """Those that aren't among the rows."""
+    faults: Marks = field(default_factory=dict)
+    """By reason, the rows that the format rules out."""
+    changes: Marks = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    running: tuple[np.ndarray, np.ndarray] | None = None
+    """From and until when each job surely ran, where the machine's size may have to be told from that."""
+    is_read_anew: bool = False
+
+
+def true_times(
+    rows: dict[str, pd.Series], reading: Reading, *, is_local: bool
+) -> tuple[tuple[np.ndarray, np.ndarray] | None, np.ndarray, list[str]]:
+    """Correct local times. Gives `Entries.running`, the rows that moved, and a note of why."""
+    needs_peak = "start" in rows and not reading.processors
+    running = clocks.surely_running(rows, is_local=is_local) if needs_peak else None
+    moved, notes = clocks.correct(rows) if is_local else (np.asarray(False), [])
+    return running, moved, notes
+
+
+def clean(entries: Entries, reading: Reading, source: str) -> JobLog:
+    rows = entries.rows
+    elsewhere = partitions.not_chosen(rows, reading.partition, source)
+    faults = {
+        "in another partition": elsewhere,
+        **entries.faults,
+        "no submit time": ~(rows["submit"] >= 0),
+        "never ran": ~(rows["runtime"] > 0),
+        "no processors": ~(rows["processors"] > 0),
+    }
+    sound, _ = count_faults(faults, source, entries.dropped)
+    faults[STRAY] = stray(rows["submit"].where(sound))
+    sound &= ~faults[STRAY]
+    clusters = partitions.counts(rows["cluster"][sound]) if "cluster" in rows else {}
+    if not reading.any_clusters:
+        partitions.require_one_machine(clusters, source)
+    stated = reading.processors or (None if elsewhere.any() else entries.processors)
+    processors, notes = (stated, []) if stated else _size_from_jobs(entries, sound, reading, source)
+    if not 0 < processors <= MAX_PROCESSORS:
+        raise SchedlabError(
+            f"{source}: a machine has 1 to {MAX_PROCESSORS:,} processors, not {processors:,}."
+        )
+    faults["wider than the machine"] = rows["processors"] > processors
+    kept, dropped = count_faults(faults, source, entries.dropped)
+    sizes = partitions.counts(rows["partition"][kept]) if "partition" in rows else {}
+    if len(clusters) > 1:
+        if "job_id" in rows:
+            rows["job_id"] = rows["cluster"].astype(str) + "/" + rows["job_id"]
+    elif len(sizes) > 1 and not (reading.partition or entries.processors):
+        notes.append(f"the log's {len(sizes):,} partitions count as one machine. --partition picks some.")
+    adjusted = count_changes({**entries.changes, **_changes(rows)}, kept)
+    return JobLog(
+        _in_order(rows, kept),
+        processors,
+        entries.format,
+        dropped,
+        adjusted,
+        [*entries.notes, *notes],
+        sizes,
+        clusters,
+        entries.is_read_anew or STRAY in dropped or STRAY_RUN in dropped or len(clusters) > 1,
+    )
+
+
+def _changes(rows: Mapping[str, pd.Series]) -> Marks:
+    """What `_in_order` does to each row."""
+    estimate = rows.get("estimate", pd.Series(np.nan, rows["runtime"].index))
+    is_fractional = (rows["submit"] % 1 > 0) | (rows["runtime"] % 1 > 0) | (estimate % 1 > 0)
+    return {
+        estimates.MISSING: ~(estimate > 0),
+        "run time cut to the estimate": (estimate > 0) & (rows["runtime"] > estimate),
+        "times rounded to whole seconds": is_fractional,
+        "processors rounded up": rows["processors"] % 1 > 0,
+    }
+
+
+def _in_order(rows: dict[str, pd.Series], kept: np.ndarray) -> pd.DataFrame:
+    """The jobs in whole numbers."""
+    order = np.flatnonzero(kept)
+    order = order[np.argsort(np.floor(rows["submit"].to_numpy()[order]), kind="stable")]
+    jobs = {name: _taken(rows.pop(name), order) for name in (*COLUMNS, *FURTHER) if name in rows}
+    rows.clear()
+    runtime, estimate = jobs["runtime"], np.fmax(jobs.get("estimate", np.zeros(len(order))), 0)
+    jobs["submit"] = np.floor(jobs["submit"]).astype(np.int64)
+    jobs["runtime"] = np.ceil(np.where((estimate > 0) & (runtime > estimate), estimate, runtime)).astype(
+        np.int64
+    )
+    jobs["estimate"] = np.ceil(estimate).astype(np.int64)
+    jobs["processors"] = np.ceil(jobs["processors"]).astype(np.int64)
+    jobs.setdefault("job_id", order + 1)
+    jobs.setdefault("user", pd.Categorical.from_codes(np.zeros(len(order), np.int8), [""]))
+    return pd.DataFrame({name: jobs[name] for name in (*COLUMNS, *FURTHER) if name in jobs}, copy=False)
+
+
+def _taken(column: pd.Series, order: np.ndarray) -> np.ndarray | pd.api.extensions.ExtensionArray:
+    if column.dtype != "str":
+        return column.iloc[order].values
+    # Into one new block. The pieces that it was read in lie among all the other text, and would pin that.
+    return pd.array(pa.chunked_array(column).combine_chunks().take(order), "str")
+
+
+def _size_from_jobs(
+    entries: Entries, sound: np.ndarray, reading: Reading, source: str
+) -> tuple[int, list[str]]:
+    """With a note that says so. Of several clusters, it is the largest's."""
+    rows = entries.rows
+    widths = np.ceil(rows["processors"].to_numpy())
+    size = int(widths[sound].max())
+    clue, measure = f"its widest job has {size}", "widest job"
+    if entries.running and (began := sound & (entries.running[1] > entries.running[0])).any():
+        start, end = entries.running
+        clusters = (
+            rows["cluster"].cat.codes.to_numpy() if "cluster" in rows else np.zeros(len(began), np.int8)
+        )
+        for cluster in np.unique(clusters[began]):
+            own = began & (clusters == cluster)
+            size = max(size, int(in_use(start[own], end[own], widths[own]).max()))
+        clue, measure = f"at its peak it has {size} in use, so try --processors {size}", "peak"
+    whose = "partition" if reading.partition else "machine"
+    if not reading.peak_will_do:
+        raise SchedlabError(f"{source} doesn't give the {whose}'s size. Add --processors N: {clue}.")
+    return size, [
+        f"the log doesn't give the {whose}'s size, so its {measure} stands in: --processors {size}."
+    ]
+
+
+def in_use(start: np.ndarray, end: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """As the jobs start, in order of time. One that ends at that moment has left."""
+    order = np.argsort(end, kind="stable")
+    ends, freed = end[order], np.cumsum(np.append(0, widths[order]))
+    order = np.argsort(start, kind="stable")
+    freed = freed[np.searchsorted(ends, start[order], side="right")]
+    del ends  # At millions of jobs, each of these arrays counts.
+    return np.asarray(np.cumsum(widths[order]) - freed)
