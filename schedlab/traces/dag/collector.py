@@ -10,6 +10,7 @@ from schedlab.traces.cleaning import listed
 from schedlab.traces.dag.graph import shown
 from schedlab.traces.dag.model import MAX_STAGES, Dag, DagLog
 from schedlab.traces.io.slips import STRAY, stray
+from schedlab.traces.io.text import require_few
 
 INSTANT = "a task under 1 ms lasts 1 ms"
 TWICE = "a stage that is listed twice counts once"
@@ -30,7 +31,7 @@ class Collector:
     def add(self, job: Dag, changes: Mapping[str, str] | None = None) -> None:
         """`changes` gives an example for each way in which the job was adjusted."""
         self._stages += len(job.stages)
-        require_few_stages(self._stages, self.source)
+        require_few(self._stages, MAX_STAGES, "stages", self.source)
         if job.name in self._jobs:
             raise SchedlabError(f"{self.source} has the job {shown(job.name)} twice. Remove one.")
         self._jobs[job.name] = job, changes or {}
@@ -78,8 +79,3 @@ class Collector:
             f"{what}: {files[0]}{f' and {len(files) - 1:,} more' if files[1:] else ''}."
             for what, files in self._notes.items()
         ]
-
-
-def require_few_stages(stages: int, source: str) -> None:
-    if stages > MAX_STAGES:
-        raise SchedlabError(f"{source} holds more than the limit of {MAX_STAGES:,} stages. Use a part of it.")

@@ -7,13 +7,14 @@ import numpy as np
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag import csv_cells
-from schedlab.traces.dag.collector import INSTANT, TWICE, Collector, require_few_stages
+from schedlab.traces.dag.collector import INSTANT, TWICE, Collector
 from schedlab.traces.dag.graph import Draft, assemble, case
-from schedlab.traces.dag.model import HIGHEST_LEVEL, MAX_LEVELS, MAX_TASKS, DagLog, Waves
+from schedlab.traces.dag.model import HIGHEST_LEVEL, MAX_LEVELS, MAX_STAGES, MAX_TASKS, DagLog, Waves
 from schedlab.traces.io.cells import Column
 from schedlab.traces.io.layout import USUAL_RUNTIME, USUAL_SUBMIT, Field, Layout, plain_fields, time_field
 from schedlab.traces.io.source import PARTLY, Source
 from schedlab.traces.io.table import Table
+from schedlab.traces.io.text import require_few
 
 REQUIRED = ("job_id", "stage", "parents", "tasks", "duration")
 ABOUT = f"CSV with the columns {', '.join(REQUIRED)}"
@@ -90,7 +91,7 @@ def _grouped(columns: Mapping[str, Column]) -> dict[str, dict[str, list[_Row]]]:
     """Rows by job, then by stage."""
     jobs, stages = columns["job_id"], columns["stage"]
     keys = list(zip(csv_cells.names(jobs.filled()), csv_cells.names(stages.filled()), strict=True))
-    require_few_stages(len(set(keys)), jobs.source)
+    require_few(len(set(keys)), MAX_STAGES, "stages", jobs.source)
     tasks = csv_cells.counts(columns["tasks"], MAX_TASKS)
     rows = map(
         _Row,

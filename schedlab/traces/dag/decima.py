@@ -17,6 +17,7 @@ from schedlab.traces.dag.model import MAX_JOB_STAGES, DagLog
 from schedlab.traces.io.decoding import misfit
 from schedlab.traces.io.folders import printable
 from schedlab.traces.io.source import Source
+from schedlab.traces.io.text import require_few
 
 ABOUT = "Decima's profiles"
 NAME = re.compile(r"(?:adj_mat|task_duration)_([0-9]+)\.npy")
@@ -87,8 +88,7 @@ class _Unpickler(pickle._Unpickler):
 
 
 def _profiles(path: Path) -> dict[int, tpch.Profile]:
-    if path.stat().st_size > MAX_PICKLE_BYTES:
-        raise SchedlabError(f"{path} holds more than the limit of {MAX_PICKLE_BYTES:,} bytes.")
+    require_few(path.stat().st_size, MAX_PICKLE_BYTES, "bytes", path)
     try:
         return msgspec.convert(_only_item(io.BytesIO(path.read_bytes())), dict[int, tpch.Profile])
     except SchedlabError as name:

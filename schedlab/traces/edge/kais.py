@@ -18,7 +18,7 @@ from schedlab.traces.io.layout import Layout, plain_fields
 from schedlab.traces.io.slips import REPEATED, STRAY, folded, stray
 from schedlab.traces.io.source import PARTLY, Source
 from schedlab.traces.io.table import TOTALS, Table
-from schedlab.traces.io.text import require_text
+from schedlab.traces.io.text import require_few, require_text
 
 ABOUT = "KaiS's request files"
 REQUIRED = ("task_type", "start_time", "end_time", "plan_cpu")
@@ -40,24 +40,19 @@ def parse_folder(folder: Source) -> Rows:
     for file in filter(_holds_requests, map(Source, files_under(folder.path))):
         if (other := files.setdefault(folded(_access_point(file.path, folder.path)), file)) != file:
             raise SchedlabError(f"{other.name} and {file.name} are files of the same access point. Keep one.")
-        if len(files) > MAX_ACCESS_POINTS:
-            raise SchedlabError(
-                f"{folder.name} has more than the limit of {MAX_ACCESS_POINTS:,} access points. "
-                "Use a part of it."
-            )
+        require_few(len(files), MAX_ACCESS_POINTS, "access points", folder.name)
     if not files:
         raise SchedlabError(f"{folder.name} is a folder without {ABOUT}. Give any other trace by its file.")
     return _joined({_access_point(file.path, folder.path): file for file in files.values()}, folder.name)
 
 
 def _joined(files: dict[str, Source], source: str) -> Rows:
-    parts, totals, most = [], 0, LAYOUT.most_lines or 0
+    parts, totals = [], 0
     for access_point, file in files.items():
         table = Table(file, LAYOUT, _header(file.head))
         parts.append(_requests(table, access_point))
         totals += table.dropped.get(TOTALS, 0)
-        if sum(map(len, parts)) > most:
-            raise SchedlabError(f"{source} has more than the limit of {most:,} lines. Use a part of it.")
+        require_few(sum(map(len, parts)), LAYOUT.most_lines or 0, "lines", source)
     rows = pd.concat(parts, ignore_index=True)
     return Rows(rows, "kais", {TOTALS: totals}, {reason: rows.pop(reason) for reason in (REPEATED, STRAY)})
 

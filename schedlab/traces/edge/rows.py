@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from schedlab.errors import SchedlabError
 from schedlab.traces.cleaning import Rows
 from schedlab.traces.edge.model import COLUMNS, MAX_ACCESS_POINTS, MAX_SERVICES, RequestLog
 from schedlab.traces.io.cells import Column
 from schedlab.traces.io.slips import REPEATED, STRAY, folded, respelled, stray
+from schedlab.traces.io.text import require_few
 
 MAX_AMOUNT = 10**7
 DEFAULTS_MB = {"size_mb": 1.0, "memory_mb": 1000.0, "image_mb": 100.0}
@@ -30,11 +30,7 @@ def clean(found: Rows, source: str) -> RequestLog:
     rows = found.table if is_placed else found.table.assign(access_point=SOLE_ACCESS_POINT)
     rows = rows.reindex(columns=[*COLUMNS, *OF_SERVICE])
     for name, most in _MOST_NAMES.items():
-        if (count := len(set(map(folded, rows[name].unique())))) > most:
-            what = name.replace("_", " ")
-            raise SchedlabError(
-                f"{source} has {count:,} {what}s, past the limit of {most:,}. Use a part of it."
-            )
+        require_few(len(set(map(folded, rows[name].unique()))), most, f"{name.replace('_', ' ')}s", source)
     names = {name: respelled(rows[name]) for name in _MOST_NAMES}
     is_respelled = (rows[list(names)] != pd.DataFrame(names)).any(axis=1)
     rows = rows.assign(**names)

@@ -12,7 +12,7 @@ from schedlab.traces.gpu.rows import NO_END, job_table
 from schedlab.traces.io.decoding import decode
 from schedlab.traces.io.slips import REPEATED, STRAY_RUN, stray_runs
 from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_text
+from schedlab.traces.io.text import read_text, require_few
 
 FORMAT, ABOUT = "philly-json", "Philly's log"
 MAX_OBJECTS = 5_000_000
@@ -47,10 +47,7 @@ def sniff(head: str) -> bool:
 def parse(given: Source) -> Rows:
     """A job lasts as long as its attempts together. Between them it held no GPUs."""
     text, source = read_text(given.path), given.name
-    if text.count("{") > MAX_OBJECTS:
-        raise SchedlabError(
-            f"{source} has more than the limit of {MAX_OBJECTS:,} JSON objects. Use a part of it."
-        )
+    require_few(text.count("{"), MAX_OBJECTS, "JSON objects", source)
     jobs = decode(text, list[_Job], source, "Philly's cluster_job_log, which is a list of jobs")
     names = pd.Series([job.jobid for job in jobs], dtype=str)
     attempts = _attempts(jobs, names, source)

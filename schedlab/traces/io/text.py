@@ -62,7 +62,7 @@ def read_lines(path: Path) -> Iterator[str]:
     with _opened(path) as file:
         while line := file.readline(MAX_BYTES + 1 - size):
             size += len(line)
-            _require_small(size, MAX_BYTES, path)
+            require_few(size, MAX_BYTES, "bytes", path)
             yield line
 
 
@@ -113,17 +113,14 @@ def _require_within(path: Path, most_bytes: int, most_lines: int | None = None) 
     """A first pass that keeps nothing, so that a refusal takes little time and no memory."""
     size = lines = 0
     with _opened(path, as_text=False) as file:
-        _require_small(path.stat().st_size, most_bytes, path)
+        require_few(path.stat().st_size, most_bytes, "bytes", path)
         while block := file.read(PIECE_CHARACTERS):
             size += len(block)
-            _require_small(size, most_bytes, path)
+            require_few(size, most_bytes, "bytes", path)
             lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # `count` is slower.
-            if most_lines and lines > most_lines:
-                raise SchedlabError(
-                    f"{path} has more than the limit of {most_lines:,} lines. Use a part of it."
-                )
+            require_few(lines, most_lines or lines, "lines", path)
 
 
-def _require_small(size: int, limit: int, path: Path) -> None:
-    if size > limit:
-        raise SchedlabError(f"{path} holds more than the limit of {limit:,} bytes. Use a part of it.")
+def require_few(count: int, most: int, what: str, source: Path | str) -> None:
+    if count > most:
+        raise SchedlabError(f"{source} holds more than the limit of {most:,} {what}. Use a part of it.")

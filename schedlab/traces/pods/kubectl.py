@@ -16,10 +16,11 @@ from schedlab.traces.cleaning import Rows, listed, nonzero
 from schedlab.traces.io.decoding import NotJson, decode
 from schedlab.traces.io.slips import REPEATED
 from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_text
+from schedlab.traces.io.text import read_text, require_few
+from schedlab.traces.pods.amounts import MAX_PODS
 from schedlab.traces.pods.kubernetes import NO_MODEL, ContainerStatus, Node, Pod, machine, pod_request
 from schedlab.traces.pods.model import NodeList, PodList
-from schedlab.traces.pods.rows import CLAIMS, NO_CONTAINER_END, RESIZED, clean_nodes, clean_pods, require_few
+from schedlab.traces.pods.rows import CLAIMS, NO_CONTAINER_END, RESIZED, clean_nodes, clean_pods
 
 POD_FORMAT, NODE_FORMAT = "kubectl-pods", "kubectl-nodes"
 ABOUT = "what `kubectl get -o json` prints"
@@ -87,7 +88,7 @@ def _items_of(text: str, source: str) -> list[Item]:
         return [Item(document.kind, text, source)]
     if not document.items:
         raise SchedlabError(f"{source} is an empty list. Add -A to `kubectl get pods` for every namespace.")
-    require_few(len(document.items), "pods", source)
+    require_few(len(document.items), MAX_PODS, "pods", source)
     # In the API's own lists, the items don't repeat their kind.
     kind = document.kind.removesuffix("List")
     return [_item(raw, kind, f"{source}, item {number}") for number, raw in enumerate(document.items, 1)]
@@ -140,7 +141,6 @@ def _pods(items: list[Item], source: str) -> PodList:
 
 
 def _nodes(items: list[Item], source: str) -> NodeList:
-    require_few(sum(item.kind == "Node" for item in items), "nodes", source)
     rows, dropped, by_name = [], Counter[str](), dict[str, Node]()
     for item in items:
         if item.kind != "Node":

@@ -61,7 +61,7 @@ def parse(source: Source, preferred: str) -> PodList | NodeList:
 
     def fit(layout: Layout) -> tuple[int, ...]:
         named = layout.fit(source.head, source.columns)[0]
-        return layout.is_titled(source.head), named, len(layout.found(source.head))
+        return layout.is_titled(source.head), named, len(layout.found(source.head, worst=OWN_WITH_UNIT))
 
     table = Table(source, max(LAYOUTS if preferred == "pods" else LAYOUTS[::-1], key=fit))
     return _pods(table, _columns(table)) if table.layout is PODS else _nodes(table, _columns(table))

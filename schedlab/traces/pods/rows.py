@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from schedlab.errors import SchedlabError
 from schedlab.traces.cleaning import Marks, Rows
 from schedlab.traces.io.slips import REPEATED, STRAY, YEAR_S, stray
+from schedlab.traces.io.text import require_few
 from schedlab.traces.pods.amounts import MAX_PODS
 from schedlab.traces.pods.model import MAX_MODELS, MAX_NODES, MILLI, Machine, NodeList, PodList, Request
 
-MOST = {"pods": MAX_PODS, "nodes": MAX_NODES}
 CLAIMS = "claims devices, and no list says how many"
 UNKNOWN_AMOUNT = "an amount that is unknown"
 RESIZED = "being resized, so what the scheduler reserves counts"
@@ -25,16 +24,11 @@ LONGEST_LIFE_S = 10 * YEAR_S
 _AMOUNTS = {"cpu_milli": "CPU", "memory_mib": "memory", "gpus": "GPUs"}
 
 
-def require_few(count: int, kind: str, source: str) -> None:
-    if count > MOST[kind]:
-        raise SchedlabError(f"{source} has more than the limit of {MOST[kind]:,} {kind}. Use a part of it.")
-
-
 def clean_pods(found: Rows, pinned: pd.DataFrame, source: str) -> PodList:
     """The table has `job_id` and the fields of `Request`. With times, it has the seconds `created`, `started`
     and `ended` too, and maybe `seen`, when the pod last changed."""
     rows = found.table
-    require_few(len(rows), "pods", source)
+    require_few(len(rows), MAX_PODS, "pods", source)
     is_shared = rows.gpu_milli.between(1, MILLI - 1)
     faults = {
         "no amounts": rows[list(_AMOUNTS)].isna().all(axis=1) & (rows.extended == ""),
@@ -100,7 +94,7 @@ def _requests(rows: pd.DataFrame, label: str) -> pd.DataFrame:
 
 def clean_nodes(found: Rows, source: str) -> NodeList:
     """The table has a `name`, which is unique but for the faults, and the fields of `Machine`."""
-    require_few(len(found.table), "nodes", source)
+    require_few(len(found.table), MAX_NODES, "nodes", source)
     kept, dropped, adjusted = found.sound(without_room(found.table), {}, source, "node")
     rows = found.table[kept]
     rows = rows.assign(model=rows.model.where(rows.gpus > 0, ""))
@@ -118,7 +112,4 @@ def without_room(nodes: pd.DataFrame) -> Marks:
 
 
 def _require_few_models(names: Iterable[str], source: str) -> None:
-    if (count := len(set(names) - {""})) > MAX_MODELS:
-        raise SchedlabError(
-            f"{source} names {count:,} models of GPU, past the limit of {MAX_MODELS}. Use a part of it."
-        )
+    require_few(len(set(names) - {""}), MAX_MODELS, "models of GPU", source)

@@ -126,7 +126,7 @@ def test_a_fault_is_named(read, content, message):
 def test_names_past_the_limit_are_refused(read, row, what):
     table = "submit,ap,service,work,deadline\n" + "".join(map(row.format, range(1000)))
     assert len(read(table).jobs) == 1000
-    with pytest.raises(SchedlabError, match=f"1,001 {what}, past the limit of 1,000"):
+    with pytest.raises(SchedlabError, match=f"limit of 1,000 {what}"):
         read(table + row.format(1000))
 
 

@@ -79,7 +79,7 @@ def test_the_files_of_a_folder_play_side_by_side(save, tmp_path):
         (NORTH.replace("90040", "99990040"), "line 2, column end_time: .* 10,000,000 s after the start"),
         (HEADER.replace("plan_cpu", "cpu") + NORTH, "line 1: no column 'plan_cpu'"),
         pytest.param(
-            "".join(map("M,1,j,{},Running,1,2,5,1\n".format, range(1001))), "1,001 services", id="types"
+            "".join(map("M,1,j,{},Running,1,2,5,1\n".format, range(1001))), "1,000 services", id="types"
         ),
     ],
 )

@@ -154,7 +154,7 @@ def test_an_inconsistent_pod_is_dropped(pods_in, row, reason):
         (PODS.replace("cpu_milli", "cpu"), "'cpu' has no unit.*--columns cpu_milli=cpu:cores"),
         (PODS.replace("creation_time", "born"), "none in a column 'creation_time'"),
         (PODS.replace("deletion_time", "end_time"), "the column 'end_time' isn't read"),
-        (PODS.replace("v100|T4|t4", "|".join(map(str, range(63)))), "63 models of GPU, past the limit of 62"),
+        (PODS.replace("v100|T4|t4", "|".join(map(str, range(63)))), "limit of 62 models of GPU"),
         ("# schedlab pods trace v3\n" + PODS, "pods trace format 3, newer than 2"),
         (NODES, "a list of nodes, not of pods"),
         (SHORT + "a,4.000,512,0,0\n", "column cpu_milli: '4.000' may hold thousands"),
@@ -171,7 +171,7 @@ def test_a_fault_is_named(pods_in, content, message):
 
 
 def test_too_many_pods_are_refused(pods_in, monkeypatch):
-    monkeypatch.setitem(rows.MOST, "pods", 2)
+    monkeypatch.setattr(rows, "MAX_PODS", 2)
     with pytest.raises(SchedlabError, match="limit of 2 pods"):
         pods_in(SHORT + "a,1,1,0,0\n" * 3)
 

@@ -171,6 +171,6 @@ def test_a_fault_is_named(pods_in, content, message):
     ],
 )
 def test_a_fault_in_nodes_is_named(nodes_in, monkeypatch, content, message):
-    monkeypatch.setitem(rows.MOST, "nodes", 2)
+    monkeypatch.setattr(rows, "MAX_NODES", 2)
     with pytest.raises(SchedlabError, match=message):
         nodes_in(content)
