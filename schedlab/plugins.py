@@ -105,11 +105,12 @@ def load_installed(entry: EntryPoint) -> Any:
         ) from error
 
 
-def failure(error: Exception, file: str) -> SchedlabError:
-    """An exception in a user's file, as one line that says where."""
+def failure(error: Exception, file: str, elsewhere: str | None = None) -> SchedlabError:
+    """An exception as one line that says where in a user's file it was, or else names `elsewhere`."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-    place = f"{file}, line {lines[-1]}" if lines else file
-    return SchedlabError(f"{place}: {type(error).__name__}: {error}")
+    place = f"{file}, line {lines[-1]}" if lines else elsewhere or file
+    kind = "" if elsewhere and isinstance(error, SchedlabError) else f"{type(error).__name__}: "
+    return SchedlabError(f"{place}: {kind}{error}")
 
 
 @contextmanager
@@ -129,11 +130,7 @@ def blaming_class(own: type, name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        file = inspect.getfile(own)
-        lines = [each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == file]
-        place = f"{file}, line {lines[-1]}" if lines else name
-        kind = "" if isinstance(error, SchedlabError) else f"{type(error).__name__}: "
-        raise SchedlabError(f"{place}: {kind}{error}") from error
+        raise failure(error, inspect.getfile(own), name) from error
 
 
 @contextmanager
@@ -192,14 +189,15 @@ def _import_from(folder: Path) -> None:
         if not (namesakes := _modules_in(folder) & _modules_in(other)):
             continue
         for name, module in list(sys.modules.items()):
-            if (
-                name.partition(".")[0] in namesakes
-                and other in Path(vars(module).get("__file__") or "").parents
-            ):
+            if name.partition(".")[0] in namesakes and other in _file_of(module).parents:
                 del sys.modules[name]
         if str(other) in sys.path[: sys.path.index(str(folder))]:
             sys.path.remove(str(folder))
             sys.path.insert(sys.path.index(str(other)), str(folder))
+
+
+def _file_of(module: ModuleType) -> Path:
+    return Path(vars(module).get("__file__") or "")
 
 
 def _modules_in(folder: Path) -> set[str]:

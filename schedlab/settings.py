@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
+import tomli
 
 from schedlab import plugins
 from schedlab.errors import SchedlabError, unknown_name
@@ -17,13 +17,13 @@ from schedlab.files import PathLike
 
 CONFIG, CONFIG_VERSION = "config.toml", 1
 UNSTORED = ("out", "resume")
-# Options that name a file, where they are text: in the edge world, `nodes` is a number.
+# Options that name a file, where they are text: a world's `nodes` may also be a number.
 PATHS = ("trace", "speeds", "cluster", "nodes")
 MAX_TOML_BYTES, MAX_TOML_DEPTH = 2**22, 100
-# The parser's time grows with the square of a dotted key's parts, so it must never see a long one.
-_LONG_KEY = re.compile(
-    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_TOML_DEPTH}}}"""
-)
+
+# An option as a flag, a TOML file or a keyword argument gives it. It may be anything until `build` checks it.
+Value = Any
+Values = dict[str, Value]
 
 
 class Settings(msgspec.Struct, kw_only=True):
@@ -31,9 +31,10 @@ class Settings(msgspec.Struct, kw_only=True):
 
 
 S = TypeVar("S", bound=Settings)
+Device = Literal["auto", "cpu", "cuda"]
 
 
-def about(description: str, **limits: Any) -> msgspec.Meta:
+def about(description: str, **limits: Value) -> msgspec.Meta:
     """A field's help text and limits (`ge`, `gt`, `le`, `lt`), for use in `Annotated`."""
     return msgspec.Meta(description=description, **limits)
 
@@ -41,9 +42,7 @@ def about(description: str, **limits: Any) -> msgspec.Meta:
 class Compute(Settings):
     """Where a command runs."""
 
-    device: Annotated[Literal["auto", "cpu", "cuda"], about("where worlds run; auto takes the faster")] = (
-        "auto"
-    )
+    device: Annotated[Device, about("where worlds run; auto takes the faster")] = "auto"
     threads: Annotated[int, about("how many cores to use; all by default", ge=1, le=1024)] | None = None
 
 
@@ -51,7 +50,7 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def build(kind: type[S], values: Mapping[str, Any]) -> S:
+def build(kind: type[S], values: Mapping[str, Value]) -> S:
     """Check and convert those of `values` that are fields of `kind`."""
     checked = {
         field.name: _convert(field.name, values[field.name], field.type)
@@ -61,7 +60,7 @@ def build(kind: type[S], values: Mapping[str, Any]) -> S:
     return kind(**checked)
 
 
-def _convert(name: str, value: Any, annotation: Any) -> Any:
+def _convert(name: str, value: object, annotation: object) -> object:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     elif isinstance(value, np.generic):
@@ -86,22 +85,22 @@ def reject_unknown(names: Iterable[str], *kinds: type[Settings]) -> None:
             raise unknown_name("option", flag(name), map(flag, known))
 
 
-def as_dict(settings: Settings) -> dict[str, Any]:
+def as_dict(settings: Settings) -> Values:
     """The fields that have a value."""
     return {name: value for name, value in msgspec.structs.asdict(settings).items() if value is not None}
 
 
-def resolved(*chosen: Settings) -> dict[str, Any]:
+def resolved(*chosen: Settings) -> Values:
     """The options as they are stored: valid from any working directory, and without `out` or `resume`."""
     values = {name: value for each in chosen for name, value in as_dict(each).items() if name not in UNSTORED}
     return {name: _absolute(name, value) for name, value in values.items()}
 
 
-def is_path(name: str, value: Any) -> bool:
+def is_path(name: str, value: object) -> bool:
     return name in PATHS and isinstance(value, str | None)
 
 
-def _absolute(name: str, value: Any) -> Any:
+def _absolute(name: str, value: Value) -> object:
     if isinstance(value, list):
         return [_absolute(name, each) for each in value]
     if is_path(name, value):
@@ -109,13 +108,13 @@ def _absolute(name: str, value: Any) -> Any:
     return plugins.absolute(value) if isinstance(value, str) and plugins.is_reference(value) else value
 
 
-def render_config(world: str, values: Mapping[str, Any]) -> bytes:
+def render_config(world: str, values: Mapping[str, Value]) -> bytes:
     return msgspec.toml.encode({"format": CONFIG_VERSION, "world": world, **values})
 
 
 def merged(
-    config: PathLike | None, options: Mapping[str, Any], world: str | None = None, *needed: type[Settings]
-) -> dict[str, Any]:
+    config: PathLike | None, options: Mapping[str, Value], world: str | None = None, *needed: type[Settings]
+) -> Values:
     """A TOML file's options, overridden by those given directly.
 
     A file that another command wrote holds more than is `needed`, and the rest of it is passed over.
@@ -133,7 +132,7 @@ def merged(
     return values | given
 
 
-def from_file(config: PathLike, world: str | None, *needed: type[Settings]) -> dict[str, Any]:
+def from_file(config: PathLike, world: str | None, *needed: type[Settings]) -> Values:
     """With any code that it names, which is for the caller to refuse where the file `is_stored`."""
     values = read_toml(config)
     named = values.pop("world", world)
@@ -153,15 +152,14 @@ def is_stored(config: PathLike) -> bool:
 
 
 def has_checkpoints(folder: Path) -> bool:
-    return any(
-        any(folder.glob(f"{name}.safetensors")) for name in ("best", "last", "seed-*/best", "seed-*/last")
-    )
+    names = ("best", "last", "seed-*/best", "seed-*/last")
+    return any(any(folder.glob(f"{name}.safetensors")) for name in names)
 
 
-def code_in(values: Mapping[str, Any]) -> dict[str, Any]:
+def code_in(values: Mapping[str, Value]) -> Values:
     """The options that name a Python file. Some are put in lower case before they are looked up."""
 
-    def is_code(value: Any) -> bool:
+    def is_code(value: object) -> bool:
         if isinstance(value, list | tuple | dict):
             return any(map(is_code, value.values() if isinstance(value, dict) else value))
         return isinstance(value, str) and plugins.is_reference(value.lower())
@@ -169,7 +167,7 @@ def code_in(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if is_code(value) and not is_path(name, value)}
 
 
-def refuse_code(source: PathLike, unnamed: Mapping[str, Any]) -> None:
+def refuse_code(source: PathLike, unnamed: Mapping[str, Value]) -> None:
     if unnamed:
         words = [
             str(word)
@@ -192,43 +190,39 @@ def world_in(config: PathLike | None) -> str | None:
     return str(named)
 
 
-def only(kind: type[S], config: PathLike | None, options: Mapping[str, Any]) -> S:
+def only(kind: type[S], config: PathLike | None, options: Mapping[str, Value]) -> S:
     """For a call whose options are all of one kind."""
     values = merged(config, options, None, kind)
     reject_unknown(values, kind)
     return build(kind, values)
 
 
-def read_toml(path: PathLike) -> dict[str, Any]:
-    too_deep = SchedlabError(f"{path} is nested too deeply: the limit is {MAX_TOML_DEPTH} levels.")
+def read_toml(path: PathLike) -> Values:
+    """Not by `tomllib`, which a long dotted key keeps busy for hours."""
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(MAX_TOML_BYTES + 1)
-        if len(text) > MAX_TOML_BYTES:
-            raise SchedlabError(f"{path} holds more than the limit of {MAX_TOML_BYTES:,} bytes for TOML.")
-        if _LONG_KEY.search(text):
-            raise too_deep
-        values = msgspec.toml.decode(text)
+        values = tomli.loads(text) if len(text) <= MAX_TOML_BYTES else None
         if _depth(values) > MAX_TOML_DEPTH:
-            raise too_deep
+            raise RecursionError
     except OSError as error:
         raise SchedlabError(f"can't read {path}: {error.strerror}.") from None
     except RecursionError:
-        raise too_deep from None
-    except SchedlabError:
-        raise
-    except (msgspec.DecodeError, ValueError) as error:
+        raise SchedlabError(f"{path} is nested too deeply: the limit is {MAX_TOML_DEPTH} levels.") from None
+    except ValueError as error:
         raise SchedlabError(f"{path} is not a TOML file in UTF-8: {error}") from None
+    if values is None:
+        raise SchedlabError(f"{path} holds more than the limit of {MAX_TOML_BYTES:,} bytes for TOML.")
     return with_plain_keys(values, path)
 
 
-def _depth(value: Any) -> int:
+def _depth(value: object) -> int:
     if not isinstance(value, dict | list):
         return 0
     return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
-def with_plain_keys(table: Mapping[str, Any], source: PathLike = "a table") -> dict[str, Any]:
+def with_plain_keys(table: Mapping[str, Value], source: PathLike = "a table") -> Values:
     """Keys may be spelled like flags, and in any letter case."""
     spellings: dict[str, str] = {}
     for key in table:

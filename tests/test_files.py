@@ -90,7 +90,7 @@ def test_a_failed_write_of_tensorboards_events_names_its_file(tmp_path):
 
     board = Board(tmp_path)
     with pytest.raises(SchedlabError, match=r"can't write .*events\.out"), full_disk():
-        board.log({"figure": 1.0}, 0)
+        board.log({"metric": 1.0}, 0)
 
 
 def test_a_failed_write_of_the_standard_output_says_so(cli, monkeypatch):

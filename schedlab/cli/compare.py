@@ -2,18 +2,18 @@
 
 import shlex
 import textwrap
-from typing import Any
 
 import schedlab
-from schedlab.cli.parsing import add_command, add_config, add_options, add_world
+from schedlab.cli.parsing import Commands, add_command, add_config, add_options, add_world
 from schedlab.cli.printing import print_table
 from schedlab.eval.options import CompareOptions
+from schedlab.settings import Value
 
 POLICY_HELP = "a name from `schedlab list`, pretrained:NAME, a run folder, a checkpoint or FILE.py:NAME"
 STYLES = {"learned": "bold cyan", "baseline": "", "oracle": "italic magenta"}
 
 
-def add_to(commands: Any) -> None:
+def add_to(commands: Commands) -> None:
     parser = add_command(commands, "compare", "compare policies with the baselines, and write a report", run)
     add_world(parser)
     parser.add_argument(
@@ -27,7 +27,7 @@ def add_to(commands: Any) -> None:
     add_config(parser)
 
 
-def run(world: str, policies: list[str], **options: Any) -> None:
+def run(world: str, policies: list[str], **options: Value) -> None:
     comparison = schedlab.compare(world, *policies, **options)
     from schedlab.eval.table import readable  # It imports pandas, which help shouldn't wait for.
 

@@ -1,13 +1,12 @@
 """`schedlab export`"""
 
-from typing import Any
-
 import schedlab
-from schedlab.cli.parsing import add_command, add_config, add_options
+from schedlab.cli.parsing import Commands, add_command, add_config, add_options
 from schedlab.deploy.export_options import ExportOptions
+from schedlab.settings import Value
 
 
-def add_to(commands: Any) -> None:
+def add_to(commands: Commands) -> None:
     parser = add_command(
         commands, "export", "write a policy as ONNX, or as kube-scheduler's configuration", run
     )
@@ -16,5 +15,5 @@ def add_to(commands: Any) -> None:
     add_config(parser)
 
 
-def run(folder: str, **options: Any) -> None:
+def run(folder: str, **options: Value) -> None:
     print(f"Wrote {schedlab.export(folder, **options)}")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
-from typing import Any, TextIO
+from typing import TextIO
 
 from schedlab.cli import bench, check, compare, export, listing, replay, serve, trace, train
 from schedlab.cli.parsing import Parser
@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = command_line()
     try:
         with terminating_as_on_interrupt(), _showing_progress(), redirect_stdout(_Output(sys.stdout)):
-            values = parser.parse(arguments)
+            values = parser.parse(sys.argv[1:] if arguments is None else arguments)
             values.pop("run", parser.print_help)(**values)
             sys.stdout.flush()
     except SchedlabError as error:
@@ -63,7 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 @contextmanager
 def _showing_progress() -> Iterator[None]:
     """The logger's lines go to standard error, unless the caller has given the logger a level of its own."""
-    handler, level = logging.StreamHandler(sys.stderr), log.level
+    handler, level = _ErrorLines(), log.level
     log.addHandler(handler)
     log.setLevel(level or logging.INFO)
     try:
@@ -73,13 +73,19 @@ def _showing_progress() -> Iterator[None]:
         log.setLevel(level)
 
 
+class _ErrorLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        """To whatever the standard error is by now, since a progress bar replaces it."""
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
 class _Output:
     """The standard output, whose failures otherwise name no file."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:

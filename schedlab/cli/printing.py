@@ -19,7 +19,7 @@ def print_facts(facts: Mapping[str, object], indent: str = "") -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[tuple[Sequence[str], str]], text_columns: int) -> None:
-    """Each row comes with its style. A wide table runs on, because a cut-off figure is worse."""
+    """Each row comes with its style. A wide table runs on, because a cut-off number is worse."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for index, column in enumerate(columns):
         table.add_column(column, justify="left" if index < text_columns else "right")

@@ -1,15 +1,14 @@
 """`schedlab replay`"""
 
-from typing import Any
-
 import schedlab
 from schedlab.cli.compare import POLICY_HELP
-from schedlab.cli.parsing import add_command, add_config, add_options, add_world
+from schedlab.cli.parsing import Commands, add_command, add_config, add_options, add_world
 from schedlab.cli.printing import print_facts
 from schedlab.eval.options import ReplayOptions
+from schedlab.settings import Value
 
 
-def add_to(commands: Any) -> None:
+def add_to(commands: Commands) -> None:
     parser = add_command(commands, "replay", "play one policy over a whole trace, and write a row a job", run)
     add_world(parser)
     parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
@@ -17,7 +16,7 @@ def add_to(commands: Any) -> None:
     add_config(parser)
 
 
-def run(world: str, policy: str, **options: Any) -> None:
+def run(world: str, policy: str, **options: Value) -> None:
     replay = schedlab.replay(world, policy, **options)
     print_facts({name: f"{value:,.3f}" for name, value in replay.measures.items()})
     for note in replay.notes:

@@ -1,22 +1,24 @@
 """`schedlab serve`"""
 
 import logging
-from typing import Any
 
 import schedlab
 from schedlab.cli.compare import POLICY_HELP
-from schedlab.cli.parsing import add_command, add_config, add_options
+from schedlab.cli.parsing import Commands, add_command, add_config, add_options
 from schedlab.deploy.kubernetes.options import ServeOptions
+from schedlab.progress import log
+from schedlab.settings import Value
 
 
-def add_to(commands: Any) -> None:
+def add_to(commands: Commands) -> None:
     parser = add_command(commands, "serve", "place pods for kube-scheduler, as its extender", run)
     parser.add_argument("policy", metavar="POLICY", help=f"of the pods world: {POLICY_HELP}")
     add_options(parser, ServeOptions)
     add_config(parser)
 
 
-def run(policy: str, **options: Any) -> None:
+def run(policy: str, **options: Value) -> None:
+    log.handlers.clear()  # A server's lines carry the time.
+    log.setLevel(logging.INFO)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("schedlab").setLevel(logging.INFO)
     schedlab.serve(policy, **options)

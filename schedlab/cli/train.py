@@ -1,72 +1,56 @@
 """`schedlab train`"""
 
+import argparse
 import shlex
-from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+
+from msgspec.structs import fields
 
 import schedlab
 from schedlab import plugins, settings
-from schedlab.cli.parsing import Parser, add_command, add_config, add_options, add_world
-from schedlab.envs.registry import WORLDS, world_options
-from schedlab.train.options import LEARNERS, LearnerSettings, LearnerSpec, TrainOptions
-from schedlab.train.presets import learner_preset
+from schedlab.cli.parsing import Commands, Parser, add_by_owner, add_command, add_config, add_world, flags_of
+from schedlab.envs.registry import world_options
+from schedlab.settings import Value, Values
+from schedlab.train.options import TrainOptions
+from schedlab.train.presets import default_learner, learner_preset
+from schedlab.train.registry import LEARNERS, as_stored, spec_of
 
 
-def add_to(commands: Any) -> None:
+def add_to(commands: Commands) -> None:
     parser = add_command(commands, "train", "train an agent", run)
-    add_options(parser, TrainOptions)
     add_config(parser)
     add_world(parser)
-    parser.by_world.append(_add_learners)
+    parser.by_world.append(_add_training_options)
 
 
-def _add_learners(parser: Parser, own: str | None) -> None:
-    """A user's world is shown only the learners that it can use."""
-    usable = {name: spec for name, spec in LEARNERS.items() if not (own and (spec.world or spec.needs_graph))}
-    defaults = _defaults_by_learner([own] if own else list(WORLDS), usable)
-    add_options(parser.add_argument_group("every agent"), LearnerSettings, defaults)
-    learners = parser.add_argument_group("some agents")
-    for spec in usable.values():
-        add_options(learners, spec.settings, defaults)
+def _add_training_options(parser: Parser, world: str | None, words: Sequence[str]) -> None:
+    """Help is for one learner where that is known. Otherwise it may come from a file, so all flags parse."""
+    chosen = _peek(world, words) if {"-h", "--help"}.intersection(words) else None
+    name = chosen and (chosen["agent"] or (world and default_learner(world)))
+    if not (chosen and name):
+        add_by_owner(parser, {"": flags_of(TrainOptions)})
+        by_learner = {name: flags_of(spec_of(name).Settings) for name in LEARNERS}
+        add_by_owner(parser.add_argument_group("agents", "A world may change these defaults."), by_learner)
+        return
+    spec = spec_of(name := as_stored(name))
+    refused, preset = spec.refused_options(), learner_preset(world, name, chosen) if world else {}
+    add_by_owner(parser, {"": flags_of(TrainOptions, {"agent": world and default_learner(world)}, refused)})
+    group = parser.add_argument_group(f"the {name} agent", "For another's, add --agent NAME to --help.")
+    add_by_owner(group, {name: flags_of(spec.Settings, preset, refused)})
 
 
-def _defaults_by_learner(worlds: list[str], learners: dict[str, LearnerSpec]) -> dict[str, str]:
-    """As "0.1 for es, 0.3 for ppo; in dag, 0.2 for es". Later worlds give what differs from the first."""
-    first, *later = worlds
-    usual = _defaults_in(first, learners)
-    texts = {name: _listed(values, len(learners)) for name, values in usual.items()}
-    for world in later:
-        for name, values in _defaults_in(world, learners).items():
-            if changed := {
-                learner: value for learner, value in values.items() if value != usual[name][learner]
-            }:
-                texts[name] += f"; in {world}, {_listed(changed, len(learners))}"
-    return texts
+def _peek(world: str | None, words: Sequence[str]) -> Values:
+    """The agent, and the world's options, by which its preset goes."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--agent", nargs="?")
+    for field in fields(world_options(world)) if world else ():
+        parser.add_argument(settings.flag(field.name), nargs="?", default=field.default)
+    return vars(parser.parse_known_args(words)[0])
 
 
-def _defaults_in(world: str, learners: dict[str, LearnerSpec]) -> dict[str, dict[str, Any]]:
-    """By option and learner."""
-    defaults: dict[str, dict[str, Any]] = defaultdict(dict)
-    for learner, spec in learners.items():
-        tuned = learner_preset(world, learner, {})
-        for name, value in settings.as_dict(settings.build(spec.settings, tuned)).items():
-            defaults[name][learner] = value
-    return defaults
-
-
-def _listed(by_learner: dict[str, Any], every: int) -> str:
-    owners = defaultdict(list)
-    for learner, value in by_learner.items():
-        owners[value].append(learner)
-    return ", ".join(
-        f"{value}" if len(learners) == every else f"{value} for {' and '.join(learners)}"
-        for value, learners in owners.items()
-    )
-
-
-def run(world: str, **options: Any) -> None:
+def run(world: str, **options: Value) -> None:
     training = schedlab.train_agent(world, **options)
-    from schedlab.train.peers import joined  # It imports torch, which --help shouldn't wait for.
+    from schedlab.train.processes import joined  # It imports torch, which --help shouldn't wait for.
 
     if joined().rank > 0:
         return

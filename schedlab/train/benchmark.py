@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-from typing import Any
 
 from schedlab import plugins, settings
 from schedlab.envs.engine import devices
@@ -12,27 +11,26 @@ from schedlab.envs.world import World
 from schedlab.eval.placement import device_for
 from schedlab.eval.speed import envs_for, episode_speed, median_rate, step_speed
 from schedlab.files import PathLike
+from schedlab.settings import Value, Values
 from schedlab.traces.formats import world_of
 from schedlab.train.options import BenchOptions
 from schedlab.train.presets import preset
 
 
-def bench(
-    world: str | None = None, *, config: PathLike | None = None, **options: Any
-) -> dict[str, dict[str, Any]]:
-    """Figures by world: for one, or for all that take the options. Those are the command's flags."""
-    figures = {}
+def bench(world: str | None = None, *, config: PathLike | None = None, **options: Value) -> dict[str, Values]:
+    """Metrics by world: for one, or for all that take the options. Those are the command's flags."""
+    metrics = {}
     for name in [world] if world else _worlds_for(config, options):
         values = settings.merged(config, options, name, world_options(name), BenchOptions)
         if values.keys() <= set(BenchOptions.__struct_fields__):
             values |= preset(name).get("bench", {})
         chosen, made = settings.build(BenchOptions, values), make_world(name, values, BenchOptions)
         with plugins.blaming_any_file():
-            figures[made.name] = _bench(made, chosen)
-    return figures
+            metrics[made.name] = _bench(made, chosen)
+    return metrics
 
 
-def _worlds_for(config: PathLike | None, options: dict[str, Any]) -> list[str]:
+def _worlds_for(config: PathLike | None, options: Values) -> list[str]:
     """Where none takes the options, all are tried, so that the first names the mistake."""
     if named := settings.world_in(config):
         return [named]
@@ -43,15 +41,15 @@ def _worlds_for(config: PathLike | None, options: dict[str, Any]) -> list[str]:
     return [name for name in WORLDS if own <= set(world_options(name).__struct_fields__)] or list(WORLDS)
 
 
-def _bench(world: World, chosen: BenchOptions) -> dict[str, Any]:
+def _bench(world: World, chosen: BenchOptions) -> Values:
     threads, seconds = chosen.threads or all_cores(), chosen.seconds
     device = _device(world, chosen.device, threads)
-    figures = {"workload": world.description, "load": None, "device": device, "threads": threads}
-    figures |= episode_speed(world, threads, seconds, chosen.baseline, device)
-    figures |= step_speed(world, threads, seconds, device)
+    metrics = {"workload": world.description, "load": None, "device": device, "threads": threads}
+    metrics |= episode_speed(world, threads, seconds, chosen.baseline, device)
+    metrics |= step_speed(world, threads, seconds, device)
     values = settings.as_dict(world.options) | {"threads": threads, "device": device, "agent": chosen.agent}
-    figures |= _training_speed(world.key, settings.merged(None, values), seconds)
-    return figures | {"peak_mb": _peak_bytes() / 2**20}
+    metrics |= _training_speed(world.key, settings.merged(None, values), seconds)
+    return metrics | {"peak_mb": _peak_bytes() / 2**20}
 
 
 def _peak_bytes() -> int:
@@ -75,7 +73,7 @@ def _device(world: World, wanted: str, threads: int) -> str:
     return devices.CPU
 
 
-def _training_speed(name: str, values: dict[str, Any], seconds: float) -> dict[str, Any]:
+def _training_speed(name: str, values: Values, seconds: float) -> Values:
     # Imported last, so that torch's threads can't disturb the other timings.
     from schedlab.train.placement import placed
     from schedlab.train.recipe import make_recipe

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from numba.core.event import Listener, install_listener
 
@@ -32,10 +31,10 @@ class Clock(Listener):  # type: ignore[misc]
         finally:
             self._hold(+1)
 
-    def on_start(self, event: Any) -> None:
+    def on_start(self, event: object) -> None:
         self._hold(+1)
 
-    def on_end(self, event: Any) -> None:
+    def on_end(self, event: object) -> None:
         self._hold(-1)
 
     def _hold(self, change: int) -> None:

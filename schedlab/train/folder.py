@@ -4,28 +4,28 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from schedlab import plugins, settings
 from schedlab.agents import checkpoint
 from schedlab.agents.lookup import BEST
 from schedlab.errors import SchedlabError
 from schedlab.files import set_aside, write_atomically, write_new
-from schedlab.settings import CONFIG, has_checkpoints
+from schedlab.settings import CONFIG, Values, has_checkpoints
+from schedlab.train.display import say
 
 LAST = "last.safetensors"
 # Every run stores these, and no other command does.
 ALWAYS_STORED = {"format", "world", "agent", "seed", "validations", "imitate"}
 
 
-def stored_settings(folder: Path, world: str) -> dict[str, Any] | None:
+def stored_settings(folder: Path, world: str) -> Values | None:
     """Those of the run in `folder`, if it holds one. The code that they name is for the caller to refuse."""
     path, table = folder / CONFIG, {}
     with suppress(SchedlabError):
         table = settings.read_toml(path)
     if "format" in table and (has_checkpoints(folder) or (table.keys() >= ALWAYS_STORED and _is_plain(path))):
         return settings.from_file(path, world)
-    if not table and (folder / LAST).is_file():  # The file is lost or damaged, but the card has a copy.
+    if not table and (folder / LAST).is_file():  # The file is lost or damaged, but the checkpoint has a copy.
         last = checkpoint.load(folder / LAST)
         last.require_world(plugins.world_name(world))
         return last.metadata.config
@@ -41,18 +41,18 @@ def is_of_format_1(folder: Path) -> bool:
     return formats <= {1}
 
 
-def write_config(folder: Path, world: str, config: Mapping[str, Any]) -> Path | None:
-    """Return where an edited file has gone, if it had to make way."""
+def store_config(folder: Path, world: str, config: Mapping[str, object]) -> None:
     path, content = folder / CONFIG, settings.render_config(world, config)
     with suppress(SchedlabError):
         if settings.read_toml(path) == tomllib.loads(content.decode()):
-            return None
+            return
     if _is_plain(path) and has_checkpoints(folder):
         write_atomically(path, content)
-        return None
+        return
     kept = set_aside(path, "before") if path.exists() else None
     write_new(path, content)
-    return kept
+    if kept:
+        say(f"{folder} has a new {CONFIG}. The one that was there is kept as {kept.name}.")
 
 
 def _is_plain(path: Path) -> bool:

@@ -3,15 +3,17 @@
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from torch import Tensor
+from torch.optim import Optimizer
 
-from schedlab.agents.fixed import architecture
+from schedlab.agents import fixed
 from schedlab.agents.network import Agent
 from schedlab.envs.engine.devices import CPU, simulator_on
 from schedlab.envs.engine.endless import Endless
@@ -19,32 +21,42 @@ from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
-from schedlab.train.options import LearnerSettings
-from schedlab.train.peers import ALONE, Peers
+from schedlab.train import optimiser
+from schedlab.train.gpu_envs import EndlessOnGpu
+from schedlab.train.gradients import SharedGradients
+from schedlab.train.options import TrainOptions
+from schedlab.train.processes import ALONE, Processes
+from schedlab.train.spec import LearnerSpec
+
+# The product of two larger weights is no 32-bit float.
+LARGEST_WEIGHT = 1e18
+# An instance of the learner's own `Settings`.
+OwnSettings = Any
 
 
 @dataclass
 class Task:
-    """The training part of a world. Learners draw their episodes here, so none meets held-out data."""
+    """The training split of a world. Learners draw their episodes here, so none meets held-out data."""
 
     world: World
-    settings: Any
+    settings: OwnSettings
     seed: int
     threads: int
     reward: Reward
     shows_graph: bool = False
     device: str = CPU
-    peers: Peers = ALONE
+    """Where its environments run: "cpu" or "cuda". The agent and its observations are on the CPU."""
+    processes: Processes = ALONE
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     now: Callable[[], float] = time.perf_counter
     """A run puts its own clock here, which stands still while Numba compiles."""
 
     @property
     def episode_length(self) -> int:
-        parts = self.world.splits
-        wanted = round(self.settings.episode_windows * parts.window_length("train"))
-        least = min(self.world.min_training_jobs, max(parts.window_length("train"), min(2, parts.window)))
-        return int(np.clip(wanted, least, parts.longest("train")))
+        splits = self.world.splits
+        wanted = round(self.settings.episode_windows * splits.window_length("train"))
+        least = min(self.world.min_training_jobs, max(splits.window_length("train"), min(2, splits.window)))
+        return int(np.clip(wanted, least, splits.longest("train")))
 
     def episodes(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return self.world.splits.sample(rng, count, "train", self.settings.load_spread, self.episode_length)
@@ -60,11 +72,15 @@ class Task:
         )
 
     def endless(self, envs: int) -> Endless:
-        return Endless(self.simulator(envs), self.episodes)
+        return (Endless if self.device == CPU else EndlessOnGpu)(self.simulator(envs), self.episodes)
+
+    @cached_property
+    def gradients(self) -> SharedGradients:
+        return SharedGradients(self.processes)
 
     def rng(self, iteration: int) -> np.random.Generator:
         """A generator for each iteration, so that a resumed run draws what an unbroken one would."""
-        rank = self.peers.rank
+        rank = self.processes.rank
         return derive_rng(self.seed, 3, iteration, rank) if rank else self.shared_rng(iteration)
 
     def shared_rng(self, iteration: int) -> np.random.Generator:
@@ -80,37 +96,65 @@ class Task:
         self.seconds[activity] += max(0.0, self.now() - began - inside)
 
 
-class Learner(ABC):
+class Learner(LearnerSpec, ABC):
     """Improves `agent` in place. The training loop validates, logs and saves it."""
 
-    Settings: ClassVar[type[LearnerSettings]] = LearnerSettings
-    """Each field becomes a flag, and is found in `task.settings`."""
     takes_shaped_reward: ClassVar[bool] = False
     """Whether it learns from the world's shaped reward, where there is one and the user gives none."""
     own_reward: ClassVar[Reward | None] = None
     """What it learns from instead, unless the user gives a reward."""
-    papers_network: ClassVar[str | None] = None
-    """The architecture that it trains in place of a network that scores candidates."""
+    averages_gradients: ClassVar[bool] = True
+    """Under torchrun. If not, it keeps the processes' weights equal by itself, through `task.processes`."""
+    size_setting: ClassVar[str | None] = None
+    """The setting that counts its environments. Unless it is given, it is made to fill a GPU."""
+    notes: Sequence[str] = ()
+    """Sentences for the user, as training begins."""
 
     def __init__(self, task: Task, agent: Agent) -> None:
         self.task, self.agent = task, agent
 
-    @classmethod
-    def own_agent(cls, world: World, task: Task) -> Agent:
-        """One of its `papers_network`."""
-        return architecture(str(cls.papers_network))(world, task.settings.hidden)
-
     @abstractmethod
     def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
-        """Learn a little. `progress` goes from 0 to 1. Return the steps taken, and figures to log."""
+        """Learn a little. `progress` goes from 0 to 1. Return the steps taken, and metrics to log."""
+
+    def optimisers(self) -> dict[str, Optimizer]:
+        """By name. They are saved, and under torchrun their gradients are averaged."""
+        return {name: each for name, each in vars(self).items() if isinstance(each, Optimizer)}
+
+    def state(self) -> dict[str, Tensor]:
+        """What `--resume` needs beside the agent's weights."""
+        return optimiser.state_of(self.optimisers())
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        """Take up what `state` returned."""
+        optimiser.restore(self.optimisers(), state)
 
     def worth_of_episodes(self, played: Simulator) -> np.ndarray:
         """What the best checkpoint is chosen by."""
         return played.scores
 
-    def state(self) -> dict[str, Tensor]:
-        """What `--resume` needs beside the agent's weights."""
-        return {}
+    def has_wild_weights(self) -> bool:
+        """Quick enough for every iteration."""
+        return not all((each.abs() < LARGEST_WEIGHT).all() for each in self.agent.parameters())
 
-    def restore(self, state: dict[str, Tensor]) -> None:  # noqa: B027  (Optional, like `state`.)
-        """Take up what `state` returned."""
+    def has_diverged(self) -> bool:
+        """Adam stands still for good once a moment is infinite. Other state may well hold infinity."""
+        return (
+            self.has_wild_weights()
+            or any(each.isnan().any() for each in (*self.agent.buffers(), *self.state().values()))
+            or any(each.isinf().any() for each in optimiser.state_of(self.optimisers()).values())
+        )
+
+    @classmethod
+    def own_agent(cls, world: World, task: Task) -> Agent:
+        """One of its `architecture`."""
+        return fixed.architecture(str(cls.architecture))(world, task.settings.hidden)
+
+    @classmethod
+    def can_use_cuda(cls, options: TrainOptions, settings: OwnSettings) -> bool:
+        return cls.supports_cuda
+
+    @classmethod
+    def gpu_needs(cls, task: Task) -> tuple[float, int]:
+        """A process's environments for each unit of `size_setting`, and each one's bytes beside its state."""
+        return 1, 0

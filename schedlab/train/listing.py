@@ -1,8 +1,7 @@
 """`schedlab list`: what there is to train and to compare."""
 
-from collections.abc import Callable, Iterable
+from importlib.metadata import EntryPoint
 from inspect import getdoc
-from typing import Any
 
 from schedlab import plugins
 from schedlab.agents import pretrained
@@ -10,37 +9,37 @@ from schedlab.agents.catalogue import baselines, installed_policies, players
 from schedlab.agents.team import Team
 from schedlab.envs.registry import OWN_ENV_ID, RULE_SETS, WORLDS, world_class
 from schedlab.errors import SchedlabError
-from schedlab.train.options import LEARNERS
-from schedlab.train.presets import preset
+from schedlab.settings import Values
+from schedlab.train.presets import default_learner
+from schedlab.train.registry import LEARNERS, spec_of
 
 
-def list_worlds(world: str | None = None) -> dict[str, dict[str, Any]]:
-    """By world, or for one: its Gymnasium id, and its policies and agents, each with a line about it.
+def list_worlds(world: str | None = None) -> dict[str, Values]:
+    """By world, or for one: its Gymnasium id, its rule sets' ids, and its policies and agents.
 
     An installed world that can't be used has only `broken`, which says why.
     """
-    learners = _lines(plugins.installed("learners").keys() - LEARNERS, _about_learner)
     if world:
-        return {plugins.world_name(world): _entry(world, learners)}
-    worlds = {name: _entry(name, learners) for name in WORLDS}
+        return {plugins.world_name(world): _entry(world)}
+    worlds = {name: _entry(name) for name in WORLDS}
     for name in sorted(plugins.installed("worlds").keys() - WORLDS):
         try:
-            worlds[name] = _entry(name, learners)
+            worlds[name] = _entry(name)
         except SchedlabError as error:
             worlds[name] = {"broken": str(error)}
     return worlds
 
 
-def _entry(world: str, installed_learners: dict[str, str]) -> dict[str, Any]:
+def _entry(world: str) -> Values:
     def described(oracle: bool) -> dict[str, str]:
         return {name: _about(policy) for name, policy in baselines(world).items() if policy.oracle == oracle}
 
     spec, installed = RULE_SETS[WORLDS[world][0]] if world in WORLDS else None, installed_policies(world)
-    has_graph = world_class(world).graph_kind is not None
     trained = pretrained.PREFIX + world
     return {
         "env_id": spec.env_id if spec else OWN_ENV_ID,
         "summary": spec.summary if spec else _first_line(world_class(world)),
+        "rule_sets": {RULE_SETS[name].env_id: RULE_SETS[name].summary for name in WORLDS.get(world, ())},
         "baselines": described(oracle=False),
         "oracles": described(oracle=True),
         **{
@@ -48,26 +47,18 @@ def _entry(world: str, installed_learners: dict[str, str]) -> dict[str, Any]:
             for role, known in players(world).items()
         },
         "pretrained": {trained: pretrained.summary(trained)} if trained in pretrained.names() else {},
-        "installed": _lines(installed, lambda name: _about(plugins.load_installed(installed[name]))),
-        "agents": {
-            name: learner.summary
-            for name, learner in LEARNERS.items()
-            if (has_graph or not learner.needs_graph) and learner.world in (None, world)
-        }
-        | installed_learners,
-        "default_agent": preset(world)["agent"],
+        "installed": {name: _about_installed(installed[name]) for name in sorted(installed)},
+        "agents": _agents(world),
+        "default_agent": default_learner(world),
     }
 
 
-def _lines(names: Iterable[str], about: Callable[[str], str]) -> dict[str, str]:
+def _about_installed(entry: EntryPoint) -> str:
     """One that is broken says so, and leaves the others alone."""
-    lines = {}
-    for name in sorted(names):
-        try:
-            lines[name] = about(name)
-        except SchedlabError as error:
-            lines[name] = f"Broken: {error}"
-    return lines
+    try:
+        return _about(plugins.load_installed(entry))
+    except SchedlabError as error:
+        return f"Broken: {error}"
 
 
 def _about(policy: object) -> str:
@@ -76,10 +67,17 @@ def _about(policy: object) -> str:
     return getdoc(getattr(policy, "score", policy)) or ""
 
 
-def _about_learner(name: str) -> str:
-    from schedlab.train.recipe import find_learner  # It imports torch, which built-in learners are spared.
-
-    return _first_line(find_learner(name))
+def _agents(world: str) -> dict[str, str]:
+    has_graph, lines = world_class(world).graph_kind is not None, {}
+    for name in dict.fromkeys([*LEARNERS, *sorted(plugins.installed("learners"))]):
+        try:
+            spec = spec_of(name)
+        except SchedlabError as error:
+            lines[name] = f"Broken: {error}"
+            continue
+        if spec.works_in(world) and (has_graph or not spec.needs_graph()):
+            lines[name] = _first_line(spec)
+    return lines
 
 
 def _first_line(own: type) -> str:

@@ -1,10 +1,9 @@
 """The loop that every learner runs in: budget, validation, logging and checkpoints."""
 
-from contextlib import ExitStack
+import math
 from pathlib import Path
 from typing import NamedTuple
 
-import torch
 from msgspec.structs import replace
 from torch import Tensor
 
@@ -14,14 +13,14 @@ from schedlab.agents.fixed import FixedAgent
 from schedlab.agents.lookup import BEST
 from schedlab.agents.network import Agent
 from schedlab.errors import SchedlabError
+from schedlab.eval.table import number
 from schedlab.files import set_aside
 from schedlab.stopping import Stop, deferred_stop, stopped_by
 from schedlab.train.clock import Clock
-from schedlab.train.display import Display
-from schedlab.train.divergence import has_diverged, has_wild_weights
-from schedlab.train.folder import LAST, write_config
-from schedlab.train.following import Order, improve_together, send, send_start
-from schedlab.train.journal import Journal
+from schedlab.train.display import Display, announce_baselines, announce_run, say
+from schedlab.train.folder import LAST, store_config
+from schedlab.train.logger import Logger
+from schedlab.train.ranks import Order, improve_together, send, send_start
 from schedlab.train.recipe import Recipe
 from schedlab.train.resuming import read_past, resumed_learner
 from schedlab.train.surroundings import torch_set_up
@@ -44,30 +43,35 @@ class Run:
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self.recipe, self.folder, self.task = recipe, folder, recipe.task()
         self.metadata = checkpoint.new_metadata(
-            recipe.world, recipe.config, recipe.encoder, recipe.learner.papers_network
+            recipe.world, recipe.config, recipe.encoder, recipe.learner.architecture
         )
         self.clock = clock = Clock()
         self.task.now = lambda: clock.seconds
         with torch_set_up(self.task):
             self._past = read_past(folder, recipe, self.metadata)
-        # Tuning a teacher isn't training, nor are the seconds that the first optimiser spends on imports.
-        if not self._past.latest:
-            _ = recipe.teacher
-        torch.optim.SGD([torch.zeros(1)])
-        with torch_set_up(self.task), clock.running():
+        with torch_set_up(self.task):
             if self._past.latest:
                 self.learner = resumed_learner(self._past.latest, recipe, self.task, self.metadata)
                 clock.set(self.metadata.seconds)
             else:
-                self.learner = recipe.new_learner(self.task)
+                _ = recipe.teacher  # Tuning it isn't training.
+                with clock.running():
+                    agent = recipe.new_agent(self.task)
+                self.learner = recipe.learner(self.task, agent)
+        if recipe.processes.size > 1 and self.learner.averages_gradients and not self.learner.optimisers():
+            raise SchedlabError(
+                f"{recipe.options.agent} has no optimiser among its attributes, so it has no gradients to "
+                "share. Leave out torchrun, or set `averages_gradients = False` and use task.processes."
+            )
         self.agent = self.learner.agent
         if isinstance(self.agent, FixedAgent):
             self.metadata.facts |= self.agent.facts
-        if has_diverged(self.learner):
+        if self.learner.has_diverged():
             raise SchedlabError(
                 f"{folder} can't be trained, as its weights or their gradients aren't finite. "
                 "Check your network, and start a new run."
             )
+        self._display = Display()
         self._best: Best | None = None
         self._saved_at = clock.seconds
         self._validating_seconds = 0.0
@@ -80,21 +84,19 @@ class Run:
     def train(self) -> int:
         """Spend what is left of the budget, and return the run's steps."""
         metadata = self.metadata
-        with ExitStack() as stack:
-            stack.enter_context(torch_set_up(self.task))
-            self._display = stack.enter_context(Display(self.folder, self.recipe))
-            if self.is_done:
-                self._display.say("has spent its budget. To go on, give more --minutes or --steps.")
-                return metadata.steps
-            self._display.kept_config(write_config(self.folder, metadata.world, metadata.config))
-            send_start(self.recipe, metadata, self.learner)
-            self._validator = Validator(self.recipe.world, self.task.threads)
-            self._journal = Journal(self.folder, metadata, self._validator.baselines())
-            self._display.begin(self._validator)
-            stop = stack.enter_context(deferred_stop())
+        if self.is_done:
+            say(f"{self.folder} has spent its budget. To go on, give more --minutes or --steps.")
+            return metadata.steps
+        store_config(self.folder, metadata.world, metadata.config)
+        send_start(self.recipe, metadata, self.learner)
+        announce_run(self.folder, self.recipe, self.learner)
+        self._validator = Validator(self.recipe.world, self.task.threads)
+        self._logger = Logger(self.folder, metadata, self._validator.baselines())
+        announce_baselines(self.recipe.world, self._validator)
+        with torch_set_up(self.task), self._display, deferred_stop() as stop:
             self._take_up_past()
-            stack.enter_context(self.clock.running())
-            self._spend_budget(stop)
+            with self.clock.running():
+                self._spend_budget(stop)
             if stop.signal:  # A kill may follow within seconds, so any validation is left to the resume.
                 self._save_last()
                 raise stopped_by(stop.signal, f"{self.folder} is saved. Go on with --resume.")
@@ -104,20 +106,23 @@ class Run:
         """The best is judged again: its stored score may be of other jobs, or by another release's rules."""
         past = self._past
         for path, why in past.unusable.items():
-            self._display.set_aside(path, set_aside(path, why), why, self.metadata.steps)
+            fault, kept = "is damaged" if why == "damaged" else "is another run's", set_aside(path, why)
+            sequel = "The best is chosen anew" if path.name == BEST else f"The run goes on from {BEST}"
+            say(f"{path} {fault}, and is kept as {kept.name}. {sequel}, at {self.metadata.steps:,} steps.")
             if path.name == LAST:
                 self._save_last()
         if past.is_read_anew:
-            self._display.read_anew()
+            say(
+                f"{self.folder} was begun by a release that read this trace otherwise. It goes on with the "
+                "jobs as they are read now, and its best checkpoint is judged anew."
+            )
         if past.best:
             self._best = self._judged(past.best.agent, past.best.file.metadata)
-            self._display.judged_anew(self._best.point, past.best.file.metadata.curve)
+            _note_change(self._best.point, past.best.file.metadata.curve)
 
     def _spend_budget(self, stop: Stop) -> None:
-        validations, finished = (
-            self.recipe.options.validations,
-            self.metadata.steps > 0 and self._progress() >= 1,
-        )
+        validations = self.recipe.options.validations
+        finished = self.metadata.steps > 0 and self._progress() >= 1
         if finished or not self._best:
             self._validate()
         while not finished:
@@ -134,29 +139,27 @@ class Run:
 
     def _progress(self) -> float:
         options = self.recipe.options
-        return (
-            self.metadata.steps / options.steps
-            if options.steps
-            else self.clock.seconds / (60 * (options.minutes or 1))
-        )
+        if options.steps:
+            return self.metadata.steps / options.steps
+        return self.clock.seconds / (60 * (options.minutes or 1))
 
     def _improve(self, stop: Stop) -> None:
         metadata, order = self.metadata, Order(self.metadata.iterations, min(self._progress(), 1.0))
         self.task.seconds.clear()
-        send(self.task.peers, order)
+        send(self.task.processes, order)
         try:
-            steps, figures = improve_together(self.learner, order, stop)
+            steps, metrics = improve_together(self.learner, order, stop)
         except (RuntimeError, ValueError):  # As torch raises when it is to sample from NaN.
             self._require_sound()
             raise
-        if has_wild_weights(self.learner):
+        if self.learner.has_wild_weights():
             self._require_sound()
         metadata.iterations, metadata.steps = metadata.iterations + 1, metadata.steps + steps
-        self._journal.iteration(metadata.steps, self.clock.seconds, figures, self.task.seconds)
-        self._display.advance(self._progress(), metadata.steps, self.clock.seconds)
+        self._logger.iteration(metadata.steps, self.clock.seconds, metrics, self.task.seconds)
+        self._display.advanced(self._progress(), metadata.steps, self.clock.seconds)
 
     def _require_sound(self) -> None:
-        if has_diverged(self.learner):
+        if self.learner.has_diverged():
             raise SchedlabError(
                 f"training diverged after {self.metadata.steps:,} steps, and the checkpoints are from "
                 "before. Check that rewards are finite, or start a new run with milder settings, such as a "
@@ -164,10 +167,8 @@ class Run:
             ) from None
 
     def _can_afford_validation(self) -> bool:
-        return (
-            bool(self.recipe.options.steps)
-            or self._validating_seconds < VALIDATION_SHARE * self.clock.seconds
-        )
+        is_within_share = self._validating_seconds < VALIDATION_SHARE * self.clock.seconds
+        return is_within_share or bool(self.recipe.options.steps)
 
     def _judged(self, agent: Agent, metadata: Metadata) -> Best:
         scores = self._validator.judge(self.learner, agent)
@@ -189,7 +190,7 @@ class Run:
         )
         checkpoint.save(self.folder / BEST, then, best.weights)
         self._save_last()
-        self._journal.validation(metadata.steps, point.validation, best.point.validation)
+        self._logger.validation(metadata.steps, point.validation, best.point.validation)
         self._display.validated(self._progress(), metadata, is_best)
         self._validating_seconds += self.clock.seconds - began
 
@@ -197,3 +198,12 @@ class Run:
         self._require_sound()
         self.metadata.seconds = self._saved_at = self.clock.seconds
         checkpoint.save(self.folder / LAST, self.metadata, self.agent.state_dict(), self.learner.state())
+
+
+def _note_change(best: Point, curve: list[Point]) -> None:
+    then, now = next((each.validation for each in curve if each.steps == best.steps), None), best.validation
+    if then is not None and now is not None and not math.isclose(then, now, rel_tol=1e-6):
+        say(
+            f"Note: the best checkpoint now validates at {number(now)}, and did at {number(then)}. "
+            "Earlier validations aren't comparable with those to come."
+        )

@@ -2,10 +2,21 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
-MAX_GRADIENT_NORM = 0.5
+from schedlab.agents.graphs.reader import Memory
+from schedlab.agents.network import Agent, Decisions
+
+
+def sampled(
+    actor: Agent, decisions: Decisions, memory: Memory, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each decision's action and its log-probability. Both mean nothing where there is no candidate."""
+    log_probabilities = decisions.log_softmax(actor(decisions, memory))
+    actions = decisions.sample(log_probabilities, rng)
+    return actions, log_probabilities.numpy().take(decisions.offsets.numpy()[:-1] + actions, mode="clip")
 
 
 def clipped_losses(log_ratio: Tensor, gains: Tensor, clip: float) -> tuple[Tensor, Tensor]:

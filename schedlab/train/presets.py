@@ -1,14 +1,15 @@
 """Each world's default agent and hyperparameters."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from schedlab.envs.presets import read_preset
 from schedlab.envs.registry import WORLDS, world_class
 from schedlab.errors import SchedlabError
+from schedlab.settings import Values
+from schedlab.train.registry import LEARNERS
 
 
-def learner_preset(world: str, learner: str, options: Mapping[str, Any]) -> dict[str, Any]:
+def learner_preset(world: str, learner: str, options: Mapping[str, object]) -> Values:
     """A `[[when]]` table overrides the learner's, where the world has the `options` that it names."""
     whole = preset(world)
     for name, value in whole.items():
@@ -24,7 +25,12 @@ def learner_preset(world: str, learner: str, options: Mapping[str, Any]) -> dict
     return values
 
 
-def preset(world: str) -> dict[str, Any]:
+def default_learner(world: str) -> str:
+    return str(preset(world)["agent"])
+
+
+def preset(world: str) -> Values:
+    """Unless it names an agent, a user's world has the first of the registry."""
     if world not in WORLDS:
-        return {"agent": "es", **world_class(world).preset}
+        return {"agent": next(iter(LEARNERS)), **world_class(world).preset}
     return read_preset(world)

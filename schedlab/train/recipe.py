@@ -3,10 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from inspect import isclass
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -14,20 +11,25 @@ from schedlab import plugins, settings
 from schedlab.agents.catalogue import baselines
 from schedlab.agents.checkpoint import check_agent, new_agent
 from schedlab.agents.lookup import find_one
+from schedlab.agents.network import Agent
 from schedlab.agents.policy import OwnCode, Policy
 from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import score_gain
 from schedlab.envs.engine.threads import all_cores
-from schedlab.envs.registry import make_world, world_options
+from schedlab.envs.registry import WORLDS, make_world, rule_set_of, world_options
 from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.eval.tuning import best_baseline, tuned
+from schedlab.settings import Values
 from schedlab.train.learner import Learner, Task
-from schedlab.train.options import DEFAULT_MINUTES, LEARNERS, GraphSettings, LearnerSettings, TrainOptions
-from schedlab.train.peers import ALONE, Peers
-from schedlab.train.presets import learner_preset, preset
+from schedlab.train.options import DEFAULT_MINUTES, TrainOptions
+from schedlab.train.presets import default_learner, learner_preset
+from schedlab.train.processes import ALONE, Processes
+from schedlab.train.registry import LEARNERS, as_stored, spec_of
+from schedlab.train.registry import find_learner as find_learner
+from schedlab.train.spec import LearnerSettings, LearnerSpec
 from schedlab.train.warm_start import warm_start
 
 BEST_BASELINE = "best-baseline"
@@ -42,31 +44,28 @@ class Recipe:
     reward: Reward
     given: frozenset[str]
     """The names of the options that aren't left to their defaults."""
-    peers: Peers = ALONE
+    processes: Processes = ALONE
     device: str = CPU
     fitted: dict[str, int] = field(default_factory=dict)
-    """Settings that were fitted to the card. They aren't stored, so that another device fits its own."""
+    """Settings that were fitted to the GPU. They aren't stored, so that another device fits its own."""
 
     @property
-    def config(self) -> dict[str, Any]:
+    def config(self) -> Values:
         resolved = settings.resolved(self.world.options, self.options, self.settings)
         return {name: value for name, value in resolved.items() if name not in self.fitted}
 
     @property
     def encoder(self) -> str | None:
-        chosen = self.settings.encoder if isinstance(self.settings, GraphSettings) else None
-        return None if chosen == "none" else chosen
+        return self.learner.encoder_in(self.settings)
 
     @property
     def own_code(self) -> OwnCode:
         return OwnCode(self.options.network, self.encoder)
 
     def task(self) -> Task:
-        world, shows_graph = self.world.for_training(), self.encoder is not None
-        chosen = replace(self.settings, **self.fitted)
-        return Task(
-            world, chosen, self.options.seed, self._threads, self.reward, shows_graph, self.device, self.peers
-        )
+        world, chosen = self.world.for_training(), replace(self.settings, **self.fitted)
+        seed, shows_graph = self.options.seed, self.encoder is not None
+        return Task(world, chosen, seed, self._threads, self.reward, shows_graph, self.device, self.processes)
 
     @cached_property
     def teacher(self) -> Policy | None:
@@ -81,45 +80,44 @@ class Recipe:
 
     @property
     def _threads(self) -> int:
-        return self.options.threads or max(1, all_cores() // self.peers.local_size)
+        return self.options.threads or max(1, all_cores() // self.processes.local_size)
+
+    def new_agent(self, task: Task) -> Agent:
+        if self.learner.architecture:
+            return self.learner.own_agent(self.world, task)
+        agent = new_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
+        warm_start(task, agent, self.teacher)
+        return agent
 
     def new_learner(self, task: Task) -> Learner:
-        world = self.world
-        if self.learner.papers_network:
-            return self.learner(task, self.learner.own_agent(world, task))
-        agent = new_agent(world, self.settings.hidden, self.options.network, self.encoder)
-        warm_start(task, agent, self.teacher)
-        return self.learner(task, agent)
+        return self.learner(task, self.new_agent(task))
 
 
-def make_recipe(world: str, values: Mapping[str, Any]) -> Recipe:
+def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     """Checks the options, and writes nothing."""
     options = settings.build(TrainOptions, values)
     if options.minutes and options.steps:
         raise SchedlabError("give --minutes or --steps, not both.")
-    name = options.agent or str(preset(world)["agent"])
-    name = name if plugins.is_reference(name) else name.lower()
-    options = replace(
-        options, agent=name, minutes=None if options.steps else options.minutes or DEFAULT_MINUTES
-    )
-    learner = find_learner(name)
-    if name in LEARNERS and LEARNERS[name].world not in (None, world):
-        raise SchedlabError(f"--agent {name} is for the {LEARNERS[name].world} world, not for {world}.")
+    name = as_stored(options.agent or default_learner(world))
+    minutes = None if options.steps else options.minutes or DEFAULT_MINUTES
+    options, learner = replace(options, agent=name, minutes=minutes), find_learner(name)
     _reject_other_learners_options(name, learner, values.keys() - world_options(world).__struct_fields__)
+    _require_supported_world(name, learner, world, values)
     made = make_world(world, values, TrainOptions, learner.Settings)
-    if name in LEARNERS and (scenario := getattr(made.options, "scenario", None)) in LEARNERS[name].not_in:
-        raise SchedlabError(f"--agent {name} can't train in --scenario {scenario}. Use es or ppo.")
     made.splits.for_choosing()
     usual = learner_preset(world, name, settings.as_dict(made.options))
     for unknown in usual.keys() - learner.Settings.__struct_fields__:
         raise unknown_name(f"option of {name} in the preset:", unknown, learner.Settings.__struct_fields__)
     chosen = settings.build(learner.Settings, {**usual, **values})
     chosen = replace(chosen, imitate=_teacher_as_stored(world, chosen.imitate))
-    if learner.papers_network and (options.network or chosen.imitate != "none"):
-        raise SchedlabError(f"{name} trains a network of its own, so it takes no --network or --imitate.")
-    if isinstance(chosen, GraphSettings) and chosen.encoder:
-        spelled = plugins.absolute if plugins.is_reference(chosen.encoder) else str.lower
-        chosen = replace(chosen, encoder=spelled(chosen.encoder))
+    asked = {"network": options.network, "imitate": chosen.imitate != "none"}
+    if any(asked[option] for option in learner.refused_options()):
+        flags = " or ".join(map(settings.flag, learner.refused_options()))
+        other = next(each for each in LEARNERS if not spec_of(each).refused_options())
+        raise SchedlabError(f"{name} takes no {flags}. Use another learner, such as --agent {other}.")
+    if encoder := learner.encoder_in(chosen):
+        spelled = plugins.absolute if plugins.is_reference(encoder) else str.lower
+        chosen = replace(chosen, encoder=spelled(encoder))
     shaped = made.rules.shaped_reward if learner.takes_shaped_reward else None
     reward = (
         (learner.own_reward or shaped or score_gain) if options.reward is None else _reward(options.reward)
@@ -134,30 +132,25 @@ def _teacher_as_stored(world: str, name: str) -> str:
     return name if plugins.is_reference(path) else path  # A link mustn't turn a folder's name into code's.
 
 
-def find_learner(name: str) -> type[Learner]:
-    if name in LEARNERS:
-        learner = resolve_name(LEARNERS[name].learner)
-    elif plugins.is_reference(name):
-        learner = plugins.load(name)
-    elif name in (installed := plugins.installed("learners")):
-        learner = plugins.load_installed(installed[name])
-    else:
-        raise unknown_name("agent", name, [*LEARNERS, *installed])
-    if not (
-        isclass(learner) and issubclass(learner, Learner) and issubclass(learner.Settings, LearnerSettings)
-    ):
-        raise SchedlabError(
-            f"{name} must be a subclass of schedlab.Learner, and its Settings of Learner.Settings."
-        )
-    return learner
+def _require_supported_world(
+    name: str, spec: type[LearnerSpec], world: str, values: Mapping[str, object]
+) -> None:
+    if not spec.works_in(world):
+        homes = " or ".join(dict.fromkeys(each.partition(".")[0] for each in spec.worlds))
+        raise SchedlabError(f"--agent {name} is for the {homes} world, not for {world}.")
+    if spec.worlds and world in WORLDS:
+        scenario = getattr(settings.build(world_options(world), values), "scenario", None)
+        if not {world, rule_set_of(world, scenario)}.intersection(spec.worlds):
+            raise SchedlabError(f"--agent {name} can't train in --scenario {scenario}. Use another --agent.")
 
 
 def _reject_other_learners_options(name: str, learner: type[Learner], given: set[str]) -> None:
     for option in given.difference(learner.Settings.__struct_fields__):
-        if owners := [other for other, spec in LEARNERS.items() if option in spec.settings.__struct_fields__]:
-            raise SchedlabError(
-                f"{settings.flag(option)} is an option of --agent {owners[0]}, not of {name}."
-            )
+        for other in LEARNERS:
+            if option in spec_of(other).Settings.__struct_fields__:
+                raise SchedlabError(
+                    f"{settings.flag(option)} is an option of --agent {other}, not of {name}."
+                )
 
 
 def _reward(reference: str) -> Reward:

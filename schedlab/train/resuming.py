@@ -34,7 +34,7 @@ class Past:
 
 
 def read_past(folder: Path, recipe: Recipe, metadata: Metadata) -> Past:
-    """`card` is the one that this command would give a new run."""
+    """`metadata` is the one that this command would give a new run."""
     past, damage, saved = Past(), None, dict[str, Saved]()
     for name in (LAST, BEST):
         if not (folder / name).exists():
@@ -62,17 +62,15 @@ def read_past(folder: Path, recipe: Recipe, metadata: Metadata) -> Past:
 
 
 def resumed_learner(latest: Saved, recipe: Recipe, task: Task, metadata: Metadata) -> Learner:
-    """It also brings `card` to where the run was."""
+    """It also brings `metadata` to where the run was."""
     metadata.go_on_from(latest.file.metadata)
     if latest.file.path.name == LAST:
         learner = recipe.learner(task, latest.agent)
         learner.restore(latest.file.learner_state)
         return learner
     # `best` holds no state of the learner, whose averages and warm-ups count iterations.
-    metadata.iterations, metadata.curve = (
-        0,
-        [point for point in metadata.curve if point.steps <= metadata.steps],
-    )
+    metadata.iterations = 0
+    metadata.curve = [point for point in metadata.curve if point.steps <= metadata.steps]
     return recipe.learner(task, checkpoint.restore_agent(latest.file, recipe.world, recipe.own_code))
 
 
@@ -83,11 +81,9 @@ def _require_same_work(folder: Path, stored: Metadata, metadata: Metadata, world
             "Give the same files, with the same columns, or start a new run."
         )
     if changed := metadata.changed_code(stored):
-        parts = " and ".join(
-            "its world" if option == "world" else settings.flag(option) for option in changed
-        )
+        what = " and ".join("its world" if each == "world" else settings.flag(each) for each in changed)
         raise SchedlabError(
-            f"the code of {parts} has changed since {folder} was trained, and a run is one experiment. "
+            f"the code of {what} has changed since {folder} was trained, and a run is one experiment. "
             "Put it back as it was, or start a new run."
         )
 

@@ -17,4 +17,4 @@ def torch_set_up(task: Task) -> Iterator[None]:
         try:
             yield
         except torch.OutOfMemoryError as error:
-            raise MemoryError("on the card") from error
+            raise MemoryError("on the GPU") from error

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -10,14 +9,13 @@ from schedlab import plugins, settings
 from schedlab.envs.registry import world_options
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike, default_out, require_empty, sole_writer
-from schedlab.settings import CONFIG
-from schedlab.train.display import Display
-from schedlab.train.folder import LAST, is_of_format_1, stored_settings, write_config
-from schedlab.train.following import End, follow, send
+from schedlab.settings import CONFIG, Value, Values
+from schedlab.train.folder import LAST, is_of_format_1, store_config, stored_settings
 from schedlab.train.loop import Run
 from schedlab.train.options import TrainOptions
-from schedlab.train.peers import is_under_torchrun, joined
 from schedlab.train.placement import placed
+from schedlab.train.processes import is_under_torchrun, joined
+from schedlab.train.ranks import End, send, work
 from schedlab.train.recipe import Recipe, make_recipe
 
 BUDGETS = ("minutes", "steps")
@@ -31,22 +29,24 @@ READING = ("columns", "partition", "estimates")
 class Training:
     out: Path
     """The run folder, which `compare` and `replay` take as a policy."""
-    config: dict[str, Any]
+    config: Values
     steps: int
 
     def __fspath__(self) -> str:
         return str(self.out)
 
 
-def train_agent(world: str, *, config: PathLike | None = None, **options: Any) -> Training:
+def train_agent(world: str, *, config: PathLike | None = None, **options: Value) -> Training:
     """Train an agent into the run folder `out`. Options are the command's flags."""
     world_options(world)
     options = settings.merged(None, options)
-    if (peers := joined()).rank > 0:
+    if (processes := joined()).rank > 0:
+
+        def named(option: str) -> object:
+            return options.get(option) or _asked(world, config, options).get(option)
+
         with plugins.blaming_any_file():
-            end = follow(
-                peers, world, lambda name: options.get(name) or _asked(world, config, options).get(name)
-            )
+            end = work(processes, world, named)
         return Training(Path(end.out), end.config, end.steps)
     values = _asked(world, config, options)
     given = settings.build(TrainOptions, values)
@@ -57,12 +57,12 @@ def train_agent(world: str, *, config: PathLike | None = None, **options: Any) -
     out = Path(given.out or default_out(plugins.world_name(world)))
     with sole_writer(out), plugins.blaming_any_file():
         recipe = (_resumed if given.resume else _begun)(world, values, out)
-        training = _train(placed(recipe, peers), out)
-    send(peers, End(str(out), training.config, training.steps))
+        training = _train(placed(recipe, processes), out)
+    send(processes, End(str(out), training.config, training.steps))
     return training
 
 
-def _asked(world: str, config: PathLike | None, options: dict[str, Any]) -> dict[str, Any]:
+def _asked(world: str, config: PathLike | None, options: Values) -> Values:
     """The options that the user has given, directly or in a file."""
     if config is None:
         return options
@@ -73,7 +73,7 @@ def _asked(world: str, config: PathLike | None, options: dict[str, Any]) -> dict
     return values
 
 
-def _begun(world: str, values: dict[str, Any], out: Path) -> Recipe:
+def _begun(world: str, values: Values, out: Path) -> Recipe:
     """torchrun restarts a failed run with the same command, which must then go on with it."""
     if (stored := stored_settings(out, world)) is None:
         require_empty(out)
@@ -93,15 +93,15 @@ def _train(recipe: Recipe, out: Path) -> Training:
         with sole_writer(folder):  # A seed can also be resumed by itself.
             run = Run(one, folder)
             if not run.is_done:
-                Display(out, recipe).kept_config(write_config(out, recipe.world.name, recipe.config))
+                store_config(out, recipe.world.name, recipe.config)
             return run.train()
 
-    # Each run is let go before the next is made, as two may not fit on a card.
+    # Each run is let go before the next is made, as two may not fit on a GPU.
     steps = sum(train(one, folder) for folder, one in _by_folder(recipe, out).items())
     return Training(out, recipe.config, steps)
 
 
-def _overridden(world: str, stored: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+def _overridden(world: str, stored: Values, given: Values) -> Values:
     """A given budget replaces either kind of stored one, and another agent the stored one's settings."""
     if "agent" in stored and str(given.get("agent", stored["agent"])).lower() != str(stored["agent"]).lower():
         shared = (*TrainOptions.__struct_fields__, *world_options(world).__struct_fields__)
@@ -121,12 +121,10 @@ def _by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
     }
 
 
-def _resumed(world: str, values: dict[str, Any], out: Path) -> Recipe:
+def _resumed(world: str, values: Values, out: Path) -> Recipe:
     if (stored := stored_settings(out, world)) is None:
-        found = (
-            f"its {CONFIG} isn't one that train wrote" if (out / CONFIG).exists() else f"it has no {CONFIG}"
-        )
-        raise SchedlabError(f"--resume needs --out to name a run folder, and {out} is none: {found}.")
+        why = f"its {CONFIG} isn't one that train wrote" if (out / CONFIG).exists() else f"it has no {CONFIG}"
+        raise SchedlabError(f"--resume needs --out to name a run folder, and {out} is none: {why}.")
     code = settings.code_in(stored)
     unnamed = {name: value for name, value in code.items() if name not in values}
     teacher = {"imitate": unnamed.pop("imitate")} if "imitate" in unnamed else {}

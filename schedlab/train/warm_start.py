@@ -13,6 +13,7 @@ from schedlab.agents.team import Team
 from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.train.learner import Task
+from schedlab.train.optimiser import Adam
 
 ENVS = 128
 BATCHES = 48
@@ -21,7 +22,8 @@ STEPS_PER_BATCH = 4
 STRIDE = 7
 LEARNING_RATE = 0.02
 
-Lesson = tuple[Decisions, torch.Tensor]
+# Decisions, and the teacher's actions.
+Batch = tuple[Decisions, torch.Tensor]
 
 
 def warm_start(task: Task, agent: Agent, teacher: Policy | None) -> None:
@@ -34,18 +36,18 @@ def _warm_start(task: Task, agent: Agent, teacher: Policy | None) -> None:
     rng = derive_rng(task.seed, 0)
     roles, watched = task.world.rules.roles, teacher or RandomChoice()
     if len(roles) == 1:
-        lessons = _watch(task, watched, rng)
+        batches = _watch(task, watched, rng)
     else:
         team = Team(dict.fromkeys(roles, watched))
-        lessons = [lesson for role in roles for lesson in _watch_role(task, team, role, rng)]
-    standardise(agent, Decisions.join([decisions for decisions, _ in lessons]))
+        batches = [batch for role in roles for batch in _watch_role(task, team, role, rng)]
+    standardise(agent, Decisions.join([decisions for decisions, _ in batches]))
     if teacher is None:
         return
-    optimiser = torch.optim.Adam(agent.parameters(), LEARNING_RATE)
+    optimiser = Adam(agent.parameters(), LEARNING_RATE)
     updates = task.settings.imitation_updates
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.1, updates)
-    for index in rng.integers(len(lessons), size=updates):
-        decisions, actions = lessons[index]
+    for index in rng.integers(len(batches), size=updates):
+        decisions, actions = batches[index]
         loss = -decisions.log_softmax(agent(decisions))[decisions.offsets[:-1] + actions].mean()
         optimiser.zero_grad()
         torch.autograd.backward(loss)
@@ -53,7 +55,7 @@ def _warm_start(task: Task, agent: Agent, teacher: Policy | None) -> None:
         schedule.step()
 
 
-def _watch(task: Task, teacher: Policy, rng: np.random.Generator) -> list[Lesson]:
+def _watch(task: Task, teacher: Policy, rng: np.random.Generator) -> list[Batch]:
     envs = task.endless(ENVS)
     act, observation = teacher.actor(envs.simulator), envs.reset(rng)
     seen, taken = [], []
@@ -66,7 +68,7 @@ def _watch(task: Task, teacher: Policy, rng: np.random.Generator) -> list[Lesson
     return _batched(seen, taken)
 
 
-def _watch_role(task: Task, team: Team, role: str, rng: np.random.Generator) -> list[Lesson]:
+def _watch_role(task: Task, team: Team, role: str, rng: np.random.Generator) -> list[Batch]:
     """By itself, since a role that decides seldom would be lost among the others' decisions."""
     simulator, seen, taken = task.simulator(ENVS), [], []
     others = [team.spell(simulator, other) for other in team.players if other != role]
@@ -87,6 +89,6 @@ def _watch_role(task: Task, team: Team, role: str, rng: np.random.Generator) -> 
     return _batched(seen, taken)
 
 
-def _batched(seen: list[Decisions], taken: list[torch.Tensor]) -> list[Lesson]:
-    batches = range(min(BATCHES, len(seen)))
-    return [(Decisions.join(seen[first::BATCHES]), torch.cat(taken[first::BATCHES])) for first in batches]
+def _batched(seen: list[Decisions], taken: list[torch.Tensor]) -> list[Batch]:
+    firsts = range(min(BATCHES, len(seen)))
+    return [(Decisions.join(seen[first::BATCHES]), torch.cat(taken[first::BATCHES])) for first in firsts]

@@ -1,4 +1,4 @@
-"""Ships a run as its world's pretrained policy, and writes the card.
+"""Ships a run as its world's pretrained policy, and writes its description.
 
 python -m tests.agents.pretrain RUN "THE COMMAND THAT TRAINED IT"
 """

@@ -1,4 +1,6 @@
 import json
+import logging
+import re
 import shlex
 import subprocess
 import sys
@@ -7,22 +9,55 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from schedlab import SchedlabError
+from schedlab import SchedlabError, progress
 from schedlab.cli.main import command_line
+from schedlab.envs.registry import RULE_SETS
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_help_imports_nothing_slow():
-    code = (
-        "import sys, schedlab.cli.main as cli; cli.main([]); "
-        "print({'torch', 'numba', 'pandas'} & {*sys.modules})"
-    )
+    code = """
+import contextlib, sys, schedlab.cli.main as cli
+for command in ("", "train", "train gpu --agent dl2", "train batch", "compare pods", "bench"):
+    with contextlib.suppress(SystemExit):
+        cli.main([*command.split(), "--help"])
+print({"torch", "numba", "pandas"} & {*sys.modules})
+"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "shown", "hidden"),
+    [
+        ("train batch", "--processors --pairs saf-oracle", "--executors --envs --encoder --network"),
+        ("train batch --agent PPO", "--anchor --network 0.999", "--pairs --no-critic --gpus"),
+        ("train gpu --scenario=shared", "--gpus 0.04", "--processors steepest"),
+        ("train federation --agent rlsk", "--replay-size", "--imitate --network"),
+        (f"train batch --agent {EXAMPLES}/own_learner.py:Reinforce", "--horizon", "--pairs"),
+        ("train", "--processors --executors --pairs --no-critic", ""),
+        ("compare dag", "--executors --split", "--processors --gpus"),
+        ("replay edge", "--access-points", "--executors"),
+    ],
+)
+def test_help_shows_what_applies(capsys, command, shown, hidden):
+    with pytest.raises(SystemExit):
+        command_line().parse([*command.split(), "--help"])
+    words = set(re.findall(r"[\w.-]+", capsys.readouterr().out))
+    assert (set(shown.split()) - words, set(hidden.split()) & words) == (set(), set())
+
+
+def test_slow_work_is_told_in_a_pipe(cli, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "schedlab")
+    monkeypatch.setattr("schedlab.list_worlds", lambda world: progress.log.info("Reading…") or {})
+    assert [cli("list")[1:] for _ in range(2)] == [("", "Reading…\n")] * 2
 
 
 def test_list(cli):
     status, output, _ = cli("list")
     assert status == 0
-    assert all(name in output for name in ("schedlab/Batch-v0", "saf-tuned", "saf-oracle", "sb3-ppo"))
+    assert all(name in output for name in ("saf-tuned", "saf-oracle", "sb3-ppo"))
+    assert all(each.env_id in output for each in RULE_SETS.values())
     worlds = json.loads(cli("list", "--json")[1])
     homes = {"decima": ["dag", "edge"], "dl2": ["gpu"], "kais": ["edge"], "rlsk": ["federation"]}
     for agent, expected in homes.items():
@@ -42,15 +77,14 @@ def test_a_repeated_list_flag_adds_to_the_list(cli, command):
 def test_no_flag_of_any_command_drops_a_value():
     def commands(parser, words):
         yield words, parser
-        for action in parser._actions:
-            for name, each in (action.choices or {}).items():
-                yield from commands(each, [*words, name])
+        for name, each in parser.commands.items():
+            yield from commands(each, [*words, name])
 
     tried = 0
     for words, parser in commands(command_line(), []):
         given = ["batch" for each in parser._actions if not each.option_strings and each.nargs is None]
         for add_flags in parser.by_world:
-            add_flags(parser, None)
+            add_flags(parser, None, [])
         parser.by_world.clear()
         for option in [
             each.option_strings[0] for each in parser._actions if each.option_strings and each.nargs != 0
@@ -78,7 +112,7 @@ def test_generate_replay_and_compare_graphs_of_stages(cli):
     assert cli("replay", "dag", "fair", "--trace", "pool.csv", "--out", "jobs.csv")[0] == 0
     jobs = pd.read_csv("jobs.csv")
     assert (list(jobs)[:4], jobs.job_id.nunique()) == (["job_id", "submit", "start", "end"], 4)
-    own = f"{Path(__file__).parents[2]}/examples/own_dag_heuristic.py:few_waves"
+    own = f"{EXAMPLES}/own_dag_heuristic.py:few_waves"
     status, output, _ = cli("compare", "dag", own, "fifo", "--trace", "pool.csv", "--jobs", 6, "--out", "out")
     assert (status, "few_waves beats" in output) == (0, True)
     assert pd.read_csv("out/results.csv").metric.tolist() == ["mean_jct_s"] * 2
@@ -91,7 +125,7 @@ def test_generate_train_and_compare_on_a_cluster_of_ones_own(cli):
     options = ("--trace", "log.csv", "--cluster", "site.toml", "--jobs", 8)
     brief = ("--steps", 1, "--imitation-updates", 20, "--pairs", 2)
     assert cli("train", "gpu", *options, *brief, "--out", "run")[0] == 0
-    own = f"{Path(__file__).parents[2]}/examples/own_gpu_heuristic.py:least_served"
+    own = f"{EXAMPLES}/own_gpu_heuristic.py:least_served"
     status, output, _ = cli("compare", "gpu", "run", own, "fifo", *options, "--out", "out")
     assert (status, "no schedule can have" in output, "was trained" in output) == (0, True, False)
     results = pd.read_csv("out/results.csv")
@@ -108,9 +142,9 @@ def test_bench_times_the_worlds_that_take_its_options(cli):
     status, output, _ = cli(
         "bench", "--jobs", 2, "--executors", 50, "--seconds", 0.01, "--threads", 1, "--json"
     )
-    (name, figures), *others = json.loads(output).items()
-    assert (status, name, others, figures["baseline"]) == (0, "dag", [], "fair")
-    assert 500 < figures["tasks_per_s"] / figures["jobs_per_s"] < 2000  # A generated job has about 1,100.
+    (name, metrics), *others = json.loads(output).items()
+    assert (status, name, others, metrics["baseline"]) == (0, "dag", [], "fair")
+    assert 500 < metrics["tasks_per_s"] / metrics["jobs_per_s"] < 2000  # A generated job has about 1,100.
 
 
 def test_train_prints_a_compare_command_that_works(cli, small_trace, monkeypatch):
@@ -160,6 +194,10 @@ MISTAKES = [
     ("train batch --reward own.py:fails", "own.py, line 2"),
     ("train batch --agent ppo --network own.py:Misfit", "own.py, line 8: RuntimeError"),
     ("train batch --agent ppo --network own.py:Deaf", "forward(candidates, context, owner)"),
+    (
+        "train batch --network own.py:Misfit",
+        "es takes no --network. Use another learner, such as --agent ppo",
+    ),
     ("train batch --imitate esay", "Did you mean 'easy'"),
     ("train batch --agent decima", "has no graph"),
     ("train dag --agent decima --encoder gat", "Did you mean 'gatv2'"),

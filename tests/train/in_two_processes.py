@@ -6,7 +6,8 @@ from dataclasses import replace
 import torch
 
 from schedlab.agents.checkpoint import new_agent
-from schedlab.train.peers import Updates, joined
+from schedlab.train.gradients import SharedGradients
+from schedlab.train.processes import joined
 from schedlab.train.recipe import make_recipe
 from schedlab.train.surroundings import torch_set_up
 from tests.toy import TOY
@@ -20,33 +21,47 @@ LEARNERS = [
 ]
 
 
-def check_uneven_updates(peers):
+def check_uneven_updates(processes):
     first, second = torch.zeros(1), torch.zeros(1)
     optimisers = [torch.optim.SGD([each], lr=1) for each in (first, second)]
-    updates = Updates(peers, *optimisers)
-    for which, gradient in [[(0, 2), (0, 10)], [(0, 4), (1, 100), (1, 1000)]][peers.rank]:
+    gradients = SharedGradients(processes)
+    gradients.share(optimisers)
+    for which, gradient in [[(0, 2), (0, 10)], [(0, 4), (1, 100), (1, 1000)]][processes.rank]:
         (first, second)[which].grad = torch.tensor([float(gradient)])
-        updates.step(optimisers[which])
-    updates.finish()
+        optimisers[which].step()
+    gradients.finish()
     assert (first.item(), second.item()) == (-(2 + 4) / 2 - 10, -1100)
 
 
-def check_learner(peers, world, options):
-    recipe = replace(make_recipe(world, options | {"imitate": "none"}), peers=peers)
+def check_one_backward_pass_for_two_optimisers(processes):
+    """They begin apart, and the processes step them in opposite orders."""
+    first, second = (torch.tensor([float(processes.rank)]) for _ in range(2))
+    optimisers = [torch.optim.SGD([each], lr=1) for each in (first, second)]
+    SharedGradients(processes).share(optimisers)
+    first.grad, second.grad = torch.tensor([1.0 + processes.rank]), torch.tensor([10.0 + processes.rank])
+    for optimiser in optimisers[:: 1 - 2 * processes.rank]:
+        optimiser.step()
+    assert (first.item(), second.item()) == (-1 - 2, -10 - 11)
+
+
+def check_learner(processes, world, options):
+    recipe = replace(make_recipe(world, options | {"imitate": "none"}), processes=processes)
     task = recipe.task()
     with torch_set_up(task):
         learner = recipe.learner(task, new_agent(recipe.world, recipe.settings.hidden, *recipe.own_code))
+        task.gradients.share(learner.optimisers().values())
         before = torch.nn.utils.parameters_to_vector(learner.agent.parameters()).clone()
-        figures = [learner.improve(iteration, 0.5)[1] for iteration in range(2)]
+        metrics = [learner.improve(iteration, 0.5)[1] for iteration in range(2)]
     after = torch.nn.utils.parameters_to_vector(learner.agent.parameters())
     assert not torch.equal(before, after)
-    assert (own := after.detach().numpy().tobytes()) == peers.from_first(own), options
-    logged = repr(figures).encode()
-    assert (logged == peers.from_first(logged)) == (peers.rank == 0), "both met the same episodes"
+    assert (own := after.detach().numpy().tobytes()) == processes.broadcast(own), options
+    logged = repr(metrics).encode()
+    assert (logged == processes.broadcast(logged)) == (processes.rank == 0), "both met the same episodes"
 
 
 if __name__ == "__main__":
     check_uneven_updates(joined())
+    check_one_backward_pass_for_two_optimisers(joined())
     for each in LEARNERS:
         check_learner(joined(), *each)
     sys.stdout.write(f"process {joined().rank} agrees\n")

@@ -11,9 +11,9 @@ from schedlab.agents.lookup import find_one
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
-from schedlab.train.decima import returns_to_go, shared_baseline_gains
+from schedlab.train.decima.learner import returns_to_go, shared_baseline_gains
+from schedlab.train.decima.reservoir import Reservoir
 from schedlab.train.recipe import make_recipe
-from schedlab.train.reservoir import Reservoir
 from tests.dags import trace_of
 
 pytestmark = pytest.mark.slow
@@ -23,7 +23,7 @@ BRIEF = {"imitate": "none", "validations": 1, "threads": 1}
 
 
 @pytest.fixture
-def twins(tmp_path):
+def alike_roots(tmp_path):
     """Eight alike roots on four executors. One leads to a task of 40 s, and the rest to 40 tasks of 1 s.
 
     The job ends after 50 s if that one starts at once, and otherwise after 60 s at best. It comes first in
@@ -38,12 +38,12 @@ def twins(tmp_path):
 
 
 @pytest.mark.parametrize(("encoder", "expected"), [("decima", [50, 50]), ("edgeless", [50, 60])])
-def test_only_a_network_with_edges_tells_twin_stages_apart(twins, tmp_path, encoder, expected):
+def test_only_a_network_with_edges_tells_alike_stages_apart(alike_roots, tmp_path, encoder, expected):
     learning = {"steps": 40_000, "minibatches": 2, "learning_rate": 0.01, "curriculum": 0, "validations": 4}
     run = train_agent(
-        "dag", agent="decima", encoder=encoder, out=tmp_path / "run", **twins, **BRIEF | learning
+        "dag", agent="decima", encoder=encoder, out=tmp_path / "run", **alike_roots, **BRIEF | learning
     )
-    world = make_world("dag", twins)
+    world = make_world("dag", alike_roots)
     played = play(world, find_one(world, run), world.splits.windows("test").episodes)
     by_job = {played.schedule(env).job_id[0]: -played.turns["score"][env] for env in range(played.envs)}
     assert [by_job["1:first"], by_job["1:last"]] == expected
@@ -84,8 +84,8 @@ def test_horizons_grow_until_episodes_are_whole():
     assert finished[0] < finished[1] < finished[2] == 1
 
 
-def test_a_seed_repeats_and_a_run_goes_on(twins, tmp_path):
-    options = {"agent": "decima", "sequences": 2, "curriculum": 0, **twins, **BRIEF}
+def test_a_seed_repeats_and_a_run_goes_on(alike_roots, tmp_path):
+    options = {"agent": "decima", "sequences": 2, "curriculum": 0, **alike_roots, **BRIEF}
     whole = train_agent("dag", steps=1, out=tmp_path / "once", **options)
     again = train_agent("dag", steps=1, out=tmp_path / "again", **options)
     torch.testing.assert_close(
@@ -112,18 +112,20 @@ def test_a_seed_repeats_and_a_run_goes_on(twins, tmp_path):
     ],
     ids=lambda options: f"{options['agent']}-{options.get('encoder')}",
 )
-def test_every_learner_trains_here_and_its_checkpoint_runs_on_a_larger_cluster(twins, tmp_path, options):
-    usual = twins | {"executors": 50, "jobs": 20}
+def test_every_learner_trains_here_and_its_checkpoint_runs_on_a_larger_cluster(
+    alike_roots, tmp_path, options
+):
+    usual = alike_roots | {"executors": 50, "jobs": 20}
     run = train_agent("dag", steps=1, out=tmp_path / "run", **usual, **BRIEF, **options)
-    larger = make_world("dag", twins | {"executors": 200, "jobs": 100})
+    larger = make_world("dag", alike_roots | {"executors": 200, "jobs": 100})
     played = play(larger, find_one(larger, run), larger.splits.windows("test").episodes[:1])
     assert audited_schedule(played, 0).tasks.tolist() == [49] * 100
 
 
-def test_an_encoder_of_ones_own_runs_only_when_it_is_named(twins, tmp_path):
+def test_an_encoder_of_ones_own_runs_only_when_it_is_named(alike_roots, tmp_path):
     run = train_agent(
-        "dag", agent="decima", encoder=OWN_ENCODER, steps=1, out=tmp_path / "run", **twins, **BRIEF
+        "dag", agent="decima", encoder=OWN_ENCODER, steps=1, out=tmp_path / "run", **alike_roots, **BRIEF
     )
     with pytest.raises(SchedlabError, match=r"add --encoder .*own_encoder\.py:Sage"):
-        replay("dag", run, out=tmp_path / "jobs.csv", **twins)
-    assert len(replay("dag", run, encoder=OWN_ENCODER, out=tmp_path / "jobs.csv", **twins).jobs) == 2
+        replay("dag", run, out=tmp_path / "jobs.csv", **alike_roots)
+    assert len(replay("dag", run, encoder=OWN_ENCODER, out=tmp_path / "jobs.csv", **alike_roots).jobs) == 2

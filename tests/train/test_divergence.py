@@ -7,15 +7,15 @@ import torch
 
 from schedlab import SchedlabError, settings, train_agent
 from schedlab.agents import checkpoint
-from schedlab.train.decima import returns_to_go
-from schedlab.train.options import LEARNERS, TrainOptions
-from schedlab.train.recipe import find_learner
+from schedlab.train.decima.learner import returns_to_go
+from schedlab.train.options import TrainOptions
+from schedlab.train.registry import LEARNERS, find_learner, spec_of
 from tests.toy import TOY
 
 SMALL = {"es": {"pairs": 2}, "ppo": {"envs": 4, "horizon": 8}, "sb3-ppo": {"envs": 4, "horizon": 8}}
 
 
-@pytest.mark.parametrize("kind", [TrainOptions, *(spec.settings for spec in LEARNERS.values())])
+@pytest.mark.parametrize("kind", [TrainOptions, *(spec_of(name).Settings for name in LEARNERS)])
 def test_no_number_may_be_absurdly_large(kind):
     numbers = (msgspec.inspect.IntType, msgspec.inspect.FloatType)
     for field in msgspec.inspect.type_info(kind).fields:

@@ -7,7 +7,7 @@ from schedlab.agents.catalogue import baselines
 from schedlab.agents.scorer import as_policy
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.eval.rollout import mean_score
-from schedlab.train.dl2 import mend_a_job, round_returns
+from schedlab.train.dl2.learner import mend_a_job, round_returns
 from schedlab.train.recipe import make_recipe
 from schedlab.train.surroundings import torch_set_up
 from tests.gpus import with_servers, world_of

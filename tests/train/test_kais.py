@@ -11,8 +11,8 @@ from schedlab.agents.network import NetworkPolicy
 from schedlab.agents.scorer import as_policy
 from schedlab.eval.rollout import mean_score, play
 from schedlab.train.kais import recorder
-from schedlab.train.kais.half import lead_over_others
 from schedlab.train.kais.orchestration import round_gains
+from schedlab.train.kais.trainer import lead_over_others
 from schedlab.train.recipe import make_recipe
 from tests.edges import SMALL, node, world_of
 

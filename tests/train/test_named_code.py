@@ -7,11 +7,11 @@ import pytest
 
 from schedlab import SchedlabError, train_agent
 from schedlab.agents import checkpoint
-from schedlab.train import following
-from schedlab.train.peers import Peers
+from schedlab.train import ranks
+from schedlab.train.processes import Processes
 from tests.toy import TOY
 
-LEARNER = "from schedlab.train.es import Es\n\nclass Mine(Es):\n    margin = 1\n"
+LEARNER = "from schedlab.train.es.learner import Es\n\nclass Mine(Es):\n    margin = 1\n"
 TELLTALE = "open(__file__ + '.ran', 'w').close()\n"
 
 
@@ -104,8 +104,8 @@ def test_a_run_resumes_with_its_code_wherever_that_lies_but_not_with_other_code(
 def test_a_process_runs_the_files_of_its_own_command_and_not_those_it_is_told_of(trained, theirs, tmp_path):
     metadata = checkpoint.load(trained / "last.safetensors").metadata
     metadata.config["agent"] = f"{tmp_path}/their.py:Mine"
-    start, peers = following.Start(metadata, "cpu", {}, b"", b""), Peers(rank=1, size=2)
+    start, processes = ranks.Start(metadata, "cpu", {}, b"", b""), Processes(rank=1, size=2)
     own = {"agent": f"{trained.parent}/mine.py:Mine"}
-    assert following._recipe(start, peers, TOY, own.get).learner.margin == 1
+    assert ranks._recipe(start, processes, TOY, own.get).learner.margin == 1
     with pytest.raises(SchedlabError, match="process 1 has other code than the first"):
-        following._recipe(start, peers, TOY, {}.get)
+        ranks._recipe(start, processes, TOY, {}.get)

@@ -8,7 +8,7 @@ from tests.pods import files_of, node, pod
 
 pytestmark = pytest.mark.slow
 
-# Spreading the single cards leaves no node for the pods that want four.
+# Spreading the single GPUs leaves no node for the pods that want four.
 PODS = [pod(1, gpus=gpus) for gpus in (1, 1, 4)] * 100
 NODES = [node(8, gpus=4)] * 8
 NARROW = ["kube-default", "random"]

@@ -1,5 +1,7 @@
 """The compiled rollout and gradient, against torch."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -30,9 +32,9 @@ def player_in(world, anchored=True, **options):
 
 
 def decisions_at(player, step):
-    shape, places = player.shape, player.tape.places[:, step]
+    shape, places = player.shape, player.buffer.places[:, step]
     start, width = padded(shape.context), padded(shape.features)
-    noted = [row[place.first :] for row, place in zip(player.tape.inputs, places, strict=True)]
+    noted = [row[place.first :] for row, place in zip(player.buffer.inputs, places, strict=True)]
     rows = [each[start : start + place.choices * width] for each, place in zip(noted, places, strict=True)]
     candidates = np.concatenate(rows).reshape(-1, width)[:, : shape.features].copy()
     context, kinds = np.stack([each[: shape.context] for each in noted]), places["kind"].astype(np.int64)
@@ -47,7 +49,7 @@ def test_the_compiled_gradient_is_autograds(world, anchored, hidden):
     stepped = Stepped(player.task, actor, player.anchor)
     stepped.seen = [decisions_at(player, step) for step in range(HORIZON)]
     stepped.actions, stepped.chosen = (
-        torch.tensor(player.tape.places[name].T.tolist()) for name in ("action", "log_probability")
+        torch.tensor(player.buffer.places[name].T.tolist()) for name in ("action", "log_probability")
     )
     torch.testing.assert_close(
         rollout.summaries[:-1], torch.stack([summarise(each) for each in stepped.seen])
@@ -60,9 +62,9 @@ def test_the_compiled_gradient_is_autograds(world, anchored, hidden):
     found = []
     for each in (stepped, player):
         actor.zero_grad()
-        figures = each.backward(steps, gains)
-        assert figures.pop("train/off_tape", 0) == 0
-        found.append((figures, [parameter.grad.clone() for parameter in actor.parameters()]))
+        metrics = each.backward(steps, gains)
+        assert metrics.pop("train/off_tape", 0) == 0
+        found.append((metrics, [parameter.grad.clone() for parameter in actor.parameters()]))
     assert found[0][0]["losses/kl"] > 0.01
     torch.testing.assert_close(*found, atol=2e-5, rtol=1e-3)
 
@@ -74,7 +76,7 @@ def test_actions_are_drawn_as_often_as_they_are_likely():
     for step in range(HORIZON):
         decisions = decisions_at(player, step)
         chances = decisions.log_softmax(player.actor(decisions)).detach().exp()
-        taken = decisions.offsets.numpy()[:-1] + player.tape.places["action"][:, step]
+        taken = decisions.offsets.numpy()[:-1] + player.buffer.places["action"][:, step]
         stops += decisions.candidates[taken, 0].sum()
         expected += chances @ decisions.candidates[:, 0]
     assert 500 < expected < 256 * HORIZON - 500
@@ -107,25 +109,31 @@ def test_a_cut_off_episode_is_worth_what_the_critic_expects_of_its_next_decision
     assert not whole._unplayed(played_on).any()
 
 
-def test_a_full_tape_changes_nothing_that_is_played(monkeypatch):
+def test_a_full_buffer_changes_nothing_that_is_played(monkeypatch):
     whole = player_in(TOY).play(np.random.default_rng(0))
-    monkeypatch.setattr(taped, "TAPE_BYTES", 0)
+    monkeypatch.setattr(taped, "BUFFER_BYTES", 0)
     monkeypatch.setattr(taped, "LEAST_CANDIDATES", 1)
     player = player_in(TOY)
     torch.testing.assert_close(player.play(np.random.default_rng(0)), whole, rtol=0, atol=0)
-    # A decision takes five rows, and the tape has two for each.
+    # A decision takes five rows, and the buffer has two for each.
     assert player.backward(torch.arange(HORIZON), whole.rewards)["train/off_tape"] == pytest.approx(0.6)
 
 
 def test_learning_stays_on_the_players_device(monkeypatch):
-    """Torch's `meta` device refuses CPU tensors as a card does, and has no values for the host to wait on."""
+    """Torch's `meta` device refuses CPU tensors as a GPU does, and has no values for the host to wait on."""
     monkeypatch.setattr(taped, "as_tensor", lambda array: torch.from_numpy(array).to("meta"))
     monkeypatch.setattr(
-        torch.optim, "Adam", lambda parameters, rate, fused: torch.optim.SGD(parameters, rate)
+        "schedlab.train.ppo.learner.Adam", lambda parameters, rate, fused: torch.optim.SGD(parameters, rate)
     )
     task = make_recipe(TOY, {"agent": "ppo", "envs": 2, "horizon": 4, "imitate": "perfect"}).task()
     learner, rng = Ppo(task, new_agent(task.world, 16, None)), np.random.default_rng(0)
     rollout = learner.player.play(rng)
-    figures = learner._learn(rollout, torch.zeros_like(rollout.rewards), 9, rng)
-    assert {figure.device.type for figure in figures.values()} == {"meta"}
+    metrics = learner._learn(rollout, torch.zeros_like(rollout.rewards), 9, rng)
+    assert {figure.device.type for figure in metrics.values()} == {"meta"}
     assert all(parameter.grad.is_meta for parameter in learner.actor.parameters())
+
+
+def test_it_says_when_it_plays_in_torch(cli):
+    network = f"{Path(__file__).parents[2]}/examples/own_network.py:DeepSet"
+    command = ("train", TOY, "--agent", "ppo", "--envs", 2, "--horizon", 2, "--steps", 1)
+    assert ["in torch" in cli(*command, *more)[2] for more in ((), ("--network", network))] == [False, True]

@@ -80,7 +80,7 @@ def test_a_run_that_was_stopped_before_its_first_checkpoint_resumes(trained, tmp
 
 
 @pytest.mark.parametrize("content", [b"", b"format = \0"])
-def test_a_damaged_config_is_taken_from_the_card(run, content):
+def test_a_damaged_config_is_taken_from_the_checkpoint(run, content):
     (run / "config.toml").write_bytes(content)
     assert train_agent(TOY, resume=True, steps=240, out=run).config["pairs"] == 2
     assert (run / "config.before.toml").read_bytes() == content

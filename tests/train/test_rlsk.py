@@ -10,7 +10,7 @@ from schedlab.agents.lookup import find_one
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.eval.rollout import mean_score
 from schedlab.train.recipe import make_recipe
-from schedlab.train.rlsk_envs import utilisation_and_balance
+from schedlab.train.rlsk.envs import utilisation_and_balance
 from schedlab.train.surroundings import torch_set_up
 from tests.federations import cluster_file, world_of
 

@@ -16,8 +16,9 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 from schedlab import SchedlabError, bench, train_agent
 from schedlab.agents import checkpoint
 from schedlab.eval.board import Board
-from schedlab.train.es import Es
-from schedlab.train.options import EsSettings, PpoSettings
+from schedlab.train.es.learner import Es
+from schedlab.train.es.spec import EsSettings
+from schedlab.train.ppo.spec import PpoSettings
 from schedlab.train.validation import Validator
 from tests.toy import TOY
 
@@ -167,13 +168,13 @@ def test_tensorboard_hides_what_a_killed_run_logged_past_its_checkpoint(tmp_path
     for forget_after, steps in ((None, [1, 2, 3]), (1, [2])):
         board = Board(tmp_path, forget_after)
         for step in steps:
-            board.log({"figure": len(steps)}, step)
-    shown = EventAccumulator(str(tmp_path)).Reload().Scalars("figure")
+            board.log({"metric": len(steps)}, step)
+    shown = EventAccumulator(str(tmp_path)).Reload().Scalars("metric")
     assert [(each.step, each.value) for each in shown] == [(1, 3), (2, 1)]
 
 
-def test_bench_gives_every_figure(small_run):
-    figures = bench("batch", config=small_run / "config.toml", seconds=0.01, threads=1)["batch"]
-    assert min(figures[name] for name in ("steps_per_s", "jobs_per_s", "train_steps_per_s", "peak_mb")) > 0
-    assert (figures["baseline"], round(figures["load"], 1)) == ("easy", 0.9)
-    assert figures["mean_candidates"] >= 2
+def test_bench_gives_every_metric(small_run):
+    metrics = bench("batch", config=small_run / "config.toml", seconds=0.01, threads=1)["batch"]
+    assert min(metrics[name] for name in ("steps_per_s", "jobs_per_s", "train_steps_per_s", "peak_mb")) > 0
+    assert (metrics["baseline"], round(metrics["load"], 1)) == ("easy", 0.9)
+    assert metrics["mean_candidates"] >= 2

@@ -5,8 +5,8 @@ import torch
 
 from schedlab import train_agent
 from schedlab.agents import checkpoint
-from schedlab.train.es import Es
-from schedlab.train.recipe import find_learner
+from schedlab.train.es.learner import Es
+from schedlab.train.registry import find_learner
 from schedlab.train.validation import Validator
 from tests.toy import TOY
 

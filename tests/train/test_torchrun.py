@@ -3,8 +3,8 @@ import torch
 
 from schedlab import SchedlabError, train_agent
 from schedlab.agents import checkpoint
-from schedlab.train.peers import Peers
 from schedlab.train.placement import placed
+from schedlab.train.processes import Processes
 from schedlab.train.recipe import make_recipe
 from tests.toy import TOY
 from tests.train import torchrun
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 MORTAL = """
 import os, signal, sys
 from schedlab.cli.main import main
-from schedlab.train.es import Es
+from schedlab.train.es.learner import Es
 
 def improve(self, iteration, progress, improve=Es.improve):
     if os.environ["TORCHELASTIC_RESTART_COUNT"] == "0" and (os.environ["RANK"], iteration) == ("1", 5):
@@ -31,7 +31,7 @@ PREEMPTED = """
 import os, signal, sys
 from torch.distributed import distributed_c10d
 from schedlab.cli.main import main
-from schedlab.train.es import Es
+from schedlab.train.es.learner import Es
 
 def improve(self, iteration, progress, improve=Es.improve):
     if (os.environ["RANK"], iteration) == ("1", 3):
@@ -102,4 +102,4 @@ def test_a_restart_takes_up_only_the_same_run(tmp_path, monkeypatch):
 
 def test_a_learner_that_cannot_spread_is_refused():
     with pytest.raises(SchedlabError, match=r"sb3-ppo trains in one process.* es, ppo, decima, dl2, kais"):
-        placed(make_recipe(TOY, {"agent": "sb3-ppo"}), Peers(size=2))
+        placed(make_recipe(TOY, {"agent": "sb3-ppo"}), Processes(size=2))

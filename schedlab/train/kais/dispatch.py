@@ -10,10 +10,10 @@ from schedlab.agents.scorer import compiled
 from schedlab.agents.team import InRole
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.engine.simulator import Observation, Simulator
-from schedlab.train.kais.half import Half, lead_over_others
 from schedlab.train.kais.recorder import CONTEXT, FEATURES, Recorder
+from schedlab.train.kais.trainer import Trainer, lead_over_others
 from schedlab.train.learner import Task
-from schedlab.train.peers import Updates
+from schedlab.train.optimiser import Adam
 from schedlab.train.policy_gradient import advantages
 
 CRITIC_UPDATES, CRITIC_BATCH, CRITIC_RATE = 8, 1024, 0.003
@@ -21,24 +21,23 @@ CRITIC_UPDATES, CRITIC_BATCH, CRITIC_RATE = 8, 1024, 0.003
 VALUE_SCALE = 10
 
 
-class Dispatch(Half):
-    def __init__(self, task: Task, simulator: Simulator, updates: Updates, actor: Agent) -> None:
+class Dispatch(Trainer):
+    def __init__(self, task: Task, simulator: Simulator, actor: Agent) -> None:
         self.actor = actor.networks[DISPATCH.name]
-        super().__init__(task, simulator, updates, self.actor.parameters())
+        super().__init__(task, simulator, self.actor.parameters())
         recorder, hosts = Recorder(simulator, self.settings.hidden), simulator.batch.tables.nodes
         self.notes, self.chooser = recorder.notes, InRole(recorder, DISPATCH.role).whole_chooser(simulator)
-        self.notes.tapes["notes_imbalance"] = self.settings.paper_reward
+        self.notes.cursors["notes_imbalance"] = self.settings.paper_reward
         self.cores = np.bincount(hosts["place"], hosts["cores"]).astype(np.float32)
         self.critic = Critic(FEATURES, CONTEXT + len(self.cores))
-        self.critic_optimiser = torch.optim.Adam(self.critic.parameters(), CRITIC_RATE, fused=True)
-        updates.add(self.critic_optimiser)
+        self.critic_optimiser = Adam(self.critic.parameters(), CRITIC_RATE, fused=True)
 
     def play_frame(self, rng: np.random.Generator) -> np.ndarray:
         """Dispatch a frame's requests, learn from them, and return what each environment earned."""
-        simulator, tapes, cluster = self.simulator, self.notes.tapes, self.simulator.batch.cluster
+        simulator, cursors, cluster = self.simulator, self.notes.cursors, self.simulator.batch.cluster
         before = self.earned(simulator.turns["total_reward"], cluster["cost_mb"]) - cluster["next"]
         while simulator.deciding(DISPATCH.role).any():
-            tapes["steps"], tapes["rows"], tapes["seed"] = 0, 0, rng.integers(2**62, size=len(tapes))
+            cursors["steps"], cursors["rows"], cursors["seed"] = 0, 0, rng.integers(2**62, size=len(cursors))
             self.notes.weights[:] = compiled(self.actor).weights.ravel()
             with self.task.timing("simulation"):
                 simulator.play(self.chooser)
@@ -48,7 +47,7 @@ class Dispatch(Half):
         return np.asarray(after - before)
 
     def _learn(self, rng: np.random.Generator) -> None:
-        counts = self.notes.tapes["steps"]
+        counts = self.notes.cursors["steps"]
         noted = np.arange(counts.max()) < counts[:, None]
         steps = self.notes.steps[:, : counts.max()]
         decisions = self._decisions(steps["choices"][noted], noted)
@@ -70,12 +69,10 @@ class Dispatch(Half):
         notes, kinds = self.notes, np.zeros(len(choices), np.int64)
         rows = [
             each[: count * FEATURES]
-            for each, count in zip(notes.candidates, notes.tapes["rows"], strict=True)
+            for each, count in zip(notes.candidates, notes.cursors["rows"], strict=True)
         ]
-        candidates, context = (
-            np.concatenate(rows).reshape(-1, FEATURES),
-            notes.context[:, : noted.shape[1]][noted],
-        )
+        candidates = np.concatenate(rows).reshape(-1, FEATURES)
+        context = notes.context[:, : noted.shape[1]][noted]
         return Decisions.of(Observation(candidates, context, np.pad(choices.cumsum(), (1, 0)), kinds, kinds))
 
     def _rewards(self, steps: np.ndarray, noted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +96,7 @@ class Dispatch(Half):
         # An environment's last state stands for those that follow it.
         latest = counts.cumsum() - counts + np.minimum(np.arange(noted.shape[1] + 1)[:, None], counts - 1)
         with torch.no_grad():
-            values = torch.cat([self.critic(part) for part in torch.split(states, 4 * CRITIC_BATCH)])[latest]
+            values = torch.cat([self.critic(each) for each in torch.split(states, 4 * CRITIC_BATCH)])[latest]
         rewards, sent = (
             torch.from_numpy(each.T.astype(np.float32, "C")) for each in self._rewards(steps, noted)
         )
@@ -116,5 +113,5 @@ class Dispatch(Half):
             loss = nn.functional.mse_loss(self.critic(states[rows]), returns[rows])
             self.critic_optimiser.zero_grad()
             torch.autograd.backward(loss)
-            self.updates.step(self.critic_optimiser)
-            self.figures["value"].append(loss.item())
+            self.critic_optimiser.step()
+            self.metrics["value"].append(loss.item())

@@ -10,9 +10,9 @@ from schedlab.agents.network import Agent, Decisions
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.orchestration import PICK_NODE
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.train.kais.half import Half, lead_over_others
+from schedlab.train.kais.trainer import Trainer, lead_over_others
 from schedlab.train.learner import Task
-from schedlab.train.peers import Updates
+from schedlab.train.policy_gradient import sampled
 
 
 class Round(NamedTuple):
@@ -25,12 +25,10 @@ class Round(NamedTuple):
     rewards: np.ndarray
 
 
-class Orchestration(Half):
-    def __init__(self, task: Task, simulator: Simulator, updates: Updates, actor: Agent) -> None:
+class Orchestration(Trainer):
+    def __init__(self, task: Task, simulator: Simulator, actor: Agent) -> None:
         self.actor, dispatchers = actor, set(actor.networks[DISPATCH.name].parameters())
-        super().__init__(
-            task, simulator, updates, (each for each in actor.parameters() if each not in dispatchers)
-        )
+        super().__init__(task, simulator, (each for each in actor.parameters() if each not in dispatchers))
 
     @torch.no_grad()
     def play_round(self, rng: np.random.Generator) -> Round:
@@ -39,9 +37,7 @@ class Orchestration(Half):
         while (deciding := simulator.deciding(PICK_NODE.role)).any():
             with simulator.only(deciding), self.task.timing("inference"):
                 decisions = Decisions.of(simulator.observe()).kept()
-                log_probabilities = decisions.log_softmax(self.actor(decisions, memory))
-                actions = decisions.sample(log_probabilities, rng)
-                chosen = log_probabilities.numpy().take(decisions.offsets.numpy()[:-1] + actions, mode="clip")
+                actions, chosen = sampled(self.actor, decisions, memory, rng)
                 spent = simulator.batch.cluster["cost_mb"].copy()
                 rewards = simulator.step(actions)["reward"]
             seen.append(decisions)

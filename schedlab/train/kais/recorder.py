@@ -2,13 +2,13 @@
 
 import math
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from schedlab.agents.compiled_scorer import forward_pass
 from schedlab.agents.policy import CompiledPolicy
-from schedlab.envs.arrays import record
+from schedlab.envs.arrays import Table, record
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.queues import backlog
 from schedlab.envs.edge.state import SECONDS, State
@@ -23,7 +23,7 @@ FEATURES, CONTEXT = len(DISPATCH.candidate_inputs), len(DISPATCH.context_inputs)
 # An environment pauses once it has noted this many decisions, or this many candidates.
 STEPS, ROWS = 1024, 8192
 
-TAPE = record(steps="i8", rows="i8", seed="i8", notes_imbalance="i8")
+CURSOR = record(steps="i8", rows="i8", seed="i8", notes_imbalance="i8")
 # A decision, and the totals before it.
 STEP = record(
     choices="i8",
@@ -40,14 +40,14 @@ STEP = record(
 class Notes(NamedTuple):
     """All but `weights` have a leading axis of environments."""
 
-    weights: Any
-    tapes: Any
-    steps: Any
-    candidates: Any
-    context: Any
-    backlogs: Any
+    weights: Table
+    cursors: Table
+    steps: Table
+    candidates: Table
+    context: Table
+    backlogs: Table
     """Seconds of work at each access point and in the cloud."""
-    scratch: Any
+    scratch: Table
 
 
 class Recorder(CompiledPolicy):
@@ -55,7 +55,7 @@ class Recorder(CompiledPolicy):
         envs, tables, self.hidden = simulator.envs, simulator.batch.tables, hidden
         self.notes = Notes(
             np.zeros((FEATURES + CONTEXT + 2) * hidden, np.float32),
-            np.zeros(envs, TAPE),
+            np.zeros(envs, CURSOR),
             np.zeros((envs, STEPS), STEP),
             np.zeros((envs, max(ROWS, len(tables.nodes)) * FEATURES), np.float32),
             np.zeros((envs, STEPS, CONTEXT), np.float32),
@@ -74,30 +74,33 @@ def _sample_and_note(hidden: int) -> Choose:
 
     @rule
     def sample_and_note(state: State, env: int, notes: Notes) -> int:
-        tape, choices, cluster = notes.tapes[env], state.turn.choices, state.cluster
-        if tape.steps == notes.steps.shape[1] or (tape.rows + choices) * FEATURES > notes.candidates.shape[1]:
+        cursor, choices, cluster = notes.cursors[env], state.turn.choices, state.cluster
+        if (
+            cursor.steps == notes.steps.shape[1]
+            or (cursor.rows + choices) * FEATURES > notes.candidates.shape[1]
+        ):
             return PAUSE
-        context, inputs = notes.context[env, tape.steps], notes.candidates[env][tape.rows * FEATURES :]
+        context, inputs = notes.context[env, cursor.steps], notes.candidates[env][cursor.rows * FEATURES :]
         scores = notes.scratch[env][:choices]
         write_context(state, context)
         write_candidates(state, 0, choices, inputs)
         shared = weigh_context(notes.weights, context)
         for index in range(choices):
             scores[index] = score(notes.weights, shared, inputs[index * FEATURES :])
-        step = notes.steps[env, tape.steps]
-        step.action, step.log_probability = _draw(scores, uniform(tape.seed, 0, tape.steps))
+        step = notes.steps[env, cursor.steps]
+        step.action, step.log_probability = _draw(scores, uniform(cursor.seed, 0, cursor.steps))
         step.choices, step.request, step.dropped = choices, cluster.next, cluster.dropped
         step.total_reward, step.cost_mb = state.turn.total_reward, cluster.cost_mb
-        step.imbalance = _imbalance(state) if tape.notes_imbalance else 0.0
-        _note_backlogs(state, notes.backlogs[env, tape.steps])
-        tape.steps, tape.rows = tape.steps + 1, tape.rows + choices
+        step.imbalance = _imbalance(state) if cursor.notes_imbalance else 0.0
+        _note_backlogs(state, notes.backlogs[env, cursor.steps])
+        cursor.steps, cursor.rows = cursor.steps + 1, cursor.rows + choices
         return int(step.action)
 
     return sample_and_note
 
 
 @rule
-def _draw(scores: Any, luck: float) -> tuple[int, float]:
+def _draw(scores: Table, luck: float) -> tuple[int, float]:
     """From the softmax, with the log-probability. It overwrites the scores."""
     top, total = -math.inf, 0.0
     for index in range(len(scores)):
@@ -113,7 +116,7 @@ def _draw(scores: Any, luck: float) -> tuple[int, float]:
 
 
 @rule
-def _note_backlogs(state: State, backlogs: Any) -> None:
+def _note_backlogs(state: State, backlogs: Table) -> None:
     for place in range(len(backlogs)):
         backlogs[place] = 0
     for index in range(state.config.nodes + 1):

@@ -1,33 +1,37 @@
-"""The gradient of PPO's loss for the built-in network, worked out by hand from each environment's tape."""
+"""The gradient of PPO's loss for the built-in network, worked out by hand from the rollout buffer."""
 
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from schedlab.agents.compiled_scorer import forward_pass
+from schedlab.envs.arrays import AnyState, Table
 from schedlab.envs.engine import simd
 from schedlab.envs.engine.jit import Body, rule
-from schedlab.train.ppo.tape import Shape, Tape, policy_of, threes_of
+from schedlab.train.ppo.buffer import RolloutBuffer, Shape, Vector, policy_of, threes_of
 
 # Columns of `sums`. After them comes the number of decisions.
 LOSSES = ("policy", "entropy", "kl", "drift")
 _POLICY, _ENTROPY, _KL, _DRIFT, COUNT = range(5)
 _ZERO = np.float32(0)
+Array = TypeVar("Array")
 
 
-class Lesson(NamedTuple):
-    order: Any
+class Minibatch(NamedTuple, Generic[Array]):
+    """Kernels see it as arrays, and torch the same memory as tensors."""
+
+    order: Array
     """[horizon]: the steps to learn from, first."""
-    gains: Any
+    gains: Array
     """[horizon, envs]"""
-    anchor: Any
+    anchor: Array
     """The imitated policy's weights."""
-    gradients: Any
+    gradients: Array
     """[envs, kinds, Shape.weights], summed over the steps."""
-    sums: Any
+    sums: Array
     """[envs, COUNT + 1]"""
 
 
@@ -43,35 +47,43 @@ def gradient_body(shape: Shape) -> Body:
     policy, propagate = policy_of(shape), _propagator(shape)
 
     @rule
-    def learn(tape: Tape, lesson: Lesson, terms: Terms, env: int, step: int) -> None:
-        place, scratch, sums = tape.places[env, step], tape.scratch[env], lesson.sums[env]
-        choices, inputs, weights = place.choices, tape.inputs[env][place.first :], tape.weights[place.kind]
+    def learn(buffer: RolloutBuffer, minibatch: Minibatch[Table], terms: Terms, env: int, step: int) -> None:
+        place, scratch, sums = buffer.places[env, step], buffer.scratch[env], minibatch.sums[env]
+        choices, inputs, weights = (
+            place.choices,
+            buffer.inputs[env][place.first :],
+            buffer.weights[place.kind],
+        )
         logs, chances = scratch[:choices], scratch[choices : 2 * choices]
         taught, slopes = scratch[2 * choices : 3 * choices], scratch[3 * choices : 4 * choices]
         policy(weights, inputs, logs, chances)
         if terms.has_anchor:
-            policy(lesson.anchor[place.kind], inputs, taught, slopes)
-        pull = _clipped(logs[place.action] - place.log_probability, lesson.gains[step, env], terms.clip, sums)
+            policy(minibatch.anchor[place.kind], inputs, taught, slopes)
+        pull = _clipped(
+            logs[place.action] - place.log_probability, minibatch.gains[step, env], terms.clip, sums
+        )
         _regularise(logs, chances, taught if terms.has_anchor else logs, terms, sums, slopes)
         for index in range(choices):
             slopes[index] -= pull * chances[index]
         slopes[place.action] += pull
-        propagate(weights, inputs, slopes, lesson.gradients[env, place.kind])
+        propagate(weights, inputs, slopes, minibatch.gradients[env, place.kind])
         sums[COUNT] += 1
 
     @rule
-    def gradient(env: int, batch: Any, arguments: Any) -> None:
-        tape, lesson, terms, count = arguments
+    def gradient(
+        env: int, batch: AnyState, arguments: tuple[RolloutBuffer, Minibatch[Table], Terms, int]
+    ) -> None:
+        buffer, minibatch, terms, count = arguments
         for position in range(count):
-            step = lesson.order[position]
-            if tape.places[env, step].choices > 0:
-                learn(tape, lesson, terms, env, step)
+            step = minibatch.order[position]
+            if buffer.places[env, step].choices > 0:
+                learn(buffer, minibatch, terms, env, step)
 
     return gradient
 
 
 @rule
-def _clipped(log_ratio: Any, gain: Any, clip: float, sums: Any) -> Any:
+def _clipped(log_ratio: float, gain: float, clip: float, sums: Table) -> float | np.float32:
     """The slope of `clipped_losses` in the chosen log-probability."""
     ratio = math.exp(log_ratio)
     free, held = ratio * gain, min(max(ratio, 1 - clip), 1 + clip) * gain
@@ -81,7 +93,7 @@ def _clipped(log_ratio: Any, gain: Any, clip: float, sums: Any) -> Any:
 
 
 @rule
-def _regularise(logs: Any, chances: Any, taught: Any, terms: Terms, sums: Any, slopes: Any) -> None:
+def _regularise(logs: Table, chances: Table, taught: Table, terms: Terms, sums: Table, slopes: Table) -> None:
     """The slopes of the entropy bonus and of the drift's penalty in each score."""
     entropy, drift = _ZERO, _ZERO
     for index in range(len(logs)):
@@ -103,21 +115,22 @@ def _propagator(shape: Shape) -> Callable[..., None]:
     rows, units = threes_of(shape)
 
     @rule
-    def add(gradient: Any, at: int, factor: Any, values: Any) -> None:
+    def add(gradient: Table, at: int, factor: float | np.float32, values: Vector) -> None:
         simd.store(gradient, at, simd.multiply_add(factor, values, simd.load(gradient, at, values)))
 
     @rule
-    def pulls(weights: Any, reached: Any, slopes: Any, index: int, gradient: Any) -> Any:
+    def pulls(weights: Table, reached: Vector, slopes: Table, index: int, gradient: Table) -> Vector:
         """The slopes in a candidate's units, having added those in the output's weights."""
         slope, output = (
             slopes[index] if index < len(slopes) else _ZERO,
             simd.load(weights, bias + hidden, reached),
         )
         add(gradient, bias + hidden, slope, simd.where_active(reached, reached))
-        return simd.multiply_add(slope, simd.where_active(reached, output), simd.zeros(hidden))
+        back: Vector = simd.multiply_add(slope, simd.where_active(reached, output), simd.zeros(hidden))
+        return back
 
     @rule
-    def propagate(weights: Any, inputs: Any, slopes: Any, gradient: Any) -> None:
+    def propagate(weights: Table, inputs: Table, slopes: Table, gradient: Table) -> None:
         shared, back = weigh_context(weights, inputs), simd.zeros(hidden)
         for first in range(0, len(slopes), 3):
             at = rows(first, len(slopes))

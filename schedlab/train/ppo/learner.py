@@ -11,22 +11,34 @@ from schedlab.agents.critic import Critic
 from schedlab.agents.network import Agent
 from schedlab.agents.scorer import is_built_in
 from schedlab.envs.arrays import CUT_OFF
+from schedlab.envs.engine.devices import CUDA
 from schedlab.train.learner import Learner, Task
-from schedlab.train.optimiser import average_into, optimiser_state, restore_optimiser
-from schedlab.train.options import PpoSettings
-from schedlab.train.peers import Updates
-from schedlab.train.policy_gradient import MAX_GRADIENT_NORM, advantages
+from schedlab.train.optimiser import Adam, average_into, average_network, clipped_step
+from schedlab.train.options import TrainOptions
+from schedlab.train.policy_gradient import advantages
 from schedlab.train.ppo.rollout import Player, Rollout
+from schedlab.train.ppo.spec import PpoSettings, PpoSpec
 from schedlab.train.ppo.stepped import Stepped
-from schedlab.train.ppo.taped import Taped
+from schedlab.train.ppo.taped import Taped, bytes_per_env
 
 # The critic's layers for so many stay in a core's cache.
 VALUES_AT_ONCE = 3072
+IN_TORCH = "only the built-in network is compiled, so ppo runs this one in torch, which is slower."
 
 
-class Ppo(Learner):
-    Settings = PpoSettings
+class Ppo(PpoSpec, Learner):
     takes_shaped_reward = True
+    size_setting = "envs"
+
+    @classmethod
+    def can_use_cuda(cls, options: TrainOptions, settings: PpoSettings) -> bool:
+        """Under `--device cuda`, a torch without CUDA is the user's to hear of."""
+        is_compiled = not (options.network or cls.encoder_in(settings))
+        return cls.supports_cuda and is_compiled and (options.device == CUDA or torch.cuda.is_available())
+
+    @classmethod
+    def gpu_needs(cls, task: Task) -> tuple[float, int]:
+        return 1, bytes_per_env(task)
 
     def __init__(self, task: Task, agent: Agent) -> None:
         super().__init__(task, agent)
@@ -35,13 +47,13 @@ class Ppo(Learner):
         imitated = self.settings.imitate != "none"
         self.anchor = copy.deepcopy(agent).requires_grad_(False).eval() if imitated else None
         self.player: Player = (Taped if is_built_in(agent) else Stepped)(task, self.actor, self.anchor)
+        self.notes = () if is_built_in(agent) else (IN_TORCH,)
         simulator, device = self.player.simulator, self.player.device
         self.critic = Critic(simulator.candidate_width, simulator.context_width)
         for network in filter(None, (self.actor, self.anchor, self.critic)):
             network.to(device)
         parameters = [*self.actor.parameters(), *self.critic.parameters()]
-        self.optimiser = torch.optim.Adam(parameters, self.settings.learning_rate, fused=True)
-        self.updates = Updates(task.peers, self.optimiser)
+        self.optimiser = Adam(parameters, self.settings.learning_rate, fused=True)
         self.typical = torch.zeros(2, device=device)
         """A step's reward and its duration."""
 
@@ -51,12 +63,10 @@ class Ppo(Learner):
         with self.task.timing("simulation"):
             self.player.simulator.wait()
         with self.task.timing("learning"):
-            figures = self._learn(rollout, self._unplayed(rollout), iteration, rng)
-            figures["train/reward"] = rollout.rewards.mean()
-            average_into(self.agent.parameters(), self.actor.parameters(), iteration, self.settings.averaging)
-            for saved, latest in zip(self.agent.buffers(), self.actor.buffers(), strict=True):
-                saved.copy_(latest)
-        return rollout.rewards.numel(), {tag: figure.item() for tag, figure in figures.items()}
+            metrics = self._learn(rollout, self._unplayed(rollout), iteration, rng)
+            metrics["train/reward"] = rollout.rewards.mean()
+            average_network(self.agent, self.actor, iteration, self.settings.averaging)
+        return rollout.rewards.numel(), {tag: metric.item() for tag, metric in metrics.items()}
 
     @torch.no_grad()
     def _unplayed(self, rollout: Rollout) -> Tensor:
@@ -68,10 +78,10 @@ class Ppo(Learner):
     def _learn(
         self, rollout: Rollout, unplayed: Tensor, iteration: int, rng: np.random.Generator
     ) -> dict[str, Tensor]:
-        """Nothing here waits for a card."""
+        """Nothing here waits for a GPU."""
         settings = self.settings
         gains, returns = self._targets(rollout, unplayed, iteration)
-        figures = defaultdict(list)
+        metrics = defaultdict(list)
         for _ in range(settings.epochs):
             order = torch.from_numpy(rng.permutation(settings.horizon)).to(self.player.device)
             for steps in order.chunk(settings.minibatches):
@@ -82,25 +92,23 @@ class Ppo(Learner):
                     self.optimiser.zero_grad()
                 value = nn.functional.mse_loss(self.critic(rollout.summaries[steps]), returns[steps])
                 torch.autograd.backward(value)
-                for network in (self.actor, self.critic):
-                    nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
-                self.updates.step(self.optimiser)
-                for tag, figure in (losses | {"losses/value": value.detach()}).items():
-                    figures[tag].append(figure)
-        return {tag: torch.stack(losses).mean() for tag, losses in figures.items()}
+                clipped_step(self.optimiser, self.actor, self.critic)
+                for tag, metric in (losses | {"losses/value": value.detach()}).items():
+                    metrics[tag].append(metric)
+        return {tag: torch.stack(losses).mean() for tag, losses in metrics.items()}
 
     @torch.no_grad()
     def _targets(self, rollout: Rollout, unplayed: Tensor, iteration: int) -> tuple[Tensor, Tensor]:
         """Standardised advantages for the actor, and returns for the critic."""
-        settings, peers = self.settings, self.task.peers
+        settings, processes = self.settings, self.task.processes
         latest = torch.stack([rollout.rewards.abs().mean(), rollout.durations.mean()])
-        average_into([self.typical], [peers.total(latest) / peers.size], iteration, share=0.5)
+        average_into([self.typical], [processes.total(latest) / processes.size], iteration, share=0.5)
         typical_reward, typical_duration = self.typical + 1e-12
         # Scaled so that returns are near 1.
         rewards = rollout.rewards / typical_reward * max(1 - settings.gamma, 0.003)
         durations = rollout.durations / typical_duration
-        parts = torch.split(rollout.summaries, max(1, VALUES_AT_ONCE // rewards.shape[1]))
-        values = torch.cat([self.critic(part) for part in parts])
+        chunks = torch.split(rollout.summaries, max(1, VALUES_AT_ONCE // rewards.shape[1]))
+        values = torch.cat([self.critic(chunk) for chunk in chunks])
         gains = advantages(
             rewards, values, durations, rollout.ended, settings.gamma, settings.gae_lambda, unplayed
         )
@@ -113,10 +121,10 @@ class Ppo(Learner):
         state = {"typical": self.typical}
         if self.anchor:
             state |= self.anchor.state_dict(prefix="anchor.")
-        return state | optimiser_state(self.optimiser)
+        return state | super().state()
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        restore_optimiser(self.optimiser, state)
+        super().restore(state)
         self.typical.copy_(state["typical"])
         if self.anchor:
             self.anchor.load_state_dict({name: state[f"anchor.{name}"] for name in self.anchor.state_dict()})

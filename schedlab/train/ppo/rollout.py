@@ -36,7 +36,7 @@ class Player(Protocol):
     def play(self, rng: np.random.Generator) -> Rollout: ...
 
     def backward(self, steps: Tensor, gains: Tensor) -> dict[str, Tensor]:
-        """Give the actor its gradient on those steps of every environment, and return figures by tag.
+        """Give the actor its gradient on those steps of every environment, and return metrics by tag.
 
         `gains` is [horizon, envs].
         """

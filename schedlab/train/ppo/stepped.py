@@ -10,9 +10,9 @@ from schedlab.agents.network import Agent, Decisions
 from schedlab.envs.arrays import CUT_OFF
 from schedlab.envs.engine.simulator import Observation
 from schedlab.train.learner import Task
-from schedlab.train.options import PpoSettings
-from schedlab.train.policy_gradient import clipped_losses
+from schedlab.train.policy_gradient import clipped_losses, sampled
 from schedlab.train.ppo.rollout import Rollout
+from schedlab.train.ppo.spec import PpoSettings
 
 
 class Stepped:
@@ -33,22 +33,21 @@ class Stepped:
         for step in range(self.settings.horizon):
             with self.task.timing("inference"):
                 decisions = Decisions.of(observation).kept()
-                log_probabilities = decisions.log_softmax(self.actor(decisions, memory))
-                actions = torch.from_numpy(decisions.sample(log_probabilities, rng))
+                actions, chosen = sampled(self.actor, decisions, memory, rng)
             with self.task.timing("simulation"):
                 began = self.simulator.turns["elapsed"].copy()
-                outcomes, observation = self.envs.step(actions.numpy())
+                outcomes, observation = self.envs.step(actions)
             durations = (outcomes["elapsed"] - began).astype(np.float32)
             rewards, statuses = outcomes["reward"].astype(np.float32), outcomes["status"].copy()
             if CUT_OFF in statuses:
                 at_cuts[step] = summarise(Decisions.of(self.envs.unanswered))
-            chosen = log_probabilities[decisions.offsets[:-1] + actions]
             self.seen.append(decisions)
-            steps.append((actions, chosen, *map(torch.from_numpy, (rewards, statuses, durations))))
+            steps.append((actions, chosen, rewards, statuses, durations))
         self.observation = observation
         with self.task.timing("inference"):
             summaries = torch.stack([summarise(each) for each in [*self.seen, Decisions.of(observation)]])
-        self.actions, self.chosen, *columns = (torch.stack(column) for column in zip(*steps, strict=True))
+        arrays = (np.stack(column) for column in zip(*steps, strict=True))
+        self.actions, self.chosen, *columns = map(torch.from_numpy, arrays)
         unanswered = torch.zeros_like(summaries[1:])
         for step, summary in at_cuts.items():
             unanswered[step] = summary

@@ -1,4 +1,4 @@
-"""The built-in network plays and finds its gradient in compiled code, on CPU threads or on the card."""
+"""The built-in network plays and finds its gradient in compiled code, on CPU threads or on the GPU."""
 
 import math
 
@@ -11,20 +11,20 @@ from schedlab.agents.scorer import Scorer
 from schedlab.agents.tensors import as_tensor
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.train.learner import Task
-from schedlab.train.options import PpoSettings
-from schedlab.train.ppo.gradient import COUNT, LOSSES, Lesson, Terms, gradient_body
+from schedlab.train.ppo.buffer import DURATION, PLACE, REWARD, STATUS, RolloutBuffer, Shape, rollout_body
+from schedlab.train.ppo.gradient import COUNT, LOSSES, Minibatch, Terms, gradient_body
 from schedlab.train.ppo.rollout import Rollout
-from schedlab.train.ppo.tape import DURATION, PLACE, REWARD, STATUS, Shape, Tape, rollout_body
+from schedlab.train.ppo.spec import PpoSettings
 
-# Tapes share this many bytes, but have room for at least so many candidates a decision.
-TAPE_BYTES, LEAST_CANDIDATES = 2**30, 32
+# The environments' buffers share this many bytes, but have room for at least so many candidates a decision.
+BUFFER_BYTES, LEAST_CANDIDATES = 2**30, 32
 # Outcomes, advantages and the critic's layers.
 OTHER_FLOATS_A_STEP = 256
 FLOAT = np.dtype(np.float32)
 
 
 def bytes_per_env(task: Task) -> int:
-    """What a rollout and its learning take on a card, beside the world's state."""
+    """What a rollout and its learning take on a GPU, beside the world's state."""
     one, settings = Simulator(task.world, 1, task.episode_length), task.settings
     shape = Shape(one.candidate_width, one.context_width, settings.hidden)
     per_step = shape.floats(1, LEAST_CANDIDATES) + 2 * (shape.features + shape.context) + OTHER_FLOATS_A_STEP
@@ -42,8 +42,8 @@ class Taped:
         self.shape = shape = Shape(simulator.candidate_width, simulator.context_width, self.settings.hidden)
         envs, horizon, kinds, zeros = simulator.envs, self.settings.horizon, len(actor.kinds), simulator.zeros
         most = simulator.most_choices
-        room = max(TAPE_BYTES // FLOAT.itemsize // envs, horizon * shape.floats(1, LEAST_CANDIDATES))
-        self.tape = Tape(
+        room = max(BUFFER_BYTES // FLOAT.itemsize // envs, horizon * shape.floats(1, LEAST_CANDIDATES))
+        self.buffer = RolloutBuffer(
             weights=zeros((kinds, shape.weights), FLOAT),
             inputs=zeros((envs, min(room, horizon * shape.floats(1, most)) + shape.floats(1, most)), FLOAT),
             places=zeros((envs, horizon), PLACE),
@@ -52,16 +52,19 @@ class Taped:
             unanswered=zeros((horizon, envs, shape.features + shape.context + 2), FLOAT),
             scratch=zeros((envs, 4 * most), FLOAT),
         )
-        self.lesson = Lesson(
+        self.minibatch = Minibatch(
             order=zeros((horizon,), np.int64),
             gains=zeros((horizon, envs), FLOAT),
             anchor=zeros((kinds, shape.weights), FLOAT),
             gradients=zeros((envs, kinds, shape.weights), FLOAT),
             sums=zeros((envs, COUNT + 1), FLOAT),
         )
-        self._weights, self._outcomes = as_tensor(self.tape.weights), as_tensor(self.tape.outcomes)
-        self._summaries, self._lesson = as_tensor(self.tape.summaries), Lesson(*map(as_tensor, self.lesson))
-        self._unanswered = as_tensor(self.tape.unanswered)
+        self._weights, self._outcomes = as_tensor(self.buffer.weights), as_tensor(self.buffer.outcomes)
+        self._summaries, self._lesson = (
+            as_tensor(self.buffer.summaries),
+            Minibatch(*map(as_tensor, self.minibatch)),
+        )
+        self._unanswered = as_tensor(self.buffer.unanswered)
         self.device, self._has_begun = self._weights.device, False
 
     @torch.no_grad()
@@ -81,7 +84,7 @@ class Taped:
             simulator.run(
                 rollout_body(simulator.world.rules, simulator.reward, self.shape),
                 (
-                    self.tape,
+                    self.buffer,
                     simulator.resident(upcoming.reshape(simulator.envs, -1)),
                     int(rng.integers(2**62)),
                 ),
@@ -92,18 +95,18 @@ class Taped:
         return Rollout(self._summaries, rewards, statuses, durations, self._unanswered)
 
     def backward(self, steps: Tensor, gains: Tensor) -> dict[str, Tensor]:
-        settings, lesson, weights = self.settings, self._lesson, self._weights_of(self.actor)
+        settings, minibatch, weights = self.settings, self._lesson, self._weights_of(self.actor)
         self._weights.copy_(weights.detach())
-        lesson.order[: len(steps)] = steps.sort().values
-        lesson.gains.copy_(gains)
-        lesson.gradients.zero_()
-        lesson.sums.zero_()
+        minibatch.order[: len(steps)] = steps.sort().values
+        minibatch.gains.copy_(gains)
+        minibatch.gradients.zero_()
+        minibatch.sums.zero_()
         terms = Terms(settings.clip, settings.entropy, settings.anchor, self.anchor is not None)
-        self.simulator.run(gradient_body(self.shape), (self.tape, self.lesson, terms, len(steps)))
-        sums = lesson.sums.sum(0)
+        self.simulator.run(gradient_body(self.shape), (self.buffer, self.minibatch, terms, len(steps)))
+        sums = minibatch.sums.sum(0)
         count = sums[COUNT].clamp(min=1)
         sums = sums / count
-        torch.autograd.backward(weights, lesson.gradients.sum(0) / count)
+        torch.autograd.backward(weights, minibatch.gradients.sum(0) / count)
         losses = {
             f"losses/{name}": loss
             for name, loss in zip(LOSSES, sums, strict=False)

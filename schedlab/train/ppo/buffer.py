@@ -1,24 +1,29 @@
-"""A whole rollout of the built-in network in one launch, with its decisions written on a tape."""
+"""A whole rollout of the built-in network in one launch, with its decisions written in a buffer."""
 
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from schedlab.agents.compiled_scorer import forward_pass, padded
 from schedlab.agents.critic import INPUT_SCALE
-from schedlab.envs.arrays import FINISHED, RUNNING, record
+from schedlab.envs.arrays import FINISHED, RUNNING, AnyState, Record, Table, record
 from schedlab.envs.engine import kernels, simd
 from schedlab.envs.engine.jit import Body, rule
 from schedlab.envs.engine.streams import random_bits, stream_key
 from schedlab.envs.rules import Reward, Rules
 
-# `choices` is 0 for a decision that found no room on the tape.
+# `choices` is 0 for a decision that found no room in the buffer.
 PLACE = record(first="i8", choices="i4", action="i4", kind="i4", log_probability="f4")
 REWARD, STATUS, DURATION = 0, 1, 2
 _ZERO, _ONE, _SCALE = np.float32(0), np.float32(1), np.float32(1 / INPUT_SCALE)
+# A SIMD register in compiled code, and an array in plain Python.
+Vector = Table
+# Of three candidates: where their inputs begin, and their hidden units.
+Rows = tuple[np.uint64, np.uint64, np.uint64]
+Units = tuple[Vector, Vector, Vector]
 
 
 class Shape(NamedTuple):
@@ -33,47 +38,43 @@ class Shape(NamedTuple):
         return (self.features + self.context + 2) * self.hidden
 
     def floats(self, decisions: int, candidates: int) -> int:
-        """What they take on a tape."""
+        """What they take in the buffer."""
         return decisions * padded(self.context) + candidates * padded(self.features)
 
 
-class Tape(NamedTuple):
-    weights: Any
+class RolloutBuffer(NamedTuple):
+    weights: Table
     """[kinds, Shape.weights]"""
-    inputs: Any
+    inputs: Table
     """[envs, floats]: each decision's context and then its candidates, with spare room for one more."""
-    places: Any
+    places: Table
     """[envs, horizon]"""
-    outcomes: Any
+    outcomes: Table
     """[horizon, envs, 3]"""
-    summaries: Any
+    summaries: Table
     """[horizon + 1, envs, ...], as the critic's `summarise` gives them."""
-    unanswered: Any
+    unanswered: Table
     """[horizon, envs, ...]: those of the decisions at which steps cut episodes off."""
-    scratch: Any
+    scratch: Table
     """[envs, 4 * the most candidates]"""
 
 
 @cache
-def threes_of(shape: Shape) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def threes_of(shape: Shape) -> tuple[Callable[..., Rows], Callable[..., Units]]:
     """Candidates go three at a time, since one alone leaves the processor waiting for each sum.
 
     `rows(first, count)` finds theirs, repeating the last. `units(weights, shared, inputs, rows)` weighs them.
     """
-    features, hidden, before, width = (
-        shape.features,
-        shape.hidden,
-        padded(shape.context),
-        padded(shape.features),
-    )
+    features, context, hidden = shape
+    before, width = padded(context), padded(features)
 
     @rule
-    def rows(first: int, count: int) -> Any:
+    def rows(first: int, count: int) -> Rows:
         at, last = before + first * width, before + (count - 1) * width
         return np.uint64(at), np.uint64(min(at + width, last)), np.uint64(min(at + 2 * width, last))
 
     @rule
-    def units(weights: Any, shared: Any, inputs: Any, at: Any) -> Any:
+    def units(weights: Table, shared: Vector, inputs: Table, at: Rows) -> Units:
         a = b = c = shared
         for column in range(features):
             row, step = simd.load(weights, column * hidden, shared), np.uint64(column)
@@ -92,7 +93,7 @@ def policy_of(shape: Shape) -> Callable[..., None]:
     context_width, width = padded(shape.context), padded(shape.features)
 
     @rule
-    def policy(weights: Any, inputs: Any, logs: Any, chances: Any) -> None:
+    def policy(weights: Table, inputs: Table, logs: Table, chances: Table) -> None:
         shared = weigh_context(weights, inputs)
         last = len(logs) - 1
         for first in range(0, len(logs), 3):
@@ -106,7 +107,7 @@ def policy_of(shape: Shape) -> Callable[..., None]:
 
 
 @rule
-def _softmax(logs: Any, chances: Any, others: int) -> None:
+def _softmax(logs: Table, chances: Table, others: int) -> None:
     """Stop, which follows the `others`, competes with the best of them alone."""
     top, total = logs[0], _ZERO
     for index in range(1, others):
@@ -128,7 +129,7 @@ def _softmax(logs: Any, chances: Any, others: int) -> None:
 
 
 @rule
-def _draw(chances: Any, luck: float) -> int:
+def _draw(chances: Table, luck: float) -> int:
     action, passed = 0, 0.0 + chances[0]
     while passed <= luck and action + 1 < len(chances):
         action += 1
@@ -137,12 +138,12 @@ def _draw(chances: Any, luck: float) -> int:
 
 
 @cache
-def _summariser(shape: Shape) -> Callable[[Any, Any, Any], None]:
+def _summariser(shape: Shape) -> Callable[[Record, Table, Table], None]:
     features, context = shape.features, shape.context
     context_width, width = padded(context), padded(features)
 
     @rule
-    def summarise(turn: Any, inputs: Any, summary: Any) -> None:
+    def summarise(turn: Record, inputs: Table, summary: Table) -> None:
         means, share = simd.zeros(features), _SCALE / np.float32(turn.choices)
         for index in range(turn.choices):
             means = simd.multiply_add(share, simd.load(inputs, context_width + index * width, means), means)
@@ -162,18 +163,18 @@ def rollout_body(rules: Rules, reward: Reward, shape: Shape) -> Body:
     write, policy, summarise = kernels.input_writer(rules, width), policy_of(shape), _summariser(shape)
 
     @rule
-    def roll_out(state: Any, env: int, arguments: Any) -> None:
+    def roll_out(state: AnyState, env: int, arguments: tuple[RolloutBuffer, Table, int]) -> None:
         """An environment that ends takes its `upcoming` episodes in turn."""
-        tape, upcoming, seed = arguments
-        turn, scratch, horizon = state.turn, tape.scratch[env], tape.places.shape[1]
+        buffer, upcoming, seed = arguments
+        turn, scratch, horizon = state.turn, buffer.scratch[env], buffer.places.shape[1]
         key, step, used, episodes = stream_key(seed, env), 0, 0, 0
-        room = tape.inputs.shape[1] - context_width - len(state.legal) * width
+        room = buffer.inputs.shape[1] - context_width - len(state.legal) * width
         # An episode's end takes a pass of its own, since a second call of `write` would be compiled again.
         while True:
-            inputs, choices = tape.inputs[env][used:], turn.choices
+            inputs, choices = buffer.inputs[env][used:], turn.choices
             if turn.status != FINISHED:
                 write(state, inputs[context_width:], inputs[:context_width])
-                summary = tape.summaries[step] if turn.status == RUNNING else tape.unanswered[step - 1]
+                summary = buffer.summaries[step] if turn.status == RUNNING else buffer.unanswered[step - 1]
                 summarise(turn, inputs, summary[env])
             if turn.status != RUNNING:
                 begin(state, upcoming[env, episodes % upcoming.shape[1]])
@@ -182,14 +183,14 @@ def rollout_body(rules: Rules, reward: Reward, shape: Shape) -> Body:
             if step == horizon:
                 break
             logs, chances = scratch[:choices], scratch[choices : 2 * choices]
-            policy(tape.weights[turn.kind], inputs, logs, chances)
+            policy(buffer.weights[turn.kind], inputs, logs, chances)
             action = _draw(chances, random_bits(key, step) / 2.0**32)
-            place, size = tape.places[env, step], context_width + choices * width
+            place, size = buffer.places[env, step], context_width + choices * width
             place.first, place.action, place.kind = used, action, turn.kind
             place.choices, place.log_probability = 0, logs[action]
             if used + size <= room:
                 place.choices, used = choices, used + size
-            outcome, began = tape.outcomes[step, env], turn.elapsed
+            outcome, began = buffer.outcomes[step, env], turn.elapsed
             outcome[REWARD] = advance(state, action)
             outcome[DURATION], outcome[STATUS] = turn.elapsed - began, turn.status
             step += 1

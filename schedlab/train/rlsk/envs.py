@@ -8,18 +8,19 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from schedlab.agents.federation.rlsk import PaperView
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.federation.rules import Totals
 from schedlab.envs.padding import INPUT_BOUND
 from schedlab.envs.sb3_env import Sb3VecEnv
 from schedlab.train.learner import Task
 
-# Beside a weight of 1 for utilisation. Chosen on the default scenario's validation part.
+# Beside a weight of 1 for utilisation. Chosen on the default scenario's validation split.
 BETWEEN_WEIGHT, WITHIN_WEIGHT = 0.25, 1.0
 # The mean reward is taken over about this share of the steps so far.
 REMEMBERED_SHARE = 0.2
 
 
 @rule
-def utilisation_and_balance(before: Any, after: Any) -> float:
+def utilisation_and_balance(before: Totals, after: Totals) -> float:
     imbalance = BETWEEN_WEIGHT * after.imbalance_between + WITHIN_WEIGHT * after.imbalance_within
     return float(after.utilisation - imbalance)
 

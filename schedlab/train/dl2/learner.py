@@ -1,4 +1,4 @@
-"""DL2 (Peng et al., 2021): an actor-critic with prioritised replay and job-aware exploration."""
+"""An iteration: collect a rollout, and learn from replayed ones."""
 
 import copy
 import math
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from schedlab.agents.critic import Critic, summarise
 from schedlab.agents.heuristic import heuristic
@@ -18,11 +18,9 @@ from schedlab.envs.engine.simulator import Observation
 from schedlab.envs.gpu.exclusive.features import Cluster, Grant
 from schedlab.envs.gpu.exclusive.rules import Totals
 from schedlab.envs.gpu.exclusive.state import GRANT_TURN
+from schedlab.train.dl2.spec import Dl2Settings, Dl2Spec
 from schedlab.train.learner import Learner, Task
-from schedlab.train.optimiser import anneal, average_into, optimiser_state, restore_optimiser
-from schedlab.train.options import Dl2Settings
-from schedlab.train.peers import Updates
-from schedlab.train.policy_gradient import MAX_GRADIENT_NORM
+from schedlab.train.optimiser import Adam, anneal, average_network, clipped_step
 
 BATCH, REPLAYED_ROLLOUTS, PRIORITY_POWER = 256, 4, 0.9
 OVERRIDE_CHANCE, LOPSIDED = 0.4, 10
@@ -55,8 +53,7 @@ class Experience(NamedTuple):
         return Experience(self.decisions.take(which), *(column[which] for column in self[1:]))
 
 
-class Dl2(Learner):
-    Settings = Dl2Settings
+class Dl2(Dl2Spec, Learner):
     own_reward = speed_gain
 
     def __init__(self, task: Task, agent: Agent) -> None:
@@ -68,12 +65,11 @@ class Dl2(Learner):
         self.actor = copy.deepcopy(agent).train()
         self.critic = Critic(self.envs.simulator.candidate_width, self.envs.simulator.context_width)
         parameters = [*self.actor.parameters(), *self.critic.parameters()]
-        self.optimiser = torch.optim.Adam(parameters, self.settings.learning_rate, fused=True)
-        self.updates = Updates(task.peers, self.optimiser)
+        self.optimiser = Adam(parameters, self.settings.learning_rate, fused=True)
         self.memory: deque[Experience] = deque(maxlen=1 if self.settings.no_replay else REPLAYED_ROLLOUTS)
 
     def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
-        rng, figures = self.task.rng(iteration), defaultdict(list)
+        rng, metrics = self.task.rng(iteration), defaultdict(list)
         latest = self._collect(rng)
         self.memory.append(latest)
         anneal(self.optimiser, self.settings.learning_rate, progress)
@@ -85,15 +81,11 @@ class Dl2(Learner):
                 torch.autograd.backward(
                     losses["policy"] + losses["value"] - entropy_weight * losses["entropy"]
                 )
-                for network in (self.actor, self.critic):
-                    nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
-                self.updates.step(self.optimiser)
+                clipped_step(self.optimiser, self.actor, self.critic)
                 for name, loss in losses.items():
-                    figures[f"losses/{name}"].append(loss.item())
-            average_into(self.agent.parameters(), self.actor.parameters(), iteration, self.settings.averaging)
-            for saved, newest in zip(self.agent.buffers(), self.actor.buffers(), strict=True):
-                saved.copy_(newest)
-        means = {name: float(np.mean(losses)) for name, losses in figures.items()}
+                    metrics[f"losses/{name}"].append(loss.item())
+            average_network(self.agent, self.actor, iteration, self.settings.averaging)
+        means = {name: float(np.mean(losses)) for name, losses in metrics.items()}
         return len(latest.actions), means | {"train/return": float(latest.returns.mean())}
 
     @torch.no_grad()
@@ -150,13 +142,11 @@ class Dl2(Learner):
     def _sample(self, rng: np.random.Generator) -> tuple[Experience, Tensor]:
         """A batch, and the weights that undo its priorities."""
         rollout = self.memory[int(rng.integers(len(self.memory)))]
-        chances = (
-            np.ones(len(rollout.returns)) if self.settings.no_replay else rollout.priorities.double().numpy()
-        )
+        priorities = rollout.priorities.double().numpy()
+        chances = np.ones(len(priorities)) if self.settings.no_replay else priorities
         which = rng.choice(len(chances), BATCH, p=chances / chances.sum())
-        return rollout.take(torch.from_numpy(which)), torch.from_numpy(
-            chances.mean() / chances[which]
-        ).float()
+        weights = torch.from_numpy(chances.mean() / chances[which]).float()
+        return rollout.take(torch.from_numpy(which)), weights
 
     def _losses(self, batch: Experience, weights: Tensor) -> dict[str, Tensor]:
         decisions = batch.decisions
@@ -171,12 +161,6 @@ class Dl2(Learner):
             "value": (weights * errors**2).mean(),
             "entropy": -(log_probabilities.exp() @ log_probabilities) / len(chosen),
         }
-
-    def state(self) -> dict[str, Tensor]:
-        return optimiser_state(self.optimiser)
-
-    def restore(self, state: dict[str, Tensor]) -> None:
-        restore_optimiser(self.optimiser, state)
 
 
 def round_returns(rewards: Tensor, goes_on: Tensor, last: Tensor, gamma: float) -> Tensor:

@@ -1,4 +1,4 @@
-"""Learning which baseline to follow: evolution strategies over the weights of a `Mixture`."""
+"""Choosing the experts, and the scale of what tells them apart."""
 
 import numpy as np
 import torch
@@ -14,9 +14,9 @@ from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.eval.rollout import play
 from schedlab.eval.tuning import tuned
-from schedlab.train.es import Es
+from schedlab.train.es.learner import Es
 from schedlab.train.learner import Task
-from schedlab.train.options import MixtureSettings
+from schedlab.train.mixture.spec import MixtureSpec
 
 EXPERTS, SAMPLED_EPISODES = 4, 48
 # Short episodes tell regimes apart that a whole window would average.
@@ -24,9 +24,7 @@ SHORT_EPISODE = 0.25
 LEAST_SPREAD = 0.05
 
 
-class MixtureLearner(Es):
-    Settings = MixtureSettings
-    papers_network = "mixture"
+class MixtureLearner(MixtureSpec, Es):
     agent: Mixture
 
     @classmethod
@@ -53,11 +51,13 @@ def _named(world: World, names: str, task: Task) -> dict[str, Policy]:
         experts[name] = tuned(world, known[name], task.threads)
     if len(experts) < 2:
         raise SchedlabError("--experts needs two baselines or more, with commas between them.")
-    means = {
-        name: play(world, each, world.splits.for_choosing(), task.threads).scores.mean()
-        for name, each in experts.items()
-    }
+    means = _mean_scores(world, experts, task)
     return dict(sorted(experts.items(), key=lambda item: -means[item[0]]))
+
+
+def _mean_scores(world: World, policies: dict[str, Policy], task: Task) -> dict[str, float]:
+    episodes = world.splits.for_choosing()
+    return {name: play(world, each, episodes, task.threads).scores.mean() for name, each in policies.items()}
 
 
 def _complementary(world: World, task: Task) -> dict[str, Policy]:
@@ -71,10 +71,7 @@ def _complementary(world: World, task: Task) -> dict[str, Policy]:
         raise SchedlabError("a mixture needs two compiled baselines or more to choose from.")
     length = max(2, round(SHORT_EPISODE * world.splits.window_length("train")))
     episodes = world.splits.sample(derive_rng(0), SAMPLED_EPISODES, length=length)
-    whole = {
-        name: play(world, each, world.splits.for_choosing(), task.threads).scores.mean()
-        for name, each in able.items()
-    }
+    whole = _mean_scores(world, able, task)
     short = {name: play(world, each, episodes, task.threads).scores for name, each in able.items()}
     chosen = [max(able, key=whole.__getitem__)]
     while len(chosen) < min(EXPERTS, len(able)):

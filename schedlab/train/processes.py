@@ -9,13 +9,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from typing import Any
 
 import torch
 from torch import Tensor, distributed
-from torch.distributed import PrefixStore, Store  # type: ignore[attr-defined]
+from torch.distributed import PrefixStore, ProcessGroup, Store  # type: ignore[attr-defined]
 from torch.distributed.rendezvous import rendezvous
-from torch.optim import Optimizer
 
 from schedlab.errors import SchedlabError
 
@@ -24,20 +22,20 @@ PATIENCE = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
-class Peers:
+class Processes:
     rank: int = 0
     size: int = 1
     local_rank: int = 0
     local_size: int = 1
     """Those on this machine."""
-    group: Any = None
+    group: ProcessGroup | None = None
 
-    def from_first(self, content: bytes) -> bytes:
+    def broadcast(self, content: bytes) -> bytes:
         """The first process's content, in all of them. torch's calls for objects would send pickles."""
         if self.size == 1:
             return content
         length = torch.tensor(len(content))
-        with _in_touch():
+        with _connected():
             distributed.broadcast(length, 0, self.group)
             buffer = bytearray(content if self.rank == 0 else int(length))
             distributed.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), 0, self.group)
@@ -47,15 +45,15 @@ class Peers:
         if self.size == 1:
             return values
         summed = values.to("cpu", copy=True)
-        with _in_touch():
+        with _connected():
             distributed.all_reduce(summed, group=self.group)
         return summed.to(values.device)
 
-    def part_of(self, count: int) -> slice:
+    def share_of(self, count: int) -> slice:
         return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
 
-ALONE = Peers()
+ALONE = Processes()
 
 
 def is_under_torchrun() -> bool:
@@ -63,8 +61,8 @@ def is_under_torchrun() -> bool:
 
 
 @cache
-def joined() -> Peers:
-    """Gradients are a few thousand numbers, so Gloo carries them, from a card too."""
+def joined() -> Processes:
+    """Gradients are a few thousand numbers, so Gloo carries them, from a GPU too."""
     if not is_under_torchrun():
         return ALONE
     rank, size, local_rank, local_size = (
@@ -75,7 +73,9 @@ def joined() -> Peers:
         fresh = PrefixStore(_name_of_attempt(store, rank, size), store)
         distributed.init_process_group("gloo", timeout=PATIENCE, world_size=size, rank=rank, store=fresh)
         atexit.register(distributed.destroy_process_group)
-    return Peers(rank, size, local_rank, local_size, distributed.new_group(backend="gloo", timeout=PATIENCE))
+    return Processes(
+        rank, size, local_rank, local_size, distributed.new_group(backend="gloo", timeout=PATIENCE)
+    )
 
 
 def _name_of_attempt(store: Store, rank: int, size: int) -> str:
@@ -97,52 +97,8 @@ def _name_of_attempt(store: Store, rank: int, size: int) -> str:
 
 
 @contextmanager
-def _in_touch() -> Iterator[None]:
+def _connected() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
         raise SchedlabError("another process of this run has stopped, so this one does too.") from error
-
-
-class Updates:
-    """Optimisers whose steps all processes take alike, on the mean of their gradients.
-
-    A process may have more steps to take than another, or take its optimisers in another order. So each
-    exchange has room for every parameter, and one that has run out of steps follows the others in `finish`.
-    """
-
-    def __init__(self, peers: Peers, *optimisers: Optimizer) -> None:
-        self._peers, self._optimisers = peers, list(optimisers)
-
-    def add(self, optimiser: Optimizer) -> None:
-        self._optimisers.append(optimiser)
-
-    def step(self, optimiser: Optimizer) -> None:
-        if self._peers.size == 1:
-            optimiser.step()
-        else:
-            self._exchange(optimiser)
-
-    def finish(self) -> None:
-        while self._peers.size > 1 and self._exchange(None):
-            pass
-
-    def _exchange(self, own: Optimizer | None) -> bool:
-        """Whether anybody had a gradient."""
-        parameters, pieces = [], []
-        for optimiser in self._optimisers:
-            for parameter in optimiser.param_groups[0]["params"]:
-                gradient = parameter.grad if optimiser is own else None
-                parameters.append(parameter)
-                pieces.append(
-                    parameter.new_zeros(parameter.numel() + 1)
-                    if gradient is None
-                    else torch.cat([gradient.flatten(), gradient.new_ones(1)])
-                )
-        pieces.append(pieces[0].new_full((1,), own is not None))
-        *sums, stepping = torch.split(self._peers.total(torch.cat(pieces)), [len(each) for each in pieces])
-        for parameter, summed in zip(parameters, sums, strict=True):
-            parameter.grad = (summed[:-1] / summed[-1]).view_as(parameter) if summed[-1] else None
-        for optimiser in self._optimisers:
-            optimiser.step()
-        return bool(stepping)

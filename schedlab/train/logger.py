@@ -13,7 +13,7 @@ ACTIVITIES = ("simulation", "inference", "learning")
 SECONDS_PER_POINT = 1.0
 
 
-class Journal:
+class Logger:
     def __init__(self, folder: Path, metadata: Metadata, baselines: Mapping[str, float]) -> None:
         self._tag, self._best_tag = f"validation/{metadata.metric}", f"best/{metadata.metric}"
         forget_after = metadata.steps if metadata.curve else None
@@ -24,15 +24,15 @@ class Journal:
             for name, value in baselines.items()
         ]
         self._logged = self._latest = (metadata.steps, metadata.seconds)
-        self._figures: dict[str, list[float]] = defaultdict(list)
+        self._metrics: dict[str, list[float]] = defaultdict(list)
         self._spent: dict[str, float] = defaultdict(float)
 
     def iteration(
-        self, steps: int, seconds: float, figures: Mapping[str, float], spent: Mapping[str, float]
+        self, steps: int, seconds: float, metrics: Mapping[str, float], spent: Mapping[str, float]
     ) -> None:
         self._latest = (steps, seconds)
-        for tag, value in figures.items():
-            self._figures[tag].append(float(value))
+        for tag, value in metrics.items():
+            self._metrics[tag].append(float(value))
         for activity, duration in spent.items():
             self._spent[activity] += duration
         if seconds - self._logged[1] >= SECONDS_PER_POINT:
@@ -51,8 +51,8 @@ class Journal:
         steps, seconds = (now - then for now, then in zip(self._latest, self._logged, strict=True))
         if steps:
             speed = {f"speed/{activity}_share": self._spent[activity] / seconds for activity in ACTIVITIES}
-            figures = {tag: fmean(values) for tag, values in self._figures.items()}
-            self._board.log(figures | speed | {"speed/steps_per_s": steps / seconds}, self._latest[0])
+            metrics = {tag: fmean(values) for tag, values in self._metrics.items()}
+            self._board.log(metrics | speed | {"speed/steps_per_s": steps / seconds}, self._latest[0])
         self._logged = self._latest
-        self._figures.clear()
+        self._metrics.clear()
         self._spent.clear()

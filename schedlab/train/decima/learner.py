@@ -1,4 +1,4 @@
-"""Decima's learner: policy gradients, where rollouts of the same arrivals are each other's baseline."""
+"""An iteration: play whole episodes, and learn from each decision's lead over its baseline."""
 
 import copy
 import math
@@ -7,18 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from schedlab.agents.graphs.reader import Memory
 from schedlab.agents.heuristic import RandomChoice
 from schedlab.agents.network import Agent, Decisions, torch_threads
 from schedlab.envs.engine.streams import derive_rng
+from schedlab.train.decima.reservoir import Reservoir
+from schedlab.train.decima.spec import DecimaSettings, DecimaSpec
 from schedlab.train.learner import Learner, Task
-from schedlab.train.optimiser import anneal, average_into, optimiser_state, restore_optimiser
-from schedlab.train.options import DecimaSettings
-from schedlab.train.peers import Updates
-from schedlab.train.policy_gradient import MAX_GRADIENT_NORM, advantages, clipped_losses
-from schedlab.train.reservoir import Reservoir
+from schedlab.train.optimiser import Adam, anneal, average_network, clipped_step
+from schedlab.train.policy_gradient import advantages, clipped_losses, sampled
 
 
 class Rollouts(NamedTuple):
@@ -34,8 +33,7 @@ class Rollouts(NamedTuple):
     times: np.ndarray
 
 
-class Decima(Learner):
-    Settings = DecimaSettings
+class Decima(DecimaSpec, Learner):
     takes_shaped_reward = True
 
     def __init__(self, task: Task, agent: Agent) -> None:
@@ -43,8 +41,7 @@ class Decima(Learner):
         self.settings: DecimaSettings = task.settings
         self.simulator = task.simulator(self.settings.sequences * self.settings.rollouts)
         self.actor = copy.deepcopy(agent).train()
-        self.optimiser = torch.optim.Adam(self.actor.parameters(), self.settings.learning_rate, fused=True)
-        self.updates = Updates(task.peers, self.optimiser)
+        self.optimiser = Adam(self.actor.parameters(), self.settings.learning_rate, fused=True)
         self.simulator.reset(task.episodes(derive_rng(task.seed, 2), self.simulator.envs))
         RandomChoice().play(self.simulator)
         self.episode_seconds = float(self.simulator.turns["elapsed"].mean())
@@ -54,11 +51,11 @@ class Decima(Learner):
         with torch_threads(1):  # The operations are too small to share.
             played = self._play(progress, rng)
             with self.task.timing("learning"):
-                figures = self._learn(played, progress, rng)
-        average_into(self.agent.parameters(), self.actor.parameters(), iteration, self.settings.averaging)
-        figures["train/return"] = float(played.rewards.sum(0).mean())
-        figures["train/episode_seconds"] = float(played.times[-1].mean())
-        return int(played.running.sum()), figures
+                metrics = self._learn(played, progress, rng)
+        average_network(self.agent, self.actor, iteration, self.settings.averaging)
+        metrics["train/return"] = float(played.rewards.sum(0).mean())
+        metrics["train/episode_seconds"] = float(played.times[-1].mean())
+        return int(played.running.sum()), metrics
 
     def _horizons(self, rng: np.random.Generator, progress: float) -> np.ndarray:
         """Memoryless, so that putting work off until the end gains nothing. The rate falls to 0."""
@@ -76,9 +73,7 @@ class Decima(Learner):
             with self.task.timing("simulation"):
                 decisions = Decisions.of(simulator.observe())
             with self.task.timing("inference"):
-                log_probabilities = decisions.log_softmax(self.actor(decisions, memory))
-                actions = decisions.sample(log_probabilities, rng)
-                chosen = log_probabilities.numpy().take(decisions.offsets.numpy()[:-1] + actions, mode="clip")
+                actions, chosen = sampled(self.actor, decisions, memory, rng)
             with self.task.timing("simulation"):
                 outcomes = simulator.step(actions)
                 simulator.cut_off(outcomes["elapsed"] >= horizons)
@@ -97,7 +92,7 @@ class Decima(Learner):
         return np.asarray((gains - taken.mean()) / (taken.std() + 1e-12), np.float32)
 
     def _learn(self, played: Rollouts, progress: float, rng: np.random.Generator) -> dict[str, float]:
-        settings, figures, gains = self.settings, defaultdict[str, float](float), self._gains(played)
+        settings, metrics, gains = self.settings, defaultdict[str, float](float), self._gains(played)
         anneal(self.optimiser, settings.learning_rate, progress)
         blocks = rng.permutation(list(played.blocks))
         count = sum(
@@ -110,11 +105,10 @@ class Decima(Learner):
                 total = losses["policy"] - settings.entropy * (1 - progress) * losses["entropy"]
                 torch.autograd.backward(total * settings.minibatches / count)
                 for name, loss in losses.items():
-                    figures[f"losses/{name}"] += loss.item() / count
-            nn.utils.clip_grad_norm_(self.actor.parameters(), MAX_GRADIENT_NORM)
-            self.updates.step(self.optimiser)
-        self.updates.finish()
-        return figures
+                    metrics[f"losses/{name}"] += loss.item() / count
+            clipped_step(self.optimiser, self.actor)
+        self.task.gradients.finish()
+        return metrics
 
     def _losses(self, played: Rollouts, gains: np.ndarray, first: int) -> dict[str, Tensor]:
         """Sums over a block. The ratio is clipped, since all updates but the first are off-policy."""
@@ -133,12 +127,6 @@ class Decima(Learner):
             "entropy": -(log_probabilities.exp() @ log_probabilities),
             "kl": kl.sum(),
         }
-
-    def state(self) -> dict[str, Tensor]:
-        return optimiser_state(self.optimiser)
-
-    def restore(self, state: dict[str, Tensor]) -> None:
-        restore_optimiser(self.optimiser, state)
 
 
 def returns_to_go(

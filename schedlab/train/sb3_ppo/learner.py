@@ -1,6 +1,4 @@
-"""MaskablePPO from Stable-Baselines3, training the same network as our own learners."""
-
-from typing import Any
+"""SB3 runs its own loop, an iteration at a time."""
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -13,10 +11,10 @@ from schedlab.agents.network import Agent
 from schedlab.agents.sb3_policy import CandidatePolicy
 from schedlab.envs.sb3_env import Sb3VecEnv
 from schedlab.train.learner import Learner, Task
-from schedlab.train.optimiser import optimiser_state, restore_optimiser
-from schedlab.train.options import GradientSettings
+from schedlab.train.ppo.spec import ClippedSettings
+from schedlab.train.sb3_ppo.spec import Sb3PpoSpec
 
-FIGURES = {
+METRICS = {
     "policy": "policy_gradient_loss",
     "value": "value_loss",
     "entropy": "entropy_loss",
@@ -24,13 +22,12 @@ FIGURES = {
 }
 
 
-class Sb3Ppo(Learner):
-    Settings = GradientSettings
+class Sb3Ppo(Sb3PpoSpec, Learner):
     takes_shaped_reward = True
 
     def __init__(self, task: Task, agent: Agent) -> None:
         super().__init__(task, agent)
-        settings: GradientSettings = task.settings
+        settings: ClippedSettings = task.settings
         envs = Sb3VecEnv(task.endless(settings.envs), settings.envs)
         self.envs = VecNormalize(envs, norm_obs=False, gamma=settings.gamma)
         self.rollout_steps = settings.envs * settings.horizon
@@ -48,6 +45,7 @@ class Sb3Ppo(Learner):
             ent_coef=settings.entropy,
             device="cpu",
         )
+        self.optimiser = self.model.policy.optimizer
         self.model.set_logger(Logger(None, []))
         # SB3 runs its own loop, so its parts are timed from outside.
         envs.step_wait = task.timing("simulation")(envs.step_wait)  # type: ignore[method-assign]
@@ -55,21 +53,21 @@ class Sb3Ppo(Learner):
 
     def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         logged = learn_timed(self.model, self.task, iteration, self.rollout_steps)
-        figures = {f"losses/{ours}": float(logged[f"train/{theirs}"]) for ours, theirs in FIGURES.items()}
-        return self.rollout_steps, figures | {"losses/entropy": -figures["losses/entropy"]}
+        metrics = {f"losses/{ours}": float(logged[f"train/{theirs}"]) for ours, theirs in METRICS.items()}
+        return self.rollout_steps, metrics | {"losses/entropy": -metrics["losses/entropy"]}
 
     def state(self) -> dict[str, Tensor]:
         returns = self.envs.ret_rms
         moments = torch.tensor([float(returns.mean), float(returns.var), returns.count], dtype=torch.float64)
-        return optimiser_state(self.model.policy.optimizer) | {"returns": moments}
+        return super().state() | {"returns": moments}
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        restore_optimiser(self.model.policy.optimizer, state)
+        super().restore(state)
         returns = self.envs.ret_rms
         returns.mean, returns.var, returns.count = state["returns"].numpy()
 
 
-def learn_timed(model: BaseAlgorithm, task: Task, iteration: int, steps: int) -> dict[str, Any]:
+def learn_timed(model: BaseAlgorithm, task: Task, iteration: int, steps: int) -> dict[str, float]:
     """One iteration of SB3's own loop, and what it logged. Time that no other part counts is inference."""
     model.set_random_seed(int(task.rng(iteration).integers(2**31)))
     with task.timing("inference"):

@@ -1,4 +1,4 @@
-"""Evolution strategies: mirrored perturbations of the built-in network play whole episodes, compiled."""
+"""A generation: perturb, play, and follow the better half of each pair."""
 
 import numpy as np
 import torch
@@ -7,30 +7,32 @@ from torch.nn.utils import parameters_to_vector
 
 from schedlab.agents.network import Agent, torch_threads
 from schedlab.agents.policy import Policy
-from schedlab.agents.scorer import is_built_in, population_policy
+from schedlab.agents.scorer import population_policy
 from schedlab.errors import SchedlabError
+from schedlab.train.es.spec import EsSettings, EsSpec
 from schedlab.train.learner import Learner, Task
-from schedlab.train.optimiser import average_into, optimiser_state, restore_optimiser
-from schedlab.train.options import EsSettings
+from schedlab.train.optimiser import Adam, average_into
 
 
-class Es(Learner):
-    Settings = EsSettings
+class Es(EsSpec, Learner):
+    averages_gradients = False
+    size_setting = "pairs"
+
+    @classmethod
+    def gpu_needs(cls, task: Task) -> tuple[float, int]:
+        return 2 / task.processes.size, 0
 
     def __init__(self, task: Task, agent: Agent) -> None:
-        if not is_built_in(agent):
-            raise SchedlabError(
-                "es compiles the built-in network, so it takes no --network. Add --agent ppo."
-            )
         super().__init__(task, agent)
         self.settings: EsSettings = task.settings
-        if self.settings.pairs < task.peers.size:
-            raise SchedlabError(f"{task.peers.size} processes need at least as many --pairs.")
-        self.own_pairs = task.peers.part_of(self.settings.pairs)
+        if self.settings.pairs < task.processes.size:
+            raise SchedlabError(f"{task.processes.size} processes need at least as many --pairs.")
+        self.own_pairs = task.processes.share_of(self.settings.pairs)
         self.simulator = task.simulator(2 * (self.own_pairs.stop - self.own_pairs.start))
         self.centre = parameters_to_vector(agent.parameters()).detach().clone()
-        self.optimiser = torch.optim.AdamW(
-            [self.centre], self.settings.learning_rate, weight_decay=self.settings.weight_decay, maximize=True
+        rate, decay = self.settings.learning_rate, self.settings.weight_decay
+        self.optimiser = Adam(
+            [self.centre], rate, weight_decay=decay, decoupled_weight_decay=True, maximize=True
         )
 
     def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
@@ -46,11 +48,11 @@ class Es(Learner):
                 self.centre.grad = torch.from_numpy(lead).float() @ noise / pairs
                 self.optimiser.step()
                 self._update_agent(iteration)
-        figures = {
+        metrics = {
             "train/return": float((plus + minus).mean() / 2),
             "losses/pair_gap": float(np.abs(lead).mean()),
         }
-        return int(self.simulator.turns["steps"].sum()), figures
+        return int(self.simulator.turns["steps"].sum()), metrics
 
     def _returns(self, noise: Tensor, episodes: np.ndarray) -> np.ndarray:
         """[2, pairs], of which this process plays its own."""
@@ -62,7 +64,7 @@ class Es(Learner):
             self.simulator.reset(np.tile(episodes[own], 2))
             policy.play(self.simulator)
             returns[:, own] = self.simulator.turns["total_reward"].reshape(2, -1)
-        return task.peers.total(torch.from_numpy(returns)).numpy()
+        return task.processes.total(torch.from_numpy(returns)).numpy()
 
     def _policy_of(self, population: Tensor) -> Policy:
         return population_policy(self.agent, population)
@@ -72,9 +74,3 @@ class Es(Learner):
         pieces = torch.split(self.centre, [parameter.numel() for parameter in parameters])
         latest = [piece.view_as(parameter) for piece, parameter in zip(pieces, parameters, strict=True)]
         average_into(parameters, latest, iteration, self.settings.averaging)
-
-    def state(self) -> dict[str, Tensor]:
-        return optimiser_state(self.optimiser)
-
-    def restore(self, state: dict[str, Tensor]) -> None:
-        restore_optimiser(self.optimiser, state)

@@ -1,4 +1,4 @@
-"""RLSK: Stable-Baselines3's DQN on the paper's state and reward, and its A2C on the same."""
+"""SB3 trains a copy of the agent's network, and the agent keeps a running average of it."""
 
 import copy
 from abc import abstractmethod
@@ -11,10 +11,10 @@ from stable_baselines3.common.logger import Logger
 from torch import Tensor, nn
 
 from schedlab.train.learner import Learner, Task
-from schedlab.train.optimiser import annealed, average_into, optimiser_state, restore_optimiser
-from schedlab.train.options import RlskAcSettings, RlskSettings
-from schedlab.train.rlsk_envs import PaperEnvs, utilisation_and_balance
-from schedlab.train.sb3_ppo import learn_timed
+from schedlab.train.optimiser import Adam, annealed, average_into
+from schedlab.train.rlsk.envs import PaperEnvs, utilisation_and_balance
+from schedlab.train.rlsk.spec import RlskAcSettings, RlskAcSpec, RlskSettings, RlskSpec
+from schedlab.train.sb3_ppo.learner import learn_timed
 
 STEPS_PER_ITERATION = 64
 # The share of a run in which random choices fall from all to `--epsilon`.
@@ -22,11 +22,8 @@ EXPLORING_SHARE = 0.2
 
 
 class _RlskLearner(Learner):
-    """SB3 trains a copy of the agent's network, and the agent keeps a running average of it."""
-
-    papers_network = "rlsk"
     own_reward = utilisation_and_balance
-    figures: dict[str, str]
+    metrics: dict[str, str]
     """Our tags for what SB3 logs."""
 
     def __init__(self, task: Task, agent: Any) -> None:
@@ -34,7 +31,7 @@ class _RlskLearner(Learner):
         self.envs, self.network = PaperEnvs(task), copy.deepcopy(agent.network)
         self.model = self._new_model()
         # Over the whole policy, so that its saved state holds the critic or the target network too.
-        self.model.policy.optimizer = torch.optim.Adam(self.model.policy.parameters(), fused=True)
+        self.optimiser = self.model.policy.optimizer = Adam(self.model.policy.parameters(), fused=True)
         self.model.set_logger(Logger(None, []))
         self.model.train = task.timing("learning")(self.model.train)
 
@@ -47,15 +44,15 @@ class _RlskLearner(Learner):
         self.model.lr_schedule = lambda _: annealed(settings.learning_rate, progress)
         logged = learn_timed(self.model, self.task, iteration, STEPS_PER_ITERATION * settings.envs)
         average_into(self.agent.parameters(), self.network.parameters(), iteration, settings.averaging)
-        figures = {ours: float(logged[theirs]) for ours, theirs in self.figures.items()}
-        return self.model.num_timesteps - before, figures | {"train/reward": self.envs.mean_reward}
+        metrics = {ours: float(logged[theirs]) for ours, theirs in self.metrics.items()}
+        return self.model.num_timesteps - before, metrics | {"train/reward": self.envs.mean_reward}
 
     def state(self) -> dict[str, Tensor]:
         rewards = torch.tensor([self.envs.mean_reward, self.envs.steps], dtype=torch.float64)
-        return optimiser_state(self.model.policy.optimizer) | {"rewards": rewards}
+        return super().state() | {"rewards": rewards}
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        restore_optimiser(self.model.policy.optimizer, state)
+        super().restore(state)
         self.envs.mean_reward, self.envs.steps = state["rewards"].tolist()
 
 
@@ -69,9 +66,8 @@ class _MaskedDqn(DQN):
         return np.where(explores, fits.multinomial(1)[:, 0].numpy(), greedy), None
 
 
-class Rlsk(_RlskLearner):
-    Settings = RlskSettings
-    figures = {"losses/value": "train/loss", "train/epsilon": "rollout/exploration_rate"}  # noqa: RUF012
+class Rlsk(RlskSpec, _RlskLearner):
+    metrics = {"losses/value": "train/loss", "train/epsilon": "rollout/exploration_rate"}  # noqa: RUF012
 
     def _new_model(self) -> DQN:
         settings: RlskSettings = self.task.settings
@@ -95,9 +91,8 @@ class Rlsk(_RlskLearner):
         return super().improve(iteration, progress)
 
 
-class RlskAc(_RlskLearner):
-    Settings = RlskAcSettings
-    figures = {"losses/policy": "train/policy_loss", "losses/value": "train/value_loss"}  # noqa: RUF012
+class RlskAc(RlskAcSpec, _RlskLearner):
+    metrics = {"losses/policy": "train/policy_loss", "losses/value": "train/value_loss"}  # noqa: RUF012
 
     def _new_model(self) -> A2C:
         settings: RlskAcSettings = self.task.settings

@@ -9,23 +9,19 @@ from torch import Tensor, nn
 
 from schedlab.agents.network import Decisions
 from schedlab.envs.engine.simulator import Simulator
+from schedlab.train.kais.spec import KaisSettings
 from schedlab.train.learner import Task
-from schedlab.train.options import KaisSettings
-from schedlab.train.peers import Updates
-from schedlab.train.policy_gradient import MAX_GRADIENT_NORM, clipped_losses
+from schedlab.train.optimiser import MAX_GRADIENT_NORM, Adam
+from schedlab.train.policy_gradient import clipped_losses
 
 
-class Half:
-    def __init__(
-        self, task: Task, simulator: Simulator, updates: Updates, parameters: Iterable[Tensor]
-    ) -> None:
+class Trainer:
+    def __init__(self, task: Task, simulator: Simulator, parameters: Iterable[Tensor]) -> None:
         self.task, self.simulator, self.parameters = task, simulator, list(parameters)
         self.settings: KaisSettings = task.settings
-        self.optimiser = torch.optim.Adam(self.parameters, fused=True)
-        self.updates = updates
-        updates.add(self.optimiser)
+        self.optimiser = Adam(self.parameters, fused=True)
         self.entropy_weight = 0.0
-        self.figures: defaultdict[str, list[float]] = defaultdict(list)
+        self.metrics: defaultdict[str, list[float]] = defaultdict(list)
 
     def earned(self, total_reward: np.ndarray, cost_mb: np.ndarray) -> np.ndarray:
         """In requests, less the weighted cost."""
@@ -42,9 +38,9 @@ class Half:
         self.optimiser.zero_grad()
         torch.autograd.backward(policy.mean() - self.entropy_weight * entropy)
         nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM)
-        self.updates.step(self.optimiser)
-        self.figures["entropy"].append(entropy.item())
-        self.figures["kl"].append(kl.mean().item())
+        self.optimiser.step()
+        self.metrics["entropy"].append(entropy.item())
+        self.metrics["kl"].append(kl.mean().item())
 
 
 def lead_over_others(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

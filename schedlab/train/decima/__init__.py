@@ -1,0 +1,1 @@
+"""Decima's learner: policy gradients, where rollouts of the same arrivals are each other's baseline."""

@@ -1,0 +1,21 @@
+"""Its settings, and what it supports."""
+
+from typing import Annotated
+
+from schedlab.settings import about
+from schedlab.train.spec import SPREAD, WEIGHT, Averaging, LearnerSettings, LearnerSpec, LearningRate
+
+
+class EsSettings(LearnerSettings):
+    pairs: Annotated[int, about("mirrored pairs in a generation; a GPU fits its own", ge=1, le=2**20)] = 64
+    sigma: Annotated[float, about("the size of perturbations", **SPREAD)] = 0.1
+    learning_rate: LearningRate = 0.02
+    weight_decay: Annotated[float, about("pulls weights towards zero", **WEIGHT)] = 0.0
+    averaging: Averaging = 0.2
+
+
+class EsSpec(LearnerSpec):
+    """Evolution strategies over a small network in the compiled loop."""
+
+    Settings = EsSettings
+    supports_own_networks = False

@@ -1,0 +1,32 @@
+"""Its settings, and what it supports."""
+
+from typing import Annotated
+
+from schedlab.settings import about
+from schedlab.train import spec
+
+
+class KaisSettings(spec.LearnerSettings):
+    encoder: spec.Encoder = "kais"
+    cost_weight: Annotated[float, about("the requests on time that a MB sent is worth", **spec.WEIGHT)] = 0.03
+    paper_reward: Annotated[bool, about("use the paper's rewards for balance and short queues")] = False
+    sequences: spec.Sequences = 16
+    rollouts: spec.Rollouts = 4
+    minibatches: Annotated[int, about("updates of dispatch in a frame", **spec.COUNT)] = 6
+    learning_rate: Annotated[float, about("Adam's step size for dispatch", **spec.RATE)] = 0.006
+    gamma: Annotated[float, about("the discount for each later request", gt=0, le=1)] = 0.993
+    gae_lambda: spec.GaeLambda = 1.0
+    frame_learning_rate: Annotated[float, about("Adam's step size for orchestration", **spec.RATE)] = 0.002
+    frame_gamma: Annotated[float, about("the discount for each later frame", **spec.SHARE)] = 0.8
+    clip: spec.Clip = 0.2
+    entropy: spec.Entropy = 0.0
+    averaging: spec.Averaging = 0.05
+
+
+class KaisSpec(spec.LearnerSpec):
+    """KaiS: a multi-agent actor-critic dispatches, and a graph network orchestrates."""
+
+    Settings = KaisSettings
+    worlds = ("edge",)
+    supports_graphs = True
+    supports_own_networks = supports_cuda = False

@@ -1,0 +1,1 @@
+"""Learning which baseline to follow: evolution strategies over the weights of a `Mixture`."""

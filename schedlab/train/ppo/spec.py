@@ -1,0 +1,36 @@
+"""Its settings, and what it supports."""
+
+from typing import Annotated
+
+from schedlab.settings import about
+from schedlab.train import spec
+
+
+class ClippedSettings(spec.LearnerSettings):
+    """What any implementation of PPO takes."""
+
+    envs: spec.Envs = 256
+    horizon: spec.Horizon = 64
+    epochs: Annotated[int, about("passes over each rollout", **spec.COUNT)] = 2
+    minibatches: spec.Minibatches = 4
+    learning_rate: spec.LearningRate = 0.003
+    gamma: spec.Gamma = 0.99
+    gae_lambda: spec.GaeLambda = 0.95
+    clip: spec.Clip = 0.2
+    entropy: spec.Entropy = 0.0
+
+
+class PpoSettings(ClippedSettings):
+    encoder: spec.Encoder = None
+    averaging: spec.Averaging = 0.2
+    anchor: Annotated[float, about("the penalty on drifting from what was imitated", **spec.WEIGHT)] = 0.02
+    critic_head_start: Annotated[
+        int, about("after --imitate, rollouts that only the critic learns from", ge=0, le=10**12)
+    ] = 5
+
+
+class PpoSpec(spec.LearnerSpec):
+    """A masked actor-critic, without padding."""
+
+    Settings = PpoSettings
+    supports_graphs = True

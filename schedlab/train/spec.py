@@ -1,0 +1,73 @@
+"""What a learner takes and supports. It imports no torch, so that help and `schedlab list` are quick."""
+
+from typing import Annotated, ClassVar
+
+from schedlab.plugins import world_name
+from schedlab.settings import Settings, about
+
+# Limits far beyond any use. Past them, 32-bit arithmetic overflows, or a perturbation rounds to nothing.
+RATE, SPREAD = {"gt": 0, "le": 1000}, {"ge": 1e-12, "le": 1000}
+WEIGHT, COUNT, SHARE = {"ge": 0, "le": 10**6}, {"ge": 1, "le": 10**12}, {"ge": 0, "le": 1}
+
+# Settings that mean the same to several learners.
+Averaging = Annotated[float, about("the share of iterations that saved weights average over", **SHARE)]
+Clip = Annotated[float, about("how far an update may move an action's probability", ge=1e-12, le=1e30)]
+Encoder = Annotated[
+    str | None, about("what reads a world's graph: decima, kais, gatv2, gin, edgeless, none or FILE.py:NAME")
+]
+Entropy = Annotated[float, about("the weight of the entropy bonus", **WEIGHT)]
+Envs = Annotated[int, about("environments that step together", ge=1, le=2**17)]
+GaeLambda = Annotated[float, about("how far advantages trust rewards over the critic", **SHARE)]
+Gamma = Annotated[float, about("the discount over a typical step", gt=0, le=1)]
+Horizon = Annotated[int, about("steps of each environment between updates", ge=2, le=4096)]
+LearningRate = Annotated[float, about("Adam's step size", **RATE)]
+Minibatches = Annotated[int, about("updates in a pass", **COUNT)]
+Rollouts = Annotated[int, about("rollouts of each sequence", ge=2, le=256)]
+Sequences = Annotated[int, about("sequences of arrivals in an iteration", ge=1, le=1024)]
+
+
+class LearnerSettings(Settings):
+    hidden: Annotated[int, about("units of the built-in network", ge=1, le=1024)] = 16
+    imitate: Annotated[str, about("a policy to imitate first, 'best-baseline' or 'none'")] = "none"
+    imitation_updates: Annotated[int, about("gradient steps spent on imitating it", ge=1, le=10**7)] = 300
+    load_spread: Annotated[float, about("training scales arrival rates by up to e^±this", ge=0, le=3)] = 0.15
+    episode_windows: Annotated[float, about("a training episode's length, in windows", gt=0, le=1000)] = 1.0
+
+
+class LearnerSpec:
+    """Every `Learner` is one. A subclass's docstring is its line in `schedlab list`."""
+
+    Settings: ClassVar[type[LearnerSettings]] = LearnerSettings
+    """Each field becomes a flag, and is found in `task.settings`."""
+    worlds: ClassVar[tuple[str, ...]] = ()
+    """The only worlds or rule sets that it works in, as in "edge" or "gpu.exclusive"."""
+    architecture: ClassVar[str | None] = None
+    """The fixed architecture that it trains, in place of networks that score candidates."""
+    supports_graphs: ClassVar[bool] = False
+    """If so, its `Settings` have an `encoder`."""
+    supports_own_networks: ClassVar[bool] = True
+    supports_cuda: ClassVar[bool] = True
+    """Whether `task.simulator` and `task.endless` may put its environments on a GPU."""
+    supports_torchrun: ClassVar[bool] = True
+
+    @classmethod
+    def works_in(cls, world: str) -> bool:
+        """In any of its rule sets."""
+        return not cls.worlds or any(each.partition(".")[0] == world_name(world) for each in cls.worlds)
+
+    @classmethod
+    def needs_graph(cls) -> bool:
+        """With its default settings."""
+        return cls.supports_graphs and cls.encoder_in(cls.Settings()) is not None
+
+    @classmethod
+    def refused_options(cls) -> tuple[str, ...]:
+        """Those of every learner's that this one has no use for."""
+        if cls.architecture:
+            return "network", "imitate"
+        return () if cls.supports_own_networks else ("network",)
+
+    @classmethod
+    def encoder_in(cls, settings: LearnerSettings) -> str | None:
+        chosen: str | None = getattr(settings, "encoder", None) if cls.supports_graphs else None
+        return None if chosen == "none" else chosen
