@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from schedlab.agents.checkpoint import Metadata
+from schedlab.agents.checkpoint import Point
 from schedlab.envs.engine.devices import CUDA
 from schedlab.envs.world import World
 from schedlab.eval.table import number
@@ -60,13 +60,11 @@ class Display(Progress):
         left = self._left(progress, seconds)
         self.update(self._task, completed=progress, description=f"{steps:,} steps, {left}")
 
-    def validated(self, progress: float, metadata: Metadata, is_best: bool) -> None:
-        value, left = metadata.curve[-1].validation, self._left(progress, metadata.seconds)
+    def validated(self, progress: float, point: Point, is_best: bool) -> None:
+        value, left = point.validation, self._left(progress, point.seconds)
         score = f"validation {'unfinished' if value is None else number(value):>7}"
         kept = "  kept as best, with the training windows" if is_best else ""
-        say(f"{min(progress, 1):5.0%} {metadata.steps:14,} steps  {left:>13}  {score}{kept}")
-        if progress >= 1 and not metadata.steps:
-            say("Note: setting up spent the budget, so one iteration follows. Give more --minutes.")
+        say(f"{min(progress, 1):5.0%} {point.steps:14,} steps  {left:>13}  {score}{kept}")
 
     def _left(self, progress: float, seconds: float) -> str:
         """At the pace since the first report, as setting up happens only once."""

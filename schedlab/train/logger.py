@@ -14,18 +14,24 @@ SECONDS_PER_POINT = 1.0
 
 
 class Logger:
-    def __init__(self, folder: Path, metadata: Metadata, baselines: Mapping[str, float]) -> None:
+    def __init__(self, folder: Path, metadata: Metadata) -> None:
         self._tag, self._best_tag = f"validation/{metadata.metric}", f"best/{metadata.metric}"
-        forget_after = metadata.steps if metadata.curve else None
-        self._board = Board(folder, forget_after)
+        self._folder, self._forget_after = (
+            folder,
+            metadata.steps if metadata.steps or metadata.curve else None,
+        )
+        self._board = Board(folder, self._forget_after)
         self._board.describe({"world": metadata.world, **metadata.config}, self._best_tag)
-        self._lines = [
-            (Board(folder / "baselines" / folder_name(name), forget_after), value)
-            for name, value in baselines.items()
-        ]
+        self._lines: list[tuple[Board, float]] = []
         self._logged = self._latest = (metadata.steps, metadata.seconds)
         self._metrics: dict[str, list[float]] = defaultdict(list)
         self._spent: dict[str, float] = defaultdict(float)
+
+    def add_baselines(self, scores: Mapping[str, float]) -> None:
+        for name, score in scores.items():
+            self._lines.append(
+                (Board(self._folder / "baselines" / folder_name(name), self._forget_after), score)
+            )
 
     def iteration(
         self, steps: int, seconds: float, metrics: Mapping[str, float], spent: Mapping[str, float]

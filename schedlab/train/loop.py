@@ -1,6 +1,8 @@
 """The loop that every learner runs in: budget, validation, logging and checkpoints."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +13,6 @@ from schedlab.agents import checkpoint
 from schedlab.agents.checkpoint import Metadata, Point
 from schedlab.agents.fixed import FixedAgent
 from schedlab.agents.lookup import BEST
-from schedlab.agents.network import Agent
 from schedlab.errors import SchedlabError
 from schedlab.eval.table import number
 from schedlab.files import set_aside
@@ -31,10 +32,14 @@ SECONDS_BETWEEN_SAVES = 30
 VALIDATION_SHARE = 0.15
 
 
-class Best(NamedTuple):
-    point: Point
-    iterations: int
+class Snapshot(NamedTuple):
+    metadata: Metadata
     weights: dict[str, Tensor]
+
+
+class Judged(NamedTuple):
+    point: Point
+    snapshot: Snapshot
 
 
 class Run:
@@ -54,10 +59,7 @@ class Run:
                 self.learner = resumed_learner(self._past.latest, recipe, self.task, self.metadata)
                 clock.set(self.metadata.seconds)
             else:
-                _ = recipe.teacher  # Tuning it isn't training.
-                with clock.running():
-                    agent = recipe.new_agent(self.task)
-                self.learner = recipe.learner(self.task, agent)
+                self.learner = recipe.new_learner(self.task)
         if recipe.processes.size > 1 and self.learner.averages_gradients and not self.learner.optimisers():
             raise SchedlabError(
                 f"{recipe.options.agent} has no optimiser among its attributes, so it has no gradients to "
@@ -72,14 +74,15 @@ class Run:
                 "Check your network, and start a new run."
             )
         self._display = Display()
-        self._best: Best | None = None
+        self._best: Judged | None = None
         self._saved_at = clock.seconds
         self._validating_seconds = 0.0
 
     @property
     def is_done(self) -> bool:
         metadata, is_whole = self.metadata, self._past.best is not None and not self._past.unusable
-        return is_whole and metadata.has_spent_its_budget and 0 < metadata.steps == metadata.curve[-1].steps
+        is_validated = bool(metadata.curve) and 0 < metadata.steps == metadata.curve[-1].steps
+        return is_whole and is_validated and metadata.has_spent_its_budget
 
     def train(self) -> int:
         """Spend what is left of the budget, and return the run's steps."""
@@ -90,20 +93,38 @@ class Run:
         store_config(self.folder, metadata.world, metadata.config)
         send_start(self.recipe, metadata, self.learner)
         announce_run(self.folder, self.recipe, self.learner)
-        self._validator = Validator(self.recipe.world, self.task.threads)
-        self._logger = Logger(self.folder, metadata, self._validator.baselines())
-        announce_baselines(self.recipe.world, self._validator)
-        with torch_set_up(self.task), self._display, deferred_stop() as stop:
-            self._take_up_past()
-            with self.clock.running():
-                self._spend_budget(stop)
+        self._logger, past = Logger(self.folder, metadata), self._past
+        with torch_set_up(self.task), self._display:
+            best = past.best and Snapshot(past.best.metadata, past.best.weights)
+            best = best if past.latest else self._begin()
+            self._validator = Validator(self.recipe.world, self.task.threads)
+            self._logger.add_baselines(self._validator.baselines())
+            announce_baselines(self.recipe.world, self._validator)
+            with self._saving_on_stop() as stop:
+                self._take_up_past()
+                self._spend_budget(best, stop)
+        return metadata.steps
+
+    @contextmanager
+    def _saving_on_stop(self) -> Iterator[Stop]:
+        with deferred_stop() as stop:
+            yield stop
             if stop.signal:  # A kill may follow within seconds, so any validation is left to the resume.
                 self._save_last()
                 raise stopped_by(stop.signal, f"{self.folder} is saved. Go on with --resume.")
-        return metadata.steps
+
+    def _begin(self) -> Snapshot:
+        """The first iteration waits for no baseline. The weights from before it are saved, to judge later."""
+        untrained = self._snapshot()
+        checkpoint.save(self.folder / BEST, *untrained)
+        self._save_last()
+        self._display.advanced(0, 0, 0)
+        with self._saving_on_stop() as stop, self.clock.running():
+            self._improve(stop)
+            self._save_last()
+        return untrained
 
     def _take_up_past(self) -> None:
-        """The best is judged again: its stored score may be of other jobs, or by another release's rules."""
         past = self._past
         for path, why in past.unusable.items():
             fault, kept = "is damaged" if why == "damaged" else "is another run's", set_aside(path, why)
@@ -116,26 +137,36 @@ class Run:
                 f"{self.folder} was begun by a release that read this trace otherwise. It goes on with the "
                 "jobs as they are read now, and its best checkpoint is judged anew."
             )
-        if past.best:
-            self._best = self._judged(past.best.agent, past.best.file.metadata)
-            _note_change(self._best.point, past.best.file.metadata.curve)
 
-    def _spend_budget(self, stop: Stop) -> None:
-        validations = self.recipe.options.validations
-        finished = self.metadata.steps > 0 and self._progress() >= 1
-        if finished or not self._best:
-            self._validate()
-        while not finished:
-            due = int(self._progress() * validations)
-            self._improve(stop)
-            finished = self._progress() >= 1
-            is_due = int(self._progress() * validations) > due and self._can_afford_validation()
-            if not stop.signal and (finished or is_due):
+    def _take_up_best(self, best: Snapshot) -> None:
+        """A stored score may be of other jobs, or by another release's rules, so it is judged again."""
+        latest = self._snapshot()
+        self.agent.load_state_dict(best.weights)
+        judged = self._judged(best)
+        self.agent.load_state_dict(latest.weights)
+        if self.metadata.curve:
+            self._best = judged
+            _note_change(judged.point, best.metadata.curve)
+        else:
+            self._record(judged, progress=0)
+
+    def _spend_budget(self, best: Snapshot | None, stop: Stop) -> None:
+        validations, is_new = self.recipe.options.validations, not self.metadata.curve
+        if best:
+            self._take_up_best(best)
+        with self.clock.running():
+            finished = self.metadata.steps > 0 and self._progress() >= 1
+            if finished or not best or (is_new and self._progress() * validations >= 1):
                 self._validate()
-            elif self.clock.seconds - self._saved_at > SECONDS_BETWEEN_SAVES:
-                self._save_last()
-            if stop.signal:
-                return
+            while not (finished or stop.signal):
+                due = int(self._progress() * validations)
+                self._improve(stop)
+                finished = self._progress() >= 1
+                is_due = int(self._progress() * validations) > due and self._can_afford_validation()
+                if not stop.signal and (finished or is_due):
+                    self._validate()
+                elif self.clock.seconds - self._saved_at > SECONDS_BETWEEN_SAVES:
+                    self._save_last()
 
     def _progress(self) -> float:
         options = self.recipe.options
@@ -170,29 +201,34 @@ class Run:
         is_within_share = self._validating_seconds < VALIDATION_SHARE * self.clock.seconds
         return is_within_share or bool(self.recipe.options.steps)
 
-    def _judged(self, agent: Agent, metadata: Metadata) -> Best:
-        scores = self._validator.judge(self.learner, agent)
-        weights = {name: value.clone() for name, value in agent.state_dict().items()}
-        return Best(Point(metadata.steps, metadata.seconds, *scores), metadata.iterations, weights)
+    def _snapshot(self) -> Snapshot:
+        weights = {name: value.clone() for name, value in self.agent.state_dict().items()}
+        return Snapshot(replace(self.metadata, seconds=self.clock.seconds), weights)
+
+    def _judged(self, snapshot: Snapshot) -> Judged:
+        """The agent must have its weights."""
+        scores = self._validator.judge(self.learner, self.agent)
+        return Judged(Point(snapshot.metadata.steps, snapshot.metadata.seconds, *scores), snapshot)
 
     def _validate(self) -> None:
-        metadata, began = self.metadata, self.clock.seconds
+        began = self.clock.seconds
         self._require_sound()
-        latest = self._judged(self.agent, metadata)
-        point, to_beat = latest.point, self._best.point.selection if self._best else None
-        metadata.seconds = point.seconds = self.clock.seconds
-        metadata.curve = [*(each for each in metadata.curve if each.steps != metadata.steps), point]
+        self._record(self._judged(self._snapshot()), self._progress())
+        self._validating_seconds += self.clock.seconds - began
+
+    def _record(self, latest: Judged, progress: float) -> None:
+        metadata, point = self.metadata, latest.point
+        metadata.curve = [*(each for each in metadata.curve if each.steps != point.steps), point]
+        to_beat = self._best.point.selection if self._best else None
         is_best = to_beat is None or (point.selection is not None and point.selection > to_beat)
         best = self._best = latest if is_best or not self._best else self._best
         # The best checkpoint carries the whole curve, for the report, so it is written again each time.
-        then = replace(
-            metadata, iterations=best.iterations, steps=best.point.steps, seconds=best.point.seconds
-        )
-        checkpoint.save(self.folder / BEST, then, best.weights)
+        then, weights = best.snapshot
+        stored = replace(metadata, iterations=then.iterations, steps=then.steps, seconds=then.seconds)
+        checkpoint.save(self.folder / BEST, stored, weights)
         self._save_last()
-        self._logger.validation(metadata.steps, point.validation, best.point.validation)
-        self._display.validated(self._progress(), metadata, is_best)
-        self._validating_seconds += self.clock.seconds - began
+        self._logger.validation(point.steps, point.validation, best.point.validation)
+        self._display.validated(progress, point, is_best)
 
     def _save_last(self) -> None:
         self._require_sound()

@@ -8,10 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from schedlab import plugins, settings
-from schedlab.agents.catalogue import baselines
+from schedlab.agents.catalogue import playable
 from schedlab.agents.checkpoint import check_agent, new_agent
 from schedlab.agents.lookup import find_one
-from schedlab.agents.network import Agent
 from schedlab.agents.policy import OwnCode, Policy
 from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.jit import rule
@@ -79,18 +78,19 @@ class Recipe:
         return tuned(self.world, find_one(self.world, imitate, self.own_code), self._threads)
 
     @property
+    def _has_own_networks(self) -> bool:
+        return bool(self.options.network) or plugins.is_reference(self.encoder or "")
+
+    @property
     def _threads(self) -> int:
         return self.options.threads or max(1, all_cores() // self.processes.local_size)
 
-    def new_agent(self, task: Task) -> Agent:
-        if self.learner.architecture:
-            return self.learner.own_agent(self.world, task)
-        agent = new_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
-        warm_start(task, agent, self.teacher)
-        return agent
-
     def new_learner(self, task: Task) -> Learner:
-        return self.learner(task, self.new_agent(task))
+        if self.learner.architecture:
+            return self.learner(task, self.learner.own_agent(self.world, task))
+        agent = new_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
+        warm_start(task, agent, self.teacher, may_keep=not self._has_own_networks)
+        return self.learner(task, agent)
 
 
 def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
@@ -109,7 +109,7 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     for unknown in usual.keys() - learner.Settings.__struct_fields__:
         raise unknown_name(f"option of {name} in the preset:", unknown, learner.Settings.__struct_fields__)
     chosen = settings.build(learner.Settings, {**usual, **values})
-    chosen = replace(chosen, imitate=_teacher_as_stored(world, chosen.imitate))
+    chosen = replace(chosen, imitate=_teacher_as_stored(made, chosen.imitate))
     asked = {"network": options.network, "imitate": chosen.imitate != "none"}
     if any(asked[option] for option in learner.refused_options()):
         flags = " or ".join(map(settings.flag, learner.refused_options()))
@@ -125,8 +125,8 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     return Recipe(made, options, learner, chosen, reward, frozenset(values))
 
 
-def _teacher_as_stored(world: str, name: str) -> str:
-    if name.lower() in ("none", BEST_BASELINE, *baselines(world)):
+def _teacher_as_stored(world: World, name: str) -> str:
+    if name.lower() in ("none", BEST_BASELINE, *playable(world)):
         return name.lower()
     path = str(Path(name).resolve()) if name and Path(name).exists() else name
     return name if plugins.is_reference(path) else path  # A link mustn't turn a folder's name into code's.

@@ -27,7 +27,7 @@ class Past:
 
     latest: Saved | None = None
     """`last`, or `best` where that alone is whole."""
-    best: Saved | None = None
+    best: Checkpoint | None = None
     unusable: dict[Path, str] = field(default_factory=dict)
     """Checkpoints to set aside, each with a word for why."""
     is_read_anew: bool = False
@@ -56,7 +56,7 @@ def read_past(folder: Path, recipe: Recipe, metadata: Metadata) -> Past:
                 f"{folder} has no {LAST} to go on from. Start a new run, with --imitate {folder} if you like."
             )
         return past
-    past.latest, past.best = saved.get(LAST) or saved[BEST], saved.get(BEST)
+    past.latest, past.best = saved.get(LAST) or saved[BEST], saved[BEST].file if BEST in saved else None
     past.is_read_anew = not past.latest.file.metadata.is_of(recipe.world)
     return past
 

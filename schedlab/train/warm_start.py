@@ -5,13 +5,17 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from schedlab.agents.checkpoint_file import checksum
 from schedlab.agents.heuristic import RandomChoice
 from schedlab.agents.network import Agent, Decisions, torch_threads
 from schedlab.agents.policy import Policy
 from schedlab.agents.scorer import is_built_in, standardise
 from schedlab.agents.team import Team
+from schedlab.cache import Arrays
 from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.streams import derive_rng
+from schedlab.eval.keeping import is_ours, kept_play
+from schedlab.progress import doing
 from schedlab.train.learner import Task
 from schedlab.train.optimiser import Adam
 
@@ -26,10 +30,26 @@ LEARNING_RATE = 0.02
 Batch = tuple[Decisions, torch.Tensor]
 
 
-def warm_start(task: Task, agent: Agent, teacher: Policy | None) -> None:
+def warm_start(task: Task, agent: Agent, teacher: Policy | None, *, may_keep: bool) -> None:
+    """If all the code is schedlab's, the result is kept on disk for runs that would work out the same."""
     # On one thread, the built-in network's sums don't depend on the cores that a process has.
-    with torch_threads(1 if is_built_in(agent) else task.threads):
-        _warm_start(replace(task, device=CPU), agent, teacher)
+    threads, settings = 1 if is_built_in(agent) else task.threads, task.settings
+
+    def work_out() -> Arrays:
+        with torch_threads(threads), doing("Imitating the teacher" if teacher else "Scaling the inputs"):
+            _warm_start(replace(task, device=CPU), agent, teacher)
+        return {name: value.numpy() for name, value in agent.state_dict().items()}
+
+    if not (may_keep and is_ours(task.world)):
+        work_out()
+        return
+    network = repr(agent), checksum("", agent.state_dict()), threads
+    purpose = repr(
+        ("warm start", network, task.seed, settings.load_spread, teacher and settings.imitation_updates)
+    )
+    episodes = task.episodes(derive_rng(task.seed, 0), ENVS)
+    weights = kept_play(purpose, task.world, teacher or RandomChoice(), episodes, work_out)
+    agent.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
 
 
 def _warm_start(task: Task, agent: Agent, teacher: Policy | None) -> None:

@@ -16,9 +16,12 @@ from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 from schedlab import SchedlabError, bench, train_agent
 from schedlab.agents import checkpoint
 from schedlab.eval.board import Board
+from schedlab.train import warm_start
 from schedlab.train.es.learner import Es
 from schedlab.train.es.spec import EsSettings
 from schedlab.train.ppo.spec import PpoSettings
+from schedlab.train.recipe import make_recipe
+from schedlab.train.surroundings import torch_set_up
 from schedlab.train.validation import Validator
 from tests.toy import TOY
 
@@ -101,12 +104,44 @@ def test_a_stopped_run_goes_on(small_trace, tmp_path, tmp_path_factory, stop, st
     assert last(tmp_path).metadata.iterations == before.iterations + 1
 
 
-def test_notes_tell_of_an_idle_cluster_and_of_a_budget_spent_on_setting_up(cli, small_trace):
-    brief = ("--trace", small_trace, "--pairs", 2, "--imitation-updates", 1)
-    idle = cli("train", "batch", *brief, "--processors", 100_000, "--steps", 1)[2]
-    hurried = cli("train", "batch", *brief, "--minutes", 1e-9)[2]
-    assert ["baselines tie" in each for each in (idle, hurried)] == [True, False]
-    assert ["spent the budget" in each for each in (idle, hurried)] == [False, True]
+def test_a_note_tells_of_an_idle_cluster(cli, small_trace):
+    command = ("train", "batch", "--trace", small_trace, "--pairs", 2, "--imitation-updates", 1, "--steps", 1)
+    idle, busy = (cli(*command, *more)[2] for more in (("--processors", 100_000), ()))
+    assert ("baselines tie" in idle, "baselines tie" in busy) == (True, False)
+
+
+def test_the_first_iteration_waits_for_no_baseline_and_the_weights_before_it_are_judged(
+    tmp_path, monkeypatch
+):
+    iterations, score = [], Validator.__init__
+
+    def scoring(*arguments):
+        iterations.append(last(tmp_path).metadata.iterations)
+        score(*arguments)
+
+    monkeypatch.setattr(Validator, "__init__", scoring)
+    train_agent(TOY, imitate="perfect", learning_rate=1000, pairs=2, sigma=9, steps=1, out=tmp_path)
+    curve = last(tmp_path).metadata.curve
+    assert (iterations, curve[0].validation) == ([1], pytest.approx(1))
+    assert curve[1].validation < 0.9
+    assert checkpoint.load(tmp_path / "best.safetensors").metadata.steps == 0
+
+
+def test_imitation_is_kept_for_runs_that_would_repeat_it(small_trace, tmp_path, monkeypatch):
+    imitated, imitate = [], warm_start._warm_start
+    monkeypatch.setenv("SCHEDLAB_CACHE", str(tmp_path))
+    monkeypatch.setattr(warm_start, "_warm_start", lambda *each: imitated.append(imitate(*each)))
+
+    def weights(**options):
+        recipe = make_recipe("batch", {"trace": small_trace, "imitation_updates": 2} | options)
+        with torch_set_up(task := recipe.task()):
+            return recipe.new_learner(task).agent.state_dict()
+
+    torch.testing.assert_close(weights(), weights(sigma=0.5), rtol=0, atol=0)
+    others = {"seed": 1, "imitation_updates": 3, "imitate": "none", "load_spread": 0, "episode_windows": 0.5}
+    for name, value in (others | {"guard_hours": 1, "hidden": 4}).items():
+        weights(**{name: value})
+    assert len(imitated) == 1 + 7
 
 
 def test_the_best_checkpoint_is_the_best_so_far(small_run):

@@ -47,23 +47,28 @@ def test_a_signal_ends_the_iteration_and_saves(cli, tmp_path, monkeypatch, agent
 def test_a_second_ctrl_c_stops_at_once(cli, tmp_path, monkeypatch):
     signal_in(monkeypatch, Es, "improve", 2, signal.SIGINT, signal.SIGINT)
     assert cli("train", TOY, "--pairs", 2, "--minutes", 60, "--out", "run")[0] == 130
-    assert last(tmp_path / "run").metadata.iterations == 0
+    assert last(tmp_path / "run").metadata.iterations == 1
 
 
-@pytest.mark.parametrize(("owner", "method"), [(Es, "improve"), (Validator, "judge")])
-def test_a_signal_at_a_seeds_end_stops_the_run_which_resumes_as_if_unbroken(
-    tmp_path, monkeypatch, owner, method
+@pytest.mark.parametrize(
+    ("owner", "method", "call"),
+    [(Es, "improve", 0), (Validator, "__init__", 0), (Es, "improve", 1), (Validator, "judge", 1)],
+)
+def test_a_signal_at_a_seeds_start_or_end_stops_the_run_which_resumes_as_if_unbroken(
+    tmp_path, monkeypatch, owner, method, call
 ):
     options = {"steps": 96, "pairs": 2, "validations": 1, "seeds": 2}
     whole = train_agent(TOY, out=tmp_path / "whole", **options).out
-    signal_in(monkeypatch, owner, method, 1, signal.SIGTERM)
+    signal_in(monkeypatch, owner, method, call, signal.SIGTERM)
     with pytest.raises(KeyboardInterrupt) as stop:
         train_agent(TOY, out=tmp_path / "parts", **options)
     assert (stop.value.code, (tmp_path / "parts" / "seed-1").exists()) == (143, False)
     parts = train_agent(TOY, resume=True, out=tmp_path / "parts").out
     for seed in ("seed-0", "seed-1"):
         assert [point.steps for point in last(parts / seed).metadata.curve] == [0, 96]
-        torch.testing.assert_close(last(parts / seed).weights, last(whole / seed).weights, rtol=0, atol=0)
+        for name in ("best.safetensors", "last.safetensors"):
+            resumed, unbroken = (checkpoint.load(run / seed / name).weights for run in (parts, whole))
+            torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
 
 
 def test_sigterm_before_training_leaves_nothing_in_the_way(cli, tmp_path, monkeypatch):
