@@ -16,7 +16,7 @@ from schedlab.agents.lookup import BEST
 from schedlab.errors import SchedlabError
 from schedlab.eval.table import number
 from schedlab.files import set_aside
-from schedlab.stopping import Stop, deferred_stop, stopped_by
+from schedlab.stopping import Stop, deferred_stop, stopped_by, terminating_as_on_interrupt
 from schedlab.train.clock import Clock
 from schedlab.train.display import Display, announce_baselines, announce_run, say
 from schedlab.train.folder import LAST, store_config
@@ -97,7 +97,8 @@ class Run:
         with torch_set_up(self.task), self._display:
             best = past.best and Snapshot(past.best.metadata, past.best.weights)
             best = best if past.latest else self._begin()
-            self._validator = Validator(self.recipe.world, self.task.threads)
+            with terminating_as_on_interrupt():  # All is saved, so a signal needn't wait for this.
+                self._validator = Validator(self.recipe.world, self.task.threads)
             self._logger.add_baselines(self._validator.baselines())
             announce_baselines(self.recipe.world, self._validator)
             with self._saving_on_stop() as stop:
