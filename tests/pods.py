@@ -18,7 +18,7 @@ from tests.plain import play_plainly
 
 
 def pod(cores, gib=1, gpus=0, at=0, lives=10, priority=0, models=""):
-    """`gpus` under 1 is a share of a card."""
+    """`gpus` under 1 is a share of a GPU."""
     return {
         "cpu_milli": round(1000 * cores),
         "memory_mib": 1024 * gib,
@@ -84,7 +84,7 @@ def replayed(world, policy="best-fit"):
 
 
 def after(world, names):
-    """A simulator whose first pods have gone to the named nodes, each on the fullest card that fits."""
+    """A simulator whose first pods have gone to the named nodes, each on the fullest GPU that fits."""
     simulator = Simulator(world, 1, world.splits.full_replay("all")[0].length)
     simulator.reset(world.splits.full_replay("all"))
     while (turn := simulator.batch.cluster[0].pod) < len(names):

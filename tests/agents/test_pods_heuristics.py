@@ -59,14 +59,14 @@ def test_the_gpu_rules_keep_pods_together(tmp_path, name, last, expected):
 
 
 @pytest.mark.parametrize(("name", "card_left"), [("fgd", 700), ("best-fit", 400), ("kube-default", 400)])
-def test_only_fgd_leaves_the_fullest_card_for_the_pods_to_come(tmp_path, name, card_left):
+def test_only_fgd_leaves_the_fullest_gpu_for_the_pods_to_come(tmp_path, name, card_left):
     pods = [pod(1, gpus=0.3)] * 2 + [pod(1, gpus=0.7)] * 20
     simulator = after(world_of(tmp_path, pods, [node(8, gpus=2)]), ["a"])
     assert described(simulator).card_left.iloc[choice(simulator, name)] == card_left
 
 
 @pytest.mark.parametrize(("name", "expected"), [("borg", "b"), ("best-fit", "a")])
-def test_borg_strands_no_card_for_want_of_cpu(tmp_path, name, expected):
+def test_borg_strands_no_gpu_for_want_of_cpu(tmp_path, name, expected):
     world = world_of(tmp_path, [pod(4, 0)] + [pod(4, gpus=1)] * 3, [node(4, gpus=1), node(16, gpus=2)])
     simulator = after(world, [])
     assert offered(simulator)[choice(simulator, name)] == expected

@@ -2,27 +2,29 @@
 
 import math
 from functools import cache
-from typing import Any
 
 import numpy as np
 
-from schedlab.agents.heuristic import choices_without_stop
+from schedlab.agents.heuristic import Knobs, choices_without_stop
 from schedlab.agents.pods.specialist import BEHIND, Specialist, fullness, specialist
 from schedlab.agents.pods.stock import backing_off, draining, waste
-from schedlab.envs.arrays import rows
+from schedlab.envs.arrays import Table, rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
+from schedlab.envs.pods.composed.features import Cluster, Features
+from schedlab.envs.pods.composed.state import State
+from schedlab.envs.pods.mechanisms.migration import Move
 
 DRAIN_BELOW = (0.5, 0.75, 0.9, 0)
 CRITERIA = 6
 
 
 @rule
-def _price_for_each(node: Any, pod: Any) -> float:
+def _price_for_each(node: Features, pod: Features) -> float:
     """Of a new node, for each of the pod's waiting replicas that it would hold."""
-    return float(node.price / max(1, min(pod.replicas, math.floor(1 / max(fullness(node), 1e-9)))))
+    return node.price / max(1, min(pod.replicas, math.floor(1 / max(fullness(node), 1e-9))))
 
 
 @rule
@@ -34,50 +36,50 @@ def _bin(seconds: float) -> int:
 
 
 @specialist("prices", "autoscaling", tune={"drain_below": DRAIN_BELOW})
-def stratus(node: Any, pod: Any, knobs: Any) -> float:
+def stratus(node: Features, pod: Features, knobs: Knobs) -> float:
     """A node that ends when the pod does, by powers of two, then later. It rents by work per dollar."""
     if node.is_off:
         return BEHIND + _price_for_each(node, pod)
     later = _bin(node.longest) - _bin(pod.estimate)
     apart = abs(node.longest - pod.estimate) / (node.longest + pod.estimate + 1)
-    return float(
-        apart if later == 0 else later + 1 - fullness(node) if later > 0 else 100 - later - fullness(node)
-    )
+    if later == 0:
+        return apart
+    return later + 1 - fullness(node) if later > 0 else 100 - later - fullness(node)
 
 
 @stratus.also("move")
-def _clear_underused(move: Any, cluster: Any, knobs: Any) -> float:
+def _clear_underused(move: Move, cluster: Cluster, knobs: Knobs) -> float:
     return draining(move, move.asked < knobs.drain_below)
 
 
 @specialist("prices", "autoscaling", "migration", tune={"drain_below": DRAIN_BELOW, "apart": (1, 0.1)})
-def cost_efficient(node: Any, pod: Any, knobs: Any) -> float:
+def cost_efficient(node: Features, pod: Features, knobs: Knobs) -> float:
     """Best fit, with services apart from batch jobs. It drains underused nodes that hold only batch jobs."""
     if node.is_off:
         return BEHIND + _price_for_each(node, pod)
     mixes = node.services < node.pods if pod.is_service else node.services > 0
-    return float(waste(node) / 2 + (knobs.apart if mixes else 0))
+    return waste(node) / 2 + (knobs.apart if mixes else 0)
 
 
 @cost_efficient.also("move")
-def _drain_batch(move: Any, cluster: Any, knobs: Any) -> float:
+def _drain_batch(move: Move, cluster: Cluster, knobs: Knobs) -> float:
     return draining(move, move.asked < knobs.drain_below and move.services == 0)
 
 
 @specialist("power", "autoscaling")
-def holistic(node: Any, pod: Any, knobs: Any) -> float:
+def holistic(node: Features, pod: Features, knobs: Knobs) -> float:
     """The node where the pod adds least power, cooling included."""
-    return float(node.added_watts)
+    return node.added_watts
 
 
 @specialist("images")
-def serverless(node: Any, pod: Any, knobs: Any) -> float:
+def serverless(node: Features, pod: Features, knobs: Knobs) -> float:
     """Beside its replicas, then where its image is, and then where CPU and memory stay most even."""
-    return float(abs(node.cpu_asked - node.memory_asked) - node.has_image - (2 if node.alike else 0))
+    return abs(node.cpu_asked - node.memory_asked) - node.has_image - (2 if node.alike else 0)
 
 
 @rule
-def _criteria(node: Any) -> tuple[float, float, float, float, float, float]:
+def _criteria(node: Features) -> tuple[float, float, float, float, float, float]:
     """More is better."""
     return node.cpu_asked, node.memory_asked, node.disk_asked, -node.watts, -node.pods, -node.pull
 
@@ -87,7 +89,7 @@ def _topsis(kind: Kind) -> Choose:
     describe, survey, backs_off = kind.describe, kind.survey, backing_off(kind)
 
     @rule
-    def closest_to_the_ideal(state: Any, env: int, scratch: Any) -> int:
+    def closest_to_the_ideal(state: State, env: int, scratch: Table) -> int:
         count, room = choices_without_stop(state), scratch[env]
         squares, most, least = room[:CRITERIA], room[CRITERIA : 2 * CRITERIA], room[2 * CRITERIA :]
         for at in range(CRITERIA):

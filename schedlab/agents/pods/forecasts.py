@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,14 +9,14 @@ import numpy as np
 from schedlab.agents.heuristic import choices_without_stop
 from schedlab.agents.pods.specialist import Specialist, guarded
 from schedlab.agents.policy import for_all_kinds
-from schedlab.envs.arrays import record, rows
+from schedlab.envs.arrays import Table, record, rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.envs.kinds import Kind
-from schedlab.envs.pods.composed.features import OVERCOMMITS
-from schedlab.envs.pods.composed.state import NODE_SHIFT
+from schedlab.envs.pods.composed.features import OVERCOMMITS, Features
+from schedlab.envs.pods.composed.state import NODE_SHIFT, State
 from schedlab.envs.pods.mechanisms.usage import READINGS
 from schedlab.envs.world import World
 
@@ -26,18 +25,19 @@ EPISODES, WINDOWS_EACH, UPDATES, BATCH = 8, 1024, 150, 256
 # Each gate's unit has a row of: the reading's weight, the units' weights, and a bias. The output is last.
 WEIGHTS = (4 * UNITS + 1, UNITS + 2)
 KNOWN = record(digest="f8", forecast="f8")
+Readings = tuple[float, ...]
 _FITTED: WeakKeyDictionary[World, np.ndarray] = WeakKeyDictionary()
 
 
 @rule
-def readings(node: Any) -> tuple[float, ...]:
+def readings(node: Features) -> Readings:
     """The oldest first."""
     older = node.reading_8, node.reading_7, node.reading_6, node.reading_5
     return older + (node.reading_4, node.reading_3, node.reading_2, node.reading_1)  # noqa: RUF005
 
 
 @rule
-def autoregressive(node: Any) -> float:
+def autoregressive(node: Features) -> float:
     """Of the first order. Infinite where the readings aren't autocorrelated."""
     seen, mean, lagged, squares = readings(node), 0.0, 0.0, 0.0
     for at in range(READINGS):
@@ -49,7 +49,7 @@ def autoregressive(node: Any) -> float:
 
 
 @rule
-def grey(seen: Any, count: int) -> float:
+def grey(seen: Readings, count: int) -> float:
     """GM(1,1) on the first `count` readings: each is fitted as b - a z, where z is their running sum."""
     total, steps, sum_z, sum_x, sum_zz, sum_zx = seen[0], count - 1, 0.0, 0.0, 0.0, 0.0
     for at in range(1, count):
@@ -64,7 +64,7 @@ def grey(seen: Any, count: int) -> float:
 
 
 @rule
-def _weighed(row: Any, reading: float, hidden: Any) -> float:
+def _weighed(row: Table, reading: float, hidden: Table) -> float:
     total = row[0] * reading + row[UNITS + 1]
     for unit in range(UNITS):
         total += row[1 + unit] * hidden[unit]
@@ -77,7 +77,7 @@ def _sigmoid(value: float) -> float:
 
 
 @rule
-def lstm(seen: Any, weights: Any, room: Any) -> tuple[float, float]:
+def lstm(seen: Readings, weights: Table, room: Table) -> tuple[float, float]:
     """What it forecast for the last reading, and its forecast of the next."""
     hidden, cell, new, before, after = room[:UNITS], room[UNITS : 2 * UNITS], room[2 * UNITS :], 0.0, 0.0
     for unit in range(UNITS):
@@ -87,9 +87,8 @@ def lstm(seen: Any, weights: Any, room: Any) -> tuple[float, float]:
             added = _sigmoid(_weighed(weights[unit], seen[at], hidden))
             added *= math.tanh(_weighed(weights[2 * UNITS + unit], seen[at], hidden))
             cell[unit] = cell[unit] * _sigmoid(_weighed(weights[UNITS + unit], seen[at], hidden)) + added
-            new[unit] = _sigmoid(_weighed(weights[3 * UNITS + unit], seen[at], hidden)) * math.tanh(
-                cell[unit]
-            )
+            shown = _sigmoid(_weighed(weights[3 * UNITS + unit], seen[at], hidden))
+            new[unit] = shown * math.tanh(cell[unit])
         for unit in range(UNITS):
             hidden[unit] = new[unit]
         before, after = after, _weighed(weights[4 * UNITS], seen[at], hidden)
@@ -97,7 +96,7 @@ def lstm(seen: Any, weights: Any, room: Any) -> tuple[float, float]:
 
 
 @rule
-def blended(seen: Any, weights: Any, room: Any) -> float:
+def blended(seen: Readings, weights: Table, room: Table) -> float:
     before, after = lstm(seen, weights, room)
     last = seen[READINGS - 1]
     greys_error, lstms_error = abs(grey(seen, READINGS - 1) - last) + 1e-6, abs(before - last) + 1e-6
@@ -105,13 +104,10 @@ def blended(seen: Any, weights: Any, room: Any) -> float:
 
 
 @rule
-def _best_fit(node: Any, pod: Any, known: Any) -> float:
+def _best_fit(node: Features, pod: Features, known: tuple[float, float]) -> float:
     forecast, ceiling = known
-    return (
-        -float(forecast + node.newcomers)
-        if forecast + node.newcomers <= ceiling or node.cpu_asked <= 1
-        else math.inf
-    )
+    use = forecast + node.newcomers
+    return -use if use <= ceiling or node.cpu_asked <= 1 else math.inf
 
 
 @cache
@@ -119,16 +115,14 @@ def _on_forecasts(kind: Kind) -> Choose:
     describe, survey, score = kind.describe, kind.survey, guarded(kind, _best_fit, OVERCOMMITS, False, False)
 
     @rule
-    def best_fit_on_forecasts(state: Any, env: int, data: Any) -> int:
+    def best_fit_on_forecasts(state: State, env: int, data: tuple[Table, ...]) -> int:
         """A node's forecast is kept until its readings change. `windows` may take samples of those."""
         knobs, weights, forecasts, scratch, windows = data
         pod, count = survey(state), choices_without_stop(state)
         best, lowest = count % state.turn.choices, math.inf
         for index in range(count):
-            node, known = (
-                describe(state, state.legal[index]),
-                forecasts[env, state.legal[index] >> NODE_SHIFT],
-            )
+            node = describe(state, state.legal[index])
+            known = forecasts[env, state.legal[index] >> NODE_SHIFT]
             seen, digest = readings(node), 0.0
             for at in range(READINGS):
                 digest = math.pi * digest + seen[at]
@@ -159,7 +153,7 @@ class GreyLstm(Specialist):
         return Chooser(choose, (self.knob_record(), weights, forecasts, scratch, windows))
 
     def _windows(self, world: World) -> np.ndarray:
-        """Readings from the training part, where it plays with an LSTM that forecasts no change."""
+        """Readings from the training split, where it plays with an LSTM that forecasts no change."""
         simulator = Simulator(world, EPISODES, world.splits.window_length("train"))
         windows, first = np.zeros((EPISODES, WINDOWS_EACH, READINGS)), self.variants()[0]
         assert isinstance(first, GreyLstm)

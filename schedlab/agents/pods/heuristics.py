@@ -1,9 +1,8 @@
 """Which node gets the pod. Published scores are highest first, so they are negated here."""
 
 import math
-from typing import Any
 
-from schedlab.agents.heuristic import POLICY_STREAM, RandomChoice, heuristic
+from schedlab.agents.heuristic import POLICY_STREAM, Knobs, RandomChoice, heuristic
 from schedlab.agents.pods import cloud, colocation, fog, hardware, tenants
 from schedlab.agents.pods.kube import MOST, RATIO, Profile
 from schedlab.agents.pods.stock import StockScheduler, stock_chooser
@@ -14,7 +13,7 @@ from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Kind
 from schedlab.envs.pods.features import PICK_NODE, Node, Pod
 from schedlab.envs.pods.identical import nodes_behind
-from schedlab.envs.pods.state import PLACE_BITS
+from schedlab.envs.pods.state import PLACE_BITS, State
 from schedlab.traces.pods.model import MILLI
 
 GPU_WEIGHTS = (0, 1, 4)
@@ -61,7 +60,7 @@ def dot_product(node: Node, pod: Pod) -> float:
 
 @heuristic
 def gpu_packing(node: Node, pod: Pod) -> float:
-    """A card that is in use, then an idle card on a node in use, then an idle node."""
+    """A GPU that is in use, then an idle GPU on a node in use, then an idle node."""
     if pod.gpu == 0:
         return 0
     if node.idle_left + node.opens == node.gpus:
@@ -71,7 +70,7 @@ def gpu_packing(node: Node, pod: Pod) -> float:
 
 @heuristic
 def gpu_clustering(node: Node, pod: Pod) -> float:
-    """Beside pods that ask for as many cards, and then the node with the least GPU free."""
+    """Beside pods that ask for as many GPUs, and then the node with the least GPU free."""
     if pod.gpu == 0:
         return 0
     company = 75 - 25 * node.hosts_others if node.hosts_alike else 25 - 25 * node.hosts_others
@@ -80,7 +79,7 @@ def gpu_clustering(node: Node, pod: Pod) -> float:
 
 @heuristic
 def fgd(node: Node, pod: Pod) -> float:
-    """Fragmentation gradient descent: the node and card where fragmentation grows least."""
+    """Fragmentation gradient descent: the node and GPU where fragmentation grows least."""
     return -int(100 / (1 + math.exp(min(node.fragmentation_change / MILLI, 50))))
 
 
@@ -93,7 +92,7 @@ def tetris(node: Node, pod: Pod) -> float:
 
 
 @heuristic(tune={"tightness": (0.03, 0.3), "card": (0.3, 1, 3)})
-def borg(node: Node, pod: Pod, knobs: Any) -> float:
+def borg(node: Node, pod: Pod, knobs: Knobs) -> float:
     """Inspired by Borg's hybrid score: strand few resources, with a tuned liking for a tight fit."""
     cpu, memory = node.cpu_left / node.cpu, node.memory_left / node.memory
     stranded = abs(cpu - memory) - abs(cpu + pod.cpu / node.cpu - memory - pod.memory / node.memory)
@@ -102,7 +101,7 @@ def borg(node: Node, pod: Pod, knobs: Any) -> float:
 
 
 @rule
-def _any_node_and_card(state: Any, env: int, unused: Any) -> int:
+def _any_node_and_gpu(state: State, env: int, unused: int) -> int:
     turn, nodes = state.turn, 0
     for position in range(turn.choices):
         nodes += nodes_behind(state, position)
@@ -110,22 +109,22 @@ def _any_node_and_card(state: Any, env: int, unused: Any) -> int:
     while left >= 0:
         chosen += 1
         left -= nodes_behind(state, chosen)
-    # The cards from the fullest that fits on all do, and a candidate stands for those up to the next one's.
+    # The GPUs from the fullest that fits on all do, and a candidate stands for those up to the next one's.
     fullest = state.legal[chosen]
     index = fullest >> PLACE_BITS
     fitting = (index << PLACE_BITS) + state.nodes[index].gpus - fullest
-    card = fullest + int(uniform(turn.seed, POLICY_STREAM, 2 * turn.steps + 1) * fitting)
-    while chosen + 1 < turn.choices and state.legal[chosen + 1] <= card:
+    gpu = fullest + int(uniform(turn.seed, POLICY_STREAM, 2 * turn.steps + 1) * fitting)
+    while chosen + 1 < turn.choices and state.legal[chosen + 1] <= gpu:
         chosen += 1
     return chosen
 
 
 class RandomNode(CompiledPolicy):
-    """Any node that fits, and any of its cards that does."""
+    """Any node that fits, and any of its GPUs that does."""
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
         if kind is PICK_NODE:
-            return Chooser(_any_node_and_card, 0)
+            return Chooser(_any_node_and_gpu, 0)
         if kind.follow_up:
             return stock_chooser(simulator, kind, Profile().as_record())
         return RandomChoice().chooser(simulator, kind)

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from schedlab.agents.heuristic import POLICY_STREAM
-from schedlab.envs.arrays import record
+from schedlab.envs.arrays import Record, Table, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import random_bits, stream_key
 from schedlab.envs.pods.features import Node, Pod, describe, survey
 from schedlab.envs.pods.identical import nodes_behind
+from schedlab.envs.pods.state import State
 from schedlab.traces.pods.model import MILLI
 
 # What NodeResourcesFit counts for a pod that asks for none.
@@ -54,13 +55,13 @@ class Profile(NamedTuple):
 
 
 @rule
-def total_score(node: Node, pod: Pod, profile: Any) -> float:
+def total_score(node: Node, pod: Pod, profile: Record) -> float:
     fit = profile.fit * fit_score(node, pod, profile) if profile.fit else 0
     return float(fit + (profile.balance * balanced_score(node, pod, profile) if profile.balance else 0))
 
 
 @rule
-def fit_score(node: Node, pod: Pod, profile: Any) -> int:
+def fit_score(node: Node, pod: Pod, profile: Record) -> int:
     """NodeResourcesFit. GPUs count only for a pod that asks for them."""
     cpu = _resource_score(node.cpu_left - DEFAULT_MILLICORES * node.without_cpu, node.cpu, profile)
     memory = _resource_score(node.memory_left - DEFAULT_MIB * node.without_memory, node.memory, profile)
@@ -74,7 +75,7 @@ def fit_score(node: Node, pod: Pod, profile: Any) -> int:
 
 
 @rule
-def _resource_score(left: float, capacity: float, profile: Any) -> int:
+def _resource_score(left: float, capacity: float, profile: Record) -> int:
     if profile.strategy == LEAST:
         return int(max(left, 0) * 100 / capacity)
     used = int(min(capacity - left, capacity) * 100 / capacity)
@@ -82,7 +83,7 @@ def _resource_score(left: float, capacity: float, profile: Any) -> int:
 
 
 @rule
-def balanced_score(node: Node, pod: Pod, profile: Any) -> int:
+def balanced_score(node: Node, pod: Pod, profile: Record) -> int:
     """NodeResourcesBalancedAllocation, which passes over a pod that asks for nothing."""
     has_gpu = pod.gpu > 0 and profile.balances_gpu == 1
     if pod.cpu == 0 and pod.memory == 0 and not has_gpu:
@@ -91,14 +92,19 @@ def balanced_score(node: Node, pod: Pod, profile: Any) -> int:
     spread = abs(cpu - memory) / 2
     if has_gpu:
         gpu = (MILLI * node.gpus - node.gpu_left) / (MILLI * node.gpus)
-        mean = (cpu + memory + gpu) / 3
-        spread = math.sqrt(((cpu - mean) ** 2 + (memory - mean) ** 2 + (gpu - mean) ** 2) / 3)
+        spread = deviation(cpu, memory, gpu)
     return int((1 - spread) * 100)
 
 
 @rule
-def highest_total(state: Any, env: int, profiles: Any) -> int:
-    """As the real one does, it draws among the nodes that tie. A share goes on the fullest card."""
+def deviation(cpu: float, memory: float, gpu: float) -> float:
+    mean = (cpu + memory + gpu) / 3
+    return math.sqrt(((cpu - mean) ** 2 + (memory - mean) ** 2 + (gpu - mean) ** 2) / 3)
+
+
+@rule
+def highest_total(state: State, env: int, profiles: Table) -> int:
+    """As the real one does, it draws among the nodes that tie. A share goes on the fullest GPU."""
     pod, profile = survey(state), profiles[env % len(profiles)]
     best, highest, tied = 0, -math.inf, 0.0
     key = random_bits(stream_key(state.turn.seed, POLICY_STREAM), state.turn.steps)

@@ -4,15 +4,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
 
-from schedlab.agents.heuristic import Grid, Score, Tunable, lowest_first, lowest_ranked
+from schedlab.agents.heuristic import Grid, Knobs, Score, Tunable, lowest_first, lowest_ranked
 from schedlab.agents.pods.kube import Profile
 from schedlab.agents.pods.stock import backing_off, may_wait, mechanisms_of, stock_chooser, waste
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
+from schedlab.envs.pods.composed.features import Features
+from schedlab.envs.pods.composed.state import State
 from schedlab.envs.world import World
 
 # Past any score, so that one group of nodes ranks behind another.
@@ -68,7 +69,7 @@ def specialist(
 
 
 @rule
-def fullness(node: Any) -> float:
+def fullness(node: Features) -> float:
     """kube-scheduler's two resource scores add up to a liking for the node where this is least."""
     return float(max(node.cpu_asked, node.memory_asked))
 
@@ -82,7 +83,7 @@ def guarded(kind: Kind, score: Score, takes: int, rents: bool, retries: bool) ->
     backs_off = backing_off(kind)
 
     @rule
-    def score_or_decline(state: Any, node: Any, pod: Any, knobs: Any) -> float:
+    def score_or_decline(state: State, node: Features, pod: Features, knobs: Knobs) -> float:
         if int(node.unusual) & ~takes or (backs_off(state, pod) and not retries):
             return math.inf
         own = score(node, pod, knobs)
@@ -100,7 +101,7 @@ def _lowest_node(kind: Kind, score: Score) -> Choose:
     describe = kind.describe
 
     @rule
-    def rank_node(state: Any, candidate: int, pod: Any, knobs: Any) -> float:
+    def rank_node(state: State, candidate: int, pod: Features, knobs: Knobs) -> float:
         return score(state, describe(state, candidate), pod, knobs)
 
     return lowest_ranked(kind, rank_node)

@@ -4,20 +4,29 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 
-from schedlab.agents.heuristic import POLICY_STREAM, Tunable, choices_without_stop, lowest_first, the_first
+from schedlab.agents.heuristic import (
+    POLICY_STREAM,
+    Knobs,
+    Tunable,
+    choices_without_stop,
+    lowest_first,
+    the_first,
+)
 from schedlab.agents.pods.kube import Profile, highest_total, total_score
+from schedlab.envs.arrays import Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.engine.streams import random_bits, stream_key
 from schedlab.envs.kinds import Kind
-from schedlab.envs.pods.composed.features import Cluster
+from schedlab.envs.pods.composed.features import Cluster, Features
+from schedlab.envs.pods.composed.state import State
 from schedlab.envs.pods.features import PICK_NODE
 from schedlab.envs.pods.mechanisms.migration import Move
+from schedlab.envs.world import World
 
 # ImageLocality gives 0 to 100 between these, for a pod of one container.
 SMALL_IMAGE_MB, LARGE_IMAGE_MB = 23 * 1.048576, 1000 * 1.048576
@@ -44,12 +53,12 @@ def stock_chooser(simulator: Simulator, kind: Kind, profiles: np.ndarray) -> Cho
     return Chooser(the_first, 0)
 
 
-def mechanisms_of(world: Any) -> tuple[str, ...]:
+def mechanisms_of(world: World) -> tuple[str, ...]:
     return getattr(world, "mechanisms", ())
 
 
 @rule
-def _drain_the_unneeded(move: Move, cluster: Cluster, knobs: Any) -> float:
+def _drain_the_unneeded(move: Move, cluster: Cluster, knobs: Knobs) -> float:
     """A node that has been under half full for ten minutes, if all its pods fit elsewhere."""
     return draining(move, move.low_for >= UNNEEDED_FOR_S)
 
@@ -61,7 +70,7 @@ def draining(move: Move, is_unneeded: bool) -> float:
 
 
 @rule
-def image_locality(node: Any, pod: Any) -> int:
+def image_locality(node: Features, pod: Features) -> int:
     stored = node.has_image * pod.image * pod.image_spread
     return int(
         100
@@ -71,12 +80,12 @@ def image_locality(node: Any, pod: Any) -> int:
 
 
 @rule
-def _no_images(node: Any, pod: Any) -> int:
+def _no_images(node: Features, pod: Features) -> int:
     return 0
 
 
 @rule
-def waste(node: Any) -> float:
+def waste(node: Features) -> float:
     """By which the autoscaler's least-waste expander picks the type to rent. It is at most 2."""
     return float(2 - node.cpu_asked - node.memory_asked)
 
@@ -88,7 +97,7 @@ def _highest_usual(kind: Kind) -> Choose:
     backs_off = backing_off(kind)
 
     @rule
-    def highest_usual(state: Any, env: int, profiles: Any) -> int:
+    def highest_usual(state: State, env: int, profiles: Table) -> int:
         """It rents only for a pod that fits nowhere, and backs off after a conflict."""
         pod, profile, count = survey(state), profiles[env % len(profiles)], choices_without_stop(state)
         best, highest, tied = count % state.turn.choices, -math.inf, 0
@@ -108,19 +117,19 @@ def _highest_usual(kind: Kind) -> Choose:
 
 
 @rule
-def may_wait(state: Any) -> bool:
+def may_wait(state: State) -> bool:
     return bool(choices_without_stop(state) < state.turn.choices)
 
 
-def backing_off(kind: Kind) -> Callable[[Any, Any], bool]:
+def backing_off(kind: Kind) -> Callable[[State, Features], bool]:
     return _after_a_conflict if "has_conflicted" in kind.context._fields else _never
 
 
 @rule
-def _after_a_conflict(state: Any, pod: Any) -> bool:
+def _after_a_conflict(state: State, pod: Features) -> bool:
     return bool(pod.has_conflicted) and may_wait(state)
 
 
 @rule
-def _never(state: Any, pod: Any) -> bool:
+def _never(state: State, pod: Features) -> bool:
     return False

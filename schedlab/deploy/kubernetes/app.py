@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
-from typing import Any
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -16,7 +15,7 @@ from starlette.routing import Route
 from schedlab.deploy.kubernetes.metrics import Metrics
 from schedlab.deploy.kubernetes.verbs import filter_nodes, prioritize
 from schedlab.deploy.kubernetes.view import ClusterView
-from schedlab.deploy.kubernetes.watch import Follower
+from schedlab.deploy.kubernetes.watch import Informer
 from schedlab.deploy.kubernetes.wire import Question, read_question
 from schedlab.errors import SchedlabError
 
@@ -29,12 +28,12 @@ OUT_OF_SYNC = "the view of the cluster is out of sync."
 log = logging.getLogger(__name__)
 
 
-def make_app(view: ClusterView, followers: Sequence[Follower[Any, Any]], max_body_mib: int) -> Starlette:
+def make_app(view: ClusterView, informers: Sequence[Informer], max_body_mib: int) -> Starlette:
     """Answers are worked out in the event loop: the scheduler asks about one pod at a time."""
-    metrics = Metrics(view, followers)
+    metrics = Metrics(view, informers)
 
     def synced() -> bool:
-        return all(follower.synced for follower in followers)
+        return all(informer.synced for informer in informers)
 
     async def answer(verb: str, request: Request) -> Response:
         try:

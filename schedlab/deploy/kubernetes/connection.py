@@ -2,17 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from kubernetes import client, config
 
 from schedlab.errors import SchedlabError
 
 
-def connect(kubeconfig: str | None) -> Any:
-    """A `CoreV1Api`, by the named file, else the user's own, else the pod's service account."""
+def connect(kubeconfig: str | None) -> client.CoreV1Api:
+    """By the named file, else the user's own, else the pod's service account."""
     configuration = client.Configuration()
-    configuration.retries = False  # A follower retries by itself, and says that it is behind meanwhile.
+    configuration.retries = False  # An informer retries by itself, and says that it is behind meanwhile.
     files = _kubeconfig_files(kubeconfig)
     if files is None and not os.environ.get("KUBERNETES_SERVICE_HOST"):
         raise SchedlabError(

@@ -1,20 +1,19 @@
 """What Prometheus scrapes."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from schedlab.deploy.kubernetes.view import ClusterView
-from schedlab.deploy.kubernetes.watch import Follower
+from schedlab.deploy.kubernetes.watch import Informer
 
 BUCKETS_S = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
 
 
 class Metrics:
-    def __init__(self, view: ClusterView, followers: Sequence[Follower[Any, Any]]) -> None:
-        self._view, self._followers = view, followers
+    def __init__(self, view: ClusterView, informers: Sequence[Informer]) -> None:
+        self._view, self._informers = view, informers
         self.registry = CollectorRegistry()
         self.requests = Counter(
             "schedlab_requests", "Requests, by verb and status.", ["verb", "code"], registry=self.registry
@@ -35,7 +34,7 @@ class Metrics:
             outcomes.add_metric([outcome], count)
         synced = GaugeMetricFamily("schedlab_synced", "Whether a watch is running.", labels=["resource"])
         breaks = CounterMetricFamily("schedlab_watch_breaks", "Watches that broke.", labels=["resource"])
-        for follower in self._followers:
-            synced.add_metric([follower.resource], follower.synced)
-            breaks.add_metric([follower.resource], follower.breaks)
+        for informer in self._informers:
+            synced.add_metric([informer.resource.name], informer.synced)
+            breaks.add_metric([informer.resource.name], informer.breaks)
         yield from (outcomes, synced, breaks)

@@ -4,7 +4,6 @@ import gc
 import ipaddress
 import logging
 import ssl
-from typing import Any
 
 from schedlab import plugins, settings
 from schedlab.agents.lookup import PolicyLike
@@ -18,10 +17,11 @@ from schedlab.files import PathLike
 
 try:
     import uvicorn
+    from starlette.applications import Starlette
 
     from schedlab.deploy.kubernetes.app import make_app
     from schedlab.deploy.kubernetes.connection import connect
-    from schedlab.deploy.kubernetes.watch import NodeFollower, PodFollower
+    from schedlab.deploy.kubernetes.watch import node_informer, pod_informer
 except ModuleNotFoundError as missing:
     raise SchedlabError(f"serving needs {missing.name}: pip install 'schedlab[kubernetes]'.") from None
 
@@ -32,7 +32,7 @@ SHUTDOWN_S = 5
 log = logging.getLogger(__name__)
 
 
-def serve(policy: PolicyLike, *, config: PathLike | None = None, **options: Any) -> None:
+def serve(policy: PolicyLike, *, config: PathLike | None = None, **options: object) -> None:
     """Answer kube-scheduler until interrupted. Options are the command's flags."""
     chosen = settings.only(ServeOptions, config, options)
     tls = tls_context(chosen)
@@ -41,7 +41,7 @@ def serve(policy: PolicyLike, *, config: PathLike | None = None, **options: Any)
         with plugins.blaming_any_file():
             ranker = load_ranker(policy, OwnCode(chosen.network), chosen.trace)
         view = ClusterView(ranker, chosen.assume_seconds)
-        with NodeFollower(api, view) as nodes, PodFollower(api, view) as pods:
+        with node_informer(api, view) as nodes, pod_informer(api, view) as pods:
             server = _server(make_app(view, (nodes, pods), chosen.max_body_mib), tls)
             url = listen(listener, chosen)
             log.info("Serving at %s, with %d nodes and %d bound pods.", url, *view.counts()[:2])
@@ -54,7 +54,7 @@ def serve(policy: PolicyLike, *, config: PathLike | None = None, **options: Any)
                 gc.unfreeze()
 
 
-def _server(app: Any, tls: ssl.SSLContext | None) -> uvicorn.Server:
+def _server(app: Starlette, tls: ssl.SSLContext | None) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         ssl_context_factory=None if tls is None else lambda *_: tls,

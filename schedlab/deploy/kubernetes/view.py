@@ -30,7 +30,7 @@ class ClusterView:
         self._ranker, self._assume_seconds, self._clock = ranker, assume_seconds, clock
         self._machines: dict[str, Machine] = {}
         self._placements: dict[str, Placement] = {}
-        self._tenants: defaultdict[str, dict[str, Request]] = defaultdict(dict)
+        self._pods_on: defaultdict[str, dict[str, Request]] = defaultdict(dict)
         self._deadlines: dict[str, float] = {}  # Of the assumed pods, soonest first.
         self._changed: set[str] = set()
         self._lock = threading.RLock()
@@ -89,7 +89,7 @@ class ClusterView:
             while self._changed:
                 name = self._changed.pop()
                 if name in self._machines:
-                    self._ranker.set_node(name, self._machines[name], self._tenants.get(name, {}).values())
+                    self._ranker.set_node(name, self._machines[name], self._pods_on.get(name, {}).values())
 
     def _expire(self) -> None:
         now = self._clock()
@@ -116,11 +116,11 @@ class ClusterView:
         if placement == self._placements.get(uid):
             return
         if (old := self._placements.pop(uid, None)) is not None:
-            del self._tenants[old.node][uid]
-            if not self._tenants[old.node]:
-                del self._tenants[old.node]
+            del self._pods_on[old.node][uid]
+            if not self._pods_on[old.node]:
+                del self._pods_on[old.node]
             self._changed.add(old.node)
         if placement is not None:
             self._placements[uid] = placement
-            self._tenants[placement.node][uid] = placement.request
+            self._pods_on[placement.node][uid] = placement.request
             self._changed.add(placement.node)

@@ -3,21 +3,23 @@
 import logging
 import threading
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from operator import attrgetter
+from typing import Any, Generic, Self, TypeVar
 
 import msgspec
-from kubernetes.client import ApiException
+from kubernetes.client import ApiException, CoreV1Api
 from kubernetes.watch.watch import iter_resp_lines
+from urllib3 import HTTPResponse
 from urllib3.exceptions import HTTPError
 
 from schedlab.deploy.kubernetes.view import ClusterView, Placement
 from schedlab.errors import SchedlabError
 from schedlab.traces.pods.kubernetes import Node, Pod, machine, pod_request
-from schedlab.traces.pods.model import Machine
 
 PAGE = 500
 CONNECT_S = 10
@@ -51,40 +53,27 @@ class _Status(msgspec.Struct):
     message: str = ""
 
 
-class Follower(ABC, Generic[Item, Fact]):
+@dataclass(frozen=True)
+class Resource(Generic[Item, Fact]):
+    name: str
+    kind: type[Item]
+    request: Callable[..., HTTPResponse]
+    key: Callable[[Item], str]
+    read: Callable[[Item], Fact]
+    """What the view holds of it."""
+    replace: Callable[[dict[str, Fact]], None]
+    update: Callable[[str, Fact | None], None]
+    matters: Callable[[Item], bool] = lambda item: True
+
+
+class Informer:
     """Follows one resource in a thread, inside `with`. It reads raw answers: the client's models are slow."""
 
-    resource: ClassVar[str]
-    kind: type[Item]
-
-    def __init__(self, api: Any, view: ClusterView) -> None:
-        self.api, self.view = api, view
-        self.synced = False
-        self.breaks = 0
-        self._version = ""
-        self._watch: Any = None
+    def __init__(self, api: CoreV1Api, resource: Resource[Any, Any]) -> None:
+        self.resource, self.synced, self.breaks = resource, False, 0
+        self._server, self._version = api.api_client.configuration.host, ""
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._follow, name=f"follow-{self.resource}", daemon=True)
-
-    @abstractmethod
-    def request(self, **query: Any) -> Any: ...
-
-    @abstractmethod
-    def key(self, item: Item) -> str: ...
-
-    @abstractmethod
-    def read(self, item: Item) -> Fact | None:
-        """What the view should hold of it, if anything."""
-
-    @abstractmethod
-    def replace(self, facts: dict[str, Fact]) -> None: ...
-
-    @abstractmethod
-    def update(self, key: str, fact: Fact | None) -> None: ...
-
-    def matters(self, item: Item) -> bool:
-        """Whether a change to it is news."""
-        return True
+        self._thread = threading.Thread(target=self._follow, name=f"follow-{resource.name}", daemon=True)
 
     def __enter__(self) -> Self:
         """The first failure is the user's to mend. Later ones are waited out."""
@@ -113,7 +102,7 @@ class Follower(ABC, Generic[Item, Fact]):
                         self._open_watch()
                 else:
                     self._sync()
-                    log.info("The %s are in sync again.", self.resource)
+                    log.info("The %s are in sync again.", self.resource.name)
             except Exception as error:
                 self.breaks += self.synced
                 self.synced = False
@@ -125,16 +114,16 @@ class Follower(ABC, Generic[Item, Fact]):
                 pause = min(2 * pause, LAST_PAUSE_S)
 
     def _sync(self) -> None:
-        facts = ((self.key(item), self._read_or_skip(item)) for item in self._list())
-        self.replace({key: fact for key, fact in facts if fact is not None})
+        facts = ((self.resource.key(item), self._read_or_skip(item)) for item in self._list())
+        self.resource.replace({key: fact for key, fact in facts if fact is not None})
         self._open_watch()
         self.synced = True
 
-    def _list(self) -> Iterator[Item]:
+    def _list(self) -> Iterator[Node | Pod]:
         next_page = None
         while next_page != "":
             page = msgspec.json.decode(self._get(limit=PAGE, _continue=next_page).data, type=_Page)
-            yield from (msgspec.json.decode(raw, type=self.kind) for raw in page.items or ())
+            yield from (msgspec.json.decode(raw, type=self.resource.kind) for raw in page.items or ())
             self._version, next_page = page.metadata.version, page.metadata.next_page
 
     def _open_watch(self) -> None:
@@ -149,76 +138,60 @@ class Follower(ABC, Generic[Item, Fact]):
                 if event.type == "ERROR":
                     status = msgspec.json.decode(event.object, type=_Status)
                     raise ApiException(status=status.code, reason=status.message)
-                item = msgspec.json.decode(event.object, type=self.kind)
+                item = msgspec.json.decode(event.object, type=self.resource.kind)
                 if event.type == "DELETED":
-                    self.update(self.key(item), None)
-                elif event.type != "BOOKMARK" and self.matters(item):
-                    self.update(self.key(item), self._read_or_skip(item))
+                    self.resource.update(self.resource.key(item), None)
+                elif event.type != "BOOKMARK" and self.resource.matters(item):
+                    self.resource.update(self.resource.key(item), self._read_or_skip(item))
                 self._version = item.metadata.resource_version
 
-    def _get(self, **query: Any) -> Any:
-        return self.request(_preload_content=False, _request_timeout=(CONNECT_S, SILENCE_S), **query)
+    def _get(self, **query: object) -> HTTPResponse:
+        return self.resource.request(_preload_content=False, _request_timeout=(CONNECT_S, SILENCE_S), **query)
 
-    def _read_or_skip(self, item: Item) -> Fact | None:
+    def _read_or_skip(self, item: Node | Pod) -> object:
         try:
-            return self.read(item)
+            return self.resource.read(item) if self.resource.matters(item) else None
         except SchedlabError as error:
-            log.warning("Leaving %s out of the %s: %s", item.metadata.name, self.resource, error)
+            log.warning("Leaving %s out of the %s: %s", item.metadata.name, self.resource.name, error)
             return None
 
     def _explain(self, error: Exception) -> str:
-        server, status = self.api.api_client.configuration.host, getattr(error, "status", None)
+        server, status = self._server, getattr(error, "status", None)
         if status == HTTPStatus.UNAUTHORIZED:
             return f"{server} doesn't accept these credentials. Renew them, or give another --kubeconfig."
         if status == HTTPStatus.FORBIDDEN:
             return (
-                f"{server} forbids this account to list and watch {self.resource}. "
+                f"{server} forbids this account to list and watch {self.resource.name}. "
                 "Grant it the role in examples/kubernetes/rbac.yaml."
             )
         reason = error.reason if isinstance(error, ApiException) else error.__cause__ or error
-        return f"can't follow the {self.resource} at {server}: {' '.join(str(reason).split()).rstrip('.')}."
+        return (
+            f"can't follow the {self.resource.name} at {server}: {' '.join(str(reason).split()).rstrip('.')}."
+        )
 
 
-class NodeFollower(Follower[Node, Machine]):
-    resource, kind = "nodes", Node
-
-    def request(self, **query: Any) -> Any:
-        return self.api.list_node(**query)
-
-    def key(self, item: Node) -> str:
-        return item.metadata.name
-
-    def read(self, item: Node) -> Machine:
-        return machine(item)
-
-    def replace(self, facts: dict[str, Machine]) -> None:
-        self.view.replace_nodes(facts)
-
-    def update(self, key: str, fact: Machine | None) -> None:
-        self.view.set_node(key, fact)
+def node_informer(api: CoreV1Api, view: ClusterView) -> Informer:
+    key = attrgetter("metadata.name")
+    return Informer(
+        api, Resource("nodes", Node, api.list_node, key, machine, view.replace_nodes, view.set_node)
+    )
 
 
-class PodFollower(Follower[Pod, Placement]):
-    """A pod that ends leaves the selection, which reads as a deletion. Pending pods are selected too, so
-    that deleting one ends its assumption."""
+def pod_informer(api: CoreV1Api, view: ClusterView) -> Informer:
+    """A pod that ends leaves the selection, which reads as a deletion.
 
-    resource, kind = "pods", Pod
-
-    def request(self, **query: Any) -> Any:
-        unended = "status.phase!=Succeeded,status.phase!=Failed"
-        return self.api.list_pod_for_all_namespaces(field_selector=unended, **query)
-
-    def key(self, item: Pod) -> str:
-        return item.metadata.uid
-
-    def matters(self, item: Pod) -> bool:
-        return bool(item.spec.node_name)
-
-    def read(self, item: Pod) -> Placement | None:
-        return Placement(item.spec.node_name, pod_request(item)) if self.matters(item) else None
-
-    def replace(self, facts: dict[str, Placement]) -> None:
-        self.view.replace_pods(facts)
-
-    def update(self, key: str, fact: Placement | None) -> None:
-        self.view.set_pod(key, fact)
+    Pending pods are selected too, so that deleting one ends its assumption.
+    """
+    resource = Resource(
+        "pods",
+        Pod,
+        partial(
+            api.list_pod_for_all_namespaces, field_selector="status.phase!=Succeeded,status.phase!=Failed"
+        ),
+        attrgetter("metadata.uid"),
+        lambda pod: Placement(pod.spec.node_name, pod_request(pod)),
+        view.replace_pods,
+        view.set_pod,
+        matters=lambda pod: bool(pod.spec.node_name),
+    )
+    return Informer(api, resource)

@@ -1,49 +1,62 @@
-"""What the pods world's `fill` and `timed` share."""
-
-from typing import TYPE_CHECKING, Any
+"""What the rule sets' worlds share."""
 
 import msgspec
 import numpy as np
 
 from schedlab.envs.pods.features import PICK_NODE
-from schedlab.envs.pods.fill.splits import spans_of
 from schedlab.envs.pods.mix import mix_of, mix_tables
 from schedlab.envs.pods.options import PodsOptions
-from schedlab.envs.pods.state import State
+from schedlab.envs.pods.state import Shared, State
 from schedlab.envs.pods.tables import machine_table, request_table, setting_of
-from schedlab.envs.pods.workload import OfPods, load_workload
+from schedlab.envs.pods.workload import Workload
+from schedlab.envs.presets import read_preset
+from schedlab.envs.world import World
 
-if TYPE_CHECKING:
-    pass
+
+class PodsWorld(World):
+    name = "pods"
+    Options = PodsOptions
+    is_guarded = False
+    preset = read_preset("pods")
+    leak_test = "schedlab.envs.pods.future:forks"
+    min_training_jobs = 500
+    options: PodsOptions
+
+    def __init__(self, options: PodsOptions, workload: Workload) -> None:
+        self.options, self.workload = options, workload
+        self.description, self.caveats = workload.description, workload.caveats
+        self.workload_details, self.is_read_anew = workload.details, workload.is_read_anew
+        self.offered_load, self.reveals_future = workload.load, options.statistics == "all"
+
+    @property
+    def job_traits(self) -> np.ndarray | None:
+        return self.workload.traits
 
 
-class PodsWorld(OfPods):
+class PackingWorld(PodsWorld):
+    """`fill` and `timed`, which have no mechanisms, and the same state and features."""
+
     state_type = State
     kinds = (PICK_NODE,)
     baselines = "schedlab.agents.pods.heuristics:BASELINES"
     observer = "schedlab.envs.pods.observer:Observer"
 
-    def __init__(self, options: PodsOptions) -> None:
-        self.options = options
-        self._take(load_workload(options))
-        self.spans = spans_of(self.workload)
-        self.mix = mix_of(self.workload.pods.iloc[self.spans[options.statistics]])
-
-    def _share_tables(self, parts: np.ndarray, usual_load: float | None) -> None:
-        pods, nodes, by_gpu = self.workload.pods, self.workload.nodes, self.workload.by_gpu
-        self.workload_id = f"{self.workload.identity}-{self.options.load or usual_load or 'own'}"
-        models = sorted({"", *nodes.model})
-        machines = machine_table(nodes, models, by_gpu)
-        self.shared = (
-            request_table(pods, models, by_gpu),
+    def __init__(self, options: PodsOptions, workload: Workload, spans: np.ndarray, load_id: object) -> None:
+        super().__init__(options, workload)
+        pods, nodes, by_gpu = workload.pods, workload.nodes, workload.by_gpu
+        self.workload_id = f"{workload.identity}-{load_id}"
+        self.mix = mix_of(pods.iloc[workload.span(options.statistics)])
+        machines = machine_table(nodes, workload.models, by_gpu)
+        self.shared: Shared = (
+            request_table(pods, workload.models, by_gpu),
             machines,
-            parts,
-            setting_of(machines, self.offered_load, pods.priority.min()),
-            mix_tables(self.mix, models, int(nodes.gpus.max())),
+            spans,
+            setting_of(machines, workload.load, pods.priority.min()),
+            mix_tables(self.mix, workload.models, int(nodes.gpus.max())),
         )
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, object]:
         return {"mix": msgspec.to_builtins(self.mix)}
 
     def tally(self, batch: State) -> dict[str, int]:

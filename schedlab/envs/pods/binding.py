@@ -1,9 +1,10 @@
-"""What both scenarios do to the cluster: opening it, and binding and unbinding pods."""
+"""What `fill` and `timed` do to the cluster: opening it, and binding and unbinding pods."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import shuffled, stream_key
 from schedlab.envs.pods import identical
@@ -12,7 +13,7 @@ from schedlab.envs.pods.state import NEVER, NONE, PLACE_BITS, State
 from schedlab.traces.pods.model import MILLI
 
 NODE_STREAM = 1
-# A pod fills a gap on a card if it leaves less than this.
+# A pod fills a gap on a GPU if it leaves less than this.
 SNUG = 100
 
 
@@ -32,7 +33,7 @@ class Totals(NamedTuple):
 @rule
 def totals_with(state: State, objective: float) -> Totals:
     cluster = state.cluster
-    weight = max(cluster.cards, 1) * MILLI * state.mix.facts[0].pods
+    weight = max(cluster.gpus, 1) * MILLI * state.mix.facts[0].pods
     return Totals(
         objective,
         float(cluster.now - cluster.began),
@@ -44,63 +45,60 @@ def totals_with(state: State, objective: float) -> Totals:
 
 
 @rule
-def request_of(state: State, pod: int) -> Any:
-    return state.table[state.pods[pod].row]
+def request_of(state: State, pod: int) -> Record:
+    request: Record = state.table[state.pods[pod].row]
+    return request
 
 
 @rule
-def open_cluster(state: State, supply: float, first: Any) -> None:
+def open_cluster(state: State, supply: float, first: Record) -> None:
     """Empty nodes in a random order, until they hold `supply` and the `first` request fits on one."""
     cluster, key, has_room = state.cluster, stream_key(state.turn.seed, NODE_STREAM), False
     clear(state)
     for index in range(len(state.machines)):
         if has_room and cluster.supply >= supply:
             break
-        machine = shuffled(key, index, len(state.machines))
-        empty_node(state, index, state.machines[machine])
-        state.nodes[index].machine = machine
+        add_node(state, state.machines[shuffled(key, index, len(state.machines))])
         has_room = has_room or fits(state.nodes[index], first)
-        cluster.supply += state.machines[machine].supply
-        cluster.cpu += state.machines[machine].cpu
-        cluster.cards += state.machines[machine].gpus
-        cluster.nodes += 1
-    # From the last, so that none has to walk along its twins.
-    for index in range(cluster.nodes - 1, -1, -1):
-        enter(state, index)
+    enter_all(state)
 
 
 @rule
 def clear(state: State) -> None:
     cluster = state.cluster
-    cluster.nodes = cluster.leaders = cluster.supply = cluster.cpu = cluster.cards = 0
+    cluster.nodes = cluster.leaders = cluster.supply = cluster.cpu = cluster.gpus = 0
     cluster.allocated = cluster.cpu_free = cluster.idle = cluster.usable = 0
     cluster.stays = cluster.running = cluster.pending = cluster.tried = cluster.freed = cluster.evictions = 0
     cluster.new, cluster.waited = 0, 0.0
     for free in range(len(state.gaps)):
-        state.gaps[free].cards = state.gaps[free].fillers = 0
+        state.gaps[free].gpus = state.gaps[free].fillers = 0
 
 
 @rule
-def empty_node(state: State, index: int, machine: Any) -> None:
-    node = state.nodes[index]
-    node.cpu = node.cpu_free = machine.cpu
-    node.memory = node.memory_free = machine.memory
-    node.gpus = node.idle = machine.gpus
-    node.gpu_free, node.roomiest = MILLI * machine.gpus, MILLI * min(machine.gpus, 1)
-    node.model, node.max_pods, node.first_stay = machine.model, machine.max_pods, NONE
-    node.pods = node.classes = node.without_cpu = node.without_memory = node.is_freed = 0
-    node.kinds = machine.kinds
-    for kind in range(machine.kinds):
-        node.extended[kind] = machine.extended[kind]
-    for place in range(machine.gpus):
-        state.cards[index, place].free, state.cards[index, place].number = MILLI, NONE
+def add_node(state: State, listed: Record) -> None:
+    """A copy of it, on which those GPUs that aren't idle are full."""
+    cluster = state.cluster
+    state.nodes[cluster.nodes], gpus = listed, state.gpus[cluster.nodes]
+    for place in range(listed.gpus):
+        gpus[place].free, gpus[place].number = 0 if place < listed.gpus - listed.idle else MILLI, NONE
+    cluster.supply += listed.supply
+    cluster.cpu += listed.cpu
+    cluster.gpus += listed.gpus
+    cluster.nodes += 1
+
+
+@rule
+def enter_all(state: State) -> None:
+    """From the last, so that none has to walk along its identical nodes."""
+    for index in range(state.cluster.nodes - 1, -1, -1):
+        enter(state, index)
 
 
 @rule
 def enter(state: State, index: int) -> None:
     """Count a node that has changed, and offer it. This is all the rescoring that a change needs."""
     node = state.nodes[index]
-    node.usable = usable(state.mix, node, state.cards[index], 0, 0, 0, 0)
+    node.usable = usable(state.mix, node, state.gpus[index], 0, 0, 0, 0)
     _add_up(state, index, 1)
     identical.join(state, index)
 
@@ -115,7 +113,7 @@ def _withdraw(state: State, index: int) -> None:
 def _add_up(state: State, index: int, sign: int) -> None:
     cluster, node = state.cluster, state.nodes[index]
     for place in range(node.gpus):
-        state.gaps[state.cards[index, place].free].cards += sign
+        state.gaps[state.gpus[index, place].free].gpus += sign
     cluster.cpu_free += sign * node.cpu_free
     cluster.idle += sign * node.idle
     cluster.usable += sign * node.usable
@@ -125,20 +123,20 @@ def _add_up(state: State, index: int, sign: int) -> None:
 def bind(state: State, candidate: int) -> None:
     """Place the pod that is being decided. Its stay is the last one."""
     cluster, index = state.cluster, candidate >> PLACE_BITS
-    node, cards, request = state.nodes[index], state.cards[index], request_of(state, cluster.pod)
+    node, gpus, request = state.nodes[index], state.gpus[index], request_of(state, cluster.pod)
     number = NONE
     if is_fraction(request):
-        number = int(cards[candidate - (index << PLACE_BITS)].number)
+        number = int(gpus[candidate - (index << PLACE_BITS)].number)
         if number == NONE:
-            number = unused_number(node, cards)
+            number = unused_number(node, gpus)
         for free in range(request.share, min(request.share + SNUG, MILLI)):
             state.gaps[free].fillers += 1
     _withdraw(state, index)
-    occupy(node, cards, request, number)
+    occupy(node, gpus, request, number)
     node.classes |= class_bit(request)
     enter(state, index)
     stay = state.stays[cluster.stays]
-    stay.pod, stay.node, stay.card, stay.start, stay.end = cluster.pod, index, number, cluster.now, NEVER
+    stay.pod, stay.node, stay.gpu, stay.start, stay.end = cluster.pod, index, number, cluster.now, NEVER
     cluster.stays += 1
     cluster.allocated += request.demand
 
@@ -165,7 +163,7 @@ def unbind(state: State, ended: int) -> None:
     index = int(np.int64(stay.node))  # With a narrower one, all that it is passed to would compile again.
     node, request = state.nodes[index], request_of(state, stay.pod)
     _withdraw(state, index)
-    release(node, state.cards[index], request, stay.card)
+    release(node, state.gpus[index], request, stay.gpu)
     if node.first_stay == ended:
         node.first_stay = stay.next
     node.classes, other = 0, node.first_stay

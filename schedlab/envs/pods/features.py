@@ -1,7 +1,8 @@
 """What a policy sees in the pods world. Nothing here reads a lifetime, or a pod that is yet to arrive."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.pods.binding import request_of
@@ -14,14 +15,14 @@ FIRST_PODS = 20
 
 
 class Node(NamedTuple):
-    """Nodes in one state where the pod fits, and a card if it asks for a share. "Left" is with the pod on."""
+    """Nodes in one state where the pod fits, and a GPU if it asks for a share. "Left" is with the pod on."""
 
     cpu_left: Annotated[float, Feature("millicores", 8000, "free CPU")]
     memory_left: Annotated[float, Feature("MiB", 32768, "free memory")]
-    gpu_left: Annotated[float, Feature("thousandths", 1000, "free GPU, over all cards")]
-    card_left: Annotated[float, Feature("thousandths", 200, "free on the card that the pod would share")]
-    idle_left: Annotated[float, Feature("cards", 1, "cards that nobody uses")]
-    opens: Annotated[float, Feature("cards", 1, "idle cards that the pod would take")]
+    gpu_left: Annotated[float, Feature("thousandths", 1000, "free GPU, over the whole node")]
+    card_left: Annotated[float, Feature("thousandths", 200, "free on the GPU that the pod would share")]
+    idle_left: Annotated[float, Feature("cards", 1, "GPUs that nobody uses")]
+    opens: Annotated[float, Feature("cards", 1, "idle GPUs that the pod would take")]
     fragmentation: Annotated[float, Feature("thousandths", 500, "GPU left that a typical pod can't use")]
     fragmentation_change: Annotated[float, Feature("thousandths", 100, "what the pod adds to that")]
     cpu_spare: Annotated[
@@ -31,8 +32,8 @@ class Node(NamedTuple):
     stranded_change: Annotated[
         float, Feature("thousandths", 100, "what the pod adds to GPU that can't be fed")
     ]
-    gaps_alike: Annotated[float, Feature("of cards", 0.01, "shared cards with as much free as `card_left`")]
-    gaps_before: Annotated[float, Feature("of cards", 0.01, "those with as much free as this card has now")]
+    gaps_alike: Annotated[float, Feature("of cards", 0.01, "shared GPUs with as much free as `card_left`")]
+    gaps_before: Annotated[float, Feature("of cards", 0.01, "those with as much free as this GPU has now")]
     fillers: Annotated[
         float, Feature("of pods", 0.02, "those placed so far that would fill `card_left` to 0.1")
     ]
@@ -52,10 +53,10 @@ class Pod(NamedTuple):
 
     cpu: Annotated[float, Feature("millicores", 4000, "what it asks for")]
     memory: Annotated[float, Feature("MiB", 16384, "the same")]
-    gpu: Annotated[float, Feature("thousandths", 500, "the same, over all its cards")]
-    shares: Annotated[float, Feature("flag", 1, "whether it asks for a share of a card")]
+    gpu: Annotated[float, Feature("thousandths", 500, "the same, over all its GPUs")]
+    shares: Annotated[float, Feature("flag", 1, "whether it asks for a share of a GPU")]
     cpu_used: Annotated[float, Feature("of all", 0.5, "what is allocated")]
-    idle_cards: Annotated[float, Feature("of all", 0.1, "cards that nobody uses")]
+    idle_cards: Annotated[float, Feature("of all", 0.1, "GPUs that nobody uses")]
     pending: Annotated[float, Feature("pods", 2, "the others that wait")]
     priority: Annotated[float, Feature("", None, "the pod's")]
     most_cpu: Annotated[float, Feature("millicores", None, "the most that any node has")]
@@ -65,14 +66,14 @@ class Pod(NamedTuple):
 @rule
 def describe(state: State, candidate: int) -> Node:
     cluster, index = state.cluster, candidate >> PLACE_BITS
-    node, cards, place = state.nodes[index], state.cards[index], candidate - (index << PLACE_BITS)
+    node, gpus, place = state.nodes[index], state.gpus[index], candidate - (index << PLACE_BITS)
     request, facts = request_of(state, cluster.pod), state.mix.facts[0]
     cpu, memory = node.cpu_free - request.cpu, node.memory_free - request.memory
-    gpu, on_gpu = node.gpu_free - request.gpus * request.share, int(cards[place].free)
+    gpu, on_gpu = node.gpu_free - request.gpus * request.share, int(gpus[place].free)
     opens = request.gpus if on_gpu == MILLI else 0
-    after = usable(state.mix, node, cards, request.cpu, place, place + request.gpus, request.share)
+    after = usable(state.mix, node, gpus, request.cpu, place, place + request.gpus, request.share)
     card_left = on_gpu - request.share if is_fraction(request) else 0
-    gap, per_card = state.gaps[card_left], 1 / max(cluster.cards, 1)
+    gap, per_gpu = state.gaps[card_left], 1 / max(cluster.gpus, 1)
     return Node(
         float(cpu),
         memory / MIB,
@@ -85,12 +86,12 @@ def describe(state: State, candidate: int) -> Node:
         cpu * facts.gpu_per_cpu - gpu,
         memory * facts.gpu_per_memory - gpu,
         _stranded(facts, cpu, memory, gpu) - _stranded(facts, node.cpu_free, node.memory_free, node.gpu_free),
-        gap.cards * per_card if card_left else 0.0,
-        state.gaps[on_gpu].cards * per_card if is_fraction(request) and not opens else 0.0,
+        gap.gpus * per_gpu if card_left else 0.0,
+        state.gaps[on_gpu].gpus * per_gpu if is_fraction(request) and not opens else 0.0,
         gap.fillers / (cluster.stays + FIRST_PODS),
         float(node.gpus),
         float(node.pods),
-        float(node.twins),
+        float(node.identical),
         float(node.cpu),
         node.memory / MIB,
         float(node.without_cpu + (1 if request.cpu == 0 else 0)),
@@ -101,7 +102,7 @@ def describe(state: State, candidate: int) -> Node:
 
 
 @rule
-def _stranded(facts: Any, cpu: int, memory: int, gpu: int) -> float:
+def _stranded(facts: Record, cpu: int, memory: int, gpu: int) -> float:
     return float(max(0.0, gpu - min(cpu * facts.gpu_per_cpu, memory * facts.gpu_per_memory)))
 
 
@@ -114,7 +115,7 @@ def survey(state: State) -> Pod:
         float(request.gpus * request.share),
         1.0 if is_fraction(request) else 0.0,
         1 - cluster.cpu_free / cluster.cpu,
-        cluster.idle / max(cluster.cards, 1),
+        cluster.idle / max(cluster.gpus, 1),
         float(max(cluster.pending - 1, 0)),
         float(request.priority),
         float(setting.most_cpu),

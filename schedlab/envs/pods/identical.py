@@ -1,9 +1,8 @@
-"""Nodes in the same state are twins. They are linked in order, and only the first is offered."""
-
-from typing import Any
+"""Identical nodes are linked in order, and only the first, their leader, is offered."""
 
 import numpy as np
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.pods.node import fits, is_fraction
 from schedlab.envs.pods.state import MIB, NONE, PLACE_BITS, State
@@ -13,8 +12,8 @@ INT32_MAX = 2**31 - 1
 
 
 @rule
-def list_candidates(state: State, request: Any) -> None:
-    """A pod with a share has a candidate for each amount that is free on a card, fullest first."""
+def list_candidates(state: State, request: Record) -> None:
+    """A pod with a share has a candidate for each amount that is free on a GPU, fullest first."""
     count, has_share = 0, is_fraction(request)
     for index in state.shortlist[: _shortlist(state, request)]:
         node = state.nodes[index]
@@ -26,7 +25,7 @@ def list_candidates(state: State, request: Any) -> None:
             continue
         least = request.share
         for place in range(node.gpus):
-            free = state.cards[index, place].free
+            free = state.gpus[index, place].free
             state.legal[np.uint64(count)] = (index << PLACE_BITS) + place
             count += int(free >= least)
             least = max(least, free + 1)
@@ -34,7 +33,7 @@ def list_candidates(state: State, request: Any) -> None:
 
 
 @rule
-def _shortlist(state: State, request: Any) -> int:
+def _shortlist(state: State, request: Record) -> int:
     """Without branches, which the processor would mispredict."""
     gpu, cpu, memory = roughly(request.gpus * request.share, request.cpu, request.memory)
     count = 0
@@ -52,32 +51,32 @@ def roughly(gpu: int, cpu: int, memory: int) -> tuple[int, int, int]:
 
 
 @rule
-def _room(node: Any) -> tuple[int, int, int]:
+def _room(node: Record) -> tuple[int, int, int]:
     return roughly(max(node.roomiest, MILLI * node.idle), node.cpu_free, node.memory_free)
 
 
 @rule
 def nodes_behind(state: State, position: int) -> int:
-    """How many nodes a candidate adds to those before it: none, if it is another card of the same."""
+    """How many nodes a candidate adds to those before it: none, if it is another GPU of the same."""
     index = state.legal[position] >> PLACE_BITS
     is_first = position == 0 or state.legal[position - 1] >> PLACE_BITS != index
-    return int(state.nodes[index].twins) if is_first else 0
+    return int(state.nodes[index].identical) if is_first else 0
 
 
 @rule
 def join(state: State, index: int) -> None:
-    node, first = state.nodes[index], _first_twin(state, index)
+    node, first = state.nodes[index], _first_identical(state, index)
     if first != NONE and first < index:
         before = first
-        while NONE < state.nodes[before].next_twin < index:
-            before = state.nodes[before].next_twin
-        node.twins, node.next_twin = 0, state.nodes[before].next_twin
-        state.nodes[before].next_twin = index
-        state.nodes[first].twins += 1
+        while NONE < state.nodes[before].next_identical < index:
+            before = state.nodes[before].next_identical
+        node.identical, node.next_identical = 0, state.nodes[before].next_identical
+        state.nodes[before].next_identical = index
+        state.nodes[first].identical += 1
         return
-    node.twins, node.next_twin = 1, first
+    node.identical, node.next_identical = 1, first
     if first != NONE:
-        node.twins += state.nodes[first].twins
+        node.identical += state.nodes[first].identical
         _demote(state, first)
     _promote(state, index)
 
@@ -86,21 +85,21 @@ def join(state: State, index: int) -> None:
 def leave(state: State, index: int) -> None:
     """Before the node's state changes."""
     node = state.nodes[index]
-    if node.twins == 0:
-        before = _first_twin(state, index)
-        state.nodes[before].twins -= 1
-        while state.nodes[before].next_twin != index:
-            before = state.nodes[before].next_twin
-        state.nodes[before].next_twin = node.next_twin
+    if node.identical == 0:
+        before = _first_identical(state, index)
+        state.nodes[before].identical -= 1
+        while state.nodes[before].next_identical != index:
+            before = state.nodes[before].next_identical
+        state.nodes[before].next_identical = node.next_identical
         return
-    if node.next_twin != NONE:
-        state.nodes[node.next_twin].twins = node.twins - 1
-        _promote(state, node.next_twin)
+    if node.next_identical != NONE:
+        state.nodes[node.next_identical].identical = node.identical - 1
+        _promote(state, node.next_identical)
     _demote(state, index)
 
 
 @rule
-def _first_twin(state: State, index: int) -> int:
+def _first_identical(state: State, index: int) -> int:
     node = state.nodes[index]
     gpu, cpu, memory = _room(node)
     for position in range(state.cluster.leaders):
@@ -110,7 +109,7 @@ def _first_twin(state: State, index: int) -> int:
         other = int(np.int64(leader.node))
         if _are_alike(node, state.nodes[other]):
             place = 0
-            while place < node.gpus and state.cards[index, place].free == state.cards[other, place].free:
+            while place < node.gpus and state.gpus[index, place].free == state.gpus[other, place].free:
                 place += 1
             if place == node.gpus:
                 return other
@@ -118,7 +117,7 @@ def _first_twin(state: State, index: int) -> int:
 
 
 @rule
-def _are_alike(one: Any, other: Any) -> bool:
+def _are_alike(one: Record, other: Record) -> bool:
     for kind in range(one.kinds):
         if one.extended[kind] != other.extended[kind]:
             return False
@@ -149,7 +148,7 @@ def _demote(state: State, index: int) -> None:
     for at in range(len(later) - 1):
         later[at] = later[at + 1]
     state.cluster.leaders -= 1
-    state.nodes[index].twins = 0
+    state.nodes[index].identical = 0
 
 
 @rule

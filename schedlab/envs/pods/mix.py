@@ -25,7 +25,7 @@ class Group(msgspec.Struct):
 class Mix(msgspec.Struct):
     groups: list[Group]
     cpu_per_gpu: float
-    """What GPU pods ask for in all, in thousandths of a core for each card."""
+    """What GPU pods ask for in all, in thousandths of a core for each GPU."""
     mib_per_gpu: float
 
     @property
@@ -42,21 +42,21 @@ def mix_of(pods: pd.DataFrame) -> Mix:
     kept = counts[is_common][:MAX_GROUPS]
     groups = msgspec.convert(kept.reset_index(name="pods").to_dict("records"), list[Group])
     users = pods[pods.gpus > 0]
-    cards = float((users.gpus * users.gpu_milli).sum()) / MILLI or 1.0
-    return Mix(groups, float(users.cpu_milli.sum()) / cards, float(users.memory_mib.sum()) / cards)
+    gpus = float((users.gpus * users.gpu_milli).sum()) / MILLI or 1.0
+    return Mix(groups, float(users.cpu_milli.sum()) / gpus, float(users.memory_mib.sum()) / gpus)
 
 
 def _covering(counts: pd.Series, share: float) -> pd.Series:
     return counts.cumsum() - counts < share * counts.sum()
 
 
-def mix_tables(mix: Mix, models: Sequence[str], most_cards: int) -> MixTables:
+def mix_tables(mix: Mix, models: Sequence[str], most_gpus: int) -> MixTables:
     """A node's model is its index in `models`."""
     groups = [group for group in mix.groups if group.gpus]
     cpus = np.unique([0, *(group.cpu_milli for group in groups)])
     shares = np.unique([0, *(group.gpu_milli for group in groups)])
     single = np.zeros((len(models), len(cpus), len(shares)), np.int32)
-    multiple = np.zeros((len(models), len(cpus), most_cards + 1), np.int32)
+    multiple = np.zeros((len(models), len(cpus), most_gpus + 1), np.int32)
     for group in groups:
         takes = [not group.models or model in group.models.split("|") for model in models]
         level = np.searchsorted(cpus, group.cpu_milli)
@@ -64,7 +64,7 @@ def mix_tables(mix: Mix, models: Sequence[str], most_cards: int) -> MixTables:
             single[takes, level:, np.searchsorted(shares, group.gpu_milli) :] += group.pods
         else:
             multiple[takes, level:, group.gpus :] += group.pods
-    pods, card = sum(group.pods for group in mix.groups), MILLI * bool(groups)
-    facts = np.array([(pods, card / max(mix.cpu_per_gpu, 1), card / max(mix.mib_per_gpu, 1) / MIB)], FACTS)
+    pods, gpu = sum(group.pods for group in mix.groups), MILLI * bool(groups)
+    facts = np.array([(pods, gpu / max(mix.cpu_per_gpu, 1), gpu / max(mix.mib_per_gpu, 1) / MIB)], FACTS)
     share_levels = np.searchsorted(shares, np.arange(MILLI + 1), side="right") - 1
     return MixTables(facts, cpus, share_levels.astype(np.int16), single, multiple)

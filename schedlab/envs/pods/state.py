@@ -11,7 +11,7 @@ from schedlab.traces.pods.model import MILLI
 NONE = -1
 NEVER = 2**62
 MIB = 2**20
-# A candidate is a node and the place of a card among its sorted ones.
+# A candidate is a node and the place of a GPU among its sorted ones.
 PLACE_BITS = 8
 # An amount of each extended resource. A node's `kinds` says how many of them are in use.
 EXTENDED = f"{MAX_KINDS}i4"
@@ -23,63 +23,61 @@ REQUEST = record(
     cpu="i8",
     memory="i8",
     gpus="i8",
-    share="i8",  # Of each of those cards.
+    share="i8",  # Of each of those GPUs.
     models="i8",  # A bit for each model that it takes.
     priority="i8",
     demand="i8",  # Of the main resource.
     extended=EXTENDED,
 )
-# A node as it is listed, shared and read-only.
-MACHINE = record(
-    cpu="i8", memory="i8", gpus="i8", model="i8", max_pods="i8", supply="i8", kinds="i8", extended=EXTENDED
-)
-# The pods that a part's fill episodes draw from, and how many of them fill the whole cluster.
-PART = record(first="i8", count="i8", expected="i8")
+# The pods that a split's fill episodes draw from, and how many of them fill the whole cluster.
+SPAN = record(first="i8", count="i8", expected="i8")
 # What holds for every episode.
 SETTING = record(supply="i8", load="f8", most_cpu="i8", most_gpu="i8", lowest_priority="i8")
 
+# It takes three cache lines, and a search for room reads only the first.
 NODE = record(
     cpu_free="i8",
     memory_free="i8",
     gpu_free="i4",
-    roomiest="i4",  # The most that is free on one card.
-    idle="i4",  # Cards that nobody uses.
+    roomiest="i4",  # The most that is free on one GPU.
+    idle="i4",  # GPUs that nobody uses.
     model="i4",
     pods="i4",
     max_pods="i4",
     gpus="i4",
-    twins="i4",  # On the first of the nodes in one state: how many they are. On the others, 0.
-    next_twin="i4",
-    machine="i4",
+    identical="i4",  # On the first of the nodes in one state: how many they are. On the others, 0.
+    next_identical="i4",
+    machine="i4",  # Its row in `machines`.
     kinds="i4",
+    supply="i8",  # Of the main resource.
     cpu="i8",
     memory="i8",
     classes="i8",  # A bit for each class of GPU pod on it.
     usable="i8",  # Its free GPUs, weighted by the pods of the mix that could use them.
     without_cpu="i4",  # Its pods that ask for none.
     without_memory="i4",
-    first_stay="i4",  # Its pods, highest priority first.
-    is_freed="i4",
+    first_stay="i8",  # Its pods, highest priority first.
+    is_freed="i8",
     extended=EXTENDED,  # What is free.
 )
-# A node's cards are kept fullest first. A shared one has a number, by which its pods find it.
-CARD = record(free="i2", number="i2")
+# A node's GPUs are kept fullest first. A shared one has a number, by which its pods find it.
+GPU = record(free="i2", number="i2")
 # The first of the nodes in one state, with what a search reads of it, so that it needs few cache lines.
 LEADER = record(node="u4", gpu="i4", cpu="i4", memory="i4")
-# How many cards have a given amount free, and how many of the pods placed so far would about fill it.
-GAP = record(cards="i4", fillers="i4")
+# How many GPUs have a given amount free, and how many of the pods placed so far would about fill it.
+GAP = record(gpus="i4", fillers="i4")
 POD = record(row="i8", submit="i8", left="i8")
 # A pending pod, with what a scan of the queue reads of it. Until its first try, its amounts stop any scan.
 WAITING = record(pod="i4", priority="i4", gpu="i4", cpu="i4", memory="i4")
 UNTRIED = -1
 # A pod's time on a node. An eviction brings `end` forward from `due`.
-STAY = record(pod="i4", node="i4", card="i4", next="i4", start="i8", due="i8", end="i8", is_victim="i8")
+STAY = record(pod="i4", node="i4", gpu="i4", next="i4", start="i8", due="i8", end="i8", is_victim="i8")
 CLUSTER = record(
     nodes="i8",
     leaders="i8",
     supply="i8",
     cpu="i8",
-    cards="i8",
+    gpus="i8",
     allocated="i8",
     cpu_free="i8",
     idle="i8",
@@ -101,17 +99,17 @@ CLUSTER = record(
 
 
 class MixTables(NamedTuple):
-    """How many pods of the mix could use a card. A level is the last threshold that is met."""
+    """How many pods of the mix could use a GPU. A level is the last threshold that is met."""
 
     facts: Table
     """An array of one."""
     cpu_thresholds: Table
     share_levels: Table
-    """By what is free on a card."""
+    """By what is free on a GPU."""
     single: Table
-    """[models, CPU levels, share levels]: pods of one card."""
+    """[models, CPU levels, share levels]: pods of one GPU."""
     multiple: Table
-    """[models, CPU levels, idle cards]: pods of several."""
+    """[models, CPU levels, idle GPUs]: pods of several."""
 
 
 # The fields of a state that come before `turn`.
@@ -119,18 +117,19 @@ Shared = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, MixTables]
 
 
 class State(NamedTuple):
-    """Nodes are in the episode's own random order. `nodes` and `cards` have a last row for trials."""
+    """Nodes are in the episode's own random order. `nodes` and `gpus` have a further row for trials."""
 
     table: Table
     machines: Table
-    parts: Table
+    """The nodes as an episode finds them, in the list's order."""
+    spans: Table
     setting: Table
     mix: MixTables
     turn: Record
     legal: Table
     cluster: Record
     nodes: Table
-    cards: Table
+    gpus: Table
     leaders: Table
     """The first node of each set in one state, in order."""
     shortlist: Table
@@ -144,7 +143,7 @@ class State(NamedTuple):
     freed: Table
     """The nodes that have gained room since the queue was last tried."""
     gaps: Table
-    """By what is free on a card."""
+    """By what is free on a GPU."""
 
 
 def allocate(shared: Shared, envs: int, pods: int, stays: int) -> State:
@@ -154,8 +153,8 @@ def allocate(shared: Shared, envs: int, pods: int, stays: int) -> State:
         records(envs, TURN),
         rows(envs, nodes * width, index),
         records(envs, CLUSTER),
-        np.zeros((envs, nodes + 1), NODE),
-        np.zeros((envs, nodes + 1, width), CARD),
+        rows(envs, nodes + 1, NODE),
+        np.zeros((envs, nodes + 1, width), GPU),
         rows(envs, nodes, LEADER),
         rows(envs, nodes, np.uint32),
         np.zeros((envs, pods), POD),

@@ -9,8 +9,6 @@ import pandas as pd
 
 from schedlab.envs.pods.options import GENERATED_NODES, PodsOptions
 from schedlab.envs.pods.state import MIB
-from schedlab.envs.presets import read_preset
-from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.traces.jobs import drop_faulty, listed
 from schedlab.traces.pods import extended
@@ -19,8 +17,8 @@ from schedlab.traces.pods.formats import read_nodes, read_pods
 from schedlab.traces.pods.generator import generate_nodes, generate_pods
 from schedlab.traces.pods.model import MILLI, Machine, NodeList, PodList
 from schedlab.traces.pods.rows import READ_ANEW
+from schedlab.traces.splits import Split, Splits
 
-GENERATED_PODS = {"fill": 30_000, "timed": 400_000}
 WHOLE_LIST = "with --statistics all, every policy knows of pods that are yet to come or end, so is an oracle."
 # Not the lifetime, which for a pod that still runs is another in every export.
 _TRAITS = ["submit", "cpu_milli", "memory_mib", "gpus", "gpu_milli"]
@@ -39,11 +37,26 @@ class Workload(NamedTuple):
     is_read_anew: bool
     traits: np.ndarray | None
     """These three are the world's `workload_details`, `is_read_anew` and `job_traits`."""
+    load: float = 1.0
+
+    def span(self, split: Split) -> range:
+        """A list that is too short to split is all there is of each."""
+        splits = Splits(len(self.pods), 2, self.source)
+        return splits.span(split if splits.can_split else "all")
+
+    @property
+    def models(self) -> list[str]:
+        """The rules know a model of GPU by its index here."""
+        return sorted({"", *self.nodes.model})
+
+    @property
+    def resource(self) -> str:
+        return "GPU" if self.by_gpu else "CPU"
 
     @property
     def by_gpu(self) -> bool:
         """Whether GPUs are the main resource. Where no pod asks for any, CPUs are."""
-        return bool(self.pods.gpus.any())
+        return bool(self.pods.gpus.to_numpy().any())
 
     @property
     def demands(self) -> pd.Series:
@@ -54,43 +67,20 @@ class Workload(NamedTuple):
         return MILLI * self.nodes.gpus if self.by_gpu else self.nodes.cpu_milli
 
 
-class OfPods(World):
-    """What the worlds of all scenarios share."""
-
-    name = "pods"
-    Options = PodsOptions
-    is_guarded = False
-    preset = read_preset("pods")
-    leak_test = "schedlab.envs.pods.future:forks"
-    min_training_jobs = 500
-    options: PodsOptions
-    workload: Workload
-    offered_load: float
-
-    def _take(self, workload: Workload) -> None:
-        self.workload, self.description, self.caveats = workload, workload.description, workload.caveats
-        self.workload_details, self.is_read_anew = workload.details, workload.is_read_anew
-        if self.options.statistics == "all":
-            self.reveals_future, self.workload_details = True, f"{workload.details}-all"
-            workload.caveats.append(WHOLE_LIST)
-
-    @property
-    def job_traits(self) -> np.ndarray | None:
-        return self.workload.traits
-
-
-def load_workload(options: PodsOptions) -> Workload:
-    log = read_pods(options.trace) if options.trace else generate_pods(GENERATED_PODS[options.scenario], 0)
+def load_workload(options: PodsOptions, generated_pods: int, needs_times: bool = True) -> Workload:
+    """Of `fill` or `timed`."""
+    log = read_pods(options.trace) if options.trace else generate_pods(generated_pods, 0)
     count = options.node_count or GENERATED_NODES[options.scenario]
-    workload = assembled(log, read_nodes(options.nodes) if options.nodes else generate_nodes(count), options)
+    listing = read_nodes(options.nodes) if options.nodes else generate_nodes(count)
+    workload = assembled(log, listing, options, needs_times)
     if options.trace and not options.nodes:
         workload.caveats.append("the nodes are generated. Give your own with --nodes.")
     return workload
 
 
-def assembled(log: PodList, listing: NodeList, options: PodsOptions) -> Workload:
+def assembled(log: PodList, listing: NodeList, options: PodsOptions, needs_times: bool = True) -> Workload:
     source, nodes_source = options.trace or "the generated workload", options.nodes or options.cluster
-    if options.scenario != "fill" and not log.has_times:
+    if needs_times and not log.has_times:
         raise SchedlabError(
             f"{source} has no times of creation and deletion, so it serves only --scenario fill."
         )
@@ -121,6 +111,8 @@ def assembled(log: PodList, listing: NodeList, options: PodsOptions) -> Workload
         log.dropped | log.adjusted | listing.dropped
     )
     details, known_by = (_details(pods, nodes), traits) if options.trace else ("", None)
+    if options.statistics == "all":
+        details, caveats = f"{details}-all", [*caveats, WHOLE_LIST]
     workload = Workload(pods, nodes, source, description, identity, caveats, details, is_read_anew, known_by)
     if not workload.demands.any():
         raise SchedlabError(f"no pod of {source} asks for CPUs or GPUs, so there is nothing to pack.")

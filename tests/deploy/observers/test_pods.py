@@ -46,10 +46,10 @@ def test_it_shows_what_the_world_does(world):
         host.check(decision)
         for option, candidate in zip(decision.options, host.legal, strict=True):
             index, place = divmod(candidate, 1 << PLACE_BITS)
-            number = state.cards[index, place].number if 0 < record.gpu_milli < 1000 else NONE
+            number = state.gpus[index, place].number if 0 < record.gpu_milli < 1000 else NONE
             assert option == (names[index], None if number == NONE else f"card{number}")
         host.act(index := host.any_index())
-        observer.bound(record, decision.options[index].node, f"card{state.stays[stay].card}")
+        observer.bound(record, decision.options[index].node, f"card{state.stays[stay].gpu}")
         placed[stay] = record.id
     assert state.cluster.evictions > 0
     assert host.never_varied() == {"stop"}

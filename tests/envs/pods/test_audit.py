@@ -32,7 +32,7 @@ def complaints(folder, scenario, row, changes):
         (2, {"node": "a"}, "more pods"),
         (4, {"card": 2}, "more gpus"),
         (1, {"card": 0}, "shared beyond its size"),
-        (1, {"card": None}, "has no card"),
+        (1, {"card": None}, "has no GPU"),
         (1, {"node": "b"}, "a model that it doesn't take"),
     ],
 )

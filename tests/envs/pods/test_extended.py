@@ -1,4 +1,4 @@
-"""Resources beside CPU, memory and cards, and what pinned pods hold of their nodes."""
+"""Resources beside CPU, memory and GPUs, and what pinned pods hold of their nodes."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 
 from schedlab import SchedlabError, convert_trace, inspect_trace
 from schedlab.agents.catalogue import baselines
-from schedlab.envs.pods import audit
+from schedlab.envs.pods.timed.audit import audit
 from schedlab.envs.registry import make_world
 from schedlab.traces.pods.fitting import UNSTATED_DISK
 from tests.plain import play_plainly
@@ -67,7 +67,7 @@ def test_a_pod_waits_for_a_slice_or_evicts_for_it(tmp_path):
     ]
 
 
-def test_nodes_that_differ_only_in_slices_are_no_twins(tmp_path):
+def test_nodes_that_differ_only_in_slices_are_not_identical(tmp_path):
     world = world_of(
         tmp_path, [sliced(3), sliced(2), sliced(1)], [with_slices(n) for n in (1, 2, 3)], scenario="timed"
     )
@@ -76,15 +76,15 @@ def test_nodes_that_differ_only_in_slices_are_no_twins(tmp_path):
 
 def test_the_audit_finds_a_slice_that_is_held_twice(tmp_path):
     world = world_of(tmp_path, [sliced(1), sliced(1)], [with_slices(2)], scenario="timed")
-    stays, (pods, nodes, *_) = replayed(world).timeline(0), world.workload
-    faults = audit.audit_timed(stays, pods, nodes.assign(**{MIG: 1}), 1)
+    played, (pods, nodes, *_) = replayed(world), world.workload
+    faults = audit(played.timeline(0), pods, nodes.assign(**{MIG: 1}), played.episodes[0])
     assert faults == [f"a node has more {MIG} in use than it has"]
 
 
-def test_one_makers_cards_are_no_use_to_anothers_pods(tmp_path):
+def test_one_makers_gpus_are_no_use_to_anothers_pods(tmp_path):
     makers = {"nvidia": {"nvidia.com/gpu": 1}, "amd": {"amd.com/gpu": 1}}
     pods = [wanting(name, makers[name.rstrip("12")]) for name in ("amd1", "amd2", "nvidia")]
-    nodes = [objects.node(name, allocatable=cards) for name, cards in makers.items()]
+    nodes = [objects.node(name, allocatable=gpus) for name, gpus in makers.items()]
     jobs = schedule_of(from_kubectl(tmp_path, *pods, *nodes, scenario="timed"))
     assert (list(jobs.node), list(jobs.pending_s)) == (["amd", "amd", "nvidia"], [0, 10, 0])
 

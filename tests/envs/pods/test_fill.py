@@ -65,11 +65,11 @@ def test_gpu_pods_that_come_last_are_reached_in_a_replay_but_leave_nothing_to_tr
         tmp_path, [pod(0.001)] * 1500 + [pod(1, gpus=1)] * 500, [node(8, 4096, 2, max_pods=2000)]
     )
     assert replayed(world).scores[0] == 100
-    with pytest.raises(SchedlabError, match=r"no pod in the train part of .* asks for the main resource"):
+    with pytest.raises(SchedlabError, match=r"no pod in the train split of .* asks for the main resource"):
         world.splits.windows("train")
 
 
-def test_a_list_that_is_too_short_to_split_serves_every_part_and_says_so(tmp_path):
+def test_a_list_that_is_too_short_to_split_serves_every_split_and_says_so(tmp_path):
     world = world_of(tmp_path, [pod(1, gpus=0.5), pod(1, gpus=1)], [node(8, gpus=4)])
     assert set(play(world, FGD, world.splits.windows("test").episodes).schedule(0).gpu_milli) == {500, 1000}
     assert "can't be split" in world.caveats[0]
@@ -106,7 +106,7 @@ def test_the_features_of_a_share(tmp_path):
     assert seen.fragmentation_change.tolist() == [350, 250]
 
 
-def test_the_gaps_on_cards_and_the_pods_that_would_fill_them_are_counted(tmp_path):
+def test_the_gaps_on_gpus_and_the_pods_that_would_fill_them_are_counted(tmp_path):
     pods = [pod(1, gpus=share) for share in (0.55, 0.55, 0.6, 0.55, 0.4, 0.4)]
     world = world_of(tmp_path, pods, [node(8, gpus=5), node(9, gpus=5)])
     seen = described(after(world, ["a"] * 4)).loc["a"]
@@ -116,14 +116,14 @@ def test_the_gaps_on_cards_and_the_pods_that_would_fill_them_are_counted(tmp_pat
     assert described(after(world, ["a"] * 3)).gaps_alike.tolist() == pytest.approx([0.2, 0.2])
 
 
-def fragmentation(cpu, cards, model, mix):
+def fragmentation(cpu, gpus, model, mix):
     """As FGD's paper defines it."""
 
     def wasted(group):
         takes = not group.models or model in group.models.split("|")
-        enough = sum(free >= group.gpu_milli for free in cards) >= group.gpus > 0
+        enough = sum(free >= group.gpu_milli for free in gpus) >= group.gpus > 0
         runs = takes and enough and cpu >= group.cpu_milli
-        return sum(free for free in cards if not runs or free < group.gpu_milli)
+        return sum(free for free in gpus if not runs or free < group.gpu_milli)
 
     return np.average([wasted(group) for group in mix.groups], weights=[group.pods for group in mix.groups])
 
@@ -143,11 +143,11 @@ def test_fragmentation_is_the_papers_in_random_states(tmp_path):
         asked = world.workload.pods.iloc[state.pods[state.cluster.pod].row]
         for candidate, row in zip(state.legal, seen.itertuples(), strict=False):
             index, place = divmod(candidate, 256)
-            cards = state.cards[index, : int(row.gpus)]["free"].astype(int)
+            gpus = state.gpus[index, : int(row.gpus)]["free"].astype(int)
             model = world.workload.nodes.set_index("name").model[row.Index]
-            before = fragmentation(row.cpu_left + asked.cpu_milli, cards, model, mix)
-            cards[place : place + asked.gpus] -= asked.gpu_milli
-            now = fragmentation(row.cpu_left, cards, model, mix)
+            before = fragmentation(row.cpu_left + asked.cpu_milli, gpus, model, mix)
+            gpus[place : place + asked.gpus] -= asked.gpu_milli
+            now = fragmentation(row.cpu_left, gpus, model, mix)
             assert (row.fragmentation, row.fragmentation_change) == pytest.approx((now, now - before))
             checked += 1
         simulator.step([rng.integers(len(seen))])
@@ -192,7 +192,7 @@ def test_a_shorter_episode_fills_a_smaller_cluster(generated):
     assert np.mean([played.schedule(env).arrived_pct.max() for env in range(20)]) == pytest.approx(129, abs=1)
 
 
-def test_a_shorter_episode_keeps_to_a_stretch_of_the_training_part(generated):
+def test_a_shorter_episode_keeps_to_a_stretch_of_the_training_split(generated):
     played = play(generated, FGD, generated.splits.sample(np.random.default_rng(0), 20, length=100))
     rows = [played.timeline(env).row for env in range(20)]
     assert max(np.ptp(each) for each in rows) < 100

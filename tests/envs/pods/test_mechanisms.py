@@ -242,7 +242,7 @@ def test_the_autoscaler_drains_no_node_into_room_that_overcommits(tmp_path):
             [pod(1, lives=life) | {"extended": "a.io/slice=1"} for life in (3000, 3000, 10, 3000, 3000)],
         ),
     ],
-    ids=["slots", "cards", "slices"],
+    ids=["slots", "gpus", "slices"],
 )
 def test_the_autoscaler_drains_no_node_whose_pods_fit_elsewhere_only_one_by_one(tmp_path, node, pods):
     world = cluster_of(tmp_path, pods, [node | {"count": 3}], "autoscaling", "migration")
@@ -332,10 +332,10 @@ def test_an_overloaded_node_evicts_its_newest_batch_job(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cards", "levels"), [(0b1, 0), (0b11, 0), (0b110, 1), (0b11000, 2), (0b111, 0), (0b11110, 1)]
+    ("gpus", "levels"), [(0b1, 0), (0b11, 0), (0b110, 1), (0b11000, 2), (0b111, 0), (0b11110, 1)]
 )
-def test_cards_span_levels_of_the_tree(cards, levels):
-    assert extra_levels(cards) == levels
+def test_gpus_span_levels_of_the_tree(gpus, levels):
+    assert extra_levels(gpus) == levels
 
 
 @pytest.mark.parametrize(
@@ -344,9 +344,9 @@ def test_cards_span_levels_of_the_tree(cards, levels):
         ("start", 0.0, "starts before it arrives"),
         ("end", 25.0, "doesn't run for its lifetime"),
         ("node", "a-1", "more CPU in use"),
-        ("node", "a-1", "card is shared beyond"),
-        ("cards", 0, "lacks its cards"),
-        ("cards", 2, "card that its node lacks"),
+        ("node", "a-1", "GPU is shared beyond"),
+        ("gpu_mask", 0, "lacks its GPUs"),
+        ("gpu_mask", 2, "GPU that its node lacks"),
         ("submit", 0.5, "submit time differs"),
     ],
 )

@@ -1,3 +1,6 @@
+from collections import Counter
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,8 @@ from schedlab.agents.catalogue import baselines
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from tests.pods import files_of, node, pod, replayed, world_of
+
+WHOLE = -1
 
 
 def timed(folder, pods, nodes, policy="best-fit"):
@@ -68,7 +73,7 @@ def test_preemption_takes_the_node_with_the_lowest_and_then_the_fewest_victims(
     assert timed(tmp_path, pods, [node(4)] * 2).schedule(0).evictions.tolist()[:3] == evicted
 
 
-def test_a_share_evicts_from_one_card_only(tmp_path):
+def test_a_share_evicts_from_one_gpu_only(tmp_path):
     pods = [
         pod(1, gpus=0.6, priority=1),
         pod(1, gpus=0.6),
@@ -79,7 +84,7 @@ def test_a_share_evicts_from_one_card_only(tmp_path):
     assert (jobs.evictions.tolist(), jobs.start[3], jobs.card[3]) == ([0, 1, 0, 0], 1, 1)
 
 
-def test_a_card_is_idle_again_only_when_its_last_pod_has_left(tmp_path):
+def test_a_gpu_is_idle_again_only_when_its_last_pod_has_left(tmp_path):
     pods = [
         pod(1, gpus=0.5, lives=5),
         pod(1, gpus=0.5, lives=8),
@@ -90,7 +95,7 @@ def test_a_card_is_idle_again_only_when_its_last_pod_has_left(tmp_path):
 
 
 def test_nodes_and_pods_that_differ_by_a_byte_are_told_apart(tmp_path):
-    """The search for room and for twins begins with whole MiB."""
+    """The search for room and for identical nodes begins with whole MiB."""
     byte = 2**-30
     pods = [pod(1, gib=1 + 2 * byte), pod(1, gib=1 + 2 * byte), pod(1, gib=1 + byte)]
     jobs = timed(tmp_path, pods, [node(4, gib=1 + byte), node(4, gib=1 + 2 * byte)]).schedule(0)
@@ -98,10 +103,12 @@ def test_nodes_and_pods_that_differ_by_a_byte_are_told_apart(tmp_path):
 
 
 def could_run(asked, held, machine):
-    shares = held[held.card.notna()].groupby("card").gpu_milli.sum()
-    idle = machine.gpus - held.gpus[held.card.isna()].sum() - len(shares)
-    has_cards = idle >= asked.gpus or (shares + asked.gpu_milli <= 1000).any()
-    return has_cards and held.cpu_milli.sum() + asked.cpu_milli <= machine.cpu_milli
+    shares = Counter()
+    for each in held:
+        shares[each.card] += each.gpu_milli * each.gpus
+    idle = machine.gpus - shares.pop(WHOLE, 0) // 1000 - len(shares)
+    has_gpus = idle >= asked.gpus or any(share + asked.gpu_milli <= 1000 for share in shares.values())
+    return has_gpus and sum(each.cpu_milli for each in held) + asked.cpu_milli <= machine.cpu_milli
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -114,13 +121,17 @@ def test_no_pod_waits_while_it_could_run_or_preempt(tmp_path, seed):
     played = timed(tmp_path, pods, [node(8, gpus=2), node(8, gpus=2), node(6, gpus=1)], "random")
     stays = played.timeline(0).join(played.world.workload.pods.priority, on="row")
     stays["queued"], checked = stays.groupby("pod").end.shift().fillna(stays.submit), 0
-    for now in range(int(stays.start.max())):
-        running = stays[(stays.start <= now) & (now < stays.end)]
-        for asked in stays[(stays.queued <= now) & (now < stays.start)].itertuples():
-            for machine in played.world.workload.nodes.itertuples():
-                held = running[(running.node == machine.name) & (running.priority >= asked.priority)]
-                assert not could_run(asked, held, machine)
-                checked += 1
+    rows, machines = (
+        list(stays.fillna({"card": WHOLE}).itertuples()),
+        list(played.world.workload.nodes.itertuples()),
+    )
+    for now, asked, machine in product(range(stays.start.max()), rows, machines):
+        if asked.queued <= now < asked.start:
+            running = (each for each in rows if each.start <= now < each.end and each.node == machine.name)
+            assert not could_run(
+                asked, [each for each in running if each.priority >= asked.priority], machine
+            )
+            checked += 1
     assert (checked > 100, stays.pod.duplicated().sum() > 2) == (True, True)
 
 

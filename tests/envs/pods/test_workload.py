@@ -1,6 +1,6 @@
 """What a list's reading tells a result, a checkpoint and a policy's estimates."""
 
-from schedlab.envs.pods.composed.tables import GUESSED_LIFE_S
+from schedlab.envs.pods.composed.workload import GUESSED_LIFE_S
 from schedlab.envs.registry import make_world
 from tests.pods import files_of, node, pod, world_of
 
@@ -38,5 +38,5 @@ def test_a_short_list_gives_no_pod_its_own_lifetime_as_an_estimate(tmp_path):
     assert estimates(tmp_path, [pod(1, lives=5), pod(2, lives=9000)]) == [GUESSED_LIFE_S] * 2
 
 
-def test_an_estimate_holds_only_what_was_lived_before_the_test_part(tmp_path):
+def test_an_estimate_holds_only_what_was_lived_before_the_test_split(tmp_path):
     assert estimates(tmp_path, [pod(2, lives=9000), *PODS[1:]]) == [10, 140]

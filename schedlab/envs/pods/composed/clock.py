@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import cache
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.pods.composed.composition import Composition
 from schedlab.envs.pods.composed.features import estimated_end
@@ -17,19 +18,15 @@ LOWEST_PACE = 0.01
 ROUNDING = 1e-6
 
 
-def refreshing(parts: Composition) -> Step:
-    """Settle the books of each node that has changed, let its pods go or start, and set their paces."""
-    on_leave, count, affect, rate = (
-        parts.each(hook, "state, node, pod") for hook in ("on_leave", "count", "affect", "rate")
-    )
-    share_out, clear_totals, accrue = (
-        parts.each("share_out", "state, node"),
-        parts.clear_totals(),
-        parts.accrue("pod"),
-    )
+@cache
+def refreshing(composition: Composition) -> Step:
+    """Do the accounting for each node that has changed, let its pods go or start, and set their paces."""
+    on_leave, count, affect, rate = map(composition.each, ("on_leave", "count", "affect", "rate"))
+    share_out, clear_totals = composition.each("share_out"), composition.clear_totals()
+    accrue = composition.accrue("pod")
 
     @rule
-    def settle(state: State, node: Any) -> None:
+    def settle(state: State, node: Record) -> None:
         cluster, before, index = state.cluster, NONE, node.first
         while index != NONE:
             pod = state.pods[index]
@@ -54,7 +51,7 @@ def refreshing(parts: Composition) -> Step:
                 count(state, node, pod)
 
     @rule
-    def set_paces(state: State, node: Any) -> None:
+    def set_paces(state: State, node: Record) -> None:
         index = node.first
         while index != NONE:
             pod = state.pods[index]
@@ -85,15 +82,15 @@ def refreshing(parts: Composition) -> Step:
 
 
 @rule
-def _start_if_ready(state: State, pod: Any) -> None:
+def _start_if_ready(state: State, pod: Record) -> None:
     if pod.ready <= state.cluster.now:
         if not pod.has_started:
             state.cluster.startup_s += (state.cluster.now - pod.submit) / SECOND
         pod.is_running = pod.has_started = 1
 
 
-def admitting(parts: Composition) -> Step:
-    on_arrival = parts.each("on_arrival", "state, pod")
+def admitting(composition: Composition) -> Step:
+    on_arrival = composition.each("on_arrival")
 
     @rule
     def admit(state: State) -> None:
@@ -106,13 +103,10 @@ def admitting(parts: Composition) -> Step:
     return admit
 
 
-def passing(parts: Composition, admit: Step) -> Step:
+def passing(composition: Composition, admit: Step) -> Step:
     """On to the next event."""
-    tick, rate_cluster, accrue = (
-        parts.each("tick", "state"),
-        parts.each("rate_cluster", "state"),
-        parts.accrue("cluster"),
-    )
+    tick, rate_cluster = composition.each("tick"), composition.each("rate_cluster")
+    accrue = composition.accrue("cluster")
 
     @rule
     def pass_time(state: State) -> None:

@@ -2,16 +2,17 @@
 
 import hashlib
 from importlib.resources import as_file, files
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import pandas as pd
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.cluster_file import read_cluster_file
 from schedlab.envs.pods.composed.composition import Composition, compose
 from schedlab.envs.pods.composed.mechanism import Keys, Measure, Share
-from schedlab.envs.pods.composed.state import MAX_CARDS, MAX_NODES
+from schedlab.envs.pods.composed.state import MAX_GPUS, MAX_NODES
 from schedlab.envs.pods.mechanisms import MECHANISMS
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
@@ -28,7 +29,7 @@ class Sizes(Keys, kw_only=True):
 
     cpus: Annotated[float, Meta(ge=0.001, le=10**4)]
     memory_gib: Annotated[float, Meta(ge=0.001, le=10**6)]
-    gpus: Annotated[int, Meta(ge=0, le=MAX_CARDS)] = 0
+    gpus: Annotated[int, Meta(ge=0, le=MAX_GPUS)] = 0
     model: str = ""
     max_pods: Annotated[int, Meta(ge=1, le=10**4)] = 110
     count: Annotated[int, Meta(ge=1, le=MAX_NODES)] = 1
@@ -63,17 +64,17 @@ class Plain(Keys, kw_only=True):
     format: int = VERSION
 
     @property
-    def mechanisms(self) -> dict[str, Any]:
+    def mechanisms(self) -> dict[str, Record]:
         """The settings of those that are on."""
         return {name: getattr(self, name) for name in MECHANISMS if getattr(self, name) is not None}
 
     @property
-    def parts(self) -> Composition:
+    def composition(self) -> Composition:
         return compose(tuple(self.mechanisms))
 
     @property
     def main_measure(self) -> Measure:
-        measures = self.parts.measures
+        measures = self.composition.measures
         return measures[(self.objective or next(iter(measures))).lower()]
 
     @property
@@ -124,6 +125,6 @@ def read_cluster(path: PathLike) -> Cluster:
     for name in cluster.mechanisms:
         for missing in (other for other in MECHANISMS[name].needs if other not in cluster.mechanisms):
             raise SchedlabError(f"{path}: [{name}] needs the mechanism [{missing}] too.")
-    if cluster.objective and cluster.objective.lower() not in cluster.parts.measures:
-        raise unknown_name(f"objective in {path}:", cluster.objective, cluster.parts.measures)
+    if cluster.objective and cluster.objective.lower() not in cluster.composition.measures:
+        raise unknown_name(f"objective in {path}:", cluster.objective, cluster.composition.measures)
     return cluster

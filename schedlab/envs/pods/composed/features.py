@@ -1,15 +1,16 @@
 """What a policy sees of a node and a pod under any mechanisms. None of it reads a pod's own lifetime."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple, Protocol
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
 from schedlab.envs.pods.composed.placing import cpu_asked
-from schedlab.envs.pods.composed.state import ALL_CARDS, NOT_FIRST, SECOND, State
+from schedlab.envs.pods.composed.state import ALL_GPUS, NOT_FIRST, SECOND, State
 from schedlab.envs.pods.state import MIB
 
 # What kube-scheduler would never do.
-OVERCOMMITS, WITHOUT_GPU, OTHER_CARDS = 1, 2, 4
+OVERCOMMITS, WITHOUT_GPU, OTHER_GPUS = 1, 2, 4
 
 
 class Node(NamedTuple):
@@ -31,19 +32,25 @@ class Node(NamedTuple):
     without_memory: Annotated[float, Feature("pods", None, "the same")]
     is_off: Annotated[float, Feature("flag", None, "whether it would have to be rented")]
     unusual: Annotated[
-        float, Feature("bits", None, "1 if it overcommits, 2 if without its GPU, 4 if not on the first cards")
+        float, Feature("bits", None, "1 if it overcommits, 2 if without its GPU, 4 if not on the first GPUs")
     ]
 
 
 class Pod(NamedTuple):
     cpu: Annotated[float, Feature("millicores", 1000, "what it asks for")]
     memory: Annotated[float, Feature("MiB", 2048, "the same")]
-    gpu: Annotated[float, Feature("thousandths", 500, "the same, over all its cards")]
+    gpu: Annotated[float, Feature("thousandths", 500, "the same, over all its GPUs")]
     is_service: Annotated[float, Feature("flag", 1, "whether it is a service, and not a batch job")]
     estimate: Annotated[float, Feature("s", 300, "what its application's pods take, less what it has run")]
     replicas: Annotated[float, Feature("pods", 2, "those of its application that wait, with it")]
     pending: Annotated[float, Feature("pods", 4, "the others that wait")]
     cpu_used: Annotated[float, Feature("of all", 0.5, "what is allocated")]
+
+
+class Features(Protocol):
+    """A `Node` or a `Pod`, with the features that the cluster's mechanisms add."""
+
+    def __getattr__(self, name: str) -> float: ...
 
 
 class Cluster(NamedTuple):
@@ -54,31 +61,31 @@ class Cluster(NamedTuple):
 
 
 @rule
-def unusual(node: Any, pod: Any, cards: int) -> int:
+def unusual(node: Record, pod: Record, gpu_mask: int) -> int:
     overcommits = OVERCOMMITS if node.cpu_free - node.cpu_slack < pod.cpu else 0
-    without_gpu = WITHOUT_GPU if pod.gpus > 0 and cards == 0 else 0
-    return overcommits | without_gpu | (OTHER_CARDS if cards & NOT_FIRST else 0)
+    without_gpu = WITHOUT_GPU if pod.gpus > 0 and gpu_mask == 0 else 0
+    return overcommits | without_gpu | (OTHER_GPUS if gpu_mask & NOT_FIRST else 0)
 
 
 @rule
-def estimate(state: State, pod: Any) -> float:
+def estimate(state: State, pod: Record) -> float:
     """In milliseconds. One that is overdue is given a tenth as long again."""
     usual = state.apps[pod.app].estimate
     return float(max(usual - pod.ran, pod.ran / 10))
 
 
 @rule
-def estimated_end(state: State, pod: Any) -> int:
+def estimated_end(state: State, pod: Record) -> int:
     return int(max(pod.ready, state.cluster.now) + int(estimate(state, pod)))
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     asked, memory = cpu_asked(node) + pod.cpu, node.memory_free - pod.memory
     return Node(
         float(node.cpu - asked),
         memory / MIB,
-        float(node.gpu_free - (pod.gpus * pod.share if cards & ALL_CARDS else 0)),
+        float(node.gpu_free - (pod.gpus * pod.share if gpu_mask & ALL_GPUS else 0)),
         asked / node.cpu,
         1 - memory / node.memory,
         float(node.pods),
@@ -91,7 +98,7 @@ def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
         float(node.without_cpu + (1 if pod.cpu == 0 else 0)),
         float(node.without_memory + (1 if pod.memory == 0 else 0)),
         float(1 - node.is_on),
-        float(unusual(node, pod, cards)),
+        float(unusual(node, pod, gpu_mask)),
     )
 
 
@@ -101,7 +108,7 @@ def survey_cluster(state: State) -> Cluster:
 
 
 @rule
-def survey(state: State, pod: Any) -> Pod:
+def survey(state: State, pod: Record) -> Pod:
     cluster = state.cluster
     return Pod(
         float(pod.cpu),

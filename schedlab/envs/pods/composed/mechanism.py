@@ -1,6 +1,6 @@
-"""What a mechanism may add to the rules. Hooks are called in the order of `MECHANISMS`."""
+"""What a mechanism may add to the rules."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -8,12 +8,42 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.kinds import Kind
 
-Hook = Callable[..., Any] | None
+# It takes the parameters that `HOOKS` gives for its name, and returns what the comment there says.
+Hook = Callable[..., Any]
+# A `[[nodes]]` table, whose type is put together from all mechanisms' keys.
+Group = Any
 Amount = Annotated[float, Meta(ge=0, le=10**6)]
 Positive = Annotated[float, Meta(ge=0.001, le=10**6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+
+# All but the first are rules. Those of one name are called in the order of `MECHANISMS`.
+HOOKS = {
+    "prepare": "tables, source",  # Fills its fields before any episode.
+    "describe": "state, node, pod, gpu_mask",  # A candidate's features, as its annotated named tuple.
+    "survey": "state, pod",  # The context's, likewise.
+    "on_arrival": "state, pod",
+    "on_wait": "state, pod",
+    "lets_wait": "state, pod",  # Whether Stop is legal.
+    "hide": "state, pod",  # Changes what nodes seem to have, for one decision.
+    "reveal": "state",  # Undoes that.
+    "offer": "state, node, pod",  # Adds other ways to place the pod on an open node.
+    "conflicts": "state, node, pod",  # Whether the choice fails.
+    "on_bind": "state, node, pod",
+    "on_leave": "state, node, pod",
+    "count": "state, node, pod",  # For each pod of a node that has changed.
+    "share_out": "state, node",  # Then once for the node.
+    "affect": "state, node, pod",  # Then for each pod that runs: it may lower the pod's pace.
+    "rate": "state, node, pod",  # Then once its pace is known.
+    "rate_cluster": "state",  # Before time passes.
+    "tick": "state",  # Each period.
+    # For its own `kind` of decision. The first two list its candidates, and say whether there are any.
+    "offer_pods": "state",  # Among the applications that are due.
+    "offer_last": "state",  # Once no pod can be placed.
+    "decide": "state, candidate",
+}
 
 
 class Keys(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -36,9 +66,9 @@ class Measure(NamedTuple):
 class Source(NamedTuple):
     """What a mechanism draws applications' traits from."""
 
-    settings: Any
-    groups: list[Any]
-    """The `[[nodes]]` tables, by a node's `group`."""
+    settings: Record
+    groups: Sequence[Group]
+    """By a node's `group`."""
     rng: np.random.Generator
 
     def between(self, one: float, other: float, count: int) -> np.ndarray:
@@ -46,9 +76,11 @@ class Source(NamedTuple):
         return np.asarray(one * (other / one) ** self.rng.random(count)).round(3)
 
 
-class Features(NamedTuple):
-    record: Any
-    read: Callable[..., Any]
+class Reader(NamedTuple):
+    """Some features, and the rule that works them out."""
+
+    record: type[NamedTuple]
+    read: Hook
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +90,9 @@ class Mechanism:
     node_keys: type[Keys] = Keys
     needs: tuple[str, ...] = ()
     measures: tuple[Measure, ...] = ()
+    kind: Kind | None = None
+    hooks: Sequence[Hook] = ()
+    """Each is named as in `HOOKS`."""
 
     # Fields that it adds to the records. A node's `totals` go back to 0 before `count`.
     app: Mapping[str, str] = field(default_factory=dict)
@@ -65,50 +100,22 @@ class Mechanism:
     node: Mapping[str, str] = field(default_factory=dict)
     totals: Mapping[str, str] = field(default_factory=dict)
     cluster: Mapping[str, str] = field(default_factory=dict)
-    prepare: Hook = None
-    """(tables, source), in plain Python."""
 
-    candidate: Features | None = None
-    """Read as (state, node, pod, cards)."""
-    context: Features | None = None
-    """Read as (state, pod)."""
+    def __post_init__(self) -> None:
+        if unknown := {each.__name__ for each in self.hooks} - HOOKS.keys():
+            raise TypeError(f"the mechanism {self.name} has hooks that nothing calls: {unknown}")
 
-    # These take (state, node, pod).
-    on_bind: Hook = None
-    on_leave: Hook = None
-    count: Hook = None
-    """For each pod of a node that has changed."""
-    affect: Hook = None
-    """Then for each that runs: it may lower the pod's pace."""
-    rate: Hook = None
-    """Then once its pace is known."""
-    offer: Hook = None
-    """Adds other ways to place the pod on an open node."""
-    conflicts: Hook = None
-    """Whether the choice fails."""
+    def hook(self, name: str) -> Hook | None:
+        return next((each for each in self.hooks if each.__name__ == name), None)
 
-    # These take (state, pod).
-    on_arrival: Hook = None
-    on_wait: Hook = None
-    lets_wait: Hook = None
-    """Whether Stop is legal."""
-    hide: Hook = None
-    """Changes what nodes seem to have, for one decision."""
+    @property
+    def candidate(self) -> Reader | None:
+        return reader(hook) if (hook := self.hook("describe")) else None
 
-    share_out: Hook = None
-    """(state, node), between `count` and `affect`."""
+    @property
+    def context(self) -> Reader | None:
+        return reader(hook) if (hook := self.hook("survey")) else None
 
-    # These take (state).
-    reveal: Hook = None
-    tick: Hook = None
-    rate_cluster: Hook = None
-    """Before time passes."""
 
-    kind: Kind | None = None
-    """A decision of its own."""
-    decide: Hook = None
-    """(state, candidate): takes it."""
-    offer_pods: Hook = None
-    """(state): lists the applications that are due, to choose among."""
-    offer_last: Hook = None
-    """(state): once no pod can be placed, lists its candidates, and says whether there are any."""
+def reader(read: Hook) -> Reader:
+    return Reader(read.__annotations__["return"], read)

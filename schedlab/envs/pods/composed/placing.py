@@ -1,10 +1,9 @@
 """What the rules and the mechanisms both do to pods and nodes."""
 
-from typing import Any
-
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.pods.composed.state import (
-    ALL_CARDS,
+    ALL_GPUS,
     DOWN,
     DUE,
     DUE_IF_USUAL,
@@ -19,7 +18,7 @@ from schedlab.traces.pods.model import MILLI
 
 
 @rule
-def enqueue(state: State, pod: Any, in_front: bool) -> None:
+def enqueue(state: State, pod: Record, in_front: bool) -> None:
     app = state.apps[pod.app]
     pod.next = app.first if in_front else NONE
     if app.waiting == 0:
@@ -46,7 +45,7 @@ def wake_apps(state: State, has_time_passed: bool) -> None:
 
 
 @rule
-def comes_first(pod: Any, other: Any) -> bool:
+def comes_first(pod: Record, other: Record) -> bool:
     return bool(
         pod.priority > other.priority or (pod.priority == other.priority and pod.number < other.number)
     )
@@ -70,56 +69,51 @@ def add_candidate(state: State, candidate: int) -> None:
 
 
 @rule
-def on_node(node: Any, cards: int) -> int:
-    return int((node.number << NODE_SHIFT) | cards)
+def on_node(node: Record, gpu_mask: int) -> int:
+    return int((node.number << NODE_SHIFT) | gpu_mask)
 
 
 @rule
-def first_cards(node: Any, pod: Any) -> int:
-    return first_among(node.cards, node.gpus, pod)
+def first_gpus(node: Record, pod: Record) -> int:
+    return first_among(node.gpu_room, node.gpus, pod)
 
 
 @rule
-def first_among(free: Any, count: int, pod: Any) -> int:
-    """The fullest card that holds a share, or the first idle ones."""
-    cards, left, least = 0, pod.gpus, MILLI
-    for card in range(count if left else 0):
-        if pod.share <= free[card] < least:
-            cards, left, least = 1 << card, 0, int(free[card])
-        elif left > 0 and free[card] == MILLI:
-            cards, left = cards | (1 << card), left - 1
-    return cards
+def first_among(free: Table, count: int, pod: Record) -> int:
+    """The fullest GPU that holds a share, or the first idle ones."""
+    gpu_mask, left, least = 0, pod.gpus, MILLI
+    for gpu in range(count if left else 0):
+        if pod.share <= free[gpu] < least:
+            gpu_mask, left, least = 1 << gpu, 0, int(free[gpu])
+        elif left > 0 and free[gpu] == MILLI:
+            gpu_mask, left = gpu_mask | (1 << gpu), left - 1
+    return gpu_mask
 
 
 @rule
-def touch(state: State, node: Any) -> None:
+def touch(state: State, node: Record) -> None:
     """Its pods' paces are worked out again before anything else happens."""
     node.is_dirty = state.cluster.is_dirty = 1
 
 
 @rule
-def bind(state: State, node: Any, pod: Any, candidate: int) -> None:
+def bind(state: State, node: Record, pod: Record, candidate: int) -> None:
     cluster, app = state.cluster, state.apps[pod.app]
     app.first, app.waiting, app.was_declined = pod.next, app.waiting - 1, 0
     app.status = DUE if app.waiting else RESTING
-    pod.node, pod.cards, pod.next, node.first = node.number, candidate & ALL_CARDS, node.first, pod.number
+    pod.node, pod.gpu_mask, pod.next, node.first = node.number, candidate & ALL_GPUS, node.first, pod.number
     pod.ready = cluster.now + (cluster.restart if pod.stays else 0)
     pod.stay, pod.stays = cluster.stays, pod.stays + 1
     stay = state.stays[pod.stay]
-    stay.pod, stay.node, stay.cards, stay.start, stay.end = (
-        pod.number,
-        node.number,
-        pod.cards,
-        cluster.now,
-        NEVER,
-    )
+    stay.pod, stay.node, stay.gpu_mask = pod.number, node.number, pod.gpu_mask
+    stay.start, stay.end = cluster.now, NEVER
     cluster.stays, cluster.pending = cluster.stays + 1, cluster.pending - 1
     _hold(state, node, pod, 1)
     touch(state, node)
 
 
 @rule
-def unbind(state: State, node: Any, pod: Any, is_done: bool) -> None:
+def unbind(state: State, node: Record, pod: Record, is_done: bool) -> None:
     """The pod is already off its node's list."""
     cluster, stay = state.cluster, state.stays[pod.stay]
     stay.ready, stay.end = min(pod.ready, cluster.now), cluster.now
@@ -134,8 +128,8 @@ def unbind(state: State, node: Any, pod: Any, is_done: bool) -> None:
 
 
 @rule
-def count_requests(state: State, node: Any, pod: Any, sign: int) -> None:
-    """All but its cards."""
+def count_requests(state: State, node: Record, pod: Record, sign: int) -> None:
+    """All but its GPUs."""
     state.cluster.cpu_asked += sign * pod.cpu
     node.pods += sign
     node.hosted[pod.app] += sign
@@ -148,40 +142,40 @@ def count_requests(state: State, node: Any, pod: Any, sign: int) -> None:
 
 
 @rule
-def _hold(state: State, node: Any, pod: Any, sign: int) -> None:
+def _hold(state: State, node: Record, pod: Record, sign: int) -> None:
     state.cluster.bound += sign
     count_requests(state, node, pod, sign)
-    if pod.cards:
+    if pod.gpu_mask:
         node.gpu_free -= sign * pod.gpus * pod.share
         node.idle = node.roomiest = 0
-        for card in range(node.gpus):
-            node.cards[card] -= sign * pod.share * ((pod.cards >> card) & 1)
-            node.idle += 1 if node.cards[card] == MILLI else 0
-            node.roomiest = max(node.roomiest, int(node.cards[card]))
+        for gpu in range(node.gpus):
+            node.gpu_room[gpu] -= sign * pod.share * ((pod.gpu_mask >> gpu) & 1)
+            node.idle += 1 if node.gpu_room[gpu] == MILLI else 0
+            node.roomiest = max(node.roomiest, int(node.gpu_room[gpu]))
 
 
 @rule
-def is_up(node: Any) -> int:
+def is_up(node: Record) -> int:
     return 0 if node.closed & DOWN else int(node.is_on)
 
 
 @rule
-def cpu_asked(node: Any) -> int:
+def cpu_asked(node: Record) -> int:
     return int(node.cpu + node.cpu_slack - node.cpu_free)
 
 
 @rule
-def dominant_share(node: Any) -> float:
+def dominant_share(node: Record) -> float:
     gpu = 1 - node.gpu_free / (MILLI * node.gpus) if node.gpus else 0.0
     return float(max(cpu_asked(node) / node.cpu, 1 - node.memory_free / node.memory, gpu))
 
 
 @rule
-def progress(pod: Any) -> float:
+def progress(pod: Record) -> float:
     return 1.0 if pod.is_service else float(pod.pace)
 
 
 @rule
-def per_life(pod: Any) -> float:
+def per_life(pod: Record) -> float:
     """The share of its whole work that the pod does in a second, by which a rate becomes a mean."""
     return float(progress(pod) * SECOND / pod.runtime)

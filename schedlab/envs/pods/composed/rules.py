@@ -5,9 +5,9 @@ Each application has a queue, of which only the first pod is tried. It holds up 
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from schedlab.envs.arrays import CUT_OFF
+from schedlab.envs.arrays import CUT_OFF, Record
 from schedlab.envs.engine.generated import written_out
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
@@ -15,7 +15,7 @@ from schedlab.envs.pods.composed.clock import Step, admitting, passing, refreshi
 from schedlab.envs.pods.composed.composition import Composition
 from schedlab.envs.pods.composed.features import unusual
 from schedlab.envs.pods.composed.mechanism import Measure
-from schedlab.envs.pods.composed.placing import add_candidate, bind, first_cards, next_pod, on_node
+from schedlab.envs.pods.composed.placing import add_candidate, bind, first_gpus, next_pod, on_node
 from schedlab.envs.pods.composed.state import DUE, NODE_SHIFT, RESTING, SECOND, State
 from schedlab.envs.pods.node import fits
 from schedlab.envs.pods.state import NONE
@@ -34,9 +34,9 @@ class Totals(NamedTuple):
 
 
 @cache
-def composed_rules(parts: Composition, objective: Measure) -> tuple[Reset, Act, Totalling]:
-    admit, offer = admitting(parts), _offering(parts)
-    act = _acting(parts, offer, passing(parts, admit))
+def composed_rules(composition: Composition, objective: Measure) -> tuple[Reset, Act, Totalling]:
+    admit, offer = admitting(composition), offering(composition)
+    act = _acting(composition, offer, passing(composition, admit))
     return _resetting(admit, offer), act, _totalling(objective)
 
 
@@ -78,23 +78,23 @@ def _resetting(admit: Step, offer: Callable[[State], bool]) -> Reset:
     return reset
 
 
-def _listing(parts: Composition) -> Callable[[State, Any], bool]:
+def _listing(composition: Composition) -> Callable[[State, Record], bool]:
     """The candidates for a pod. If there are any, the cluster is left as its scheduler sees it."""
-    hide, reveal = parts.each("hide", "state, pod"), parts.each("reveal", "state")
-    other_ways, lets_wait = parts.each("offer", "state, node, pod"), parts.any("lets_wait", "state, pod")
-    on_wait = parts.each("on_wait", "state, pod")
+    hide, reveal = composition.each("hide"), composition.each("reveal")
+    other_ways, lets_wait = composition.each("offer"), composition.any("lets_wait")
+    on_wait = composition.each("on_wait")
 
     @rule
-    def list_nodes(state: State, pod: Any) -> bool:
+    def list_nodes(state: State, pod: Record) -> bool:
         cluster, app, has_usual, state.turn.choices = state.cluster, state.apps[pod.app], False, 0
         hide(state, pod)
         for index in range(len(state.nodes)):
             node = state.nodes[index]
             if not node.closed:
                 if fits(node, pod):
-                    cards = first_cards(node, pod)
-                    add_candidate(state, on_node(node, cards))
-                    has_usual = has_usual or unusual(node, pod, cards) == 0
+                    gpu_mask = first_gpus(node, pod)
+                    add_candidate(state, on_node(node, gpu_mask))
+                    has_usual = has_usual or unusual(node, pod, gpu_mask) == 0
                 other_ways(state, node, pod)
         if state.turn.choices == 0 or not (has_usual or app.status == DUE):
             app.status = RESTING
@@ -110,10 +110,11 @@ def _listing(parts: Composition) -> Callable[[State, Any], bool]:
     return list_nodes
 
 
-def _offering(parts: Composition) -> Callable[[State], bool]:
+@cache
+def offering(composition: Composition) -> Callable[[State], bool]:
     """The next decision about a pending pod, if there is one."""
-    list_nodes, reveal = _listing(parts), parts.each("reveal", "state")
-    offer_pods, pod_turn = parts.any("offer_pods", "state"), parts.kind_with("offer_pods")
+    list_nodes, reveal = _listing(composition), composition.each("reveal")
+    offer_pods, pod_turn = composition.any("offer_pods"), composition.kind_with("offer_pods")
 
     @rule
     def offer_in_order(state: State) -> bool:
@@ -141,12 +142,12 @@ def _offering(parts: Composition) -> Callable[[State], bool]:
 
 
 def _acting(
-    parts: Composition, offer: Callable[[State], bool], pass_time: Step
+    composition: Composition, offer: Callable[[State], bool], pass_time: Step
 ) -> Callable[[State, int], None]:
-    on_bind, conflicts = parts.each("on_bind", "state, node, pod"), parts.any("conflicts", "state, node, pod")
-    on_wait, reveal = parts.each("on_wait", "state, pod"), parts.each("reveal", "state")
-    offer_last, last_turn = parts.any("offer_last", "state"), parts.kind_with("offer_last")
-    refresh, decide = refreshing(parts), parts.decide()
+    on_bind, conflicts = composition.each("on_bind"), composition.any("conflicts")
+    on_wait, reveal = composition.each("on_wait"), composition.each("reveal")
+    offer_last, last_turn = composition.any("offer_last"), composition.kind_with("offer_last")
+    refresh, decide = refreshing(composition), composition.decide()
 
     @rule
     def place(state: State, candidate: int) -> None:

@@ -11,9 +11,9 @@ from schedlab.envs.arrays import TURN, Record, Table, record, records, rows
 from schedlab.envs.pods.state import EXTENDED
 
 SECOND = 1000
-MAX_APPS, MAX_CARDS, MAX_NODES = 64, 16, 2000
-# A candidate is a node, a bit for each of its cards that the pod would take, and whether others come first.
-ALL_CARDS, NOT_FIRST, NODE_SHIFT = (1 << MAX_CARDS) - 1, 1 << MAX_CARDS, MAX_CARDS + 1
+MAX_APPS, MAX_GPUS, MAX_NODES = 64, 16, 2000
+# A candidate is a node, a bit for each of its GPUs that the pod would take, and whether others come first.
+ALL_GPUS, NOT_FIRST, NODE_SHIFT = (1 << MAX_GPUS) - 1, 1 << MAX_GPUS, MAX_GPUS + 1
 WAYS_TO_A_NODE = 3
 # Why a node takes no pod.
 DOWN, SPARE, CORDONED = 1, 2, 4
@@ -34,10 +34,10 @@ def reals(names: str) -> dict[str, str]:
 POD = {
     **integers("number submit runtime cpu memory gpus share models priority is_service app"),
     "follows": "i8",  # Whether it was created together with the pod before it.
-    **integers("node cards stay stays is_running must_leave has_started"),
+    **integers("node gpu_mask stay stays is_running must_leave has_started"),
     "next": "i8",  # On its node, or in its application's queue.
     "ready": "i8",  # When it begins to run where it is bound.
-    "since": "i8",  # Its books are kept up to here.
+    "since": "i8",  # It is accounted for up to here.
     **integers("due ran use"),
     "left": "f8",  # Milliseconds at full pace.
     "pace": "f8",  # A service lives as long at any pace, but serves worse.
@@ -50,7 +50,7 @@ NODE = {
     "used": "i8",  # By its running pods.
     "last_end": "i8",  # By estimates.
     "quality": "f8",  # The lowest pace of a service on it.
-    "cards": f"{MAX_CARDS}i2",  # What is free on each.
+    "gpu_room": f"{MAX_GPUS}i2",  # What is free on each.
     "kinds": "i8",
     "extended": EXTENDED,  # What is free.
     "hosted": f"{MAX_APPS}i4",
@@ -68,7 +68,7 @@ CLUSTER = {
     "pod": "i8",  # The one that is being placed.
     **reals("pods services span_s pending_s startup_s jct_s"),
 }
-STAY = record(pod="i4", node="i4", cards="i4", start="i8", ready="i8", end="i8")
+STAY = record(pod="i4", node="i4", gpu_mask="i4", start="i8", ready="i8", end="i8")
 
 
 class Tables(NamedTuple):

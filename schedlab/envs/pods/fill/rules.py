@@ -1,8 +1,8 @@
 """The fill scenario's dynamics. A pod is offered once: it stays for good, or is dropped."""
 
 import math
-from typing import Any
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import shuffled, stream_key, uniform
 from schedlab.envs.pods.binding import Totals, bind, open_cluster, request_of, totals_with
@@ -26,14 +26,14 @@ def shaped_reward(before: Totals, after: Totals) -> float:
 
 @rule
 def reset(state: State) -> None:
-    """An episode that is shorter than its part expects has a cluster that is as much smaller."""
-    episode = state.turn
-    cluster, setting, part = state.cluster, state.setting[0], state.parts[episode.seed % len(state.parts)]
-    supply = setting.supply * episode.length / part.expected if episode.length < part.expected else math.inf
-    open_cluster(state, supply, state.table[_row(part, episode, 0)])
+    """An episode that is shorter than its split expects has a cluster that is as much smaller."""
+    episode, cluster, setting = state.turn, state.cluster, state.setting[0]
+    split = state.spans[episode.seed % len(state.spans)]
+    supply = setting.supply * episode.length / split.expected if episode.length < split.expected else math.inf
+    open_cluster(state, supply, state.table[_row(split, episode, 0)])
     room, length = setting.load * episode.load * cluster.supply, 0
     while length < len(state.pods):
-        row = _row(part, episode, length)
+        row = _row(split, episode, length)
         room -= state.table[row].demand
         if room < 0 and length > 0:
             break
@@ -44,13 +44,13 @@ def reset(state: State) -> None:
 
 
 @rule
-def _row(part: Any, episode: Any, pod: int) -> int:
-    """The part's pods once each, and then copies of them.
+def _row(split: Record, episode: Record, pod: int) -> int:
+    """The split's pods once each, and then copies of them.
 
-    A shorter episode keeps to a stretch of the part, so that learners meet the drift in its mix.
+    A shorter episode keeps to a stretch of the split, so that learners meet the drift in its mix.
     """
-    count = min(episode.length, part.count) if episode.length < part.expected else part.count
-    first = int(part.first + int(uniform(episode.seed, STRETCH_STREAM, 0) * (part.count - count + 1)))
+    count = min(episode.length, split.count) if episode.length < split.expected else split.count
+    first = int(split.first + int(uniform(episode.seed, STRETCH_STREAM, 0) * (split.count - count + 1)))
     if pod >= count:
         return first + int(uniform(episode.seed, COPY_STREAM, pod) * count)
     if episode.first != DRAWN:

@@ -1,4 +1,4 @@
-"""The fill scenario's episodes. Each draws its pods from one part of the list, which its seed tells."""
+"""The fill scenario's episodes. Each draws its pods from one split of the list, which its seed tells."""
 
 import math
 from collections.abc import Mapping
@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from schedlab.envs.pods.state import PART
+from schedlab.envs.pods.state import SPAN
 from schedlab.envs.pods.workload import Workload
 from schedlab.errors import SchedlabError
 from schedlab.traces.pool import SPLITS, Pool, drawn_episodes
-from schedlab.traces.splits import MAX_WINDOWS, MIN_JOBS, Split, Splits, Windows
+from schedlab.traces.splits import MAX_WINDOWS, MIN_JOBS, Split, Windows
 
 EPISODES = {"train": 6, "validation": 6, "test": 20, "all": 20}
 MAX_PODS_IN_EPISODE = 2_000_000
@@ -21,7 +21,7 @@ SHORT_LIST = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class FillParts(Pool):
+class FillSplits(Pool):
     spans: Mapping[Split, range]
     demands: np.ndarray = field(repr=False)
     wanted: float
@@ -31,14 +31,14 @@ class FillParts(Pool):
         return self.spans[split]
 
     def expected(self, split: Split) -> float:
-        """How many of a part's pods it takes on average."""
+        """How many of a split's pods it takes on average."""
         demand = self._demands(split).mean()
         return max(2, math.ceil(self.wanted / demand)) if demand else math.inf
 
     def window_length(self, split: Split) -> int:
         if (expected := self.expected(split)) <= MAX_PODS_IN_EPISODE:
             return int(expected)
-        where = f"the {split} part of {self.source}" if split != "all" else self.source
+        where = f"the {split} split of {self.source}" if split != "all" else self.source
         if expected == math.inf:
             raise SchedlabError(
                 f"no pod in {where} asks for the main resource, so none can fill it. Use a list in which "
@@ -53,7 +53,7 @@ class FillParts(Pool):
         return self.window_length(split)
 
     def full_replay(self, split: Split) -> np.ndarray:
-        """The part's pods come in their own order, in which it may take more of them."""
+        """The split's pods come in their own order, in which it may take more of them."""
         in_order = int((self._demands(split).cumsum() <= self.wanted).sum())
         episodes = drawn_episodes(np.array([MAX_WINDOWS]), split, max(self.window_length(split), in_order))
         episodes["first"] = self.span(split).start
@@ -66,21 +66,13 @@ class FillParts(Pool):
         return self.demands[self.span(split).start : self.span(split).stop]
 
 
-def spans_of(workload: Workload) -> dict[Split, range]:
-    """Each part's pods. A list that is too short to split is all there is of each."""
-    parts = Splits(len(workload.pods), 2, workload.source)
-    return {split: parts.span(split if parts.can_split else "all") for split in SPLITS}
-
-
-def fill_splits(
-    workload: Workload, spans: Mapping[Split, range], load: float
-) -> tuple[FillParts, np.ndarray]:
-    """The parts, and the same as the table that the rules read."""
-    demands, wanted = workload.demands.to_numpy(), load * workload.supplies.sum()
-    window = max(2, math.ceil(wanted / demands.mean()))
-    parts = FillParts(len(demands), window, workload.source, spans=spans, demands=demands, wanted=wanted)
+def fill_splits(workload: Workload) -> tuple[FillSplits, np.ndarray]:
+    """The splits, and the same as the table that the rules read."""
+    demands, wanted = workload.demands.to_numpy(), workload.load * workload.supplies.sum()
+    window, spans = max(2, math.ceil(wanted / demands.mean())), {each: workload.span(each) for each in SPLITS}
+    splits = FillSplits(len(demands), window, workload.source, spans=spans, demands=demands, wanted=wanted)
     rows = [
-        (span.start, len(span), min(parts.expected(split), MAX_PODS_IN_EPISODE))
+        (span.start, len(span), min(splits.expected(split), MAX_PODS_IN_EPISODE))
         for split, span in spans.items()
     ]
-    return parts, np.array(rows, PART)
+    return splits, np.array(rows, SPAN)

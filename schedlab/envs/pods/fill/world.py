@@ -1,37 +1,41 @@
 """The pods world where no pod leaves, put together."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from schedlab.envs.pods import audit, measures, records
-from schedlab.envs.pods.base import PodsWorld
-from schedlab.envs.pods.fill import rules
+from schedlab.envs.arrays import Record
+from schedlab.envs.pods.base import PackingWorld
+from schedlab.envs.pods.fill import measures, rules
+from schedlab.envs.pods.fill.audit import audit
 from schedlab.envs.pods.fill.splits import SHORT_LIST, fill_splits
 from schedlab.envs.pods.options import FILL_LOAD, PodsOptions
 from schedlab.envs.pods.state import State, allocate
+from schedlab.envs.pods.workload import load_workload
 from schedlab.traces.pool import SPLITS
 from schedlab.traces.splits import MIN_JOBS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+GENERATED_PODS = 30_000
 
-class FillWorld(PodsWorld):
+
+class FillWorld(PackingWorld):
     reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
     shaped_reward = staticmethod(rules.shaped_reward)
+    leak_test = "schedlab.envs.pods.fill.future:forks"
     tail = None
 
     def __init__(self, options: PodsOptions) -> None:
-        super().__init__(options)
-        self.objective, self.offered_load = (
-            measures.allocation(self.workload.by_gpu),
-            options.load or FILL_LOAD,
-        )
-        self.splits, table = fill_splits(self.workload, self.spans, self.offered_load)
-        self.caveats = [*self.caveats, *[SHORT_LIST] * (len(self.workload.pods) < MIN_JOBS)]
-        self._share_tables(table, FILL_LOAD)
+        workload = load_workload(options, GENERATED_PODS, needs_times=False)
+        workload = workload._replace(load=options.load or FILL_LOAD)
+        if len(workload.pods) < MIN_JOBS:
+            workload.caveats.append(SHORT_LIST)
+        self.objective = measures.allocation(workload.resource)
+        self.splits, spans = fill_splits(workload)
+        super().__init__(options, workload, spans, workload.load)
 
     def allocate(self, envs: int, length: int) -> State:
         # How many pods reach the load is left to chance.
@@ -39,19 +43,19 @@ class FillWorld(PodsWorld):
         return allocate(self.shared, envs, room, room)
 
     def timeline(self, state: State) -> pd.DataFrame:
-        return records.timeline(state, self.workload, is_timed=False)
+        return measures.timeline(state, self.workload)
 
     def schedule(self, state: State) -> pd.DataFrame:
-        return records.fill_schedule(self.timeline(state), self.workload)
+        return measures.schedule(self.timeline(state), self.workload)
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
-        return measures.measure_fill(schedule, self.objective)
+        return measures.measure(schedule, self.objective)
 
-    def audit(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
-        part = self.spans[SPLITS[episode.seed % len(SPLITS)]]
-        return audit.audit_fill(timeline, self.workload.pods, self.workload.nodes, part)
+    def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
+        split = self.workload.span(SPLITS[episode.seed % len(SPLITS)])
+        return audit(timeline, self.workload.pods, self.workload.nodes, split)
 
     def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.pods.pictures import draw_fill  # matplotlib is slow to import.
+        from schedlab.envs.pods.fill.pictures import draw  # matplotlib is slow to import.
 
-        return draw_fill(timelines, self.workload)
+        return draw(timelines, self.workload)

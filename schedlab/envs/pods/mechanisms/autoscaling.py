@@ -1,26 +1,14 @@
 """Nodes begin off. A pod that is placed on one rents it, and it is given back once it has stood empty."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Mechanism,
-    Source,
-)
-from schedlab.envs.pods.composed.state import (
-    CORDONED,
-    SECOND,
-    SPARE,
-    State,
-    Tables,
-    integers,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Mechanism, Source
+from schedlab.envs.pods.composed.state import CORDONED, SECOND, SPARE, State, Tables, integers
 from schedlab.envs.pods.state import NONE
 
 
@@ -38,7 +26,7 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def _offer_one_of_each_type(state: State) -> None:
+def offer_one_of_each_type(state: State) -> None:
     offered = NONE
     for index in range(len(state.nodes)):
         node = state.nodes[index]
@@ -50,14 +38,14 @@ def _offer_one_of_each_type(state: State) -> None:
 
 
 @rule
-def on_bind(state: State, node: Any, pod: Any) -> None:
+def on_bind(state: State, node: Record, pod: Record) -> None:
     if not node.is_on:
         node.is_on = 1
-        _offer_one_of_each_type(state)
+        offer_one_of_each_type(state)
 
 
 @rule
-def on_leave(state: State, node: Any, pod: Any) -> None:
+def on_leave(state: State, node: Record, pod: Record) -> None:
     node.left_at = state.cluster.now
 
 
@@ -68,21 +56,14 @@ def tick(state: State) -> None:
         is_unneeded = state.cluster.now - node.left_at >= SECOND * state.cluster.empty_s
         if node.pods == 0 and (is_unneeded or node.closed & CORDONED):
             node.is_on = 0
-    _offer_one_of_each_type(state)
+    offer_one_of_each_type(state)
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(float(1 - node.is_on))
 
 
 MECHANISM = Mechanism(
-    "autoscaling",
-    Settings,
-    node=integers("left_at"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    on_bind=on_bind,
-    on_leave=on_leave,
-    tick=tick,
+    "autoscaling", Settings, node=integers("left_at"), hooks=[prepare, on_bind, on_leave, tick, describe]
 )

@@ -1,22 +1,12 @@
 """Pods share their node's link. As it fills, their packets queue, which adds to their latency."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Mechanism,
-    Positive,
-    Source,
-)
-from schedlab.envs.pods.composed.state import (
-    State,
-    Tables,
-    reals,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Mechanism, Positive, Source
+from schedlab.envs.pods.composed.state import State, Tables, reals
 
 # A link that is asked for more delays as one that is this full.
 FULLEST = 0.98
@@ -46,23 +36,23 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def count(state: State, node: Any, pod: Any) -> None:
+def count(state: State, node: Record, pod: Record) -> None:
     node.sent_mbps += state.apps[pod.app].mbps
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
+def affect(state: State, node: Record, pod: Record) -> None:
     full = min(node.sent_mbps / node.link_mbps, FULLEST)
     pod.delay_ms += state.cluster.queueing_ms * full / (1 - full)
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node((node.sent_mbps + state.apps[pod.app].mbps) / node.link_mbps)
 
 
 @rule
-def survey(state: State, pod: Any) -> Pod:
+def survey(state: State, pod: Record) -> Pod:
     return Pod(state.apps[pod.app].mbps)
 
 
@@ -73,9 +63,5 @@ MECHANISM = Mechanism(
     needs=("latency",),
     app=reals("mbps"),
     totals=reals("sent_mbps"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    context=Features(Pod, survey),
-    count=count,
-    affect=affect,
+    hooks=[prepare, count, affect, describe, survey],
 )

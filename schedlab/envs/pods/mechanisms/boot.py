@@ -1,20 +1,12 @@
 """A node that is rented takes time to come up, and its pods wait for it."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Mechanism,
-)
-from schedlab.envs.pods.composed.state import (
-    SECOND,
-    State,
-    integers,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Mechanism
+from schedlab.envs.pods.composed.state import SECOND, State, integers
 
 
 class NodeKeys(Keys):
@@ -26,26 +18,21 @@ class Node(NamedTuple):
 
 
 @rule
-def _up_at(state: State, node: Any) -> int:
+def _up_at(state: State, node: Record) -> int:
     return int(node.up_at if node.is_on else state.cluster.now + SECOND * node.boot_s)
 
 
 @rule
-def on_bind(state: State, node: Any, pod: Any) -> None:
+def on_bind(state: State, node: Record, pod: Record) -> None:
     node.up_at = _up_at(state, node)
     pod.ready += max(0, node.up_at - state.cluster.now)
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(max(0, _up_at(state, node) - state.cluster.now) / SECOND)
 
 
 MECHANISM = Mechanism(
-    "boot",
-    node_keys=NodeKeys,
-    needs=("autoscaling",),
-    node=integers("up_at"),
-    candidate=Features(Node, describe),
-    on_bind=on_bind,
+    "boot", node_keys=NodeKeys, needs=("autoscaling",), node=integers("up_at"), hooks=[on_bind, describe]
 )

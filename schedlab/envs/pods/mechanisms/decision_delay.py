@@ -1,14 +1,8 @@
 """Deciding takes time, one pod after another. One scheduler scores all nodes, or each bids its own score."""
 
-from typing import Any
-
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Keys,
-    Measure,
-    Mechanism,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism
 from schedlab.envs.pods.composed.state import State, reals
 
 
@@ -19,7 +13,7 @@ class Settings(Keys):
 
 
 @rule
-def on_bind(state: State, node: Any, pod: Any) -> None:
+def on_bind(state: State, node: Record, pod: Record) -> None:
     """Bids need a call and an answer. Either way, a last message tells the node."""
     cluster = state.cluster
     takes = cluster.score_ms + 2 * cluster.message_ms if cluster.bids else len(state.nodes) * cluster.score_ms
@@ -35,5 +29,5 @@ MECHANISM = Mechanism(
     Settings,
     measures=(Measure("decision_ms", "mean time to decide (ms)", "decision_ms"),),
     cluster=reals("decided_at"),
-    on_bind=on_bind,
+    hooks=[on_bind],
 )

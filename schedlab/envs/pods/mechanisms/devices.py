@@ -1,22 +1,17 @@
-"""Some batch jobs that ask for one card, or a share, can do without it, at a lower pace."""
+"""Some batch jobs that ask for one GPU, or a share, can do without it, at a lower pace."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
 from schedlab.envs.pods.composed.features import estimated_end
-from schedlab.envs.pods.composed.mechanism import (
-    Features,
-    Keys,
-    Mechanism,
-    Share,
-    Source,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Share, Source
 from schedlab.envs.pods.composed.placing import add_candidate, on_node
 from schedlab.envs.pods.composed.state import SECOND, State, Tables, integers, reals
-from schedlab.envs.pods.node import has_extended
+from schedlab.envs.pods.node import fits_without_gpus
 from schedlab.envs.pods.state import NEVER
 from schedlab.traces.pods.model import MILLI
 
@@ -34,7 +29,7 @@ class Node(NamedTuple):
 
 
 class Pod(NamedTuple):
-    gpu_wait: Annotated[float, Feature("s", 60, "until a pod leaves a card, plus others' queued work a card")]
+    gpu_wait: Annotated[float, Feature("s", 60, "until a pod leaves a GPU, plus others' queued work a GPU")]
 
 
 def prepare(tables: Tables, source: Source) -> None:
@@ -44,40 +39,40 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def is_flexible(state: State, pod: Any) -> bool:
+def lets_wait(state: State, pod: Record) -> bool:
+    """One that can do without its GPU, which may be worth waiting for."""
     return bool(pod.gpus == 1 and not pod.is_service and state.apps[pod.app].cpu_pace > 0)
 
 
 @rule
-def offer(state: State, node: Any, pod: Any) -> None:
-    has_room = node.cpu_free >= pod.cpu and node.memory_free >= pod.memory and node.pods < node.max_pods
-    if has_room and has_extended(node, pod) and is_flexible(state, pod):
+def offer(state: State, node: Record, pod: Record) -> None:
+    if fits_without_gpus(node, pod) and lets_wait(state, pod):
         add_candidate(state, on_node(node, 0))
 
 
 @rule
-def _pace(state: State, pod: Any, cards: int) -> float:
-    return float(state.apps[pod.app].cpu_pace) if pod.gpus > 0 and cards == 0 else 1.0
+def _pace(state: State, pod: Record, gpu_mask: int) -> float:
+    return float(state.apps[pod.app].cpu_pace) if pod.gpus > 0 and gpu_mask == 0 else 1.0
 
 
 @rule
-def count(state: State, node: Any, pod: Any) -> None:
-    if pod.cards:
+def count(state: State, node: Record, pod: Record) -> None:
+    if pod.gpu_mask:
         node.first_release = min(node.first_release or NEVER, estimated_end(state, pod))
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
-    pod.pace *= _pace(state, pod, pod.cards)
+def affect(state: State, node: Record, pod: Record) -> None:
+    pod.pace *= _pace(state, pod, pod.gpu_mask)
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
-    return Node(_pace(state, pod, cards))
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
+    return Node(_pace(state, pod, gpu_mask))
 
 
 @rule
-def survey(state: State, pod: Any) -> Pod:
+def survey(state: State, pod: Record) -> Pod:
     """By estimates."""
     work, release = -state.apps[pod.app].estimate * pod.gpus * pod.share, NEVER
     for index in range(len(state.nodes)):
@@ -95,11 +90,5 @@ MECHANISM = Mechanism(
     Settings,
     app=reals("cpu_pace"),
     totals=integers("first_release"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    context=Features(Pod, survey),
-    offer=offer,
-    count=count,
-    affect=affect,
-    lets_wait=is_flexible,
+    hooks=[prepare, lets_wait, offer, count, affect, describe, survey],
 )

@@ -1,27 +1,14 @@
 """Some applications read and write. Where they want more than a node's disk gives, they slow down alike."""
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Features,
-    Keys,
-    Measure,
-    Mechanism,
-    Positive,
-    Share,
-    Source,
-)
-from schedlab.envs.pods.composed.placing import (
-    cpu_asked,
-)
-from schedlab.envs.pods.composed.state import (
-    State,
-    Tables,
-    reals,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Measure, Mechanism, Positive, Share, Source
+from schedlab.envs.pods.composed.placing import cpu_asked
+from schedlab.envs.pods.composed.state import State, Tables, reals
 
 
 class Settings(Keys):
@@ -50,12 +37,12 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def count(state: State, node: Any, pod: Any) -> None:
+def count(state: State, node: Record, pod: Record) -> None:
     node.io_asked += state.apps[pod.app].io / node.disk_mb_per_s
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
+def affect(state: State, node: Record, pod: Record) -> None:
     if state.apps[pod.app].io > 0 and node.io_asked > 1:
         pod.pace /= node.io_asked
 
@@ -80,13 +67,13 @@ def rate_cluster(state: State) -> None:
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     added = state.apps[pod.app].io / node.disk_mb_per_s
     return Node(node.io_asked + added, added)
 
 
 @rule
-def survey(state: State, pod: Any) -> Pod:
+def survey(state: State, pod: Record) -> Pod:
     return Pod(_mean(state))
 
 
@@ -102,10 +89,5 @@ MECHANISM = Mechanism(
     ),
     app=reals("io"),
     totals=reals("io_asked"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    context=Features(Pod, survey),
-    count=count,
-    affect=affect,
-    rate_cluster=rate_cluster,
+    hooks=[prepare, count, affect, rate_cluster, describe, survey],
 )

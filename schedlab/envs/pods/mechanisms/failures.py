@@ -1,25 +1,15 @@
 """Nodes fail at random, and their pods must be placed again. Every policy meets the same failures."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Measure,
-    Mechanism,
-)
-from schedlab.envs.pods.composed.state import (
-    DOWN,
-    SECOND,
-    State,
-    integers,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism
+from schedlab.envs.pods.composed.state import DOWN, SECOND, State, integers
 from schedlab.envs.pods.state import NONE
 
 FAILURE_STREAM = 2
@@ -55,14 +45,14 @@ def tick(state: State) -> None:
 
 
 @rule
-def on_leave(state: State, node: Any, pod: Any) -> None:
+def on_leave(state: State, node: Record, pod: Record) -> None:
     if pod.left == 0:
         pod.availability_pct = 100 * pod.ran / (state.cluster.now - pod.submit)
         state.cluster.availability_pct += pod.availability_pct
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(node.failures_per_day)
 
 
@@ -72,7 +62,5 @@ MECHANISM = Mechanism(
     NodeKeys,
     measures=(Measure("availability_pct", "availability (%)", "availability_pct", 1),),
     node=integers("repaired_at"),
-    candidate=Features(Node, describe),
-    on_leave=on_leave,
-    tick=tick,
+    hooks=[tick, on_leave, describe],
 )

@@ -1,23 +1,12 @@
 """A pod needs its application's image. A node keeps images until its disk is full, or it is given back."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Features,
-    Keys,
-    Mechanism,
-    Positive,
-    Source,
-)
-from schedlab.envs.pods.composed.state import (
-    MAX_APPS,
-    SECOND,
-    State,
-    Tables,
-    reals,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Positive, Source
+from schedlab.envs.pods.composed.state import MAX_APPS, SECOND, State, Tables, reals
 from schedlab.envs.pods.state import NEVER
 
 MB_PER_GB = 1000
@@ -51,7 +40,7 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def _drop_unused(state: State, node: Any) -> None:
+def _drop_unused(state: State, node: Record) -> None:
     node.stored_mb = 0.0
     for app in range(len(state.apps)):
         if node.hosted[app] == 0:
@@ -61,12 +50,12 @@ def _drop_unused(state: State, node: Any) -> None:
 
 
 @rule
-def _pull_time(state: State, node: Any, pod: Any) -> int:
+def _pull_time(state: State, node: Record, pod: Record) -> int:
     return int(SECOND * state.apps[pod.app].image_mb / node.pull_mb_per_s)
 
 
 @rule
-def on_bind(state: State, node: Any, pod: Any) -> None:
+def on_bind(state: State, node: Record, pod: Record) -> None:
     if node.image_at[pod.app] == NEVER:
         if node.stored_mb + state.apps[pod.app].image_mb > MB_PER_GB * node.disk_gb:
             _drop_unused(state, node)
@@ -83,7 +72,7 @@ def tick(state: State) -> None:
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     disk = MB_PER_GB * node.disk_gb
     if node.image_at[pod.app] == NEVER:
         stored = node.stored_mb + state.apps[pod.app].image_mb
@@ -92,7 +81,7 @@ def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
 
 
 @rule
-def survey(state: State, pod: Any) -> Pod:
+def survey(state: State, pod: Record) -> Pod:
     having = on = 0
     for index in range(len(state.nodes)):
         on += state.nodes[index].is_on
@@ -106,9 +95,5 @@ MECHANISM = Mechanism(
     NodeKeys,
     app=reals("image_mb"),
     node={"image_at": f"{MAX_APPS}i8", "stored_mb": "f8"},
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    context=Features(Pod, survey),
-    on_bind=on_bind,
-    tick=tick,
+    hooks=[prepare, on_bind, tick, describe, survey],
 )

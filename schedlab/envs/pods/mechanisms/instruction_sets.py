@@ -1,24 +1,16 @@
 """An application's image is built for one instruction set, or for all. On another, it is emulated."""
 
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterable
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Features,
-    Keys,
-    Mechanism,
-    Share,
-    Source,
-)
-from schedlab.envs.pods.composed.state import (
-    State,
-    Tables,
-    integers,
-)
+from schedlab.envs.pods.composed.mechanism import Group, Keys, Mechanism, Share, Source
+from schedlab.envs.pods.composed.state import State, Tables, integers
 from schedlab.envs.pods.state import NONE
 
 
@@ -35,10 +27,19 @@ class Node(NamedTuple):
     native: Annotated[float, Feature("flag", 1, "whether the pod's image is built for it")]
 
 
+def arch_name(spelled: str) -> str:
+    return spelled.strip().lower()
+
+
+def archs_of(groups: Iterable[Group]) -> list[str]:
+    """The rules know each by its index."""
+    return sorted({arch_name(group.arch) for group in groups})
+
+
 def prepare(tables: Tables, source: Source) -> None:
     """An image for one is for that of some node that holds the application's largest pod."""
     nodes, apps, pods, rng = tables.nodes, tables.apps, tables.pods, source.rng
-    archs = np.unique([group.arch.strip().lower() for group in source.groups], return_inverse=True)[1]
+    archs = np.searchsorted(archs_of(source.groups), [arch_name(group.arch) for group in source.groups])
     nodes["arch"] = archs[nodes["group"]]
     for app, (portable, which) in enumerate(rng.random((len(apps), 2))):
         own = pods[pods["app"] == app]
@@ -49,24 +50,24 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def is_bound(state: State, pod: Any) -> bool:
-    """A service lives as long at any pace, so emulating it would cost nothing."""
+def lets_wait(state: State, pod: Record) -> bool:
+    """One that is bound to an instruction set. A service lives as long at any pace, so it never is."""
     return bool(state.apps[pod.app].arch != NONE and not pod.is_service)
 
 
 @rule
-def _is_native(state: State, node: Any, pod: Any) -> bool:
-    return not is_bound(state, pod) or bool(state.apps[pod.app].arch == node.arch)
+def _is_native(state: State, node: Record, pod: Record) -> bool:
+    return not lets_wait(state, pod) or bool(state.apps[pod.app].arch == node.arch)
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
+def affect(state: State, node: Record, pod: Record) -> None:
     if not _is_native(state, node, pod):
         pod.pace *= state.cluster.emulated_pace
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(1.0 if _is_native(state, node, pod) else 0.0)
 
 
@@ -76,8 +77,5 @@ MECHANISM = Mechanism(
     NodeKeys,
     app=integers("arch"),
     node=integers("arch"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    affect=affect,
-    lets_wait=is_bound,
+    hooks=[prepare, lets_wait, affect, describe],
 )

@@ -1,22 +1,14 @@
 """Pods slow their neighbours through caches and memory, and applications differ in both roles."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Features,
-    Keys,
-    Mechanism,
-    Source,
-)
-from schedlab.envs.pods.composed.state import (
-    State,
-    Tables,
-    reals,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Source
+from schedlab.envs.pods.composed.state import State, Tables, reals
 
 
 class Settings(Keys):
@@ -35,25 +27,25 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def _kept(node: Any, sensitivity: float, pressure: float) -> float:
+def _kept(node: Record, sensitivity: float, pressure: float) -> float:
     return float(1 / (1 + sensitivity * min(pressure / node.cpu, 1.0)))
 
 
 @rule
-def count(state: State, node: Any, pod: Any) -> None:
+def count(state: State, node: Record, pod: Record) -> None:
     app = state.apps[pod.app]
     node.pressure += app.pressure * pod.use * pod.is_running
     node.touchiest = max(node.touchiest, app.sensitivity * pod.is_service)
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
+def affect(state: State, node: Record, pod: Record) -> None:
     app = state.apps[pod.app]
     pod.pace *= _kept(node, app.sensitivity, node.pressure - app.pressure * pod.use)
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     app = state.apps[pod.app]
     added = app.pressure * app.usual_use * pod.cpu
     return Node(
@@ -67,8 +59,5 @@ MECHANISM = Mechanism(
     needs=("usage",),
     app=reals("pressure sensitivity"),
     totals=reals("pressure touchiest"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    count=count,
-    affect=affect,
+    hooks=[prepare, count, affect, describe],
 )

@@ -1,30 +1,17 @@
 """A pod's users are somewhere, and so is its node. Distance on a plane is the round-trip time."""
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Measure,
-    Mechanism,
-    Positive,
-    Source,
-)
-from schedlab.envs.pods.composed.placing import (
-    per_life,
-)
-from schedlab.envs.pods.composed.state import (
-    State,
-    Tables,
-    reals,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism, Positive, Source
+from schedlab.envs.pods.composed.placing import per_life
+from schedlab.envs.pods.composed.state import State, Tables, reals
 
 
 class Settings(Keys):
@@ -53,37 +40,36 @@ def prepare(tables: Tables, source: Source) -> None:
     limits = settings.tightest_limit_ms, settings.loosest_limit_ms
     tables.apps["limit_ms"] = source.between(*limits, len(tables.apps))
     weights = nodes["users"] if nodes["users"].any() else np.ones(len(nodes))
-    beside = source.rng.choice(len(nodes), len(pods), p=weights / weights.sum())[
-        (1 - pods["follows"]).cumsum() - 1
-    ]
+    drawn = source.rng.choice(len(nodes), len(pods), p=weights / weights.sum())
+    beside = drawn[(1 - pods["follows"]).cumsum() - 1]
     pods["x_ms"], pods["y_ms"] = nodes["x_ms"][beside], nodes["y_ms"][beside]
 
 
 @rule
-def round_trip(node: Any, other: Any) -> float:
+def round_trip(node: Record, other: Record) -> float:
     """`other` is a pod, for its users, or a node."""
     across, along = node.x_ms - other.x_ms, node.y_ms - other.y_ms
     return float(node.access_ms + math.sqrt(across * across + along * along))
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
+def affect(state: State, node: Record, pod: Record) -> None:
     pod.delay_ms = round_trip(node, pod)
 
 
 @rule
-def rate(state: State, node: Any, pod: Any) -> None:
+def rate(state: State, node: Record, pod: Record) -> None:
     pod.latency_ms_rate = pod.delay_ms * per_life(pod)
     pod.within_limit_pct_rate = 100 * per_life(pod) if pod.delay_ms <= state.apps[pod.app].limit_ms else 0.0
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(round_trip(node, pod))
 
 
 @rule
-def survey(state: State, pod: Any) -> Pod:
+def survey(state: State, pod: Record) -> Pod:
     return Pod(state.apps[pod.app].limit_ms)
 
 
@@ -97,9 +83,5 @@ MECHANISM = Mechanism(
     ),
     app=reals("limit_ms"),
     pod=reals("x_ms y_ms delay_ms"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    context=Features(Pod, survey),
-    affect=affect,
-    rate=rate,
+    hooks=[prepare, affect, rate, describe, survey],
 )

@@ -3,18 +3,15 @@
 The node takes no pod until the next period. The first candidate moves nobody, and ends the moving.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.pods.composed.features import Cluster, survey_cluster
-from schedlab.envs.pods.composed.mechanism import (
-    Keys,
-    Mechanism,
-    Positive,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Positive
 from schedlab.envs.pods.composed.placing import add_candidate, dominant_share, first_among, touch
-from schedlab.envs.pods.composed.state import CORDONED, MAX_CARDS, MOST_STAYS, SECOND, State, integers
+from schedlab.envs.pods.composed.state import CORDONED, MAX_GPUS, MOST_STAYS, SECOND, State, integers
 from schedlab.envs.pods.node import fits
 from schedlab.envs.pods.state import EXTENDED, MIB, NONE
 
@@ -52,12 +49,12 @@ def tick(state: State) -> None:
 
 
 @rule
-def _may_move(state: State, pod: Any) -> bool:
+def _may_move(state: State, pod: Record) -> bool:
     return bool(state.cluster.now - pod.ready >= state.cluster.period and pod.stays < MOST_STAYS)
 
 
 @rule
-def _find_mover(state: State, node: Any) -> None:
+def _find_mover(state: State, node: Record) -> None:
     for index in range(len(state.nodes)):
         _begin_trial(state.nodes[index])
     node.mover, node.can_empty, index = NONE, 1, node.first
@@ -69,7 +66,7 @@ def _find_mover(state: State, node: Any) -> None:
 
 
 @rule
-def _try_elsewhere(state: State, node: Any, pod: Any) -> tuple[bool, bool]:
+def _try_elsewhere(state: State, node: Record, pod: Record) -> tuple[bool, bool]:
     """Whether it fits, and whether it does so without overcommitting, beside those tried before."""
     has_room = False
     for index in range(len(state.nodes)):
@@ -83,39 +80,39 @@ def _try_elsewhere(state: State, node: Any, pod: Any) -> tuple[bool, bool]:
 
 
 @rule
-def _begin_trial(node: Any) -> None:
+def _begin_trial(node: Record) -> None:
     """The trial's fields are what the node has left."""
     node.trial_cpu, node.trial_memory = node.cpu_free - node.cpu_slack, node.memory_free
     node.trial_slots = node.max_pods - node.pods
     for kind in range(node.kinds):
         node.trial_extended[kind] = node.extended[kind]
-    for card in range(node.gpus):
-        node.trial_cards[card] = node.cards[card]
+    for gpu in range(node.gpus):
+        node.trial_gpu_room[gpu] = node.gpu_room[gpu]
 
 
 @rule
-def _takes_on_trial(node: Any, pod: Any) -> bool:
+def _takes_on_trial(node: Record, pod: Record) -> bool:
     if node.trial_cpu < pod.cpu or node.trial_memory < pod.memory or node.trial_slots == 0:
         return False
     for kind in range(node.kinds):
         if node.trial_extended[kind] < pod.extended[kind]:
             return False
-    cards, found = first_among(node.trial_cards, node.gpus, pod), 0
-    for card in range(node.gpus):
-        found += (cards >> card) & 1
+    gpu_mask, found = first_among(node.trial_gpu_room, node.gpus, pod), 0
+    for gpu in range(node.gpus):
+        found += (gpu_mask >> gpu) & 1
     if found < pod.gpus:
         return False
     node.trial_cpu, node.trial_memory = node.trial_cpu - pod.cpu, node.trial_memory - pod.memory
     node.trial_slots -= 1
     for kind in range(node.kinds):
         node.trial_extended[kind] -= pod.extended[kind]
-    for card in range(node.gpus):
-        node.trial_cards[card] -= pod.share * ((cards >> card) & 1)
+    for gpu in range(node.gpus):
+        node.trial_gpu_room[gpu] -= pod.share * ((gpu_mask >> gpu) & 1)
     return True
 
 
 @rule
-def offer(state: State) -> bool:
+def offer_last(state: State) -> bool:
     if not state.cluster.is_moving:
         return False
     state.turn.choices = 0
@@ -133,15 +130,19 @@ def offer(state: State) -> bool:
 def decide(state: State, candidate: int) -> None:
     if candidate == NOBODY:
         state.cluster.is_moving = 0
-        return
-    node = state.nodes[candidate - 1]
-    node.closed |= CORDONED
-    state.pods[node.mover].must_leave = state.pods[node.mover].is_saved = 1
-    touch(state, node)
+    else:
+        move(state, state.pods[state.nodes[candidate - 1].mover])
 
 
 @rule
-def on_bind(state: State, node: Any, pod: Any) -> None:
+def move(state: State, pod: Record) -> None:
+    state.nodes[pod.node].closed |= CORDONED
+    pod.must_leave = pod.is_saved = 1
+    touch(state, state.nodes[pod.node])
+
+
+@rule
+def on_bind(state: State, node: Record, pod: Record) -> None:
     if pod.is_saved:
         pod.ready, pod.is_saved = pod.ready + int(SECOND * pod.memory / MIB / state.cluster.copy_mib_per_s), 0
 
@@ -172,12 +173,9 @@ MECHANISM = Mechanism(
     node={
         **integers("low_since mover can_empty trial_cpu trial_memory trial_slots"),
         "trial_extended": EXTENDED,
-        "trial_cards": f"{MAX_CARDS}i2",
+        "trial_gpu_room": f"{MAX_GPUS}i2",
     },
     cluster=integers("is_moving"),
-    on_bind=on_bind,
-    tick=tick,
     kind=Kind("move", Move, Cluster, describe, survey_cluster, follow_up=True),
-    decide=decide,
-    offer_last=offer,
+    hooks=[tick, offer_last, decide, on_bind],
 )

@@ -18,7 +18,7 @@ class Waiting(NamedTuple):
     waited: Annotated[float, Feature("s", 60, "since it arrived")]
     cpu: Annotated[float, Feature("millicores", 1000, "what it asks for")]
     memory: Annotated[float, Feature("MiB", 2048, "the same")]
-    gpu: Annotated[float, Feature("thousandths", 500, "the same, over all its cards")]
+    gpu: Annotated[float, Feature("thousandths", 500, "the same, over all its GPUs")]
     is_service: Annotated[float, Feature("flag", 1, "whether it is a service")]
     estimate: Annotated[float, Feature("s", 300, "what its application's pods take, less what it has run")]
     held: Annotated[float, Feature("of all", 0.1, "its tenant's dominant share")]
@@ -27,7 +27,7 @@ class Waiting(NamedTuple):
 
 
 @rule
-def offer(state: State) -> bool:
+def offer_pods(state: State) -> bool:
     state.turn.choices = 0
     for index in range(len(state.apps)):
         if state.apps[index].status != RESTING:
@@ -65,6 +65,5 @@ MECHANISM = Mechanism(
     "ordering",
     needs=("quotas",),
     kind=Kind("pod", Waiting, Cluster, describe, survey_cluster, follow_up=True),
-    decide=decide,
-    offer_pods=offer,
+    hooks=[offer_pods, decide],
 )

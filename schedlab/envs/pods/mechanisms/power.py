@@ -1,18 +1,13 @@
 """A node that is on draws power, linearly from idle to full use of its CPUs, and cooling adds a share."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Measure,
-    Mechanism,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism
 from schedlab.envs.pods.composed.placing import cpu_asked, is_up
 from schedlab.envs.pods.composed.state import State
 
@@ -31,7 +26,7 @@ class Node(NamedTuple):
 
 
 @rule
-def _watts(node: Any, millicores: int) -> float:
+def _watts(node: Record, millicores: int) -> float:
     return float((1 + node.cooling) * (node.idle_watts + node.busy_watts * min(millicores / node.cpu, 1.0)))
 
 
@@ -44,7 +39,7 @@ def rate_cluster(state: State) -> None:
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     after = _watts(node, cpu_asked(node) + pod.cpu)
     return Node(after, after - node.is_on * _watts(node, cpu_asked(node)))
 
@@ -53,6 +48,5 @@ MECHANISM = Mechanism(
     "power",
     node_keys=NodeKeys,
     measures=(Measure("energy_wh", "energy for a pod (Wh)", "energy_wh", flows="cluster"),),
-    candidate=Features(Node, describe),
-    rate_cluster=rate_cluster,
+    hooks=[rate_cluster, describe],
 )

@@ -1,16 +1,11 @@
 """A node costs money for as long as it is on, by the second."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Measure,
-    Mechanism,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism
 from schedlab.envs.pods.composed.placing import is_up
 from schedlab.envs.pods.composed.state import State
 from schedlab.traces.pods.model import MILLI
@@ -36,7 +31,7 @@ def rate_cluster(state: State) -> None:
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(node.usd_per_hour, MILLI * node.usd_per_hour / node.cpu)
 
 
@@ -44,6 +39,5 @@ MECHANISM = Mechanism(
     "prices",
     node_keys=NodeKeys,
     measures=(Measure("cost_usd", "cost of 1,000 pods ($)", "cost_usd", scale=1000, flows="cluster"),),
-    candidate=Features(Node, describe),
-    rate_cluster=rate_cluster,
+    hooks=[rate_cluster, describe],
 )

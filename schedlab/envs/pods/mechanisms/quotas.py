@@ -1,18 +1,13 @@
 """Applications belong to tenants, each with a promised share. What one leaves, others may use."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.pods.composed.mechanism import (
-    Keys,
-    Measure,
-    Mechanism,
-    Positive,
-    Source,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Measure, Mechanism, Positive, Source
 from schedlab.envs.pods.composed.state import State, Tables, integers
 from schedlab.traces.pods.model import MILLI
 
@@ -33,14 +28,14 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def _add(amounts: Any, tenant: int, pod: Any, gpus: int, sign: int) -> None:
+def _add(amounts: Table, tenant: int, pod: Record, gpus: int, sign: int) -> None:
     amounts[RESOURCES * tenant] += sign * pod.cpu
     amounts[RESOURCES * tenant + 1] += sign * pod.memory
     amounts[RESOURCES * tenant + 2] += sign * gpus * pod.share
 
 
 @rule
-def dominant(cluster: Any, amounts: Any, tenant: int) -> float:
+def dominant(cluster: Record, amounts: Table, tenant: int) -> float:
     """A tenant's largest share of any of the cluster's resources, in `cluster.held` or `cluster.wanted`."""
     at = RESOURCES * tenant
     gpu = amounts[at + 2] / max(MILLI * cluster.gpus, 1)
@@ -48,18 +43,18 @@ def dominant(cluster: Any, amounts: Any, tenant: int) -> float:
 
 
 @rule
-def on_arrival(state: State, pod: Any) -> None:
+def on_arrival(state: State, pod: Record) -> None:
     _add(state.cluster.wanted, state.apps[pod.app].tenant, pod, pod.gpus, 1)
 
 
 @rule
-def on_bind(state: State, node: Any, pod: Any) -> None:
-    _add(state.cluster.held, state.apps[pod.app].tenant, pod, pod.gpus if pod.cards else 0, 1)
+def on_bind(state: State, node: Record, pod: Record) -> None:
+    _add(state.cluster.held, state.apps[pod.app].tenant, pod, pod.gpus if pod.gpu_mask else 0, 1)
 
 
 @rule
-def on_leave(state: State, node: Any, pod: Any) -> None:
-    _add(state.cluster.held, state.apps[pod.app].tenant, pod, pod.gpus if pod.cards else 0, -1)
+def on_leave(state: State, node: Record, pod: Record) -> None:
+    _add(state.cluster.held, state.apps[pod.app].tenant, pod, pod.gpus if pod.gpu_mask else 0, -1)
     _add(state.cluster.wanted, state.apps[pod.app].tenant, pod, pod.gpus, -1 if pod.left == 0 else 0)
 
 
@@ -84,9 +79,5 @@ MECHANISM = Mechanism(
         "quota": f"{MAX_TENANTS}f8",
         **dict.fromkeys(("held", "wanted"), f"{RESOURCES * MAX_TENANTS}i8"),
     },
-    prepare=prepare,
-    on_arrival=on_arrival,
-    on_bind=on_bind,
-    on_leave=on_leave,
-    rate_cluster=rate_cluster,
+    hooks=[prepare, on_arrival, on_bind, on_leave, rate_cluster],
 )

@@ -4,27 +4,17 @@ A choice that no longer fits is a conflict, which brings its scheduler up to dat
 on the true state, as to a central scheduler, where Stop sends it back to wait out a backoff.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Measure,
-    Mechanism,
-    Positive,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism, Positive
 from schedlab.envs.pods.composed.placing import count_requests
-from schedlab.envs.pods.composed.state import (
-    SECOND,
-    State,
-    integers,
-)
-from schedlab.envs.pods.node import has_extended
+from schedlab.envs.pods.composed.state import SECOND, State, integers
+from schedlab.envs.pods.node import fits_without_gpus
 from schedlab.envs.pods.state import NEVER
 
 MAX_SCHEDULERS = 32
@@ -46,7 +36,7 @@ def _scheduler(state: State, pod: int) -> int:
 
 
 @rule
-def hide(state: State, pod: Any) -> None:
+def hide(state: State, pod: Record) -> None:
     cluster, own = state.cluster, _scheduler(state, pod.number)
     cluster.viewer, cluster.unseen = own, cluster.stays if pod.has_conflicted else cluster.seen[own]
     _count_unseen(state, -1)
@@ -70,7 +60,7 @@ def _count_unseen(state: State, sign: int) -> None:
 
 
 @rule
-def _meant_to_overcommit(state: State, node: Any, pod: Any) -> bool:
+def _meant_to_overcommit(state: State, node: Record, pod: Record) -> bool:
     if node.cpu_slack == 0:
         return False
     hide(state, pod)
@@ -80,24 +70,28 @@ def _meant_to_overcommit(state: State, node: Any, pod: Any) -> bool:
 
 
 @rule
-def conflicts(state: State, node: Any, pod: Any) -> bool:
+def conflicts(state: State, node: Record, pod: Record) -> bool:
     cpu = node.cpu_free - (0 if _meant_to_overcommit(state, node, pod) else node.cpu_slack)
-    has_room = cpu >= pod.cpu and node.memory_free >= pod.memory and node.pods < node.max_pods
-    pod.has_conflicted = 0 if has_room and has_extended(node, pod) else 1
-    if pod.has_conflicted:
-        state.cluster.seen[_scheduler(state, pod.number)] = state.cluster.stays
-        state.cluster.conflicts += 1
-        pod.conflicts += 1
+    pod.has_conflicted = 0
+    if cpu < pod.cpu or not fits_without_gpus(node, pod):
+        note_conflict(state, pod)
     return bool(pod.has_conflicted)
 
 
 @rule
-def lets_wait(state: State, pod: Any) -> bool:
+def note_conflict(state: State, pod: Record) -> None:
+    state.cluster.seen[_scheduler(state, pod.number)] = state.cluster.stays
+    state.cluster.conflicts += 1
+    pod.conflicts, pod.has_conflicted = pod.conflicts + 1, 1
+
+
+@rule
+def lets_wait(state: State, pod: Record) -> bool:
     return bool(pod.has_conflicted)
 
 
 @rule
-def on_wait(state: State, pod: Any) -> None:
+def on_wait(state: State, pod: Record) -> None:
     cluster, app = state.cluster, state.apps[pod.app]
     if pod.has_conflicted:
         app.wake = cluster.now + int(SECOND * cluster.backoff_s)
@@ -105,7 +99,7 @@ def on_wait(state: State, pod: Any) -> None:
 
 
 @rule
-def survey(state: State, pod: Any) -> Pod:
+def survey(state: State, pod: Record) -> Pod:
     return Pod(float(pod.has_conflicted))
 
 
@@ -115,10 +109,5 @@ MECHANISM = Mechanism(
     measures=(Measure("conflicts_pct", "conflicts for 100 pods", "conflicts", scale=100),),
     pod=integers("has_conflicted"),
     cluster={"seen": f"{MAX_SCHEDULERS}i8", **integers("viewer unseen")},
-    context=Features(Pod, survey),
-    hide=hide,
-    reveal=reveal,
-    conflicts=conflicts,
-    lets_wait=lets_wait,
-    on_wait=on_wait,
+    hooks=[hide, reveal, conflicts, lets_wait, on_wait, survey],
 )

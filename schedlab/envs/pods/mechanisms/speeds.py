@@ -1,19 +1,14 @@
 """Nodes differ in the speed of their CPUs and of their GPUs. A pod's lifetime is its time at speed 1."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Features,
-    Keys,
-    Mechanism,
-)
-from schedlab.envs.pods.composed.state import (
-    State,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Mechanism
+from schedlab.envs.pods.composed.state import State
 
 Speed = Annotated[float, Meta(ge=0.05, le=100)]
 
@@ -28,13 +23,13 @@ class Node(NamedTuple):
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
-    pod.pace *= node.gpu_speed if pod.cards else node.speed
+def affect(state: State, node: Record, pod: Record) -> None:
+    pod.pace *= node.gpu_speed if pod.gpu_mask else node.speed
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
-    return Node(node.gpu_speed if cards else node.speed)
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
+    return Node(node.gpu_speed if gpu_mask else node.speed)
 
 
-MECHANISM = Mechanism("speeds", node_keys=NodeKeys, candidate=Features(Node, describe), affect=affect)
+MECHANISM = Mechanism("speeds", node_keys=NodeKeys, hooks=[affect, describe])

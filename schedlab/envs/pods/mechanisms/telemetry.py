@@ -1,24 +1,15 @@
 """Nodes do other work too, and heat up. A busy node answers later, and a hot one throttles itself."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Amount,
-    Features,
-    Keys,
-    Mechanism,
-    Source,
-)
-from schedlab.envs.pods.composed.state import (
-    State,
-    Tables,
-    reals,
-)
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Mechanism, Source
+from schedlab.envs.pods.composed.state import State, Tables, reals
 
 OTHER_WORK_STREAM = 3
 # The share of the way that other work, and the temperature, go towards their targets in a period.
@@ -46,7 +37,7 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def _busy(node: Any) -> float:
+def _busy(node: Record) -> float:
     """Pods that use all that they may leave half of the time free."""
     return float(min(node.background + node.used / node.cpu / 2, BUSIEST))
 
@@ -63,13 +54,13 @@ def tick(state: State) -> None:
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
+def affect(state: State, node: Record, pod: Record) -> None:
     slowed = 2 if node.celsius > state.cluster.throttle_c else 1
     pod.delay_ms += slowed * state.cluster.answer_ms / (1 - _busy(node))
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(_busy(node), node.celsius)
 
 
@@ -79,8 +70,5 @@ MECHANISM = Mechanism(
     NodeKeys,
     needs=("latency",),
     node=reals("background celsius"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    affect=affect,
-    tick=tick,
+    hooks=[prepare, tick, affect, describe],
 )

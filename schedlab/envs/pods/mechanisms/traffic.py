@@ -1,17 +1,11 @@
 """Pods that are created together form a chain: each calls the one before it, and waits for the answer."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Features,
-    Keys,
-    Measure,
-    Mechanism,
-    Positive,
-    Source,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Measure, Mechanism, Positive, Source
 from schedlab.envs.pods.composed.placing import per_life, touch
 from schedlab.envs.pods.composed.state import State, Tables, reals
 from schedlab.envs.pods.mechanisms.latency import round_trip
@@ -34,7 +28,7 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def _peers_node(state: State, pod: Any, step: int) -> int:
+def _peers_node(state: State, pod: Record, step: int) -> int:
     """Where the pod before it in its chain is, or the one after."""
     caller = pod.number + max(step, 0)
     if caller >= state.cluster.arrived or not state.pods[caller].follows:
@@ -43,14 +37,20 @@ def _peers_node(state: State, pod: Any, step: int) -> int:
 
 
 @rule
-def touch_caller(state: State, node: Any, pod: Any) -> None:
+def on_bind(state: State, node: Record, pod: Record) -> None:
+    """Its caller's latency changes."""
     there = _peers_node(state, pod, 1)
     if there != NONE:
         touch(state, state.nodes[there])
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
+def on_leave(state: State, node: Record, pod: Record) -> None:
+    on_bind(state, node, pod)
+
+
+@rule
+def affect(state: State, node: Record, pod: Record) -> None:
     there, pod.crossing_mbps = _peers_node(state, pod, -1), 0.0
     if there != NONE and there != node.number:
         pod.crossing_mbps = state.apps[pod.app].call_mbps
@@ -58,12 +58,12 @@ def affect(state: State, node: Any, pod: Any) -> None:
 
 
 @rule
-def rate(state: State, node: Any, pod: Any) -> None:
+def rate(state: State, node: Record, pod: Record) -> None:
     pod.traffic_mbps_rate = pod.crossing_mbps * per_life(pod)
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     local = remote = 0.0
     for step in range(-1, 2, 2):
         there = _peers_node(state, pod, step)
@@ -81,10 +81,5 @@ MECHANISM = Mechanism(
     measures=(Measure("traffic_mbps", "traffic between nodes (Mbit/s a pod)", "traffic_mbps", flows="pod"),),
     app=reals("call_mbps"),
     pod=reals("crossing_mbps"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    on_bind=touch_caller,
-    on_leave=touch_caller,
-    affect=affect,
-    rate=rate,
+    hooks=[prepare, on_bind, on_leave, affect, rate, describe],
 )

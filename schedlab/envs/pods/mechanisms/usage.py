@@ -4,33 +4,18 @@ Where its pods want more than there is, all slow down alike. A service that is t
 """
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import (
-    Features,
-    Keys,
-    Measure,
-    Mechanism,
-    Positive,
-    Share,
-    Source,
-)
-from schedlab.envs.pods.composed.placing import (
-    per_life,
-)
-from schedlab.envs.pods.composed.state import (
-    SECOND,
-    State,
-    Tables,
-    integers,
-    reals,
-)
+from schedlab.envs.pods.composed.mechanism import Keys, Measure, Mechanism, Positive, Share, Source
+from schedlab.envs.pods.composed.placing import per_life
+from schedlab.envs.pods.composed.state import SECOND, State, Tables, integers, reals
 from schedlab.envs.pods.state import NONE
 
 USE_STREAM = 4
@@ -84,7 +69,7 @@ def prepare(tables: Tables, source: Source) -> None:
 
 
 @rule
-def _draw_use(state: State, pod: Any) -> None:
+def _draw_use(state: State, pod: Record) -> None:
     cluster, app = state.cluster, state.apps[pod.app]
     angle = 2 * math.pi * (cluster.origin + cluster.ticks * cluster.period) / (SECOND * cluster.wave_s)
     wave = 1 + app.sine * math.sin(angle) + app.cosine * math.cos(angle)
@@ -93,7 +78,7 @@ def _draw_use(state: State, pod: Any) -> None:
 
 
 @rule
-def on_bind(state: State, node: Any, pod: Any) -> None:
+def on_bind(state: State, node: Record, pod: Record) -> None:
     node.asked_since += pod.cpu
     _draw_use(state, pod)
 
@@ -112,7 +97,7 @@ def tick(state: State) -> None:
 
 
 @rule
-def count(state: State, node: Any, pod: Any) -> None:
+def count(state: State, node: Record, pod: Record) -> None:
     app = state.apps[pod.app]
     node.peak_use += pod.cpu * app.peak_use
     node.sine += pod.cpu * app.usual_use * app.sine
@@ -121,18 +106,18 @@ def count(state: State, node: Any, pod: Any) -> None:
 
 
 @rule
-def share_out(state: State, node: Any) -> None:
+def share_out(state: State, node: Record) -> None:
     node.service_pace = node.batch_pace = node.cpu / max(node.used, node.cpu)
 
 
 @rule
-def affect(state: State, node: Any, pod: Any) -> None:
+def affect(state: State, node: Record, pod: Record) -> None:
     pod.pace *= node.service_pace if pod.is_service else node.batch_pace
     pod.given = pod.pace
 
 
 @rule
-def rate(state: State, node: Any, pod: Any) -> None:
+def rate(state: State, node: Record, pod: Record) -> None:
     is_broken = pod.is_service == 1 and pod.pace < state.cluster.slo
     pod.slo_broken_pct_rate = 100 * per_life(pod) if is_broken else 0.0
     node.useful += 0.0 if is_broken else pod.use * min(pod.pace, pod.given)
@@ -148,16 +133,15 @@ def rate_cluster(state: State) -> None:
 
 
 @rule
-def always(state: State, pod: Any) -> bool:
+def lets_wait(state: State, pod: Record) -> bool:
     return True
 
 
 @rule
-def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
+def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     app, seen, newcomers = state.apps[pod.app], node.readings, (node.asked_since + pod.cpu) / node.cpu
-    sizes = (node.sine * node.sine + node.cosine * node.cosine) * (
-        app.sine * app.sine + app.cosine * app.cosine
-    )
+    sizes = node.sine * node.sine + node.cosine * node.cosine
+    sizes *= app.sine * app.sine + app.cosine * app.cosine
     return Node(
         seen[0] + newcomers,
         newcomers,
@@ -176,7 +160,7 @@ def describe(state: State, node: Any, pod: Any, cards: int) -> Node:
 
 
 @rule
-def survey(state: State, pod: Any) -> Pod:
+def survey(state: State, pod: Record) -> Pod:
     return Pod(pod.cpu * state.apps[pod.app].usual_use, state.cluster.slo)
 
 
@@ -197,15 +181,5 @@ MECHANISM = Mechanism(
     pod=reals("given"),
     node={"readings": f"{READINGS}f8", **integers("asked_since"), **reals("service_pace batch_pace")},
     totals=reals("peak_use sine cosine services_asked useful"),
-    prepare=prepare,
-    candidate=Features(Node, describe),
-    context=Features(Pod, survey),
-    on_bind=on_bind,
-    count=count,
-    share_out=share_out,
-    affect=affect,
-    rate=rate,
-    lets_wait=always,
-    tick=tick,
-    rate_cluster=rate_cluster,
+    hooks=[prepare, on_bind, tick, count, share_out, affect, rate, rate_cluster, lets_wait, describe, survey],
 )

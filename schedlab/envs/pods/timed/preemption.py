@@ -1,9 +1,8 @@
 """Whom a pod evicts where it fits nowhere, after kube-scheduler's default preemption."""
 
-from typing import Any
-
 import numpy as np
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.pods.binding import request_of
 from schedlab.envs.pods.node import fits, occupy, release
@@ -17,7 +16,7 @@ Amounts = tuple[int, int, int]
 
 
 @rule
-def cheapest_node(state: State, request: Any, anywhere: bool) -> int:
+def cheapest_node(state: State, request: Record, anywhere: bool) -> int:
     """The one whose highest victim has the lowest priority, then the lowest sum of them, or `NONE`."""
     cluster, best, lowest = state.cluster, NONE, (NEVER, NEVER)
     least = state.setting[0].lowest_priority + PRIORITY_OFFSET
@@ -36,7 +35,7 @@ def cheapest_node(state: State, request: Any, anywhere: bool) -> int:
 
 @rule
 def reach(state: State, index: int, priority: int) -> Amounts:
-    """The most that a pod could get of a node, free or lent to lower pods. Lent cards count as one."""
+    """The most that a pod could get of a node, free or lent to lower pods. Lent GPUs count as one."""
     node = state.nodes[index]
     gpu, cpu, memory, each = int(np.int64(node.gpu_free)), node.cpu_free, node.memory_free, node.first_stay
     while each != NONE:
@@ -48,13 +47,13 @@ def reach(state: State, index: int, priority: int) -> Amounts:
 
 
 @rule
-def is_within(request: Any, amounts: Amounts) -> bool:
+def is_within(request: Record, amounts: Amounts) -> bool:
     gpu, cpu, memory = amounts
     return bool((request.gpus * request.share <= gpu) & (request.cpu <= cpu) & (request.memory <= memory))
 
 
 @rule
-def mark_victims(state: State, index: int, request: Any) -> tuple[int, int]:
+def mark_victims(state: State, index: int, request: Record) -> tuple[int, int]:
     """Take every lower pod off a copy of the node, and put back all that leave room, the highest first."""
     lower = state.nodes[index].first_stay
     while lower != NONE and request_of(state, state.stays[lower].pod).priority >= request.priority:
@@ -62,13 +61,13 @@ def mark_victims(state: State, index: int, request: Any) -> tuple[int, int]:
         lower = state.stays[lower].next
     if lower == NONE:
         return NEVER, NEVER
-    spare = len(state.nodes) - 1
+    spare = len(state.machines)
     state.nodes[spare] = state.nodes[index]
-    trial, cards, each = state.nodes[spare], state.cards[spare], lower
+    trial, gpus, each = state.nodes[spare], state.gpus[spare], lower
     for place in range(trial.gpus):
-        cards[place] = state.cards[index, place]
+        gpus[place] = state.gpus[index, place]
     while each != NONE:
-        release(trial, cards, request_of(state, state.stays[each].pod), state.stays[each].card)
+        release(trial, gpus, request_of(state, state.stays[each].pod), state.stays[each].gpu)
         each = state.stays[each].next
     if not fits(trial, request):
         return NEVER, NEVER
@@ -76,10 +75,10 @@ def mark_victims(state: State, index: int, request: Any) -> tuple[int, int]:
     while lower != NONE:
         stay = state.stays[lower]
         other = request_of(state, stay.pod)
-        occupy(trial, cards, other, stay.card)
+        occupy(trial, gpus, other, stay.gpu)
         stay.is_victim = 0 if fits(trial, request) else 1
         if stay.is_victim:
-            release(trial, cards, other, stay.card)
+            release(trial, gpus, other, stay.gpu)
             highest = max(highest, other.priority + PRIORITY_OFFSET)
             total += other.priority + PRIORITY_OFFSET
         lower = stay.next

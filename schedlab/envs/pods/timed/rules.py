@@ -5,11 +5,10 @@ and otherwise holds nobody up. Pods that end together, or as another arrives, al
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from schedlab.envs.arrays import CUT_OFF
+from schedlab.envs.arrays import CUT_OFF, Record, Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.pods.binding import Totals, bind, link, open_cluster, request_of, totals_with, unbind
 from schedlab.envs.pods.identical import list_candidates, roughly
@@ -25,8 +24,7 @@ def totals(state: State) -> Totals:
 
 @rule
 def reset(state: State) -> None:
-    episode = state.turn
-    cluster = state.cluster
+    episode, cluster = state.turn, state.cluster
     open_cluster(state, math.inf, state.table[episode.first])
     cluster.length, cluster.arrived = episode.length, 0
     cluster.began = cluster.now = state.table[episode.first].submit
@@ -92,7 +90,7 @@ def _offer_pending(state: State) -> bool:
 
 
 @rule
-def _note_failure(state: State, waiting: Any) -> None:
+def _note_failure(state: State, waiting: Record) -> None:
     request = request_of(state, waiting.pod)
     state.cluster.new -= waiting.gpu == UNTRIED
     waiting.gpu, waiting.cpu, waiting.memory = roughly(
@@ -101,14 +99,13 @@ def _note_failure(state: State, waiting: Any) -> None:
 
 
 @rule
-def _count_hopeless(queue: Any, priority: int, most: Amounts) -> int:
+def _count_hopeless(queue: Table, priority: int, most: Amounts) -> int:
     """Those at the queue's head that have one priority, and ask for too much."""
     gpu, cpu, memory = most
     for position in range(len(queue)):
         waiting = queue[position]
-        if (gpu - waiting.gpu) | (cpu - waiting.cpu) | (
-            memory - waiting.memory
-        ) >= 0 or waiting.priority != priority:
+        may_fit = (gpu - waiting.gpu) | (cpu - waiting.cpu) | (memory - waiting.memory) >= 0
+        if may_fit or waiting.priority != priority:
             return position
     return len(queue)
 
@@ -142,7 +139,7 @@ def _finds_room(state: State, is_new: bool) -> bool:
 
 
 @rule
-def _evict(state: State, index: int, request: Any) -> None:
+def _evict(state: State, index: int, request: Record) -> None:
     mark_victims(state, index, request)
     cluster, victim = state.cluster, state.nodes[index].first_stay
     while victim != NONE:
@@ -167,11 +164,8 @@ def _enqueue(state: State, pod: int) -> None:
     waiting = state.queue[position]
     waiting.pod, waiting.priority = pod, request.priority
     waiting.gpu = waiting.cpu = waiting.memory = UNTRIED
-    cluster.pending, cluster.new, cluster.tried = (
-        cluster.pending + 1,
-        cluster.new + 1,
-        min(cluster.tried, position),
-    )
+    cluster.pending, cluster.new = cluster.pending + 1, cluster.new + 1
+    cluster.tried = min(cluster.tried, position)
 
 
 @rule

@@ -8,34 +8,34 @@ import pandas as pd
 from schedlab.envs.pods.composed.composition import Composition
 from schedlab.envs.pods.composed.mechanism import Measure
 from schedlab.envs.pods.composed.state import SECOND, State
-from schedlab.envs.pods.records import ASKED
+from schedlab.envs.pods.timeline import ASKED
 from schedlab.envs.pods.workload import Workload
 
 
-def timeline(state: State, workload: Workload, parts: Composition) -> pd.DataFrame:
-    """A row for each stay on a node: bound at `start`, and running from `ready`. `cards` is a mask."""
+def timeline(state: State, workload: Workload, composition: Composition) -> pd.DataFrame:
+    """A row for each stay: bound at `start`, and running from `ready`. `gpu_mask` has a bit a GPU."""
     cluster = state.cluster
     stays = state.stays[: cluster.stays]
     stays = stays[np.argsort(stays["pod"], kind="stable")]
     pods = state.pods[stays["pod"]]
-    listed = workload.pods.iloc[cluster.first + stays["pod"]]
-    # A pod that does without its card holds none.
-    demands = workload.demands.to_numpy()[listed.index] * ((stays["cards"] > 0) | (not workload.by_gpu))
+    rows = cluster.first + stays["pod"].astype(np.int64)
+    # A pod that does without its GPU holds none.
+    demands = workload.demands.to_numpy()[rows] * ((stays["gpu_mask"] > 0) | (not workload.by_gpu))
     times = {"submit": pods["submit"], **{name: stays[name] for name in ("start", "ready", "end")}}
     return pd.DataFrame(
         {
             "pod": stays["pod"],
-            "row": listed.index,
+            "row": rows,
             **{name: (cluster.origin + values) / SECOND for name, values in times.items()},
             "node": pd.Categorical.from_codes(stays["node"], workload.nodes.name),
-            "cards": stays["cards"],
+            "gpu_mask": stays["gpu_mask"],
             "demand_pct": 100 * demands / workload.supplies.sum(),
-            **{measure.column: pods[measure.column] for measure in parts.ledgers},
+            **{measure.column: pods[measure.column] for measure in composition.own_measures},
         }
     )
 
 
-def schedule(stays: pd.DataFrame, workload: Workload, parts: Composition) -> pd.DataFrame:
+def schedule(stays: pd.DataFrame, workload: Workload, composition: Composition) -> pd.DataFrame:
     """`start` is when a pod first ran, and `node` its last."""
     last = stays.drop_duplicates("pod", keep="last").reset_index(drop=True)
     listed = workload.pods.iloc[last.row].reset_index(drop=True)
@@ -52,19 +52,29 @@ def schedule(stays: pd.DataFrame, workload: Workload, parts: Composition) -> pd.
             "startup_s": (start - last.submit).round(3),
             "jct_s": (last.end - last.submit).round(3),
             "evictions": stays.groupby("pod").size().to_numpy() - 1,
-            **last[[measure.column for measure in parts.ledgers]],
+            **last[[measure.column for measure in composition.own_measures]],
         }
     )
 
 
-def measured(jobs: pd.DataFrame, measures: Iterable[Measure]) -> dict[str, float]:
-    sizes = {
-        "pods": len(jobs),
-        "services": max(jobs.is_service.sum(), 1),
-        "span_s": max(jobs.submit.max() - jobs.submit.min(), 1 / SECOND),
-    }
+def measure(jobs: pd.DataFrame, measures: Iterable[Measure]) -> dict[str, float]:
+    sizes = {name: each[-1] for name, each in _sizes(jobs).items()}
     values = {each.name: float(each.scale * jobs[each.column].sum() / sizes[each.over]) for each in measures}
     return values | {
         "max_wait_s": float(max(jobs.pending_s.max(), jobs.startup_s.max())),
         "evicted_pct": float(100 * (jobs.evictions > 0).mean()),
+    }
+
+
+def so_far(jobs: pd.DataFrame, measure: Measure) -> np.ndarray:
+    """Of the pods up to each."""
+    return np.asarray(measure.scale * jobs[measure.column].cumsum() / _sizes(jobs)[measure.over])
+
+
+def _sizes(jobs: pd.DataFrame) -> dict[str, np.ndarray]:
+    submit = jobs.submit.to_numpy()
+    return {
+        "pods": np.arange(len(jobs)) + 1,
+        "services": jobs.is_service.to_numpy().cumsum().clip(min=1),
+        "span_s": (submit - submit[0]).clip(min=1 / SECOND),
     }

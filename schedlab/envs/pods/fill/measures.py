@@ -1,0 +1,45 @@
+"""What an episode did, as tables in which time counts pods, and its measures."""
+
+import numpy as np
+import pandas as pd
+
+from schedlab.envs.pods.state import NONE, STAY, State
+from schedlab.envs.pods.timeline import ASKED, stay_table
+from schedlab.envs.pods.workload import Workload
+from schedlab.envs.world import Objective
+
+
+def allocation(resource: str) -> Objective:
+    return Objective(f"{resource.lower()}_allocated_pct", f"{resource} allocation (%)", sign=1)
+
+
+def timeline(state: State, workload: Workload) -> pd.DataFrame:
+    """A row for each pod. One that was dropped has no `node` or `start`."""
+    placed, stays = state.stays[: state.cluster.stays], np.zeros(state.cluster.length, STAY)
+    stays["pod"], stays["node"], stays["gpu"] = np.arange(len(stays)), NONE, NONE
+    stays[placed["pod"]] = placed
+    start = (
+        stays["start"] if len(placed) == len(stays) else np.where(stays["node"] < 0, np.nan, stays["start"])
+    )
+    return stay_table(state, workload, stays, start, np.nan)
+
+
+def schedule(stays: pd.DataFrame, workload: Workload) -> pd.DataFrame:
+    """The percentages are as of each pod's turn, with it."""
+    names, copies = workload.pods.job_id.array[stays.row.to_numpy()], stays.groupby("row").cumcount()
+    suffixes = pd.array(["", *(f"#{number}" for number in range(2, copies.max() + 2))], "str")
+    return stays.assign(
+        job_id=names + suffixes[copies.to_numpy()],
+        start=stays.start.astype("Int64"),
+        arrived_pct=stays.demand_pct.cumsum(),
+        allocated_pct=stays.demand_pct.where(stays.node.notna(), 0).cumsum(),
+    )[["job_id", "submit", "start", "end", "node", "card", *ASKED, "arrived_pct", "allocated_pct"]]
+
+
+def measure(jobs: pd.DataFrame, objective: Objective) -> dict[str, float]:
+    return {
+        objective.measure: float(jobs.allocated_pct.iloc[-1]),
+        "allocated_at_100_pct": float(jobs.allocated_pct[jobs.arrived_pct <= 100].max()),
+        "dropped_pct": float(100 * jobs.node.isna().mean()),
+        "nodes_in_use": float(jobs.node.nunique()),
+    }
