@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
 
 from schedlab import settings
 from schedlab.envs.engine.endless import Endless
@@ -105,7 +104,7 @@ class Padding:
             padded["kind"] = observation.kinds[:, None]
         return padded | (self._graph.pad(observation.graph, mask, rows) if observation.graph else {})
 
-    def unpad(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    def unpad(self, actions: object) -> tuple[np.ndarray, np.ndarray]:
         """Indices among all candidates, and which actions were masked. Those take the first candidate."""
         slots, choices = np.asarray(actions).reshape(self.simulator.envs), self.simulator.turns["choices"]
         if slots.dtype.kind not in "iu" or slots.min() < 0 or slots.max() >= self.slots:

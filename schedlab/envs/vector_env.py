@@ -17,7 +17,7 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
     def __init__(
-        self, world: str | World | Endless, num_envs: int, render_mode: str | None = None, **options: object
+        self, world: str | World | Endless, num_envs: int, render_mode: object = None, **options: object
     ) -> None:
         self.endless, self._padding = make_endless(world, num_envs, options)
         self.simulator = self.endless.simulator

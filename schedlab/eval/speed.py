@@ -20,6 +20,9 @@ ENVS_PER_THREAD = 128
 # A GPU is waited for once in so many steps.
 STEPS_PER_WAIT = 32
 
+# By name, with what they were measured under.
+Rates = dict[str, float | str | None]
+
 
 def median_rate(work: Callable[[], int], seconds: float) -> float:
     """`work` returns how much it did. Its first call, which may compile, isn't timed."""
@@ -49,7 +52,7 @@ def envs_for(world: World, threads: int, device: str) -> int:
 
 def episode_speed(
     world: World, threads: int, seconds: float, baseline: str | None = None, device: str = CPU
-) -> dict[str, object]:
+) -> Rates:
     """Whole episodes in the compiled loop, by default under the world's standard baseline."""
     name, rng = (baseline or standard_in(world)).lower(), np.random.default_rng(0)
     if name not in playable(world):
@@ -69,7 +72,7 @@ def episode_speed(
 
     jobs_per_s = median_rate(play, seconds)
     rates = {f"{unit}_per_s": jobs_per_s * (count / done["jobs"]) for unit, count in done.items()}
-    return {"load": world.offered_load or _utilisation(simulator), "baseline": name} | rates
+    return {"load": world.offered_load or _utilisation(simulator), "baseline": name, **rates}
 
 
 def _utilisation(simulator: Simulator) -> float | None:
@@ -79,14 +82,14 @@ def _utilisation(simulator: Simulator) -> float | None:
     return fmean(each["utilisation"] for each in measures) if "utilisation" in measures[0] else None
 
 
-def step_speed(world: World, threads: int, seconds: float, device: str = CPU) -> dict[str, object]:
+def step_speed(world: World, threads: int, seconds: float, device: str = CPU) -> Rates:
     """Batched steps with observations and resets. Python picks any candidate but Stop, at random."""
     rng, length = np.random.default_rng(0), world.splits.window_length("train")
     simulator = simulator_on(device)(world, envs_for(world, threads, device), length, threads=threads)
     return (_steps_on_gpu if simulator.on_gpu else _steps_on_cpu)(simulator, rng, seconds)
 
 
-def _steps_on_gpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, object]:
+def _steps_on_gpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> Rates:
     from schedlab.eval.cuda_steps import CudaSteps  # It imports torch.
 
     envs, candidates = CudaSteps(simulator, simulator.world.splits.sample(rng, simulator.envs)), []
@@ -103,7 +106,7 @@ def _steps_on_gpu(simulator: Simulator, rng: np.random.Generator, seconds: float
     return {"steps_per_s": median_rate(steps, seconds), "mean_candidates": fmean(candidates)}
 
 
-def _steps_on_cpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> dict[str, object]:
+def _steps_on_cpu(simulator: Simulator, rng: np.random.Generator, seconds: float) -> Rates:
     envs = Endless(simulator, simulator.world.splits.sample)
     observation, steps, candidates = envs.reset(rng), 0, 0
 

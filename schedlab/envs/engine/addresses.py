@@ -16,16 +16,15 @@ from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.registry import cpu_target
 from numba.core.typing import Context, Signature
-from numba.extending import intrinsic
 
 from schedlab.envs.arrays import AnyState
-from schedlab.envs.engine.compilers import Typed, Values
+from schedlab.envs.engine.compilers import Typed, Values, intrinsic
 from schedlab.envs.engine.failures import short_compile_errors
-from schedlab.envs.engine.jit import compiled_for, rule
+from schedlab.envs.engine.jit import Data, compiled_for, rule
 from schedlab.envs.engine.kernels import Choose, Chooser
 from schedlab.envs.rules import View
 
-# `numba.typeof` takes a millisecond for a batch.
+# By a key that is quick to find. A batch's type takes a millisecond to work out, and long even to hash.
 _TYPES: dict[bytes, types.Type] = {}
 
 
@@ -39,8 +38,9 @@ def by_address(chooser: Chooser, view: View, batch: AnyState) -> Chooser:
     if isinstance(chooser, _Linked):
         return chooser
     with short_compile_errors():
-        address = _address(chooser.choose, view, _type_of(batch), _type_of(chooser.data))
-        linked = _Linked(_choose_by_address, (address, _in_memory(batch), _in_memory(chooser.data)))
+        keys = _type_key(batch), _type_key(chooser.data)
+        copies = map(_in_memory, (batch, chooser.data), keys)
+        linked = _Linked(_choose_by_address, (_address(chooser.choose, view, *keys), *copies))
     linked.source = chooser, batch
     return linked
 
@@ -52,36 +52,37 @@ def _choose_by_address(state: AnyState, env: int, policy: tuple[int, np.ndarray,
 
 
 @cache
-def _address(choose: Choose, view: View, batch_type: types.Type, data_type: types.Type) -> int:
+def _address(choose: Choose, view: View, batch_key: bytes, data_key: bytes) -> int:
     def policy(env: int, batch: object, data: object) -> int:
         unsigned = max(0, env)  # It spares every array the check for a negative index.
         return choose(view(_load(batch), unsigned), unsigned, _load(data))
 
-    signature = types.int64(types.int64, types.CPointer(batch_type), types.CPointer(data_type))
+    signature = types.int64(types.int64, types.CPointer(_TYPES[batch_key]), types.CPointer(_TYPES[data_key]))
     compiled = compiled_for(policy, signature, no_cpython_wrapper=True)
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
-def _type_of(value: object) -> types.Type:
-    if (key := compute_fingerprint(value)) not in _TYPES:
+def _type_key(value: Data) -> bytes:
+    key: bytes = compute_fingerprint(value)
+    if key not in _TYPES:
         _TYPES[key] = numba.typeof(value)
-    return _TYPES[key]
+    return key
 
 
-def _in_memory(value: object) -> np.ndarray:
+def _in_memory(value: object, key: bytes) -> np.ndarray:
     """As compiled code holds it. Its arrays aren't copied, so it must outlive the result."""
-    size, write = _writer(_type_of(value))
+    size, write = _writer(key)
     memory = np.empty(size, np.uint8)
     write(value, memory.ctypes.data)
     return memory
 
 
 @cache
-def _writer(value_type: types.Type) -> tuple[int, Callable[[object, int], None]]:
+def _writer(key: bytes) -> tuple[int, Callable[[object, int], None]]:
     def lay_out(value: object, address: int) -> None:
         _store(value, address)
 
-    context = cpu_target.target_context
+    value_type, context = _TYPES[key], cpu_target.target_context
     size = context.get_abi_sizeof(context.get_value_type(value_type))
     return size, compiled_for(lay_out, types.none(value_type, types.uintp)).entry_point
 

@@ -4,9 +4,8 @@ from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core.base import BaseContext
 from numba.core.typing import Context, Signature
-from numba.extending import intrinsic
 
-from schedlab.envs.engine.compilers import Typed, Values
+from schedlab.envs.engine.compilers import Typed, Values, intrinsic
 from schedlab.envs.engine.jit import Rule
 
 
@@ -18,8 +17,7 @@ def _changing(operation: str) -> Rule:
 
         return counter.dtype(counter, counter.dtype), generate
 
-    operate: Rule = intrinsic(change)
-    return operate
+    return intrinsic(change)
 
 
 def _read(typing_context: Context, counter: types.Array) -> Typed:

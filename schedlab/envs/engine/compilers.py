@@ -6,6 +6,7 @@ For a rule both are wasted, since it only ever runs inlined in a kernel, where b
 from collections.abc import Callable
 
 from llvmlite import binding, ir
+from numba import extending
 from numba.core.base import BaseContext
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
@@ -19,6 +20,7 @@ Values = list[ir.Value]
 Generate = Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value]
 # What such an intrinsic gives for its arguments' types.
 Typed = tuple[Signature, Generate]
+intrinsic: Callable[[Callable[..., Typed]], Callable[..., int]] = extending.intrinsic
 
 _ENVIRONMENT = "_ZN08NumbaEnv"
 

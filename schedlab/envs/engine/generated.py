@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from schedlab.envs.engine.jit import Rule, rule
+from schedlab.envs.engine.jit import Data, Rule, rule
 
 
-def defined(name: str, parameters: str, lines: Iterable[str], **known: object) -> Rule:
+def defined(name: str, parameters: str, lines: Iterable[str], **known: Data) -> Rule:
     """The lines hold no text of a user's but checked names. `known` has the globals that they use."""
     namespace = {"__name__": __name__, **known}
     exec("\n    ".join([f"def {name}({parameters}):", *lines, "return"]), namespace)
@@ -13,5 +13,5 @@ def defined(name: str, parameters: str, lines: Iterable[str], **known: object) -
     return function
 
 
-def written_out(name: str, parameters: str, lines: Iterable[str], **known: object) -> Rule:
+def written_out(name: str, parameters: str, lines: Iterable[str], **known: Data) -> Rule:
     return rule(defined(name, parameters, lines, **known))

@@ -109,6 +109,6 @@ def graph_body(rules: Rules) -> Body:
 
 
 @rule
-def _folded(digest: int, value: int | np.int32) -> int:
+def _folded(digest: int, value: Data) -> int:
     mixed: int = (digest ^ value) * _MULTIPLIER
     return mixed ^ (mixed >> 29 & 0x7FFFFFFFF)

@@ -8,7 +8,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler import CompileResult
-from numba.core.dispatcher import Dispatcher
 from numba.core.typing import Signature
 from numba.extending import register_jitable
 
@@ -84,19 +83,19 @@ def cpu_kernel(body: Body) -> Kernel:
 def compile_cached(kernel: F, suffix: str = "", **options: bool) -> F:
     """Compiled on first use, cached on disk, and run without the GIL."""
     kernel.__qualname__ = f"{kernel.__name__}_{fingerprint(kernel)}{suffix}"
-    compiled: Dispatcher = numba.njit(pipeline_class=KernelCompiler, **KERNEL_OPTIONS, **options)(kernel)
+    compiled: Data = numba.njit(pipeline_class=KernelCompiler, **KERNEL_OPTIONS, **options)(kernel)
     cache_if_possible(compiled)
     return cast(F, compiled)
 
 
 def compiled_for(function: Callable[..., object], signature: Signature, **options: bool) -> CompileResult:
     """Compiled now. A file for each signature, as Numba can mix up those that are saved at once."""
-    compiled: Dispatcher = compile_cached(function, f"_{zlib.crc32(str(signature).encode()):08x}", **options)
+    compiled: Data = compile_cached(function, f"_{zlib.crc32(str(signature).encode()):08x}", **options)
     compiled.compile(signature)
     return compiled.overloads[signature.args]
 
 
-def cache_if_possible(compiled: Dispatcher) -> None:
+def cache_if_possible(compiled: Data) -> None:
     """A cache with no folder, or on a full disk, costs time and stops nothing."""
     try:
         compiled.enable_caching()
