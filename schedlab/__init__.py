@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from schedlab.envs.sb3_env import Sb3VecEnv
     from schedlab.eval.comparison import compare
     from schedlab.eval.conformance import check_world
-    from schedlab.eval.multiagent import MultiAgentEdge as MultiAgentEdge
+    from schedlab.eval.edge.multiagent import MultiAgentEdge as MultiAgentEdge
     from schedlab.eval.replaying import replay
     from schedlab.traces.fetching import fetch_trace
     from schedlab.traces.formats import convert_trace, generate_trace, inspect_trace
@@ -54,7 +54,7 @@ _HOMES = {
     "CandidatePolicy": "agents.sb3_policy",
     "Decisions": "agents.network",
     "Learner": "train.learner",
-    "MultiAgentEdge": "eval.multiagent",
+    "MultiAgentEdge": "eval.edge.multiagent",
     "Sb3VecEnv": "envs.sb3_env",
     "bench": "train.benchmark",
     "check_world": "eval.conformance",

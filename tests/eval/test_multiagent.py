@@ -40,7 +40,7 @@ def test_each_access_point_dispatches_its_own_requests_and_all_earn_the_score():
 def test_truncated_agents_see_the_request_that_was_next(monkeypatch):
     whole = schedlab.MultiAgentEdge("static", **SMALL)
     monkeypatch.setattr(type(whole.simulator.world), "step_limit", lambda self, length: 7)
-    monkeypatch.setattr("schedlab.eval.multiagent.tuned", lambda world, team: whole._team)
+    monkeypatch.setattr("schedlab.eval.edge.multiagent.tuned", lambda world, team: whole._team)
     cut = schedlab.MultiAgentEdge("static", **SMALL)
     cut.reset(seed=1), whole.reset(seed=1)
     while not any(cut.truncations.values()):

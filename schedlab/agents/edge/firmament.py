@@ -1,11 +1,11 @@
 """Firmament's dispatch (Gog et al., 2016): a slot's requests are placed together, by a min-cost flow."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.agents.heuristic import Tunable
-from schedlab.envs.arrays import record
+from schedlab.agents.heuristic import Knobs, Tunable
+from schedlab.envs.arrays import Table, record
 from schedlab.envs.edge.features import Target, weigh_target
 from schedlab.envs.edge.replicas import can_serve
 from schedlab.envs.edge.rules import slot_end
@@ -25,10 +25,19 @@ PLAN = record(resets="i8", first="i8", count="i8")
 SINK = record(idle="i8", step="i8", placed="i8", distance="i8", via="i8")
 
 
+class Flows(NamedTuple):
+    plans: Table
+    costs: Table
+    sinks: Table
+    placement: Table
+    arcs: Table
+    knobs: Table
+
+
 @rule
-def tolled_finish(target: Target, knobs: Any) -> float:
+def tolled_finish(target: Target, knobs: Knobs) -> float:
     """Only the cloud serves every service, so time there counts for more."""
-    return float(target.finish + knobs.cloud_toll * target.cloud * target.run)
+    return target.finish + knobs.cloud_toll * target.cloud * target.run
 
 
 @rule
@@ -43,23 +52,25 @@ class Firmament(Tunable):
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
         envs, nodes = simulator.envs, len(simulator.batch.tables.nodes)
-        costs, placement = np.zeros((envs, BATCH, nodes), np.int64), np.zeros((envs, BATCH), np.int64)
-        plans, sinks = np.zeros(envs, PLAN), np.zeros((envs, nodes), SINK)
-        arcs = np.zeros((envs, BATCH, nodes + 1), np.uint32)
-        return Chooser(_follow_the_flow, (plans, costs, sinks, placement, self.knob_record(), arcs))
+        flows = Flows(
+            np.zeros(envs, PLAN),
+            np.zeros((envs, BATCH, nodes), np.int64),
+            np.zeros((envs, nodes), SINK),
+            np.zeros((envs, BATCH), np.int64),
+            np.zeros((envs, BATCH, nodes + 1), np.uint32),
+            self.knob_record(),
+        )
+        return Chooser(_follow_the_flow, flows)
 
 
 @rule
-def _follow_the_flow(state: State, env: int, data: Any) -> int:
-    plan, costs, sinks, placement = data[0][env], data[1][env], data[2][env], data[3][env]
+def _follow_the_flow(state: State, env: int, flows: Flows) -> int:
+    plan, costs, sinks, placement = flows.plans[env], flows.costs[env], flows.sinks[env], flows.placement[env]
     request = state.cluster.next
     if plan.resets != state.turn.resets or request >= plan.first + plan.count:
-        plan.resets, plan.first, plan.count = (
-            state.turn.resets,
-            request,
-            _build(state, costs, sinks, data[4][0]),
-        )
-        place_all(costs, plan.count, sinks, placement, data[5][env])
+        plan.resets, plan.first = state.turn.resets, request
+        plan.count = _build(state, costs, sinks, flows.knobs[0])
+        place_all(costs, plan.count, sinks, placement, flows.arcs[env])
     for index in range(state.turn.choices):
         if state.legal[index] == placement[request - plan.first]:
             return index
@@ -67,10 +78,10 @@ def _follow_the_flow(state: State, env: int, data: Any) -> int:
 
 
 @rule
-def _build(state: State, costs: Any, sinks: Any, knobs: Any) -> int:
+def _build(state: State, costs: Table, sinks: Table, knobs: Knobs) -> int:
     """Return how many requests the flow has."""
     cluster, count, work = state.cluster, 0, 0
-    while count < min(BATCH, cluster.length - cluster.next):
+    while count < min(BATCH, state.turn.length - cluster.next):
         request = cluster.next + count
         if slot_end(state, request) > cluster.now:
             break
@@ -79,7 +90,7 @@ def _build(state: State, costs: Any, sinks: Any, knobs: Any) -> int:
             if can_serve(state, index, state.jobs[request].service):
                 target = weigh_target(state, request, index)
                 costs[count, index] = int(1000 * tolled_finish(target, knobs)) + A_MISS * int(misses(target))
-        count, work = count + 1, work + state.tables.requests[cluster.first + request].work
+        count, work = count + 1, work + state.tables.requests[state.turn.first + request].work
     for index in range(len(sinks)):
         node = state.nodes[index]
         sinks[index].idle = max(1, node.cores - node.busy - node.waiting)
@@ -88,7 +99,7 @@ def _build(state: State, costs: Any, sinks: Any, knobs: Any) -> int:
 
 
 @rule
-def place_all(costs: Any, count: int, sinks: Any, placement: Any, arcs: Any) -> None:
+def place_all(costs: Table, count: int, sinks: Table, placement: Table, arcs: Table) -> None:
     """Successive shortest paths: each request in turn is placed, and may move those before it.
 
     `arcs` is scratch: for each request, how many nodes could serve it, and then which.
@@ -112,7 +123,7 @@ def place_all(costs: Any, count: int, sinks: Any, placement: Any, arcs: Any) -> 
 
 
 @rule
-def _list_arcs(costs: Any, arcs: Any) -> None:
+def _list_arcs(costs: Table, arcs: Table) -> None:
     count = 0
     for node in range(len(costs)):
         arcs[1 + count] = node
@@ -121,7 +132,7 @@ def _list_arcs(costs: Any, arcs: Any) -> None:
 
 
 @rule
-def _find_paths(costs: Any, request: int, sinks: Any, placement: Any, arcs: Any) -> None:
+def _find_paths(costs: Table, request: int, sinks: Table, placement: Table, arcs: Table) -> None:
     """Bellman-Ford, where a step moves a placed request to another node."""
     for node in range(len(sinks)):
         sinks[node].distance, sinks[node].via = costs[request, node], request

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 from schedlab.agents.edge.firmament import CLOUD_TOLLS, Firmament, misses, tolled_finish
 from schedlab.agents.edge.hpa import Hpa
 from schedlab.agents.edge.queue_feedback import QueueFeedback
-from schedlab.agents.heuristic import Heuristic, RandomChoice, Score, heuristic
+from schedlab.agents.heuristic import Heuristic, Knobs, RandomChoice, Score, heuristic
 from schedlab.agents.policy import Policy
 from schedlab.agents.team import Team
 from schedlab.envs.edge.features import DISPATCH, Request, Target, glance_at_target
@@ -53,7 +52,7 @@ def greedy(target: Target, request: Request) -> float:
 
 
 @heuristic(tune=CLOUD_TOLLS)
-def earliest_finish(target: Target, request: Request, knobs: Any) -> float:
+def earliest_finish(target: Target, request: Request, knobs: Knobs) -> float:
     """Where it is projected to end first, with a toll on the cloud, unless a deadline would be missed."""
     return tolled_finish(target, knobs) + BEHIND * misses(target)
 
@@ -65,13 +64,13 @@ def static(node: Node, frame: Frame) -> float:
 
 
 @heuristic(tune={"least_gain": (0.12, 0.04, 0.2)})
-def gsp_ss(node: Node, frame: Frame, knobs: Any) -> float:
+def gsp_ss(node: Node, frame: Frame, knobs: Knobs) -> float:
     """Greedy placement: the addition or swap that gains most in a shadow schedule, while any does."""
     return -node.gain if node.gain > knobs.least_gain and node.pull_wait <= LONGEST_PULL_WAIT_S else math.inf
 
 
 @gsp_ss.follow_up("change")
-def _best_change(change: Change, node: Node, knobs: Any) -> float:
+def _best_change(change: Change, node: Node, knobs: Knobs) -> float:
     return -change.gain
 
 

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TypeVar
 
 from schedlab.agents.heuristic import Tunable
+from schedlab.envs.arrays import Table
 from schedlab.envs.edge.replicas import NO_CHANGE, addition, can_add, can_remove, removal
 from schedlab.envs.edge.state import NODE_TURN, State, pair
 from schedlab.envs.engine.jit import rule
@@ -16,6 +17,10 @@ from schedlab.envs.kinds import STOP, Kind
 TOLERANCE = 0.1
 # A service that has no replica to measure counts as this many times its target.
 WITHOUT_REPLICAS = 2.0
+# An autoscaler's own arrays.
+Own = TypeVar("Own")
+# (state, service, env, those arrays)
+Measure = Callable[[State, int, int, Own], float]
 
 
 class Hpa(Tunable):
@@ -26,14 +31,14 @@ class Hpa(Tunable):
 
 
 @rule
-def _kept(state: State, number: int, env: int, knobs: Any) -> int:
+def _kept(state: State, number: int, env: int, knobs: Table) -> int:
     """The longer average must agree, which stands for the stabilisation window."""
     service = state.services[number]
     return max(1, math.ceil(max(service.used, service.usual_used) / knobs[0].target))
 
 
 @rule
-def _need(state: State, number: int, env: int, knobs: Any) -> float:
+def _need(state: State, number: int, env: int, knobs: Table) -> float:
     service = state.services[number]
     return (
         float(service.used / (knobs[0].target * service.replicas)) if service.replicas else WITHOUT_REPLICAS
@@ -41,11 +46,11 @@ def _need(state: State, number: int, env: int, knobs: Any) -> float:
 
 
 @cache
-def scaling(kept: Callable[..., int], need: Callable[..., float]) -> Choose:
-    """Of (state, service, env, data): the replicas that it keeps, and those it needs over those it has."""
+def scaling(kept: Measure[Own], need: Measure[Own]) -> Choose:
+    """`kept` gives the replicas that a service keeps, and `need` those it needs over those it has."""
 
     @rule
-    def scale_down(state: State, env: int, data: Any) -> tuple[int, int]:
+    def scale_down(state: State, env: int, data: Own) -> tuple[int, int]:
         for number in range(state.config.services):
             if kept(state, number, env, data) < state.services[number].replicas:
                 best, most = STOP, -1.0
@@ -57,7 +62,7 @@ def scaling(kept: Callable[..., int], need: Callable[..., float]) -> Choose:
         return STOP, NO_CHANGE
 
     @rule
-    def scale_up(state: State, env: int, data: Any) -> tuple[int, int]:
+    def scale_up(state: State, env: int, data: Own) -> tuple[int, int]:
         """Memory is short, so the service that is farthest over its target goes first."""
         chosen, change, highest = STOP, NO_CHANGE, 1 + TOLERANCE
         for number in range(state.config.services):
@@ -72,7 +77,7 @@ def scaling(kept: Callable[..., int], need: Callable[..., float]) -> Choose:
         return chosen, change
 
     @rule
-    def autoscale(state: State, env: int, data: Any) -> int:
+    def autoscale(state: State, env: int, data: Own) -> int:
         node, change = scale_down(state, env, data)
         if node == STOP:
             node, change = scale_up(state, env, data)

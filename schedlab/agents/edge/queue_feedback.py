@@ -1,12 +1,10 @@
 """An autoscaler that sizes each service by a queueing model, and corrects the model by what it observes."""
 
-from typing import Any
-
 import numpy as np
 
 from schedlab.agents.edge.hpa import WITHOUT_REPLICAS, scaling
 from schedlab.agents.heuristic import Tunable
-from schedlab.envs.arrays import record
+from schedlab.envs.arrays import Table, record
 from schedlab.envs.edge.state import State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
@@ -16,6 +14,8 @@ from schedlab.envs.kinds import Kind
 MODEL = record(resets="i8", frame="i8", correction="f8", replicas="i8", usual_replicas="i8")
 TOLERATED_DROPS, FEEDBACK, CORRECTIONS = 0.05, 0.5, (0.25, 4.0)
 MOST_REPLICAS = 10_000
+# The knobs, and each environment's models.
+Own = tuple[Table, Table]
 
 
 class QueueFeedback(Tunable):
@@ -40,29 +40,27 @@ def servers_for(offered: float, wait: float) -> int:
 
 
 @rule
-def _update(state: State, number: int, env: int, data: Any) -> None:
+def _update(state: State, number: int, env: int, data: Own) -> None:
     """Once in a frame."""
     service, model, wait = state.services[number], data[1][env, number], data[0][0].wait
     if model.resets != state.turn.resets:
         model.resets, model.frame, model.correction = state.turn.resets, -1, 1.0
     if model.frame != state.cluster.frame:
         corrected = model.correction * (1 + FEEDBACK * (service.missed - TOLERATED_DROPS))
-        model.frame, model.correction = (
-            state.cluster.frame,
-            min(max(corrected, CORRECTIONS[0]), CORRECTIONS[1]),
-        )
+        model.frame = state.cluster.frame
+        model.correction = min(max(corrected, CORRECTIONS[0]), CORRECTIONS[1])
         model.replicas = servers_for(model.correction * service.rate * service.work, wait)
         model.usual_replicas = servers_for(model.correction * service.usual_rate * service.work, wait)
 
 
 @rule
-def _kept(state: State, number: int, env: int, data: Any) -> int:
+def _kept(state: State, number: int, env: int, data: Own) -> int:
     _update(state, number, env, data)
     return int(max(data[1][env, number].replicas, data[1][env, number].usual_replicas))
 
 
 @rule
-def _need(state: State, number: int, env: int, data: Any) -> float:
+def _need(state: State, number: int, env: int, data: Own) -> float:
     _update(state, number, env, data)
     has = state.services[number].replicas
     return float(data[1][env, number].replicas / has) if has else WITHOUT_REPLICAS

@@ -1,16 +1,18 @@
 """AlloX: a min-cost matching of waiting jobs to places in each GPU's queue."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from schedlab.agents.gpu.demands import Demands, has_several_types
 from schedlab.agents.gpu.planner import Plan, Planner, Replan, can_start, start, start_plan
+from schedlab.envs.arrays import Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gpu.exclusive.state import NOBODY, State
+from schedlab.envs.gpu.exclusive.state import State
+from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.world import World
 
 # The matching's cost grows with the cube of the jobs, and longer ones than these wouldn't start anyway.
@@ -19,18 +21,18 @@ UNKNOWN_MS = 3_600_000
 
 
 class Matching(NamedTuple):
-    starts: Any
+    starts: Table
     """[envs, jobs, 2]: the jobs to start, in order, and their types. `NOBODY` ends the list."""
     demands: Demands
 
 
-class Allox(Planner):
+class Allox(Planner[Matching]):
     """The matching of jobs to GPUs with the least total completion time. It never preempts."""
 
     def suits(self, world: World) -> bool:
         return has_several_types(world)
 
-    def planning(self, simulator: Simulator) -> tuple[Replan, Matching]:
+    def planning(self, simulator: Simulator) -> tuple[Replan[Matching], Matching]:
         starts = np.zeros((simulator.envs, simulator.length + 1, 2), np.int64)
         return _start_matched, Matching(starts, Demands.of(simulator.batch.tables))
 
@@ -39,12 +41,10 @@ class Allox(Planner):
         gpus, speeds = own.demands.gpus[jobs["entry"]], own.demands.speeds[jobs["entry"]]
         work = np.where(jobs["known"], jobs["left"], UNKNOWN_MS * speeds.max(1))
         times = np.divide(work[:, None], speeds, out=np.full(speeds.shape, math.inf), where=speeds > 0)
-        delays = []
+        delays, time_left = [], np.where(jobs["known"], jobs["end"] - state.cluster.now, UNKNOWN_MS)
         for gpu_type, size in enumerate(state.tables.types["gpus"]):
             holds = (jobs["workers"] > 0) & (jobs["type"] == gpu_type)
-            busy = np.where(jobs["known"], jobs["end"] - state.cluster.now, UNKNOWN_MS)[holds].repeat(
-                gpus[holds]
-            )
+            busy = time_left[holds].repeat(gpus[holds])
             delays.append(np.append(np.zeros(max(size - len(busy), 0)), np.sort(busy)))
         (waiting,) = np.nonzero(jobs["workers"] == 0)
         chosen, types = self.match(times[waiting], np.maximum(gpus[waiting], 1), delays)

@@ -1,9 +1,8 @@
 """Optimus's two models of a job, fitted to what has been seen of it: its speed, and its loss."""
 
 import math
-from typing import Any
 
-from schedlab.envs.arrays import record
+from schedlab.envs.arrays import Record, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.exclusive.losses import CONVERGED_SLOPE
 
@@ -26,7 +25,7 @@ FIT = record(
 
 
 @rule
-def forget(fit: Any) -> None:
+def forget(fit: Record) -> None:
     for row in range(TERMS):
         fit.theta[row] = fit.sums[row] = 0.0
         for column in range(TERMS):
@@ -41,7 +40,7 @@ def _terms(workers: int, servers: int) -> tuple[float, float, float, float, floa
 
 
 @rule
-def see_speed(fit: Any, workers: int, servers: int, speed: float) -> None:
+def see_speed(fit: Record, workers: int, servers: int, speed: float) -> None:
     """Errors count relative to the speed."""
     terms = _terms(workers, servers)
     for row in range(TERMS):
@@ -51,7 +50,7 @@ def see_speed(fit: Any, workers: int, servers: int, speed: float) -> None:
 
 
 @rule
-def refit_speed(fit: Any) -> None:
+def refit_speed(fit: Record) -> None:
     """Non-negative least squares, by coordinate descent from the last fit."""
     for _ in range(SWEEPS):
         for row in range(TERMS):
@@ -64,20 +63,20 @@ def refit_speed(fit: Any) -> None:
 
 
 @rule
-def time_per_work(fit: Any, workers: int, servers: int) -> float:
+def time_per_work(fit: Record, workers: int, servers: int) -> float:
     a, b, c, d, e = _terms(workers, servers)
     return float(fit.theta[0] * a + fit.theta[1] * b + fit.theta[2] * c + fit.theta[3] * d + fit.theta[4] * e)
 
 
 @rule
-def see_loss(fit: Any, trained: float, loss: float) -> None:
+def see_loss(fit: Record, trained: float, loss: float) -> None:
     place = min(fit.readings, FIRST_READINGS + (fit.readings - FIRST_READINGS) % (READINGS - FIRST_READINGS))
     fit.trained[place], fit.losses[place] = trained, loss
     fit.readings += 1
 
 
 @rule
-def convergence(fit: Any) -> float:
+def convergence(fit: Record) -> float:
     """The training after which a / (x + h) + c falls too slowly to go on, or 0 without a fit."""
     count, half_life = min(fit.readings, READINGS), LEAST_HALF_LIFE_S
     converged, most_explained = 0.0, 0.0

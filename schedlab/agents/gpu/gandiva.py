@@ -1,24 +1,14 @@
 """Gandiva_fair: tenants take turns in proportion to their tickets, and trade slow GPUs for fast ones."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from schedlab.agents.gpu import planner
 from schedlab.agents.gpu.demands import Demands
-from schedlab.agents.gpu.planner import (
-    Plan,
-    Planner,
-    Replan,
-    asked_gpus,
-    asked_speed,
-    can_start,
-    is_new_quantum,
-    note_quantum,
-    start,
-    start_plan,
-)
-from schedlab.envs.arrays import record
+from schedlab.agents.gpu.planner import Plan, Planner, Replan, asked_gpus, asked_speed, can_start, start
+from schedlab.envs.arrays import Record, Table, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.exclusive.jobs import service
@@ -30,20 +20,20 @@ HOLDING = record(entitled="f8", speed="f8", credit="f8", planned="f8")
 
 
 class Market(NamedTuple):
-    tenants: Any
-    holdings: Any
-    head_starts: Any
+    tenants: Table
+    holdings: Table
+    head_starts: Table
     """By job: what its pass is above its attained service."""
-    fastest_types: Any
-    trades: Any
+    fastest_types: Table
+    trades: bool
 
 
-class GandivaFair(Planner):
+class GandivaFair(Planner[Market]):
     """Equal shares for tenants, in turns of a tuned length. They trade slow GPUs for fast ones."""
 
     trades = True
 
-    def planning(self, simulator: Simulator) -> tuple[Replan, Market]:
+    def planning(self, simulator: Simulator) -> tuple[Replan[Market], Market]:
         tables, envs = simulator.batch.tables, simulator.envs
         tenants = tables.entries["tenant"].max() + 1
         return _by_stride, Market(
@@ -56,7 +46,7 @@ class GandivaFair(Planner):
 
 
 @rule
-def trade(tenants: Any, holdings: Any, fast: int, slow: int) -> None:
+def trade(tenants: Table, holdings: Table, fast: int, slow: int) -> None:
     """The tenant that gains most from `fast` buys it from the one that gains least, and so on inwards.
 
     The price is the next highest gain, or midway between the last two. A seller sells no more than its jobs
@@ -92,7 +82,7 @@ def trade(tenants: Any, holdings: Any, fast: int, slow: int) -> None:
 
 
 @rule
-def _unmet(tenant: Any, own: Any) -> float:
+def _unmet(tenant: Record, own: Table) -> float:
     unmet: float = tenant.demand
     for holding in own:
         unmet -= holding.entitled
@@ -100,7 +90,7 @@ def _unmet(tenant: Any, own: Any) -> float:
 
 
 @rule
-def _entitle(state: State, plan: Plan, tenants: Any, holdings: Any) -> None:
+def _entitle(state: State, plan: Plan, tenants: Table, holdings: Table) -> None:
     """Equal parts of each type for the tenants that have jobs."""
     sharing = 0
     for index in plan.active[: plan.notes.active]:
@@ -119,7 +109,7 @@ def _entitle(state: State, plan: Plan, tenants: Any, holdings: Any) -> None:
 
 
 @rule
-def _admit(state: State, plan: Plan, tenants: Any, head_starts: Any) -> None:
+def _admit(state: State, plan: Plan, tenants: Table, head_starts: Table) -> None:
     """A new job's pass is the least of its tenant's."""
     for tenant in tenants:
         tenant.least_pass = math.inf
@@ -131,17 +121,15 @@ def _admit(state: State, plan: Plan, tenants: Any, head_starts: Any) -> None:
 
 
 @rule
-def _fill(state: State, plan: Plan, holdings: Any, head_starts: Any, gpu_type: int) -> None:
+def _fill(state: State, plan: Plan, holdings: Table, head_starts: Table, gpu_type: int) -> None:
     while True:
         best, lowest = -1, (math.inf, math.inf)
         for index in plan.active[: plan.notes.active]:
             if can_start(state, plan, index, gpu_type):
                 job = state.jobs[index]
                 holding = holdings[job.tenant, gpu_type]
-                rank = (
-                    holding.planned - holding.entitled - holding.credit,
-                    head_starts[index] + service(state, job),
-                )
+                excess = holding.planned - holding.entitled - holding.credit
+                rank = excess, head_starts[index] + service(state, job)
                 if rank < lowest:
                     best, lowest = int(index), rank
         if best < 0:
@@ -151,7 +139,7 @@ def _fill(state: State, plan: Plan, holdings: Any, head_starts: Any, gpu_type: i
 
 
 @rule
-def _settle(state: State, plan: Plan, tenants: Any, holdings: Any, gpu_type: int) -> None:
+def _settle(state: State, plan: Plan, tenants: Table, holdings: Table, gpu_type: int) -> None:
     """Credit counts from the most deprived tenant with a job left over, so none is saved up while idle."""
     for tenant in tenants:
         tenant.is_left_waiting = 0
@@ -171,9 +159,9 @@ def _settle(state: State, plan: Plan, tenants: Any, holdings: Any, gpu_type: int
 @rule
 def _by_stride(state: State, plan: Plan, env: int, market: Market) -> bool:
     tenants, holdings, types = market.tenants[env], market.holdings[env], market.fastest_types
-    afresh = is_new_quantum(state, plan)
-    note_quantum(state, plan)
-    start_plan(state, plan, afresh)
+    afresh = planner.is_new_quantum(state, plan)
+    planner.note_quantum(state, plan)
+    planner.start_plan(state, plan, afresh)
     _admit(state, plan, tenants, market.head_starts[env])
     for number in range(len(tenants)):
         tenants[number].demand = 0.0

@@ -1,24 +1,15 @@
 """Gavel's max-min fairness: a linear program picks each job's share of time on each type of GPU."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import LinearConstraint, milp
 
+from schedlab.agents.gpu import planner
 from schedlab.agents.gpu.demands import Demands, has_several_types
-from schedlab.agents.gpu.planner import (
-    TICK_WITHOUT_ROUNDS_MS,
-    Plan,
-    Planner,
-    Replan,
-    can_start,
-    is_new_quantum,
-    note_quantum,
-    start,
-    start_plan,
-)
-from schedlab.envs.arrays import record
+from schedlab.agents.gpu.planner import TICK_WITHOUT_ROUNDS_MS, Plan, Planner, Replan, can_start, start
+from schedlab.envs.arrays import Table, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.exclusive.state import State
@@ -30,24 +21,24 @@ ACCOUNT = record(share="f8", owed="f8", received="f8")
 SURPLUS_WEIGHT = 1e-3
 
 
-class Books(NamedTuple):
-    accounts: Any
-    fastest_types: Any
+class Accounting(NamedTuple):
+    accounts: Table
+    fastest_types: Table
     demands: Demands
 
 
-class Gavel(Planner):
+class Gavel(Planner[Accounting]):
     """Max-min fair throughput over the types of GPU, by a linear program, in turns of a tuned length."""
 
     def suits(self, world: World) -> bool:
         return has_several_types(world)
 
-    def planning(self, simulator: Simulator) -> tuple[Replan, Books]:
+    def planning(self, simulator: Simulator) -> tuple[Replan[Accounting], Accounting]:
         demands = Demands.of(simulator.batch.tables)
         accounts = np.zeros((simulator.envs, simulator.length, demands.speeds.shape[1]), ACCOUNT)
-        return _by_priority, Books(accounts, demands.fastest_types, demands)
+        return _by_priority, Accounting(accounts, demands.fastest_types, demands)
 
-    def help(self, state: State, active: np.ndarray, env: int, own: Books) -> None:
+    def help(self, state: State, active: np.ndarray, env: int, own: Accounting) -> None:
         entries = state.jobs["entry"][active]
         own.accounts["share"][env, active] = fair_shares(
             own.demands.speeds[entries],
@@ -81,10 +72,10 @@ def fair_shares(
 
 
 @rule
-def _by_priority(state: State, plan: Plan, env: int, books: Books) -> bool:
+def _by_priority(state: State, plan: Plan, env: int, accounting: Accounting) -> bool:
     """One type after another, for the jobs that got least of what they were promised."""
-    cluster, notes, accounts = state.cluster, plan.notes, books.accounts[env]
-    active, afresh = plan.active[: notes.active], is_new_quantum(state, plan)
+    cluster, notes, accounts = state.cluster, plan.notes, accounting.accounts[env]
+    active, afresh = plan.active[: notes.active], planner.is_new_quantum(state, plan)
     for index in active:
         job = state.jobs[index]
         for gpu_type in range(state.config.types):
@@ -101,17 +92,17 @@ def _by_priority(state: State, plan: Plan, env: int, books: Books) -> bool:
         if notes.helped != cluster.rounds:
             return False
         notes.solved = arrivals_and_ends
-    note_quantum(state, plan)
-    start_plan(state, plan, afresh)
+    planner.note_quantum(state, plan)
+    planner.start_plan(state, plan, afresh)
     # What the jobs with a share of a type leave of it goes to those without.
     for floor in (0.0, -1.0):
-        for gpu_type in books.fastest_types:
+        for gpu_type in accounting.fastest_types:
             _fill(state, plan, accounts, gpu_type, floor)
     return True
 
 
 @rule
-def _fill(state: State, plan: Plan, accounts: Any, gpu_type: int, floor: float) -> None:
+def _fill(state: State, plan: Plan, accounts: Table, gpu_type: int, floor: float) -> None:
     half_turn = plan.knobs.quantum * (state.config.round_time or TICK_WITHOUT_ROUNDS_MS) / 2
     while True:
         best, highest = -1, floor

@@ -1,23 +1,16 @@
 """Orders of grants, lowest first. A grant that doesn't fit displaces those with higher scores."""
 
 import math
-from typing import Any
 
 from schedlab.agents.gpu.allox import Allox
 from schedlab.agents.gpu.gandiva import GandivaFair
 from schedlab.agents.gpu.gavel import Gavel
 from schedlab.agents.gpu.optimus import Optimus
-from schedlab.agents.heuristic import choices_without_stop, heuristic
+from schedlab.agents.heuristic import Knobs, choices_without_stop, heuristic
 from schedlab.agents.policy import CompiledPolicy, Policy
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator
-from schedlab.envs.gpu.exclusive.features import (
-    Cluster,
-    Future,
-    Grant,
-    describe_grant,
-    survey_cluster,
-)
+from schedlab.envs.gpu.exclusive.features import Cluster, Future, Grant, describe_grant, survey_cluster
 from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.kinds import Kind
 
@@ -51,7 +44,7 @@ class Fifo(CompiledPolicy):
 
 
 @rule
-def _first_in(state: State, env: int, unused: Any) -> int:
+def _first_in(state: State, env: int, unused: int) -> int:
     """Unlike a scoring function, it needn't look at the long queue behind the first waiting job."""
     count, first_waiting = choices_without_stop(state), survey_cluster(state).first_waiting
     best, lowest = count % state.turn.choices, math.inf
@@ -65,7 +58,7 @@ def _first_in(state: State, env: int, unused: Any) -> int:
 
 
 @heuristic(tune={"quantum_s": (1200, 3600, 14400, 86400)})
-def round_robin(grant: Grant, cluster: Cluster, knobs: Any) -> float:
+def round_robin(grant: Grant, cluster: Cluster, knobs: Knobs) -> float:
     """Jobs take turns of a tuned length, and elastic ones are dealt a pair at a time."""
     if not grant.asked_for:
         return math.inf
@@ -85,49 +78,41 @@ def drf(grant: Grant, cluster: Cluster) -> float:
 
 
 @heuristic(tune={"weight": (1, 0, 0.01, 100)})
-def tetris(grant: Grant, cluster: Cluster, knobs: Any) -> float:
+def tetris(grant: Grant, cluster: Cluster, knobs: Knobs) -> float:
     """The best match with what is free, less a tuned weight of the GPU-hours left. It never preempts."""
     if not (grant.fits and grant.asked_for):
         return math.inf
     cpus = grant.more_cpus * cluster.gpus / max(cluster.cpus, 1)
     alignment = grant.more_gpus * cluster.free_gpus + cpus * cluster.free_cpus
-    return float(
-        knobs.weight * grant.remaining * max(grant.gpus, 1) / 3600 - alignment + 1e-9 * in_order(grant)
-    )
+    return knobs.weight * grant.remaining * max(grant.gpus, 1) / 3600 - alignment + 1e-9 * in_order(grant)
 
 
 @heuristic(
     tune={"first_limit": (3250, 800, 13_000, 52_000, 208_000, 832_000), "ratio": (7200 / 3250, 8, 32, 128)}
 )
-def tiresias(grant: Grant, cluster: Cluster, knobs: Any) -> float:
+def tiresias(grant: Grant, cluster: Cluster, knobs: Knobs) -> float:
     """Three queues by attained GPU-seconds, with tuned limits. Within one, running jobs come first."""
     queue = int(grant.service >= knobs.first_limit) + int(grant.service >= knobs.first_limit * knobs.ratio)
-    return (
-        float(TIER * (2 * queue - grant.running) + in_order(grant)) if is_asked_or_a_move(grant) else math.inf
-    )
+    return TIER * (2 * queue - grant.running) + in_order(grant) if is_asked_or_a_move(grant) else math.inf
 
 
 @heuristic
 def best_shape(grant: Grant, cluster: Cluster) -> float:
     """In order of arrival, each job's fastest size and type while resources last. It never preempts."""
     is_wanted = grant.starts or grant.forgone < 0 or (grant.forgone == 0 and grant.slope > 0)
-    return (
-        grant.order + 0.5 * grant.forgone
-        if grant.fits and grant.more_workers >= 0 and is_wanted
-        else math.inf
-    )
+    is_free = grant.fits and grant.more_workers >= 0
+    return grant.order + 0.5 * grant.forgone if is_free and is_wanted else math.inf
 
 
 @heuristic(tune={"power": (0.5, 0, 0.25, 1), "loyalty": (1, 2), "caution": (0, 1000)})
-def steepest(grant: Grant, cluster: Cluster, knobs: Any) -> float:
+def steepest(grant: Grant, cluster: Cluster, knobs: Knobs) -> float:
     """The most speed for each GPU's worth, over a tuned power of the time left, or else of the time run."""
     if grant.more_workers < 0 or grant.slope <= 0 or knobs.caution * grant.forgone * (1 - grant.starts) > 1:
         return math.inf
     left = grant.remaining or grant.ran
-    preference = (1 if grant.restarts or not grant.running else knobs.loyalty) * (
-        1 + 0.5 * grant.fits * grant.rigid
-    )
-    return float(-preference * grant.slope * math.pow(left + 600, -knobs.power) * (1 + 1e-3 * grant.gain))
+    loyalty = 1 if grant.restarts or not grant.running else knobs.loyalty
+    preference = loyalty * (1 + 0.5 * grant.fits * grant.rigid)
+    return -preference * grant.slope * math.pow(left + 600, -knobs.power) * (1 + 1e-3 * grant.gain)
 
 
 @heuristic(oracle=True)
@@ -139,11 +124,8 @@ def srtf(grant: Grant, cluster: Cluster, future: Future) -> float:
 @heuristic(oracle=True)
 def srsf(grant: Grant, cluster: Cluster, future: Future) -> float:
     """Shortest remaining GPU time first. It is a baseline where durations are known."""
-    return (
-        future.remaining * max(grant.gpus, 1) + fastest_first(grant)
-        if is_asked_or_a_move(grant)
-        else math.inf
-    )
+    gpu_time = future.remaining * max(grant.gpus, 1)
+    return gpu_time + fastest_first(grant) if is_asked_or_a_move(grant) else math.inf
 
 
 BASELINES: dict[str, Policy] = {

@@ -1,13 +1,11 @@
 """Optimus: one pair for each job, then whichever task saves the most time for its dominant resource."""
 
-from typing import Any
-
 import numpy as np
 
 from schedlab.agents.gpu import fits
 from schedlab.agents.gpu.demands import has_elastic_jobs
 from schedlab.agents.gpu.planner import Plan, Planner, Replan, add, has_room, start_plan
-from schedlab.envs.arrays import record
+from schedlab.envs.arrays import Record, Table, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.exclusive.jobs import profile_of, shape_of
@@ -16,35 +14,28 @@ from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.world import World
 
 # The sizes that a new job is tried at, as powers of its most workers and servers.
-TRIALS = (
-    (0.0, 0.0),
-    (0.0, 0.5),
-    (0.25, 0.25),
-    (0.25, 0.75),
-    (0.5, 0.5),
-    (0.5, 1.0),
-    (0.75, 0.25),
-    (1.0, 1.0),
-)
+TRIALS = (0.0, 0.0), (0.0, 0.5), (0.25, 0.25), (0.25, 0.75), (0.5, 0.5), (0.5, 1.0), (0.75, 0.25), (1.0, 1.0)
 # What is taken to be left of a job whose loss can't be fitted, or that has outlived its fit.
 UNFITTED_S, LEAST_LEFT_S = 4 * 3600.0, 600.0
 
 OUTLOOK = record(trained="f8", left="f8", gain="f8", wants_server="i8")
+# Each job's fit, and its outlook.
+Models = tuple[Table, Table]
 
 
-class Optimus(Planner):
+class Optimus(Planner[Models]):
     """Fits each job's speed and loss as it runs, and adds the task that saves the most time."""
 
     def suits(self, world: World) -> bool:
         return has_elastic_jobs(world)
 
-    def planning(self, simulator: Simulator) -> tuple[Replan, Any]:
+    def planning(self, simulator: Simulator) -> tuple[Replan[Models], Models]:
         size = (simulator.envs, simulator.length)
         return _by_marginal_gain, (np.zeros(size, fits.FIT), np.zeros(size, OUTLOOK))
 
 
 @rule
-def _by_marginal_gain(state: State, plan: Plan, env: int, own: Any) -> bool:
+def _by_marginal_gain(state: State, plan: Plan, env: int, own: Models) -> bool:
     models, outlooks, active = own[0][env], own[1][env], plan.active[: plan.notes.active]
     start_plan(state, plan, True)
     for index in active:
@@ -66,7 +57,7 @@ def _by_marginal_gain(state: State, plan: Plan, env: int, own: Any) -> bool:
 
 
 @rule
-def _learn(state: State, job: Any, fit: Any, outlook: Any, is_new: bool) -> None:
+def _learn(state: State, job: Record, fit: Record, outlook: Record, is_new: bool) -> None:
     profile = profile_of(state, job)
     if is_new:
         fits.forget(fit)
@@ -84,14 +75,12 @@ def _learn(state: State, job: Any, fit: Any, outlook: Any, is_new: bool) -> None
     if trained > outlook.trained:
         fits.see_loss(fit, trained, loss(state, job))
         converged = fits.convergence(fit)
-        outlook.trained, outlook.left = (
-            trained,
-            max(converged - trained, LEAST_LEFT_S) if converged else UNFITTED_S,
-        )
+        outlook.trained = trained
+        outlook.left = max(converged - trained, LEAST_LEFT_S) if converged else UNFITTED_S
 
 
 @rule
-def _measure(state: State, profile: Any, fit: Any, workers: int, servers: int) -> None:
+def _measure(state: State, profile: Record, fit: Record, workers: int, servers: int) -> None:
     speed = 0.0
     for gpu_type in range(state.config.types):
         speed = max(speed, shape_of(state, profile, gpu_type, workers, servers).speed)
@@ -114,7 +103,7 @@ def _give_a_pair(state: State, plan: Plan, index: int) -> None:
 
 
 @rule
-def _weigh(state: State, plan: Plan, index: int, fit: Any, outlook: Any) -> None:
+def _weigh(state: State, plan: Plan, index: int, fit: Record, outlook: Record) -> None:
     profile, target, config = profile_of(state, state.jobs[index]), plan.targets[index], state.config
     outlook.gain = 0.0
     for servers in range(2 if target.workers else 0):
@@ -124,8 +113,7 @@ def _weigh(state: State, plan: Plan, index: int, fit: Any, outlook: Any) -> None
         saved = fits.time_per_work(fit, target.workers, target.servers)
         saved -= fits.time_per_work(fit, target.workers + workers, target.servers + servers)
         cpus = profile.server_cpus if servers else profile.worker_cpus
-        gain = (
-            outlook.left * saved / max(workers * profile.gpus * config.per_gpu, cpus * config.per_cpu, 1e-9)
-        )
+        share = max(workers * profile.gpus * config.per_gpu, cpus * config.per_cpu, 1e-9)
+        gain = outlook.left * saved / share
         if gain > outlook.gain and has_room(state, plan, index, target.type, workers, servers):
             outlook.gain, outlook.wants_server = gain, servers

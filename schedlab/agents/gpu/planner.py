@@ -3,17 +3,17 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from schedlab.agents.heuristic import Tunable, choices_without_stop
 from schedlab.agents.policy import Actor
-from schedlab.envs.arrays import record, rows
+from schedlab.envs.arrays import Record, Table, constants, record, records, rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import PAUSE, Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
-from schedlab.envs.gpu.exclusive.grants import change_of
+from schedlab.envs.gpu.exclusive.grants import Change, change_of
 from schedlab.envs.gpu.exclusive.jobs import cpus_for, profile_of, shape_of
 from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State
 from schedlab.envs.kinds import Kind
@@ -29,27 +29,29 @@ NOTES = record(
 class Plan(NamedTuple):
     """For a batch, or for one environment."""
 
-    notes: Any
-    knobs: Any
-    active: Any
+    notes: Record
+    knobs: Record
+    active: Table
     """The unfinished jobs, in order of arrival."""
-    targets: Any
-    room: Any
+    targets: Table
+    room: Table
     """What the targets leave of each type's GPUs, and last of the CPUs."""
 
 
+# A planner's own arrays.
+Own = TypeVar("Own")
 # (state, its plan, env, the planner's own arrays): set the targets, or return False to get Python's help.
-Replan = Callable[[State, Plan, int, Any], bool]
+Replan = Callable[[State, Plan, int, Own], bool]
 
 
-class Planner(Tunable):
+class Planner(Tunable, Generic[Own]):
     keeps_a_plan = True
 
     @abstractmethod
-    def planning(self, simulator: Simulator) -> tuple[Replan, Any]:
+    def planning(self, simulator: Simulator) -> tuple[Replan[Own], Own]:
         """The rule that plans, and the arrays that it keeps."""
 
-    def help(self, state: State, active: np.ndarray, env: int, own: Any) -> None:
+    def help(self, state: State, active: np.ndarray, env: int, own: Own) -> None:
         """Work out in Python what the rule has asked for."""
         raise NotImplementedError
 
@@ -61,8 +63,8 @@ class Planner(Tunable):
         envs, length = simulator.envs, simulator.length
         replan, own = self.planning(simulator)
         plans = Plan(
-            np.zeros(envs, NOTES),
-            self.knob_record(),
+            records(envs, NOTES),
+            constants(self.knob_record()),
             rows(envs, length, np.dtype(np.uint32)),
             rows(envs, length, TARGET),
             np.zeros((envs, len(simulator.batch.tables.types) + 1), np.int64),
@@ -99,9 +101,9 @@ class Planner(Tunable):
 
 
 @cache
-def _plan_and_follow(replan: Replan) -> Choose:
+def _plan_and_follow(replan: Replan[Own]) -> Choose:
     @rule
-    def plan_and_follow(state: State, env: int, data: Any) -> int:
+    def plan_and_follow(state: State, env: int, data: tuple[Plan, Own]) -> int:
         plans, own = data
         notes = plans.notes[env]
         if notes.episode != state.turn.resets:
@@ -112,11 +114,8 @@ def _plan_and_follow(replan: Replan) -> Choose:
             _list_active(state, plan)
             if not replan(state, plan, env, own):
                 return PAUSE
-            notes.planned, notes.seen, notes.time = (
-                state.cluster.rounds,
-                state.cluster.arrived,
-                state.cluster.now,
-            )
+            cluster = state.cluster
+            notes.planned, notes.seen, notes.time = cluster.rounds, cluster.arrived, cluster.now
         return _follow(state, plans.targets[env])
 
     return plan_and_follow
@@ -124,17 +123,17 @@ def _plan_and_follow(replan: Replan) -> Choose:
 
 @rule
 def _list_active(state: State, plan: Plan) -> None:
-    cluster, hopeful, holding = state.cluster, 0, 0
+    cluster, eligible, holding = state.cluster, 0, 0
     for place in range(cluster.active):
-        first = int(state.hopeful[hopeful]) if hopeful < cluster.hopeful else cluster.length
-        second = int(state.holding[holding]) if holding < cluster.holding else cluster.length
+        first = int(state.eligible[eligible]) if eligible < cluster.eligible else state.turn.length
+        second = int(state.holding[holding]) if holding < cluster.holding else state.turn.length
         plan.active[place] = min(first, second)
-        hopeful, holding = hopeful + int(first <= second), holding + int(second <= first)
+        eligible, holding = eligible + int(first <= second), holding + int(second <= first)
     plan.notes.active = cluster.active
 
 
 @rule
-def _follow(state: State, targets: Any) -> int:
+def _follow(state: State, targets: Table) -> int:
     """Elastic jobs past their targets let go first, and rigid ones when their GPUs are wanted."""
     count = choices_without_stop(state)
     if state.turn.kind == YIELD_TURN:
@@ -155,7 +154,7 @@ def _follow(state: State, targets: Any) -> int:
 
 
 @rule
-def _is_within(size: Any, target: Any) -> bool:
+def _is_within(size: Record | Change, target: Record) -> bool:
     return bool(
         size.type == target.type and size.workers <= target.workers and size.servers <= target.servers
     )
@@ -190,31 +189,29 @@ def add(state: State, plan: Plan, index: int, gpu_type: int, workers: int, serve
 
 
 @rule
-def asked_servers(state: State, job: Any) -> int:
+def asked_servers(state: State, job: Record) -> int:
     return int(min(job.asked, profile_of(state, job).most_servers))
 
 
 @rule
-def asked_gpus(state: State, job: Any) -> int:
+def asked_gpus(state: State, job: Record) -> int:
     return int(job.asked * profile_of(state, job).gpus)
 
 
 @rule
-def asked_speed(state: State, job: Any, gpu_type: int) -> float:
-    return float(
-        shape_of(state, profile_of(state, job), gpu_type, job.asked, asked_servers(state, job)).speed
-    )
+def asked_speed(state: State, job: Record, gpu_type: int) -> float:
+    shape = shape_of(state, profile_of(state, job), gpu_type, job.asked, asked_servers(state, job))
+    return float(shape.speed)
 
 
 @rule
 def can_start(state: State, plan: Plan, index: int, gpu_type: int) -> bool:
     """It has no target yet, and there is room for the size that it asks for."""
     job = state.jobs[index]
-    if plan.targets[index].workers or not has_room(
-        state, plan, index, gpu_type, job.asked, asked_servers(state, job)
-    ):
+    if plan.targets[index].workers:
         return False
-    return asked_speed(state, job, gpu_type) > 0
+    fits = has_room(state, plan, index, gpu_type, job.asked, asked_servers(state, job))
+    return fits and asked_speed(state, job, gpu_type) > 0
 
 
 @rule

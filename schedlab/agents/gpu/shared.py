@@ -1,9 +1,8 @@
 """Schedulers for the `shared` scenario: a score for the next step, and one for a worker's device."""
 
 import math
-from typing import Any
 
-from schedlab.agents.heuristic import heuristic
+from schedlab.agents.heuristic import Knobs, heuristic
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.shared.features import Device, Pool, Step, Worker
 
@@ -36,29 +35,29 @@ def _together(device: Device, worker: Worker) -> float:
 
 
 @heuristic(tune=SHARERS)
-def fifo(step: Step, pool: Pool, knobs: Any) -> float:
+def fifo(step: Step, pool: Pool, knobs: Knobs) -> float:
     """First in, first out, at the size asked for, with a tuned number of jobs to a GPU."""
     return _whole_gangs_in_order(step, pool, knobs.sharers)
 
 
 @fifo.follow_up("device")
-def _fewest_jobs(device: Device, worker: Worker, knobs: Any) -> float:
+def _fewest_jobs(device: Device, worker: Worker, knobs: Knobs) -> float:
     return device.jobs + _together(device, worker)
 
 
 @heuristic(tune=SHARERS)
-def procon(step: Step, pool: Pool, knobs: Any) -> float:
+def procon(step: Step, pool: Pool, knobs: Knobs) -> float:
     """In order of arrival, on the GPU with least contention ahead, by its jobs' remaining times."""
     return _whole_gangs_in_order(step, pool, knobs.sharers)
 
 
 @procon.follow_up("device")
-def _least_contention(device: Device, worker: Worker, knobs: Any) -> float:
+def _least_contention(device: Device, worker: Worker, knobs: Knobs) -> float:
     return device.contention / (worker.remaining + 1) + 0.1 * _together(device, worker)
 
 
 @heuristic(tune=SHARERS | {"converged": (0.1, 0.3)})
-def specon(step: Step, pool: Pool, knobs: Any) -> float:
+def specon(step: Step, pool: Pool, knobs: Knobs) -> float:
     """A job that has converged moves once, away from faster learners, to where few jobs are learning."""
     competes = step.learning < knobs.converged < step.rivals_learning
     if step.lifts and competes and step.preemptions == 0 and _room(pool, knobs.sharers) >= step.asked:
@@ -67,7 +66,7 @@ def specon(step: Step, pool: Pool, knobs: Any) -> float:
 
 
 @specon.follow_up("device")
-def _fewest_learners(device: Device, worker: Worker, knobs: Any) -> float:
+def _fewest_learners(device: Device, worker: Worker, knobs: Knobs) -> float:
     return device.jobs + device.learning + 0.1 * _together(device, worker)
 
 
@@ -80,7 +79,7 @@ def _priority(step: Step) -> float:
 
 
 @heuristic(tune={"overload": (0.9, 0.6, 1.3, 2)})
-def mlfs(step: Step, pool: Pool, knobs: Any) -> float:
+def mlfs(step: Step, pool: Pool, knobs: Knobs) -> float:
     """By a priority of learning, deadline, time left and wait. It moves low ones off overloaded GPUs."""
     if (step.starts or step.grows) and pool.least_load < knobs.overload:
         return -_priority(step) - step.grows * step.was_grown * TIER
@@ -90,13 +89,13 @@ def mlfs(step: Step, pool: Pool, knobs: Any) -> float:
 
 
 @mlfs.follow_up("device")
-def _nearest_the_ideal(device: Device, worker: Worker, knobs: Any) -> float:
+def _nearest_the_ideal(device: Device, worker: Worker, knobs: Knobs) -> float:
     apart = _together(device, worker)
     return device.load**2 + (1 - device.memory_left) ** 2 + apart**2 - 0.05 * device.was_here
 
 
 @heuristic(tune={"admit_below": (1, 0.4, 0.6, 2), "grow_below": (0.01, 0.5), "patience_s": (0, 3600)})
-def dragon_oasis(step: Step, pool: Pool, knobs: Any) -> float:
+def dragon_oasis(step: Step, pool: Pool, knobs: Knobs) -> float:
     """Jobs start with one worker where GPUs are cheap, grow into spare ones, and shrink for others."""
     if step.starts and pool.least_load < knobs.admit_below:
         return step.remaining * step.asked
@@ -107,13 +106,13 @@ def dragon_oasis(step: Step, pool: Pool, knobs: Any) -> float:
 
 
 @dragon_oasis.follow_up("device")
-def _cheapest(device: Device, worker: Worker, knobs: Any) -> float:
+def _cheapest(device: Device, worker: Worker, knobs: Knobs) -> float:
     """A price that grows exponentially with load ranks as the load does."""
     return device.load + 0.1 * _together(device, worker)
 
 
 @heuristic(tune={"sharers": (2, 1, 3), "margin": (2, 8, math.inf)})
-def tesserae(step: Step, pool: Pool, knobs: Any) -> float:
+def tesserae(step: Step, pool: Pool, knobs: Knobs) -> float:
     """Shortest first, in the pairs that get most done together, and a job stays on its GPUs if it can."""
     if (step.starts or step.grows) and _room(pool, knobs.sharers) > 0:
         return step.remaining
@@ -122,7 +121,7 @@ def tesserae(step: Step, pool: Pool, knobs: Any) -> float:
 
 
 @tesserae.follow_up("device")
-def _most_done_together(device: Device, worker: Worker, knobs: Any) -> float:
+def _most_done_together(device: Device, worker: Worker, knobs: Knobs) -> float:
     is_full = 1.0 if device.jobs >= knobs.sharers else 0.0
     return device.harm - device.pace + 0.2 * _together(device, worker) - 0.05 * device.was_here + 10 * is_full
 

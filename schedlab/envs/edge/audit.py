@@ -1,15 +1,17 @@
 """Checks a finished episode against the log and the topology, sharing no code with the rules."""
 
 from types import SimpleNamespace as Columns
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.edge.cluster import Cluster
 
 # Times are whole microseconds, and each of a few steps may round.
 SLACK_S = 5e-6
+# Where each fault is found.
+Faults = dict[str, np.ndarray]
 
 
 class Audit:
@@ -18,7 +20,7 @@ class Audit:
         self._cloud, self._delays_s = len(self._hosts.place) - 1, cluster.delays_ms() / 1000
         self._bandwidths = np.array([cluster.lan_mb_per_s, cluster.backhaul_mb_per_s, cluster.wan_mb_per_s])
 
-    def faults(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
+    def faults(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         rows, is_request = _columns(timeline), timeline.replicas.isna().to_numpy()
         requests, changes = _where(rows, is_request), _where(rows, ~is_request)
         logged = _columns(self._jobs.iloc[episode.first : episode.first + episode.length])
@@ -29,7 +31,7 @@ class Audit:
         faults |= self._of_images(requests, changes)
         return [fault for fault, found in faults.items() if found.any()]
 
-    def _of_requests(self, requests: Columns, logged: Columns, load: float) -> dict[str, Any]:
+    def _of_requests(self, requests: Columns, logged: Columns, load: float) -> Faults:
         submit = logged.submit[0] + (logged.submit - logged.submit[0]) / load
         speed = self._hosts.speed[requests.node]
         run_error = abs(requests.end - requests.start - logged.work / speed)
@@ -44,7 +46,7 @@ class Audit:
             "a late request counts as served": requests.end > requests.submit + logged.deadline + SLACK_S,
         }
 
-    def _of_links(self, requests: Columns, logged: Columns) -> dict[str, Any]:
+    def _of_links(self, requests: Columns, logged: Columns) -> Faults:
         source, place = logged.access_point, self._hosts.place[requests.node]
         kind = np.select([source == place, requests.node == self._cloud], [0, 2], 1)
         left = requests.arrive - self._delays_s[source, place]
@@ -61,7 +63,7 @@ class Audit:
             "forwarded traffic is miscounted": ~np.isclose(requests.forwarded_mb, owed),
         }
 
-    def _of_capacity(self, served: Columns, changes: Columns) -> dict[str, Any]:
+    def _of_capacity(self, served: Columns, changes: Columns) -> Faults:
         # Each run's end and start, and each change of replicas, which takes away from what is unserved.
         node = np.concatenate([served.node, served.node, changes.node])
         pair = np.concatenate([self._pairs(served), self._pairs(served), self._pairs(changes)])
@@ -78,7 +80,7 @@ class Audit:
             "a node's replicas exceed its memory": held > self._hosts.memory_mb[changes.node],
         }
 
-    def _of_images(self, requests: Columns, changes: Columns) -> dict[str, Any]:
+    def _of_images(self, requests: Columns, changes: Columns) -> Faults:
         live = _levels(self._pairs(changes), changes.replicas, np.arange(len(changes.node)))
         is_fresh = (live == changes.replicas) & (changes.start > requests.submit[0])
         owed = self._services.image_mb[changes.service[is_fresh]].sum()

@@ -66,7 +66,7 @@ def glance_at_target(state: State, index: int) -> Target:
 def _target(state: State, request: int, index: int, traffic: float, started: float, start: float) -> Target:
     job, node, now = state.jobs[request], state.nodes[index], state.cluster.now
     on_time = 1.0 if start + job.run <= job.deadline else 0.0
-    place = state.tables.requests[state.cluster.first + request].place
+    place = state.tables.requests[state.turn.first + request].place
     cloud, local = 1.0 if index == state.config.nodes else 0.0, 1.0 if node.place == place else 0.0
     return Target(
         cloud,
@@ -101,7 +101,7 @@ def cloud_backlog(state: State) -> float:
 @rule
 def survey_request(state: State) -> Request:
     cluster, cores = state.cluster, state.config.edge_cores
-    asked = state.tables.requests[cluster.first + cluster.next]
+    asked = state.tables.requests[state.turn.first + cluster.next]
     service, links = state.services[asked.service], LINKS * asked.place
     return Request(
         asked.work * SECONDS,

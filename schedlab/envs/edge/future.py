@@ -15,7 +15,7 @@ def forks(world: EdgeWorld, folder: Path) -> Iterator[Fork]:
         excerpt(world, world.log.jobs),
         lambda jobs: plain_csv.render(replace(world.log, jobs=jobs)),
         folder,
-        known="the topology, the services, the training part, --load's stretch, and a request's work",
+        known="the topology, the services, the training split, --load's stretch, and a request's work",
         catalogue=lambda jobs: (jobs.service, jobs.access_point),
         pattern=None,
         services=None,

@@ -10,7 +10,7 @@ def aim(state: State, request: int, node: int) -> float:
 
     One that would be late even on an idle node never arrives.
     """
-    job, asked = state.jobs[request], state.tables.requests[state.cluster.first + request]
+    job, asked = state.jobs[request], state.tables.requests[state.turn.first + request]
     route = state.tables.routes[asked.place, state.nodes[node].place]
     leaves = max(state.cluster.now, state.links[LINKS * asked.place + route.link])
     job.arrive = leaves + int(asked.size_mb * route.ticks_per_mb) + route.delay
@@ -28,7 +28,7 @@ def is_hopeless(state: State, request: int) -> bool:
 @rule
 def send(state: State, request: int, node: int) -> bool:
     """Whether the request leaves its access point."""
-    job, asked = state.jobs[request], state.tables.requests[state.cluster.first + request]
+    job, asked = state.jobs[request], state.tables.requests[state.turn.first + request]
     state.cluster.cost_mb += aim(state, request, node)
     job.node = node
     if is_hopeless(state, request):

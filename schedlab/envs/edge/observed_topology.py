@@ -1,7 +1,7 @@
 """A host's nodes and services, as the tables that the edge world's rules read."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from schedlab.envs.observing.records import Amount, Count, Positive, known, read
 from schedlab.errors import unknown_name
 
 Megabytes = Annotated[float, Meta(ge=0, le=10**9)]
+Records = Iterable[object]
 NETWORK = [name for name in Cluster.__struct_fields__ if name.startswith(("cloud", "lan", "backhaul", "wan"))]
 
 
@@ -22,7 +23,7 @@ class Node(msgspec.Struct):
     access_point: Hashable
     cores: Cores
     memory_mb: Annotated[int, Meta(ge=1, le=10**9)]
-    replicas: dict[Any, Count] = {}
+    replicas: dict[Hashable, Count] = {}
     speed: Speed = 1.0
     x_km: Position = 0.0
     y_km: Position = 0.0
@@ -34,7 +35,7 @@ class Service(msgspec.Struct):
     image_mb: Megabytes
     work: Positive
     size_mb: Megabytes
-    rates: dict[Any, Amount] = {}
+    rates: dict[Hashable, Amount] = {}
 
 
 class Topology(NamedTuple):
@@ -47,7 +48,7 @@ class Topology(NamedTuple):
     services: dict[Hashable, int]
 
 
-def read_topology(nodes: Iterable[Any], services: Iterable[Any], network: Mapping[str, Any]) -> Topology:
+def read_topology(nodes: Records, services: Records, network: Mapping[str, float]) -> Topology:
     by_id, offered = read_by_id(Node, nodes), read_by_id(Service, services)
     refuse_repeat(by_id, CLOUD, "node")
     for name in network.keys() - NETWORK:
@@ -60,10 +61,8 @@ def read_topology(nodes: Iterable[Any], services: Iterable[Any], network: Mappin
     ]
     cluster = read(Cluster, {**network, "nodes": alike, "slot_seconds": 0})
 
-    placed, local = (
-        np.zeros((len(listed), len(offered)), np.int64),
-        np.zeros((len(places), len(offered)), LOCAL),
-    )
+    placed = np.zeros((len(listed), len(offered)), np.int64)
+    local = np.zeros((len(places), len(offered)), LOCAL)
     for index, node in enumerate(listed):
         for name, count in node.replicas.items():
             placed[index, known(numbers, name, "service")] = count

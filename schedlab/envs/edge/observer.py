@@ -1,12 +1,13 @@
 """The edge world's observer: which node serves a request, and which replicas come and go?"""
 
 from collections.abc import Hashable, Iterable, Iterator
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.edge.links import send
 from schedlab.envs.edge.observed_topology import Megabytes, read_topology
 from schedlab.envs.edge.queues import drop, enqueue
@@ -48,29 +49,26 @@ class Change(NamedTuple):
 
 class Observer:
     def __init__(
-        self, metadata: Trained, nodes: Iterable[Any], services: Iterable[Any], **network: float
+        self, metadata: Trained, nodes: Iterable[object], services: Iterable[object], **network: float
     ) -> None:
         tables, config, self._nodes, self._places, self._services = read_topology(nodes, services, network)
         self._node_ids, self._service_ids = list(self._nodes), list(self._services)
         batch = allocate(tables, config, 1, 1, 1)
-        self._mirror, self._clock = (
-            Mirror(rules_of(EdgeWorld), batch, shows_graph=bool(metadata.encoder)),
-            Clock(SECOND),
-        )
-        state = self._mirror.state
+        self._mirror = Mirror(rules_of(EdgeWorld), batch, shows_graph=bool(metadata.encoder))
+        self._clock, state = Clock(SECOND), self._mirror.state
         for name in ("nodes", "replicas", "services", "locals"):
             getattr(state, name)[: len(getattr(tables, name))] = getattr(tables, name)
-        state.cluster.frame, state.cluster.frame_ends, state.cluster.length = 1, NEVER, NEVER
+        state.cluster.frame, state.cluster.frame_ends, state.turn.length = 1, NEVER, NEVER
         self._rows: dict[Hashable, int] = {}
         self._spare_rows: list[int] = []
 
-    def decision(self, request: Any, now: float) -> Decision:
+    def decision(self, request: object, now: float) -> Decision:
         self._enter(read(Request, request), WEIGHED, now)
         self._mirror.state.cluster.changes_left = 0
         self._catch_up(now)
         return self._mirror.decision(self._node_ids.__getitem__)
 
-    def sent(self, request: Any, node: Hashable, now: float) -> None:
+    def sent(self, request: object, node: Hashable, now: float) -> None:
         request, index = read(Request, request), known(self._nodes, node, "node")
         refuse_repeat(self._rows, request.id, "request")
         row = self._spare_rows[-1] if self._spare_rows else len(self._rows) + 1
@@ -148,11 +146,12 @@ class Observer:
         change = Change(node, self._service_ids[changed_service(candidate)], 2 * is_addition(candidate) - 1)
         return None if candidate == NO_CHANGE else change
 
-    def _replicas(self, node: Hashable, service: Hashable) -> Any:
+    def _replicas(self, node: Hashable, service: Hashable) -> Record:
         state, index = self._mirror.state, known(self._nodes, node, "node")
         if index == state.config.nodes:
             raise SchedlabError("the cloud has every service, so its replicas can't change.")
-        return state.replicas[pair(state, index, known(self._services, service, "service"))]
+        replicas: Record = state.replicas[pair(state, index, known(self._services, service, "service"))]
+        return replicas
 
     def _enter(self, request: Request, row: int, now: float) -> tuple[int, int]:
         place = known(self._places, request.access_point, "access point")
@@ -175,7 +174,7 @@ class Observer:
 
 
 @rule
-def _line_up(state: State, rows: Any) -> None:
+def _line_up(state: State, rows: Table) -> None:
     """Queues as the host has them, with no event due. A request that has overrun is about to end."""
     nodes = state.nodes[: state.config.nodes + 1]
     for node in nodes:

@@ -1,7 +1,8 @@
 """What an orchestrator knows: the nodes, as candidates and as a graph, and the changes to one of them."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Table
 from schedlab.envs.edge.features import cloud_backlog
 from schedlab.envs.edge.queues import backlog
 from schedlab.envs.edge.replicas import NO_CHANGE, changed_service, has_image, is_addition
@@ -87,10 +88,8 @@ def describe_host(state: State, index: int) -> Host:
     node, demand, local_demand = describe_node(state, index), 0.0, 0.0
     for number in range(state.config.services):
         if state.replicas[pair(state, index, number)].wanted > 0:
-            service, local = (
-                state.services[number],
-                state.locals[pair(state, state.nodes[index].place, number)],
-            )
+            service = state.services[number]
+            local = state.locals[pair(state, state.nodes[index].place, number)]
             demand += service.rate * service.work
             local_demand += local.usual_rate * service.work
     return Host(node.cores, node.replicas, node.free_memory, demand, local_demand, node.used, node.backlog)
@@ -144,7 +143,7 @@ def describe_change(state: State, change: int) -> Change:
 
 
 @rule
-def outline(state: State, ids: Any, parts: Any, sources: Any, targets: Any, anchors: Any) -> None:
+def outline(state: State, ids: Table, parts: Table, sources: Table, targets: Table, anchors: Table) -> None:
     """A part for each access point, whose nodes are all neighbours. A dispatcher sees no graph."""
     first = edges = 0
     for index in range(len(ids)):

@@ -1,7 +1,6 @@
 """How a node serves its requests: earliest deadline first, and never one that would be late."""
 
-from typing import Any
-
+from schedlab.envs.arrays import Record
 from schedlab.envs.edge.replicas import settle
 from schedlab.envs.edge.state import NEVER, NOBODY, State, pair
 from schedlab.envs.engine.jit import rule
@@ -57,7 +56,7 @@ def _promise(state: State, index: int, promised: int) -> None:
 
 
 @rule
-def _end(job: Any) -> int:
+def _end(job: Record) -> int:
     end: int = job.start + job.run
     return end
 
@@ -141,12 +140,12 @@ def project(state: State, index: int, extra: int) -> tuple[int, int]:
 
     Return how many start, and when the extra one does or is found to be late.
     """
-    jobs, lanes, cores = state.jobs, state.lanes, state.nodes[index].cores
+    jobs, cores, count = state.jobs, state.cores, state.nodes[index].cores
     head, time, started, extra_start = _line_up(state, index, extra), state.cluster.now, 0, NEVER
     while head != NOBODY:
-        lane, free = 0, lanes[0].free
-        for other in range(1, cores):
-            lane, free = other if lanes[other].free < free else lane, min(free, lanes[other].free)
+        core, free = 0, cores[0].free
+        for other in range(1, count):
+            core, free = other if cores[other].free < free else core, min(free, cores[other].free)
         time = max(time, free)
         before, request, soonest = NOBODY, head, NEVER
         while request != NOBODY:
@@ -163,7 +162,7 @@ def project(state: State, index: int, extra: int) -> tuple[int, int]:
             if request == extra:
                 extra_start = max(time, ready)
             if not is_late:
-                lanes[lane].free, lanes[lane].service = time + job.run, job.service
+                cores[core].free, cores[core].service = time + job.run, job.service
                 started, soonest = started + 1, time
                 break
             request = job.next_projected
@@ -173,13 +172,13 @@ def project(state: State, index: int, extra: int) -> tuple[int, int]:
 
 @rule
 def _line_up(state: State, index: int, extra: int) -> int:
-    """Copy the running requests to the lanes, and the queue to a list whose head is returned."""
+    """Copy the running requests to the scratch cores, and the queue to a list whose head is returned."""
     jobs, node = state.jobs, state.nodes[index]
     request = node.running
-    for lane in range(node.cores):
-        state.lanes[lane].free = 0
+    for core in range(node.cores):
+        state.cores[core].free = 0
         if request != NOBODY:
-            state.lanes[lane].free, state.lanes[lane].service = _end(jobs[request]), jobs[request].service
+            state.cores[core].free, state.cores[core].service = _end(jobs[request]), jobs[request].service
             request = jobs[request].next
     before, request = NOBODY, node.queue
     while request != NOBODY:
@@ -202,7 +201,7 @@ def _replica_free(state: State, index: int, service: int, time: int) -> int:
     if spare >= cores:
         return time
     soonest = NEVER
-    for lane in range(cores):
-        if state.lanes[lane].free > time and state.lanes[lane].service == service:
-            spare, soonest = spare - 1, min(soonest, state.lanes[lane].free)
+    for core in range(cores):
+        if state.cores[core].free > time and state.cores[core].service == service:
+            spare, soonest = spare - 1, min(soonest, state.cores[core].free)
     return time if spare > 0 else soonest

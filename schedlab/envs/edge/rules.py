@@ -35,13 +35,13 @@ class Totals(NamedTuple):
 
 @rule
 def totals(state: State) -> Totals:
-    cluster = state.cluster
+    cluster, length = state.cluster, state.turn.length
     return Totals(
-        cluster.on_time / cluster.length,
+        cluster.on_time / length,
         cluster.now * SECONDS,
-        (cluster.on_time + cluster.promised) / cluster.length,
-        cluster.dropped / cluster.length,
-        cluster.cost_mb / cluster.length,
+        (cluster.on_time + cluster.promised) / length,
+        cluster.dropped / length,
+        cluster.cost_mb / length,
     )
 
 
@@ -52,9 +52,8 @@ def promise_gain(before: Totals, after: Totals) -> float:
 
 @rule
 def reset(state: State) -> None:
-    episode = state.turn
-    cluster, tables = state.cluster, state.tables
-    cluster.first, cluster.length = episode.first, episode.length
+    cluster, episode, tables = state.cluster, state.turn, state.tables
+    cluster.length = episode.length
     cluster.now = cluster.next = cluster.frame_began = cluster.frame_first = cluster.changes_left = 0
     cluster.on_time = cluster.promised = cluster.dropped = cluster.events = cluster.is_appraised = 0
     cluster.frame, cluster.frame_ends = 1, state.config.frame
@@ -82,7 +81,7 @@ def act(state: State, candidate: int) -> None:
     cluster, kind = state.cluster, state.turn.answered
     if kind == DISPATCH_TURN:
         _dispatch(state, candidate)
-        if cluster.next < cluster.length and slot_end(state, cluster.next) == cluster.now:
+        if cluster.next < state.turn.length and slot_end(state, cluster.next) == cluster.now:
             _go_on_in_slot(state, int(np.int64(candidate)))  # A narrower type would compile anew.
             return
     elif candidate == STOP:
@@ -126,7 +125,7 @@ def slot_end(state: State, request: int) -> int:
 def go_on(state: State) -> None:
     """Up to the next decision."""
     cluster, config = state.cluster, state.config
-    is_over = cluster.next == cluster.length
+    is_over = cluster.next == state.turn.length
     if not is_over and cluster.changes_left == 0:
         _move_clock(state)
     cluster.busy = cluster.backlog = 0
@@ -181,7 +180,7 @@ def _offer_targets(state: State) -> None:
         state.legal[count] = index
         count += int(can_serve(state, index, service))
     turn.kind, turn.choices = DISPATCH_TURN, count
-    turn.actor = state.tables.requests[cluster.first + cluster.next].place
+    turn.actor = state.tables.requests[turn.first + cluster.next].place
     turn.nodes = turn.edges = turn.parts = 0
 
 

@@ -96,11 +96,10 @@ SERVICE = record(
 # One service at one access point.
 LOCAL = record(arrived="i8", usual_rate="f8", replicas="i8", reach="f8")
 HELD = record(node="u4", service="u4", pull="f8")
-LANE = record(free="i8", service="i8")
+CORE = record(free="i8", service="i8")
 EVENT = record(time="i8", replicas="i4", change="i4")
 CLUSTER = record(
-    first="i8",
-    length="i8",
+    length="i8",  # A copy of `turn.length`.
     now="i8",
     next="i8",  # The request to dispatch.
     frame="i8",
@@ -152,8 +151,8 @@ class State(NamedTuple):
     """By access point, then by service."""
     links: Table
     """When each comes free."""
-    lanes: Table
-    """Scratch: a node's cores in a projection."""
+    cores: Table
+    """Scratch: when each of a node's comes free in a projection."""
     held: Table
     """Scratch: the replicas that are wanted, as a list."""
     events: Table
@@ -174,7 +173,7 @@ def allocate(tables: Tables, config: np.ndarray, envs: int, length: int, frames:
         services=rows(envs, services, SERVICE),
         locals=rows(envs, len(tables.locals), LOCAL),
         links=rows(envs, LINKS * len(tables.routes), np.int64),
-        lanes=rows(envs, int(tables.nodes["cores"].max()), LANE),
+        cores=rows(envs, int(tables.nodes["cores"].max()), CORE),
         held=rows(envs, len(tables.replicas), HELD),
         events=rows(envs, frames * int(config["changes"][0]), EVENT),
     )

@@ -30,7 +30,7 @@ def make_config(cluster: Cluster, services: int) -> np.ndarray:
 
 
 def make_tables(cluster: Cluster, log: RequestLog) -> Tables:
-    """What is known before an episode comes from the training part alone."""
+    """What is known before an episode comes from the training split alone."""
     requests, hosts = _requests(log.jobs), cluster.hosts()
     if (pairs := (len(hosts) - 1) * len(log.services)) > MAX_PAIRS:
         raise SchedlabError(f"nodes times services may be up to {MAX_PAIRS:,}, not {pairs:,}.")

@@ -73,16 +73,16 @@ def _matched(points: pd.Series, cluster: Cluster, options: EdgeOptions) -> pd.Ca
 
 
 def _generated(options: EdgeOptions, cluster: Cluster) -> RequestLog:
-    """Each part has a seed of its own, and begins as the one before it ends."""
+    """Each split has a seed of its own, and begins as the one before it ends."""
     cores, count = (options.load or LOAD) * cluster.capacity, len(cluster.names)
-    parts, services, begin = [], [], 0.0
+    splits, services, begin = [], [], 0.0
     for seed, size in enumerate(split_sizes(GENERATED_JOBS)):
         log = generate(size, cores, options.pattern or PATTERN, count, options.services or SERVICES, seed)
-        parts.append(log.jobs.assign(submit=log.jobs.submit + begin))
+        splits.append(log.jobs.assign(submit=log.jobs.submit + begin))
         services.append(log.services.rename(index=str))
         begin += log.jobs.submit.iloc[-1]
     catalogue = pd.concat(services).groupby(level=0, sort=False).first()
-    jobs = pd.concat(parts, ignore_index=True)
+    jobs = pd.concat(splits, ignore_index=True)
     points = pd.Categorical(jobs.access_point, [f"ap-{n + 1}" for n in range(count)])
     jobs = jobs.assign(
         job_id=np.arange(GENERATED_JOBS) + 1,

@@ -5,12 +5,13 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.edge import measures, rules, workload
 from schedlab.envs.edge.audit import Audit
 from schedlab.envs.edge.features import DISPATCH
@@ -93,7 +94,7 @@ class EdgeWorld(World):
         return 2 * length * (1 + int(self._config["changes"][0]))
 
     def schedule(self, state: State) -> pd.DataFrame:
-        first, length = state.cluster.first, state.cluster.length
+        first, length = state.turn.first, state.turn.length
         jobs, logged = state.jobs[:length], self.log.jobs.iloc[first : first + length]
         is_away = self.tables.nodes["place"][jobs["node"]] != logged.access_point.cat.codes
         times = {name: jobs[name] for name in ("submit", "arrive", "start")}
@@ -127,13 +128,13 @@ class EdgeWorld(World):
 
     def _seconds(self, state: State, ticks: np.ndarray) -> np.ndarray:
         """On the log's clock. What never happened has no time."""
-        began = self.log.jobs.submit.iloc[state.cluster.first]
+        began = self.log.jobs.submit.iloc[state.turn.first]
         return np.where(ticks < NEVER, (began + ticks / SECOND).round(6), np.nan)
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule)
 
-    def audit(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
+    def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         return self._audit.faults(timeline, episode)
 
     @cached_property

@@ -1,19 +1,20 @@
 """What the gpu world's rule sets share: the workload, the cluster and the schedule."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.gpu import measures
 from schedlab.envs.gpu.cluster import Cluster, preset_cluster, read_cluster
-from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.gpu.options import USUAL_JOBS, GpuOptions
-from schedlab.envs.gpu.workload import fit_to, make_tables
+from schedlab.envs.gpu.workload import fit_to, make_entries
 from schedlab.envs.presets import read_preset
 from schedlab.envs.world import Tail, World
 from schedlab.errors import SchedlabError
@@ -25,13 +26,26 @@ from schedlab.traces.pool import SMALL_LOG, Pool
 from schedlab.traces.splits import DRAWN, MIN_JOBS, Splits
 
 if TYPE_CHECKING:
-    pass
+    from matplotlib.figure import Figure
 
 # Philly's arrivals follow the clock, so they form a log. The other scenarios' are a pool to draw from.
 GENERATED_JOBS = {"dl2": 4096, "philly": 80_000, "mixed": 4096, "shared": 4096}
 # Stints in a batch of environments, at least and at most. Only those that get written cost memory.
 LEAST_STINTS, MOST_STINTS = 4 * 10**6, 10**8
 MAX_YEARS, YEAR_S = 100, 365 * 86_400
+
+
+class Played(Protocol):
+    """Either rule set's state."""
+
+    @property
+    def turn(self) -> Record: ...
+    @property
+    def cluster(self) -> Record: ...
+    @property
+    def jobs(self) -> Table: ...
+    @property
+    def stints(self) -> Table: ...
 
 
 class GpuWorld(World):
@@ -43,6 +57,8 @@ class GpuWorld(World):
     objective = measures.OBJECTIVE
     tail = Tail("end", "completion time", "took")
     options: GpuOptions
+    axis_label: str
+    """What its picture stacks, with a place for the cluster's GPUs."""
 
     def __init__(
         self, options: GpuOptions, log: GpuLog | None = None, cluster: Cluster | None = None
@@ -61,12 +77,12 @@ class GpuWorld(World):
         source = Path(options.trace).name if options.trace else f"a generated {scenario} workload"
         self.log, self.profiles = fit_to(log, self.cluster, source)
         jobs = self.log.jobs
-        self.tables, self._config = make_tables(jobs, self.profiles, self.cluster)
+        self.entries = make_entries(jobs, self.profiles)
         self._fastest = self._at_their_fastest()
         if self._fastest.seconds.max() > MAX_YEARS * YEAR_S:
             name = jobs.job_id[self._fastest.seconds.idxmax()]
             raise SchedlabError(f"{source}: job {name} would run past the limit of {MAX_YEARS} years.")
-        self.hides_future = not self.tables.entries["known"].all()
+        self.hides_future = not self.entries["known"].all()
 
         is_small = len(jobs) < MIN_JOBS
         is_pool = is_small or (is_generated and scenario != "philly")
@@ -91,9 +107,9 @@ class GpuWorld(World):
         """Tenants, models, weights, which jobs are elastic, and the speeds that were found beside a trace."""
         if not self.options.trace:
             return ""
-        entries, digest = self.tables.entries, hashlib.sha256()
+        digest = hashlib.sha256()
         for name in ("tenant", "profile", "weight", "known"):
-            digest.update(entries[name].astype("<f8").tobytes())
+            digest.update(self.entries[name].astype("<f8").tobytes())
         for profile in self.profiles:
             # To three digits, so that platforms agree.
             speeds = [f"{each:.3g}" for each in profile.speeds.sum((2, 3)).ravel()]
@@ -110,57 +126,56 @@ class GpuWorld(World):
         nodes = [(each.type, each.count, each.gpus, each.cpus, each.speed) for each in cluster.nodes]
         costs = (cluster.round_seconds, cluster.react, cluster.restart_seconds, cluster.spread_speed)
         speeds = [f"{profile.fastest.max():.3g}" for profile in self.profiles]
-        sharing = cluster.sharing.items()
-        return hashlib.sha256(repr((nodes, list(map(float, costs)), speeds, *sharing)).encode()).hexdigest()[
-            :8
-        ]
+        setting = nodes, list(map(float, costs)), speeds, *cluster.sharing.items()
+        return hashlib.sha256(repr(setting).encode()).hexdigest()[:8]
 
     def _at_their_fastest(self) -> pd.DataFrame:
         """How long each job would take at its best size, and its GPUs then."""
-        profile, table = self.tables.entries["profile"], self.tables.profiles
-        workers = [each.fastest.max(0).argmax() for each in self.profiles]
-        seconds = self.log.jobs.work * table["per_best"][profile]
-        return pd.DataFrame({"seconds": seconds, "gpus": (workers * table["gpus"])[profile]})
+        per_best, profile = np.array([each.per_best for each in self.profiles]), self.entries["profile"]
+        gpus = np.array([each.fastest.max(0).argmax() * each.gpus for each in self.profiles])
+        return pd.DataFrame({"seconds": self.log.jobs.work * per_best[profile], "gpus": gpus[profile]})
 
     def _rounds_a_job(self) -> float:
         return float(self._fastest.seconds.mean() / (self.cluster.round_seconds or np.inf))
 
     def _stints_each(self, envs: int, length: int) -> int:
-        return (
-            int(np.clip(envs * length * (16 + 4 * self._rounds_a_job()), LEAST_STINTS, MOST_STINTS)) // envs
-        )
+        expected = envs * length * (16 + 4 * self._rounds_a_job())
+        return int(np.clip(expected, LEAST_STINTS, MOST_STINTS)) // envs
 
     def step_limit(self, length: int) -> int:
         return int(length * (10_000 + 1000 * self._rounds_a_job()))
 
-    def schedule(self, state: State) -> pd.DataFrame:
-        jobs, first = state.jobs[: state.cluster.length], state.cluster.first
-        logged, fastest = self.log.jobs.iloc[jobs["entry"]], self._fastest.iloc[jobs["entry"]]
-        origin = 0 if first == DRAWN else self.tables.entries["submit"][first]
-        names = logged.job_id.array
+    def schedule(self, state: Played) -> pd.DataFrame:
+        jobs, first = state.jobs[: state.turn.length], state.turn.first
+        entry, origin = jobs["entry"], 0 if first == DRAWN else self.entries["submit"][first]
+        names = self.log.jobs.job_id.array[entry]
         if first == DRAWN:
-            names = [f"{n}:{name}" for n, name in enumerate(names, 1)]
+            names = [f"{n}:{name}" for n, name in enumerate(names.tolist(), 1)]
         return pd.DataFrame(
             {
                 "job_id": names,
                 **{name: (origin + jobs[name]) / 1000 for name in ("submit", "start", "end")},
-                "tenant": logged.tenant.to_numpy(),
+                "tenant": self.log.jobs.tenant.iloc[entry].to_numpy(),
                 "gpu_seconds": jobs["service"] / 1000,
                 "preemptions": jobs["preemptions"],
                 "resizes": jobs["resizes"],
-                "fastest_seconds": fastest.seconds.to_numpy(),
-                "fastest_gpus": fastest.gpus.to_numpy(),
-                **self._own_columns(jobs),
+                **{f"fastest_{name}": column.to_numpy()[entry] for name, column in self._fastest.items()},
             }
         )
 
-    def _own_columns(self, jobs: np.ndarray) -> dict[str, Any]:
-        return {}
+    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
+        from schedlab.envs.gpu.pictures import draw  # matplotlib is slow to import.
 
-    def _stints(self, state: State) -> Any:
+        return draw(timelines, self.axis_label.format(self.cluster.gpus))
+
+    def _stints(self, state: Played, *of_jobs: str) -> dict[str, Table]:
+        """A timeline's columns, in milliseconds from the episode's start, and those fields of the jobs."""
         if state.cluster.stints > len(state.stints):
             raise SchedlabError(
                 f"a policy restarted jobs {state.cluster.stints:,} times in an episode, past the "
                 f"{len(state.stints):,} that can be audited. Preempt less, or use fewer --jobs."
             )
-        return state.stints[: state.cluster.stints]
+        stints = state.stints[: state.cluster.stints]
+        # By field, as NumPy is slow to gather whole records.
+        columns = {name: stints[name].astype(np.int64) for name in stints.dtype.names or ()}
+        return columns | {name: state.jobs[name][columns["job"]] for name in ("entry", "submit", *of_jobs)}

@@ -1,4 +1,4 @@
-"""From a log and a cluster to the tables that the rules read."""
+"""Fitting a log to a cluster: which jobs can run there, and at what sizes and speeds."""
 
 from collections import Counter
 from dataclasses import replace
@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from schedlab.envs.gpu.cluster import Cluster
-from schedlab.envs.gpu.exclusive.state import CONFIG, ENTRY, GPU_TYPE, PROFILE, SHAPE, Tables
+from schedlab.envs.gpu.state import ENTRY
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.model import ANY_TYPE, NO_MODEL, PACKED, SPREAD, GpuLog, Model
 from schedlab.traces.jobs import listed
 
-# The slope where no larger shape exists.
-DEAD_END = -1.0
 TOO_LARGE, NO_SPEED = "more GPUs or CPUs than the cluster has", "no speed on the cluster's GPU types"
 
 
@@ -32,6 +30,10 @@ class Profile(NamedTuple):
     def fastest(self) -> np.ndarray:
         """[servers, workers], on the best type."""
         return np.asarray(self.speeds[:, PACKED].max(0))
+
+    @property
+    def per_best(self) -> float:
+        return float(1 / (self.fastest.max() or 1))
 
     @property
     def fastest_pairs(self) -> int:
@@ -80,9 +82,8 @@ def _profile(model: Model | None, gang: int, cluster: Cluster) -> Profile:
     if model is None:
         profile = Profile(_speeds(Model({ANY_TYPE: np.array([[[0.0, 1.0]]])}), cluster), gang, 0, 0, False)
     else:
-        profile = Profile(
-            _speeds(model, cluster), model.worker_gpus, model.worker_cpus, model.server_cpus, True
-        )
+        needs = model.worker_gpus, model.worker_cpus, model.server_cpus
+        profile = Profile(_speeds(model, cluster), *needs, True)
         profile = _as_gang(profile, gang) if gang else _without_holes(profile)
     servers, workers = np.indices(profile.speeds.shape[2:])
     cpus = workers * profile.worker_cpus + servers * profile.server_cpus
@@ -112,9 +113,8 @@ def _as_gang(profile: Profile, gang: int) -> Profile:
     servers, speeds = min(gang, profile.speeds.shape[2] - 1), np.zeros((len(profile.speeds), 2, 1, 2))
     if gang < profile.speeds.shape[3]:
         speeds[..., 0, 1] = profile.speeds[..., servers, gang]
-    return Profile(
-        speeds, gang * profile.gpus, gang * profile.worker_cpus + servers * profile.server_cpus, 0, False
-    )
+    cpus = gang * profile.worker_cpus + servers * profile.server_cpus
+    return Profile(speeds, gang * profile.gpus, cpus, 0, False)
 
 
 def _without_holes(profile: Profile) -> Profile:
@@ -132,44 +132,7 @@ def _without_holes(profile: Profile) -> Profile:
     return profile
 
 
-def make_tables(jobs: pd.DataFrame, profiles: list[Profile], cluster: Cluster) -> tuple[Tables, np.ndarray]:
-    """The tables and the rules' configuration."""
-    shapes = [_shapes(profile, cluster) for profile in profiles]
-    firsts = np.cumsum([0, *(each.size for each in shapes)])
-    records = [
-        (
-            first,
-            *profile[1:4],
-            profile.speeds.shape[3] - 1,
-            profile.speeds.shape[2] - 1,
-            profile.elastic,
-            sum(1 << place for place, speeds in enumerate(profile.speeds) if speeds.any()),
-            1 / (profile.fastest.max() or 1),
-        )
-        for first, profile in zip(firsts, profiles, strict=False)
-    ]
-    sizes = [sorted(cluster.node_sizes(name), reverse=True) for name in cluster.types]
-    node_sizes, types = np.concatenate(sizes).astype(np.int32), np.zeros(len(sizes), GPU_TYPE)
-    types["gpus"], types["last_node"] = list(map(sum, sizes)), np.cumsum(list(map(len, sizes)))
-    types["first_gpu"] = types["gpus"].cumsum() - types["gpus"]
-    types["first_node"][1:] = types["last_node"][:-1]
-    tables = Tables(
-        _entries(jobs, profiles),
-        np.array(records, PROFILE),
-        np.concatenate([each.ravel() for each in shapes]),
-        types,
-        node_sizes,
-        np.repeat(np.arange(len(node_sizes), dtype=np.int32), node_sizes),
-    )
-    config = (
-        *(len(types), cluster.gpus, cluster.cpus, 1 / cluster.gpus, 1 / (cluster.cpus or 1)),
-        *(round(1000 * cluster.round_seconds), cluster.react, round(1000 * cluster.restart_seconds)),
-        (tables.shapes["speed"] != tables.shapes["spread_speed"]).any(),
-    )
-    return tables, np.array([config], CONFIG)
-
-
-def _entries(jobs: pd.DataFrame, profiles: list[Profile]) -> np.ndarray:
+def make_entries(jobs: pd.DataFrame, profiles: list[Profile]) -> np.ndarray:
     entries = np.zeros(len(jobs), ENTRY)
     entries["submit"], entries["work"] = np.round(1000 * jobs.submit), 1000 * jobs.work
     entries["gap"] = np.diff(entries["submit"], prepend=entries["submit"][0])
@@ -179,24 +142,3 @@ def _entries(jobs: pd.DataFrame, profiles: list[Profile]) -> np.ndarray:
     most = np.array([profile.fastest.any(0).sum() for profile in profiles])[jobs.profile]
     entries["asked"] = np.where(jobs.elastic & (jobs.workers > 0), np.minimum(jobs.workers, most), fastest)
     return entries
-
-
-def _shapes(profile: Profile, cluster: Cluster) -> np.ndarray:
-    speeds = profile.speeds[:, PACKED]
-    shapes = np.zeros(speeds.shape, SHAPE)
-    shapes["speed"], shapes["spread_speed"] = speeds, profile.speeds[:, SPREAD]
-    backwards = np.maximum.accumulate(np.maximum.accumulate(speeds[:, ::-1, ::-1], axis=1), axis=2)
-    shapes["reach"] = backwards[:, ::-1, ::-1]
-    servers, workers = np.indices(speeds.shape[1:])
-    cpus = workers * profile.worker_cpus + servers * profile.server_cpus
-    # What adding so many tasks costs: their dominant share of the cluster, counted in GPUs.
-    costs = np.maximum(np.maximum(workers * profile.gpus, cpus * cluster.gpus / (cluster.cpus or 1)), 1e-3)
-    for row, column in np.ndindex(costs.shape):
-        larger = speeds[:, row:, column:]
-        gains = (
-            (larger - larger[:, :1, :1]) / (speeds.max() or 1) / costs[: larger.shape[1], : larger.shape[2]]
-        )
-        shapes["slope"][:, row, column] = np.transpose(
-            [part.max((1, 2), initial=DEAD_END) for part in (gains[..., 1:], gains[:, 1:], gains[:, 1:, 1:])]
-        )
-    return shapes

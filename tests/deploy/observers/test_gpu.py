@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.envs.gpu.exclusive.state import NEVER
+from schedlab.envs.gpu.state import NEVER
 from schedlab.envs.registry import make_world
 from tests.deploy.observers.hosts import Host, observer_for
 from tests.gpus import world_of

@@ -124,7 +124,7 @@ def _on_gavels_clock(replan):
     @rule
     def on_gavels_clock(state, plan, env, own):
         cluster, clock = state.cluster, own[1][env]
-        changes, is_last = 2 * cluster.arrived - cluster.active, cluster.arrived == cluster.length
+        changes, is_last = 2 * cluster.arrived - cluster.active, cluster.arrived == state.turn.length
         is_due = cluster.now - clock.reset >= GAVEL_RESET_MS or clock.reset == 0
         is_due = is_due or (is_last and cluster.holding == 0)
         if is_due and changes != clock.changes and (is_last or cluster.arrived != clock.asleep_at):

@@ -14,7 +14,7 @@ def test_it_holds_only_training_jobs_that_fit_and_keeps_the_load():
     model = world.for_training()
     assert model.log.jobs.job_id.tolist() == [str(number) for number in range(600) if number != 5]
     assert (model.cluster.gpus, model.splits.window) == (24, round(world.splits.window / 6))
-    assert model.load == pytest.approx(50 / 144, rel=0.01)
+    assert model.offered_load == pytest.approx(50 / 144, rel=0.01)
     episodes = model.splits.sample(np.random.default_rng(0), 5000)
     assert (episodes["first"].min(), (episodes["first"] + episodes["length"]).max()) == (0, 599)
 

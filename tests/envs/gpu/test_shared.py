@@ -26,8 +26,8 @@ def world_of(folder, jobs, gpus, keys="", node_keys="", **traits):
         "gpu", {"scenario": "shared", "trace": folder / "jobs.csv", "cluster": folder / "cluster.toml"}
     )
     for name, values in (USUAL | traits).items():
-        world.shared.entries[name] = values
-    world.shared.entries["accuracy"], world.shared.entries["guess"] = 80, 0  # As if they had models.
+        world.tables.entries[name] = values
+    world.tables.entries["accuracy"], world.tables.entries["guess"] = 80, 0  # As if they had models.
     return world
 
 

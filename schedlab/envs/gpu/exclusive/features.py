@@ -1,28 +1,24 @@
 """What a policy sees in the gpu world. A speed is a share of the highest that the job can have."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.gpu.exclusive import jobs
 from schedlab.envs.gpu.exclusive.grants import PAIR, TAKEN_BACK, WHOLE, Change, change_of, lacks, needs
-from schedlab.envs.gpu.exclusive.jobs import (
-    cpus_for,
-    gang_speed,
-    is_changed,
-    profile_of,
-    service,
-    shape_of,
-    time_run,
-    work_left,
-)
+from schedlab.envs.gpu.exclusive.jobs import cpus_for, gang_speed, profile_of, shape_of
 from schedlab.envs.gpu.exclusive.losses import loss, trained_seconds
-from schedlab.envs.gpu.exclusive.state import NOBODY, State
+from schedlab.envs.gpu.exclusive.state import State
+from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.kinds import Feature, Kind
 
 SECONDS = 0.001
 # The part of its gain that a rigid job's slope keeps, however good the other types are.
 LEAST_EDGE = 0.01
+# A grant's `speed`, `gain`, `slope` and `forgone`.
+Speeds = tuple[float, float, float, float]
 
 
 class Grant(NamedTuple):
@@ -104,7 +100,7 @@ def describe_grant(state: State, candidate: int) -> Grant:
     lacks_gpus, lacks_cpus = lacks(state, change)
     was_paired = change.old_servers == min(change.old_workers, profile.most_servers)
     is_pair = was_paired and more_workers == 1 and change.servers == min(change.workers, profile.most_servers)
-    is_settled = job.start != NOBODY and not is_changed(job)
+    is_settled = job.start != NOBODY and not jobs.is_changed(job)
     is_new = candidate & TAKEN_BACK == 0
     remaining = foresee(state, candidate).remaining if job.known else 0.0
     # Numba takes no branch inside a call with this many arguments.
@@ -121,7 +117,7 @@ def describe_grant(state: State, candidate: int) -> Grant:
         slope,
         forgone,
         remaining,
-        time_run(state, job) * SECONDS,
+        jobs.time_run(state, job) * SECONDS,
         max(
             change.old_workers * profile.gpus * config.per_gpu,
             cpus_for(profile, change.old_workers, change.old_servers) * config.per_cpu,
@@ -136,7 +132,7 @@ def describe_grant(state: State, candidate: int) -> Grant:
         float(change.servers),
         float(gpus),
         float(cpus),
-        service(state, job) * SECONDS,
+        jobs.service(state, job) * SECONDS,
         (now - job.changed) * SECONDS,
         (now - job.submit) * SECONDS,
         float(change.job),
@@ -148,14 +144,12 @@ def describe_grant(state: State, candidate: int) -> Grant:
 
 
 @rule
-def _growth(state: State, profile: Any, change: Change, candidate: int) -> tuple[float, float, float, float]:
-    """An elastic job's `speed`, `gain`, `slope` and `forgone`."""
+def _growth(state: State, profile: Record, change: Change, candidate: int) -> Speeds:
+    """An elastic job's."""
     old = shape_of(state, profile, change.type, change.old_workers, change.old_servers)
     new = shape_of(state, profile, change.type, change.workers, change.servers)
-    gain, gpus = (
-        (new.speed - old.speed) * profile.per_best,
-        abs(change.workers - change.old_workers) * profile.gpus,
-    )
+    gain = (new.speed - old.speed) * profile.per_best
+    gpus = abs(change.workers - change.old_workers) * profile.gpus
     slope = gain / max(gpus, 1) if candidate & WHOLE else old.slope[(candidate & PAIR) - 1]
     old_reach = old.reach * profile.per_best if change.old_workers else 1.0
     new_reach = new.reach * profile.per_best if change.workers else 1.0
@@ -163,7 +157,7 @@ def _growth(state: State, profile: Any, change: Change, candidate: int) -> tuple
 
 
 @rule
-def _gang(state: State, job: Any, profile: Any, change: Change) -> tuple[float, float, float, float]:
+def _gang(state: State, job: Record, profile: Record, change: Change) -> Speeds:
     """A rigid job's."""
     speed, elsewhere = gang_speed(state, job, change.type) * profile.per_best, 0.0
     old = job.speed * profile.per_best if change.old_workers else 0.0
@@ -178,14 +172,14 @@ def _gang(state: State, job: Any, profile: Any, change: Change) -> tuple[float, 
 def survey_cluster(state: State) -> Cluster:
     cluster, config = state.cluster, state.config
     waiting, place = cluster.active - cluster.holding, 0
-    while waiting and state.jobs[state.hopeful[place]].workers:
+    while waiting and state.jobs[state.eligible[place]].workers:
         place += 1
     return Cluster(
         cluster.free_gpus * config.per_gpu,
         state.stocks[config.types].free * config.per_cpu,
         cluster.active * config.per_gpu,
         float(waiting),
-        float(state.hopeful[place]) if waiting else np.inf,
+        float(state.eligible[place]) if waiting else np.inf,
         float(config.gpus),
         float(config.cpus),
     )
@@ -194,7 +188,7 @@ def survey_cluster(state: State) -> Cluster:
 @rule
 def foresee(state: State, candidate: int) -> Future:
     job = state.jobs[np.uint64(change_of(state, candidate).job)]
-    return Future(work_left(state, job) * profile_of(state, job).per_best * SECONDS)
+    return Future(jobs.work_left(state, job) * profile_of(state, job).per_best * SECONDS)
 
 
 PICK_GRANT = Kind("grant", Grant, Cluster, describe_grant, survey_cluster, foresee=foresee)

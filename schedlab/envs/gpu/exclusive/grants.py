@@ -3,10 +3,11 @@
 A candidate is a number that holds a job, a type of GPU, and the bits below.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.exclusive.jobs import cpus_for, gang_speed, profile_of
 from schedlab.envs.gpu.exclusive.state import GRANT_TURN, YIELD_TURN, State
@@ -65,14 +66,12 @@ def needs(state: State, change: Change) -> tuple[int, int]:
 
 @rule
 def lacks(state: State, change: Change) -> tuple[bool, bool]:
-    gpus, cpus = needs(state, change)
-    return gpus > state.stocks[np.uint64(change.type)].free, cpus > state.stocks[
-        np.uint64(state.config.types)
-    ].free
+    (gpus, cpus), stocks = needs(state, change), state.stocks
+    return gpus > stocks[np.uint64(change.type)].free, cpus > stocks[np.uint64(state.config.types)].free
 
 
 @rule
-def _is_within_reach(stock: Any, more: int, own: int) -> bool:
+def _is_within_reach(stock: Record, more: int, own: int) -> bool:
     """It is free, or others could be made to give it up. `own` is what the job has that isn't safe yet."""
     return bool(more <= stock.free or (more < stock.refused and more + own <= stock.contestable))
 
@@ -82,7 +81,7 @@ def list_grants(state: State, may_stop: bool) -> bool:
     """By job: pair, worker, server, release; or else by type. Tells whether there are any."""
     legal, count, cpu_stock = state.legal, np.uint64(0), state.stocks[state.config.types]
     one = np.uint64(1)
-    for index in state.hopeful[: state.cluster.hopeful]:
+    for index in state.eligible[: state.cluster.eligible]:
         job, code = state.jobs[index], index << JOB_SHIFT
         profile = profile_of(state, job)
         if job.workers == 0 or not profile.elastic:

@@ -1,34 +1,22 @@
 """A job's life: it arrives, runs in stints of one size, and ends."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.engine.streams import uniform
 from schedlab.envs.gpu.exclusive.placement import place, vacate
-from schedlab.envs.gpu.exclusive.state import NEVER, NOBODY, State
-from schedlab.traces.splits import DRAWN
+from schedlab.envs.gpu.exclusive.state import State
+from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap
 
-ENTRY_STREAM, GAP_STREAM = 1, 2
 # The weight of a tenant's latest run time in its typical one.
 RECENCY = 0.1
 
 
 @rule
-def entry_and_gap(entries: Any, episode: Any, index: int) -> tuple[int, int]:
-    """A drawn job takes the gap before some other job of the pool, which keeps arrivals as bursty."""
-    number = gap_number = episode.first + index
-    if episode.first == DRAWN:
-        number = int(uniform(episode.seed, ENTRY_STREAM, index) * len(entries))
-        gap_number = len(entries) - 1 - int(uniform(episode.seed, GAP_STREAM, index) * (len(entries) - 1))
-    return number, entries[gap_number].gap if index else 0
-
-
-@rule
-def draw_jobs(state: State, episode: Any) -> None:
-    entries, offset = state.tables.entries, 0
+def draw_jobs(state: State) -> None:
+    entries, episode, offset = state.tables.entries, state.turn, 0
     for index in range(episode.length):
         number, gap = entry_and_gap(entries, episode, index)
         offset += gap
@@ -43,46 +31,46 @@ def draw_jobs(state: State, episode: Any) -> None:
 
 
 @rule
-def profile_of(state: State, job: Any) -> Any:
-    return state.tables.profiles[np.uint32(job.profile)]
+def profile_of(state: State, job: Record) -> Record:
+    profile: Record = state.tables.profiles[np.uint32(job.profile)]
+    return profile
 
 
 @rule
-def shape_of(state: State, profile: Any, gpu_type: int, workers: int, servers: int) -> Any:
+def shape_of(state: State, profile: Record, gpu_type: int, workers: int, servers: int) -> Record:
     row = gpu_type * (profile.most_servers + 1) + servers
-    return state.tables.shapes[np.uint64(profile.first + row * (profile.most_workers + 1) + workers)]
+    shape: Record = state.tables.shapes[np.uint64(profile.first + row * (profile.most_workers + 1) + workers)]
+    return shape
 
 
 @rule
-def gang_speed(state: State, job: Any, gpu_type: int) -> float:
+def gang_speed(state: State, job: Record, gpu_type: int) -> float:
     """What a rigid job has on the type, or can count on there."""
     if job.held_workers and job.held_type == gpu_type:
         return float(job.speed)
     profile = profile_of(state, job)
-    shape, is_packed = (
-        shape_of(state, profile, gpu_type, 1, 0),
-        profile.gpus <= max(state.stocks[gpu_type].packable, 1),
-    )
+    shape = shape_of(state, profile, gpu_type, 1, 0)
+    is_packed = profile.gpus <= max(state.stocks[gpu_type].packable, 1)
     return float(shape.speed if is_packed else shape.spread_speed)
 
 
 @rule
-def cpus_for(profile: Any, workers: int, servers: int) -> int:
+def cpus_for(profile: Record, workers: int, servers: int) -> int:
     return int(workers * profile.worker_cpus + servers * profile.server_cpus)
 
 
 @rule
-def work_left(state: State, job: Any) -> float:
+def work_left(state: State, job: Record) -> float:
     return float(job.left - job.speed * max(state.cluster.now - job.resumed, 0))
 
 
 @rule
-def time_run(state: State, job: Any) -> int:
+def time_run(state: State, job: Record) -> int:
     return int(job.ran + (state.cluster.now - job.changed if job.held_workers else 0))
 
 
 @rule
-def service(state: State, job: Any) -> float:
+def service(state: State, job: Record) -> float:
     """GPUs times the milliseconds for which it has held them."""
     return float(
         job.service + job.held_workers * profile_of(state, job).gpus * (state.cluster.now - job.changed)
@@ -90,7 +78,7 @@ def service(state: State, job: Any) -> float:
 
 
 @rule
-def insert(ordered: Any, count: int, job: int) -> int:
+def insert(ordered: Table, count: int, job: int) -> int:
     """Returns the list's new length."""
     at = np.uint64(count)
     while at > 0 and ordered[at - np.uint64(1)] > job:
@@ -101,7 +89,7 @@ def insert(ordered: Any, count: int, job: int) -> int:
 
 
 @rule
-def remove(ordered: Any, count: int, job: int) -> int:
+def remove(ordered: Table, count: int, job: int) -> int:
     low, high = 0, count - 1
     while low < high:
         middle = (low + high) >> 1
@@ -113,7 +101,7 @@ def remove(ordered: Any, count: int, job: int) -> int:
 
 
 @rule
-def stays_hopeful(profile: Any) -> bool:
+def stays_eligible(profile: Record) -> bool:
     """Whether a running job can still be offered anything: more tasks, or another type of GPU."""
     return bool(profile.elastic or profile.types & (profile.types - 1))
 
@@ -121,11 +109,12 @@ def stays_hopeful(profile: Any) -> bool:
 @rule
 def arrive(state: State) -> None:
     cluster = state.cluster
-    cluster.hopeful = insert(state.hopeful, cluster.hopeful, cluster.arrived)
+    cluster.eligible = insert(state.eligible, cluster.eligible, cluster.arrived)
     cluster.arrived += 1
     cluster.active += 1
     cluster.job_time -= cluster.now
-    cluster.next_arrival = state.jobs[cluster.arrived].submit if cluster.arrived < cluster.length else NEVER
+    is_last = cluster.arrived >= state.turn.length
+    cluster.next_arrival = NEVER if is_last else state.jobs[cluster.arrived].submit
 
 
 @rule
@@ -145,17 +134,17 @@ def resize(state: State, index: int, gpu_type: int, workers: int, servers: int) 
     ) * profile.per_best
     if workers and not job.workers:
         cluster.holding = insert(state.holding, cluster.holding, index)
-        if not stays_hopeful(profile):
-            cluster.hopeful = remove(state.hopeful, cluster.hopeful, index)
+        if not stays_eligible(profile):
+            cluster.eligible = remove(state.eligible, cluster.eligible, index)
     elif job.workers and not workers:
         cluster.holding = remove(state.holding, cluster.holding, index)
-        if not stays_hopeful(profile):
-            cluster.hopeful = insert(state.hopeful, cluster.hopeful, index)
+        if not stays_eligible(profile):
+            cluster.eligible = insert(state.eligible, cluster.eligible, index)
     job.type, job.workers, job.servers = gpu_type, workers, servers
 
 
 @rule
-def is_changed(job: Any) -> bool:
+def is_changed(job: Record) -> bool:
     moved = job.workers > 0 and job.type != job.held_type
     return bool(moved or job.workers != job.held_workers or job.servers != job.held_servers)
 
@@ -203,7 +192,7 @@ def finish(state: State, index: int) -> None:
     cluster, job = state.cluster, state.jobs[index]
     end_stint(state, index)
     resize(state, index, job.type, 0, 0)
-    cluster.hopeful = remove(state.hopeful, cluster.hopeful, index)
+    cluster.eligible = remove(state.eligible, cluster.eligible, index)
     job.end = cluster.now
     cluster.active -= 1
     cluster.job_time += cluster.now

@@ -1,8 +1,8 @@
 """A job's loss falls as 1 / (a x + b) + c, and its work is done when the fall has slowed enough."""
 
 import math
-from typing import Any
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.gpu.exclusive.jobs import profile_of, work_left
@@ -17,14 +17,14 @@ CURVE_STREAM, FLOOR_STREAM, NOISE_STREAM = 3, 4, 5
 
 
 @rule
-def trained_seconds(state: State, job: Any) -> float:
+def trained_seconds(state: State, job: Record) -> float:
     """Its work so far, as time at its best speed. It is rounded, or its last digits would tell the whole."""
     milliseconds: float = (job.work - work_left(state, job)) * profile_of(state, job).per_best
     return math.floor(milliseconds + 0.5) / 1000
 
 
 @rule
-def loss(state: State, job: Any) -> float:
+def loss(state: State, job: Record) -> float:
     """0 for a job of unknown duration, which a curve would give away."""
     if not job.known:
         return 0.0

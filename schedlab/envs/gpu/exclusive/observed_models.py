@@ -1,7 +1,7 @@
 """A host's speeds of deep-learning models, as the profiles that the gpu world's rules read."""
 
 from collections.abc import Hashable, Iterable
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -10,7 +10,8 @@ from msgspec import Meta
 
 from schedlab.envs.gpu.cluster import Cluster
 from schedlab.envs.gpu.exclusive.state import Tables
-from schedlab.envs.gpu.workload import fit_to, make_tables
+from schedlab.envs.gpu.exclusive.tables import make_tables
+from schedlab.envs.gpu.workload import fit_to, make_entries
 from schedlab.envs.observing.records import Amount, read_by_id
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.traces.gpu import model as logged
@@ -34,7 +35,7 @@ class Model(msgspec.Struct):
 class Models:
     """The host's own, and the built-in ones."""
 
-    def __init__(self, records: Iterable[Any], cluster: Cluster) -> None:
+    def __init__(self, records: Iterable[object], cluster: Cluster) -> None:
         given = read_by_id(Model, records, may_be_empty=True)
         self._own, self._cluster = {name: _as_logged(each) for name, each in given.items()}, cluster
 
@@ -52,7 +53,7 @@ class Models:
             raise SchedlabError(
                 f"job {job_id!r} is too large for the cluster, or has no speed on it."
             ) from None
-        return make_tables(log.jobs, profiles, self._cluster)
+        return make_tables(make_entries(log.jobs, profiles), profiles, self._cluster)
 
 
 def _as_logged(model: Model) -> logged.Model:

@@ -1,33 +1,24 @@
 """The gpu world's observer: what does each job hold after a round?"""
 
 from collections.abc import Hashable, Iterable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import Meta
-from msgspec.structs import replace
 
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.cluster import Cluster, Nodes, fault_of
 from schedlab.envs.gpu.exclusive.grants import change_of, list_grants
 from schedlab.envs.gpu.exclusive.jobs import arrive, finish, time_run, work_left
 from schedlab.envs.gpu.exclusive.observed_models import Models
 from schedlab.envs.gpu.exclusive.rules import UNKNOWN_RUN_S, close_round, contest, open_round
-from schedlab.envs.gpu.exclusive.state import NEVER, NOBODY, YIELD_TURN, State, allocate
+from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State, allocate
 from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
+from schedlab.envs.gpu.observed_cluster import observed_cluster
 from schedlab.envs.gpu.options import MAX_GPUS
+from schedlab.envs.gpu.state import NEVER, NOBODY
 from schedlab.envs.kinds import STOP
 from schedlab.envs.observing.mirror import Choose, Mirror, with_rows
-from schedlab.envs.observing.records import (
-    Amount,
-    Clock,
-    Positive,
-    checked,
-    known,
-    read,
-    read_all,
-    refuse_repeat,
-)
+from schedlab.envs.observing.records import Amount, Clock, Positive, checked, known, read, refuse_repeat
 from schedlab.envs.observing.trained import Trained
 from schedlab.envs.world import rules_of
 from schedlab.errors import SchedlabError
@@ -59,24 +50,18 @@ class Observer:
     def __init__(
         self,
         metadata: Trained,
-        nodes: Iterable[Any],
-        models: Iterable[Any] = (),
+        nodes: Iterable[object],
+        models: Iterable[object] = (),
         restart_seconds: float = 30,
         spread_speed: float = 1,
     ) -> None:
-        listed = read_all(Nodes, nodes)
-        spellings = {each.type.lower(): each.type for each in listed}
-        given = {"restart_seconds": restart_seconds, "spread_speed": spread_speed, "round_seconds": 0}
-        cluster = read(Cluster, given | {"nodes": [replace(each, type=each.type.lower()) for each in listed]})
-        if fault := fault_of(cluster):
-            raise SchedlabError(f"{fault}.")
-        self._models, self._types = Models(models, cluster), [spellings[name] for name in cluster.types]
+        keys = {"restart_seconds": restart_seconds, "spread_speed": spread_speed}
+        cluster, self._types = observed_cluster(nodes, **keys)
+        self._models = Models(models, cluster)
         tables, config = self._models.tables(None, NO_MODEL, 1)
         config["placement_matters"] = True  # It may for a model that is yet to come.
-        self._mirror, self._clock = (
-            Mirror(rules_of(ExclusiveWorld), allocate(tables, config, 1, 1, 1)),
-            Clock(1000),
-        )
+        self._mirror = Mirror(rules_of(ExclusiveWorld), allocate(tables, config, 1, 1, 1))
+        self._clock = Clock(1000)
         self._profiles, self._shapes = {(NO_MODEL, 1): 0}, len(tables.shapes)
         self._tenants: dict[Hashable, int] = {}
         self._indices: dict[Hashable, int] = {}
@@ -86,12 +71,12 @@ class Observer:
         state.node_free[: len(tables.node_sizes)], state.gpu_owners[:] = tables.node_sizes, NOBODY
         state.cluster.free_gpus, state.cluster.next_end = cluster.gpus, NEVER
 
-    def submitted(self, job: Any) -> None:
+    def submitted(self, job: object) -> None:
         job = read(Job, job)
         refuse_repeat(self._indices, job.id, "job")
         profile, tenant = self._profile(job), self._tenant(job.tenant)
         mirror, index = self._mirror, int(self._mirror.state.cluster.arrived)
-        mirror.make_room(index + 1, "jobs", "hopeful", "holding", "touched")
+        mirror.make_room(index + 1, "jobs", "eligible", "holding", "touched")
         mirror.make_room((len(self._jobs) + 1) * max(len(self._types), 4) + 1, "legal")
         entered = mirror.state.jobs[index]
         entered.profile, entered.tenant, entered.start, entered.end = profile, tenant, NOBODY, NEVER

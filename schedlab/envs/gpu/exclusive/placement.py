@@ -1,7 +1,8 @@
 """Which nodes a job's GPUs lie on. The world chooses, and the policy only names their type."""
 
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.exclusive.state import NOBODY, State
+from schedlab.envs.gpu.exclusive.state import State
+from schedlab.envs.gpu.state import NOBODY
 
 
 @rule

@@ -3,21 +3,12 @@
 from typing import NamedTuple
 
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.gpu.exclusive import jobs
 from schedlab.envs.gpu.exclusive.grants import Change, change_of, lacks, list_grants, list_yields, needs
-from schedlab.envs.gpu.exclusive.jobs import (
-    arrive,
-    begin_stint,
-    cpus_for,
-    draw_jobs,
-    end_stint,
-    finish,
-    is_changed,
-    profile_of,
-    resize,
-    shape_of,
-)
+from schedlab.envs.gpu.exclusive.jobs import cpus_for, profile_of, shape_of
 from schedlab.envs.gpu.exclusive.placement import packable
-from schedlab.envs.gpu.exclusive.state import GRANT_TURN, NEVER, NOBODY, State
+from schedlab.envs.gpu.exclusive.state import GRANT_TURN, State
+from schedlab.envs.gpu.state import NEVER, NOBODY
 from schedlab.envs.kinds import STOP
 
 # The shaped reward credits a grant at once with what it would achieve in this many seconds.
@@ -40,13 +31,11 @@ class Totals(NamedTuple):
 
 @rule
 def totals(state: State) -> Totals:
-    cluster = state.cluster
+    cluster, length = state.cluster, state.turn.length
     job_seconds = (cluster.job_time + cluster.active * cluster.now) / 1000
-    outlook = (cluster.useful / 1000 + FORESIGHT_S * cluster.promised) / cluster.length
+    outlook = (cluster.useful / 1000 + FORESIGHT_S * cluster.promised) / length
     finished = float(cluster.arrived - cluster.active)
-    return Totals(
-        job_seconds / cluster.length, cluster.now / 1000, job_seconds, finished, outlook, cluster.granted
-    )
+    return Totals(job_seconds / length, cluster.now / 1000, job_seconds, finished, outlook, cluster.granted)
 
 
 @rule
@@ -57,14 +46,12 @@ def shaped_reward(before: Totals, after: Totals) -> float:
 
 @rule
 def reset(state: State) -> None:
-    episode = state.turn
     cluster, config, tables = state.cluster, state.config, state.tables
-    cluster.first, cluster.length, cluster.free_gpus = episode.first, episode.length, config.gpus
     cluster.now = cluster.arrived = cluster.next_arrival = cluster.next_tick = cluster.ticks = 0
-    cluster.rounds = cluster.active = cluster.hopeful = cluster.holding = cluster.touched = 0
+    cluster.rounds = cluster.active = cluster.eligible = cluster.holding = cluster.touched = 0
     cluster.stints = cluster.job_time = 0
     cluster.useful = cluster.efficiency = cluster.promised = cluster.granted = 0.0
-    cluster.next_end = NEVER
+    cluster.free_gpus, cluster.next_end = config.gpus, NEVER
     for gpu_type in range(config.types + 1):
         state.stocks[gpu_type].free = _capacity(state, gpu_type)
     for tenant in state.tenants:
@@ -75,9 +62,9 @@ def reset(state: State) -> None:
             state.node_free[node] = tables.node_sizes[node]
         for gpu in range(config.gpus):
             state.gpu_owners[gpu] = NOBODY
-    draw_jobs(state, episode)
+    jobs.draw_jobs(state)
     while cluster.next_arrival == 0:
-        arrive(state)
+        jobs.arrive(state)
     open_round(state)
     list_grants(state, cluster.next_arrival < NEVER)
 
@@ -110,7 +97,7 @@ def contest(state: State, candidate: int) -> bool:
     elif candidate != cluster.chosen:
         back = change_of(state, candidate)
         _touch(state, back.job)
-        resize(state, back.job, back.type, back.old_workers, back.old_servers)
+        jobs.resize(state, back.job, back.type, back.old_workers, back.old_servers)
     wanted = change_of(state, cluster.chosen)
     lacks_gpus, lacks_cpus = lacks(state, wanted)
     if not (lacks_gpus or lacks_cpus):
@@ -137,7 +124,7 @@ def _grant(state: State, change: Change) -> None:
         state.stocks[change.type].contestable -= gpus
         state.stocks[change.type].packable -= gpus if state.config.placement_matters else 0
         state.stocks[state.config.types].contestable -= cpus
-    resize(state, change.job, change.type, change.workers, change.servers)
+    jobs.resize(state, change.job, change.type, change.workers, change.servers)
 
 
 @rule
@@ -182,19 +169,19 @@ def close_round(state: State) -> None:
     cluster, is_stale = state.cluster, False
     for index in state.touched[: cluster.touched]:
         job = state.jobs[index]
-        if job.held_workers and is_changed(job):
+        if job.held_workers and jobs.is_changed(job):
             if job.workers and job.type == job.held_type:
                 job.resizes += 1
             else:
                 job.preemptions += 1
             is_stale |= job.end == cluster.next_end
-            end_stint(state, index)
+            jobs.end_stint(state, index)
     # Wide gangs are placed first.
     for least in (WIDE_GANG, 2, 0):
         for index in state.touched[: cluster.touched]:
             job = state.jobs[index]
             if job.workers and not job.held_workers and job.workers * profile_of(state, job).gpus >= least:
-                begin_stint(state, index)
+                jobs.begin_stint(state, index)
                 cluster.next_end = min(cluster.next_end, job.end)
     if state.config.placement_matters:
         is_stale |= _repack(state)
@@ -213,8 +200,8 @@ def _repack(state: State) -> bool:
             profile = profile_of(state, job)
             is_slowed = job.speed < shape_of(state, profile, job.type, job.workers, job.servers).speed
             if is_slowed and job.workers * profile.gpus <= packable(state, job.type, index):
-                end_stint(state, index)
-                begin_stint(state, index)
+                jobs.end_stint(state, index)
+                jobs.begin_stint(state, index)
                 job.preemptions += 1
                 moved = True
     return moved
@@ -227,15 +214,15 @@ def _run_events(state: State) -> None:
     while not is_due and (cluster.active or cluster.next_arrival < NEVER):
         if cluster.active == 0:
             cluster.next_tick = cluster.next_arrival
-        tick = cluster.next_tick if cluster.hopeful or not state.config.react else NEVER
+        tick = cluster.next_tick if cluster.eligible or not state.config.react else NEVER
         time = min(cluster.next_arrival, cluster.next_end, tick)
         cluster.useful += cluster.efficiency * (time - cluster.now)
         cluster.now = time
         if cluster.next_end == time:
             _finish_due(state)
         while cluster.next_arrival == time:
-            arrive(state)
-        may_change = cluster.hopeful > 0 or (cluster.holding > 0 and state.config.placement_matters)
+            jobs.arrive(state)
+        may_change = cluster.eligible > 0 or (cluster.holding > 0 and state.config.placement_matters)
         is_due = bool(may_change and (state.config.react or time == tick))
         if time == tick and not is_due:
             _pass_ticks(state)
@@ -255,4 +242,4 @@ def _finish_due(state: State) -> None:
             earliest = min(earliest, end)
     cluster.next_end = earliest
     for index in state.touched[:due]:
-        finish(state, index)
+        jobs.finish(state, index)

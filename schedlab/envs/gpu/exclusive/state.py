@@ -9,14 +9,8 @@ import numpy as np
 
 from schedlab.envs.arrays import TURN, Constants, Record, Table, constants, record, records, rows
 
-NOBODY = -1
-NEVER = 2**62
 GRANT_TURN, YIELD_TURN = 0, 1
 
-# Work is counted in thousandths, so that a speed applies for each millisecond.
-ENTRY = record(
-    submit="i8", gap="i8", work="f8", weight="f8", profile="i4", tenant="i4", asked="i4", known="i4"
-)
 # A model at one gang size, or at all its sizes. Its shapes lie from `first`, as [type, servers, workers].
 PROFILE = record(
     first="i4",
@@ -87,8 +81,6 @@ STOCK = record(
 )
 TENANT = record(gpus="i8", typical="f8", last="f8", finished="i8")
 CLUSTER = record(
-    first="i8",
-    length="i8",
     now="i8",
     arrived="i8",
     next_arrival="i8",
@@ -97,7 +89,7 @@ CLUSTER = record(
     ticks="i8",
     rounds="i8",
     active="i8",
-    hopeful="i8",
+    eligible="i8",
     holding="i8",
     touched="i8",
     chosen="i8",
@@ -130,7 +122,7 @@ class State(NamedTuple):
     legal: Table
     cluster: Record
     jobs: Table
-    hopeful: Table
+    eligible: Table
     """The jobs that could take a grant, in order of arrival."""
     holding: Table
     """The jobs that have been given resources, in order of arrival."""
@@ -152,7 +144,7 @@ def allocate(tables: Tables, config: np.ndarray, envs: int, length: int, stints:
         legal=rows(envs, length * max(types, 4) + 1, np.int32),
         cluster=records(envs, CLUSTER),
         jobs=rows(envs, length, JOB),
-        hopeful=rows(envs, length, index),
+        eligible=rows(envs, length, index),
         holding=rows(envs, length, index),
         touched=rows(envs, length, index),
         stocks=rows(envs, types + 1, STOCK),

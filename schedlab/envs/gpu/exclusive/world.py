@@ -1,24 +1,23 @@
 """The gpu world where jobs have their GPUs to themselves, put together."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.gpu import measures
 from schedlab.envs.gpu.base import GpuWorld
+from schedlab.envs.gpu.cluster import Cluster
 from schedlab.envs.gpu.exclusive import audit, rules
 from schedlab.envs.gpu.exclusive.features import PICK_GRANT, PICK_YIELD
 from schedlab.envs.gpu.exclusive.state import State, allocate
+from schedlab.envs.gpu.exclusive.tables import make_tables
+from schedlab.envs.gpu.options import GpuOptions
 from schedlab.errors import SchedlabError
+from schedlab.traces.gpu.model import GpuLog
 from schedlab.traces.pool import Pool
 from schedlab.traces.splits import TrainingSplit
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # Gangs queue only after thousands of arrivals on a large cluster, and after hundreds on one this small.
 TRAIN_GPUS_OF_A_TYPE = 24
@@ -32,6 +31,13 @@ class ExclusiveWorld(GpuWorld):
     baselines = "schedlab.agents.gpu.heuristics:BASELINES"
     standard_baseline = "drf"
     observer = "schedlab.envs.gpu.exclusive.observer:Observer"
+    axis_label = "GPUs, of {:,}"
+
+    def __init__(
+        self, options: GpuOptions, log: GpuLog | None = None, cluster: Cluster | None = None
+    ) -> None:
+        super().__init__(options, log, cluster)
+        self.tables, self._config = make_tables(self.entries, self.profiles, self.cluster)
 
     def for_training(self) -> "ExclusiveWorld":
         """The cluster, the rate of arrivals and the episodes all shrink alike, so the load stays."""
@@ -55,25 +61,13 @@ class ExclusiveWorld(GpuWorld):
         return allocate(self.tables, self._config, envs, length, self._stints_each(envs, length))
 
     def timeline(self, state: State) -> pd.DataFrame:
-        """A row for each time that a job ran at one size, in milliseconds from the episode's start."""
-        stints = self._stints(state)
-        # By field, as NumPy is slow to gather whole records.
-        jobs = {name: state.jobs[name][stints["job"]] for name in ("entry", "submit", "tenant", "profile")}
-        return pd.DataFrame(
-            {
-                **{name: stints[name].astype(np.int64) for name in stints.dtype.names},
-                **{name: jobs[name] for name in ("entry", "submit", "tenant")},
-                "gpus": stints["workers"] * self.tables.profiles["gpus"][jobs["profile"]],
-            }
-        )
+        """A row for each time that a job ran at one size."""
+        stints = self._stints(state, "tenant", "profile")
+        gpus = stints["workers"] * self.tables.profiles["gpus"][stints.pop("profile")]
+        return pd.DataFrame(stints | {"gpus": gpus}, copy=False)
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.cluster.gpus)
 
-    def audit(self, timeline: pd.DataFrame, episode: Any) -> list[str]:
+    def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         return audit.audit(timeline, self.log.jobs, self.profiles, self.cluster, episode)
-
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.gpu.pictures import draw  # matplotlib is slow to import.
-
-        return draw(timelines, f"GPUs, of {self.cluster.gpus:,}")

@@ -1,17 +1,16 @@
 """An independent check of a finished `shared` schedule, against the jobs and the cluster."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.overuse import is_overused
 
 TICK_MS = 1
 
 
 def audit(
-    stints: pd.DataFrame, entries: np.ndarray, speeds: np.ndarray, slots: int, episode: Any
+    stints: pd.DataFrame, entries: np.ndarray, speeds: np.ndarray, slots: int, episode: Record
 ) -> list[str]:
     """`speeds` are the devices'. No job can be faster than it is alone on the fastest."""
     if sorted(set(stints.job)) != list(range(episode.length)):

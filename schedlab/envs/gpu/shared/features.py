@@ -1,12 +1,13 @@
 """What a policy sees in the `shared` scenario. A job's remaining time is an estimate, with an error."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.exclusive.state import NOBODY
 from schedlab.envs.gpu.shared.accuracy import learning
 from schedlab.envs.gpu.shared.sharing import FULL_MEMORY, is_among, pace, speed_of
 from schedlab.envs.gpu.shared.state import GROW, LIFT, SHRINK, STEP_BITS, State
+from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.kinds import Feature, Kind
 
 NO_WAITING_S = 1e7
@@ -66,7 +67,7 @@ class Worker(NamedTuple):
 
 
 @rule
-def _remaining(job: Any) -> float:
+def _remaining(job: Record) -> float:
     """The longer that a job of unknown length has run, the longer it is likely to go on."""
     return float((job.guess + job.done if job.guess > 0 else job.error * (job.work - job.done)) / 1000)
 

@@ -1,21 +1,15 @@
 """The dynamics of the `shared` scenario. docs/shared-gpus.md gives the rules in words."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.exclusive.jobs import entry_and_gap
-from schedlab.envs.gpu.exclusive.state import NEVER, NOBODY
-from schedlab.envs.gpu.shared.accuracy import believed_work, note_deadline
-from schedlab.envs.gpu.shared.sharing import (
-    FULL_MEMORY,
-    add_worker,
-    can_take,
-    is_among,
-    remove_worker,
-    speed_of,
-)
+from schedlab.envs.gpu.shared import sharing
+from schedlab.envs.gpu.shared.accuracy import believed_work, done_by, note_deadline
+from schedlab.envs.gpu.shared.sharing import add_worker, can_take, is_among, remove_worker
 from schedlab.envs.gpu.shared.state import DEVICE_TURN, GROW, LIFT, SHRINK, STEP_BITS, STEP_TURN, State
+from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap
 from schedlab.envs.kinds import STOP
 
 
@@ -29,17 +23,14 @@ class Totals(NamedTuple):
 @rule
 def totals(state: State) -> Totals:
     cluster = state.cluster
-    seconds = cluster.job_time / 1000
-    return Totals(
-        seconds / cluster.length, cluster.now / 1000, seconds, float(cluster.arrived - cluster.active)
-    )
+    seconds, finished = cluster.job_time / 1000, float(cluster.arrived - cluster.active)
+    return Totals(seconds / state.turn.length, cluster.now / 1000, seconds, finished)
 
 
 @rule
 def reset(state: State) -> None:
-    episode = state.turn
-    cluster, entries, offset = state.cluster, state.tables.entries, 0
-    cluster.first, cluster.length, cluster.job_time, cluster.rounds = episode.first, episode.length, 0.0, 1
+    cluster, episode, entries, offset = state.cluster, state.turn, state.tables.entries, 0
+    cluster.job_time, cluster.rounds = 0.0, 1
     cluster.now = cluster.arrived = cluster.active = cluster.workers = cluster.stints = 0
     for index in range(len(state.devices)):
         state.devices[index] = state.tables.devices[index]
@@ -51,27 +42,18 @@ def reset(state: State) -> None:
         job.submit = int(offset / episode.load)
         # By the estimate, or it would tell of the true work.
         job.deadline = job.submit + max(1, int(job.slack * job.error * believed_work(job)))
-    _admit(state)
-    _list_steps(state)
+    admit(state)
+    list_steps(state)
 
 
 @rule
 def act(state: State, candidate: int) -> None:
     cluster, stopped = state.cluster, candidate == STOP
-    if state.turn.answered == DEVICE_TURN:
-        state.jobs[cluster.chosen].grown_in = cluster.rounds
-        add_worker(state, cluster.chosen, candidate)
-    elif not stopped:
-        number, step = candidate >> STEP_BITS, candidate & (1 << STEP_BITS) - 1
-        if step == GROW:
-            _list_devices(state, number)
-            return
-        state.jobs[number].cut_in = cluster.rounds
-        for _ in range(state.jobs[number].workers if step == LIFT else 1):
-            remove_worker(state, number)
-    while stopped or not _list_steps(state):
+    if not stopped and take(state, candidate):
+        return
+    while stopped or not list_steps(state):
         stopped = False
-        _close_round(state)
+        close_round(state)
         is_due = False
         while not is_due:
             is_due = _pass_time(state)
@@ -82,19 +64,37 @@ def act(state: State, candidate: int) -> None:
 
 
 @rule
+def take(state: State, candidate: int) -> bool:
+    """A step, or a device for a new worker. Tells whether a device must be picked next."""
+    cluster = state.cluster
+    if state.turn.answered == DEVICE_TURN:
+        state.jobs[cluster.chosen].grown_in = cluster.rounds
+        add_worker(state, cluster.chosen, candidate)
+        return False
+    number, step = candidate >> STEP_BITS, candidate & (1 << STEP_BITS) - 1
+    if step == GROW:
+        _list_devices(state, number)
+        return True
+    state.jobs[number].cut_in = cluster.rounds
+    for _ in range(state.jobs[number].workers if step == LIFT else 1):
+        remove_worker(state, number)
+    return False
+
+
+@rule
 def _offer(state: State, candidate: int) -> None:
     state.legal[state.turn.choices] = candidate
     state.turn.choices += 1
 
 
 @rule
-def _list_steps(state: State) -> bool:
+def list_steps(state: State) -> bool:
     """A job that has grown in this round isn't cut again, so every round ends."""
     cluster, roomiest = state.cluster, 0
     state.turn.kind, state.turn.choices = STEP_TURN, 0
     for index in range(len(state.devices)):
         if state.devices[index].jobs < state.config.jobs_per_gpu:
-            roomiest = max(roomiest, FULL_MEMORY - state.devices[index].memory)
+            roomiest = max(roomiest, sharing.FULL_MEMORY - state.devices[index].memory)
     for number in state.active[: cluster.active]:
         job = state.jobs[number]
         if (
@@ -109,13 +109,13 @@ def _list_steps(state: State) -> bool:
         if job.workers > 0 and job.grown_in != cluster.rounds and state.config.migration:
             _offer(state, number << STEP_BITS | LIFT)
     found = state.turn.choices > 0
-    if cluster.workers > 0 or cluster.arrived < cluster.length:
+    if cluster.workers > 0 or cluster.arrived < state.turn.length:
         _offer(state, STOP)
     return bool(found)
 
 
 @rule
-def _has_a_device(state: State, job: Any) -> bool:
+def _has_a_device(state: State, job: Record) -> bool:
     index = 0
     while index < len(state.devices) and not can_take(state, index, job):
         index += 1
@@ -131,7 +131,7 @@ def _list_devices(state: State, number: int) -> None:
 
 
 @rule
-def _close_round(state: State) -> None:
+def close_round(state: State) -> None:
     """A job that ends the round on the devices that it began it on has lost nothing."""
     now = state.cluster.now
     for number in state.active[: state.cluster.active]:
@@ -170,10 +170,10 @@ def _pass_time(state: State) -> bool:
     cluster, config, now = state.cluster, state.config, state.cluster.now
     has_ticks = config.round_time > 0 and cluster.active > 0
     tick = (now // config.round_time + 1) * config.round_time if has_ticks else NEVER
-    later = min(tick, state.jobs[cluster.arrived].submit if cluster.arrived < cluster.length else NEVER)
+    later = min(tick, state.jobs[cluster.arrived].submit if cluster.arrived < state.turn.length else NEVER)
     for number in state.active[: cluster.active]:
         job = state.jobs[number]
-        job.speed, job.end = speed_of(state, job), NEVER
+        job.speed, job.end = sharing.speed_of(state, job), NEVER
         if job.workers:
             # The margin keeps a rounding error from adding a millisecond.
             job.end = max(now, job.resumed) + max(1, math.ceil((job.work - job.done) / job.speed - 1e-4))
@@ -185,23 +185,28 @@ def _pass_time(state: State) -> bool:
         job = state.jobs[number]
         if config.deadlines:
             note_deadline(job, now, later)
-        job.done += job.speed * max(0, later - max(now, job.resumed))
+        job.done = done_by(job, now, later)
         if job.end == later:
-            while job.workers:
-                remove_worker(state, number)
-            _note_stints(state, number)
+            vacate(state, number)
         else:
             state.active[kept], kept = number, kept + 1
     cluster.active = kept
-    _admit(state)
+    admit(state)
     if cluster.active == 0:
-        return bool(cluster.arrived == cluster.length)
+        return bool(cluster.arrived == state.turn.length)
     return bool(config.react or later == tick or was_empty)
 
 
 @rule
-def _admit(state: State) -> None:
+def vacate(state: State, number: int) -> None:
+    while state.jobs[number].workers:
+        remove_worker(state, number)
+    _note_stints(state, number)
+
+
+@rule
+def admit(state: State) -> None:
     cluster = state.cluster
-    while cluster.arrived < cluster.length and state.jobs[cluster.arrived].submit == cluster.now:
+    while cluster.arrived < state.turn.length and state.jobs[cluster.arrived].submit == cluster.now:
         state.active[cluster.active] = cluster.arrived
         cluster.active, cluster.arrived = cluster.active + 1, cluster.arrived + 1

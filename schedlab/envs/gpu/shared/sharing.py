@@ -1,7 +1,6 @@
 """Workers on devices. Each keeps a GPU busy for a share of the time, so light ones lose little by sharing."""
 
-from typing import Any
-
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.shared.state import State
 
@@ -13,14 +12,13 @@ SCALING = 0.85
 
 
 @rule
-def pace(device: Any, more_load: float, more_jobs: int) -> float:
-    return float(
-        device.speed / (max(device.load + more_load, 1.0) * (1 + SWITCHING * (device.jobs + more_jobs - 1)))
-    )
+def pace(device: Record, more_load: float, more_jobs: int) -> float:
+    switching = 1 + SWITCHING * (device.jobs + more_jobs - 1)
+    return float(device.speed / (max(device.load + more_load, 1.0) * switching))
 
 
 @rule
-def speed_of(state: State, job: Any) -> float:
+def speed_of(state: State, job: Record) -> float:
     """Workers wait for the slowest among them."""
     if job.workers == 0:
         return 0.0
@@ -34,7 +32,7 @@ def speed_of(state: State, job: Any) -> float:
 
 
 @rule
-def is_among(index: int, indices: Any, count: int) -> bool:
+def is_among(index: int, indices: Table, count: int) -> bool:
     found = False
     for at in range(count):
         found = found or indices[at] == index
@@ -42,7 +40,7 @@ def is_among(index: int, indices: Any, count: int) -> bool:
 
 
 @rule
-def can_take(state: State, index: int, job: Any) -> bool:
+def can_take(state: State, index: int, job: Record) -> bool:
     device = state.devices[index]
     has_room = device.jobs < state.config.jobs_per_gpu and device.memory + job.memory <= FULL_MEMORY
     return bool(has_room and not is_among(index, job.devices, job.workers))
@@ -60,11 +58,9 @@ def add_worker(state: State, number: int, index: int) -> None:
 @rule
 def remove_worker(state: State, number: int) -> None:
     """The one on its slowest device, and of those the latest."""
-    job, worst = state.jobs[number], 0
+    job, devices, worst = state.jobs[number], state.devices, 0
     for worker in range(1, job.workers):
-        if pace(state.devices[job.devices[worker]], 0.0, 0) <= pace(
-            state.devices[job.devices[worst]], 0.0, 0
-        ):
+        if pace(devices[job.devices[worker]], 0.0, 0) <= pace(devices[job.devices[worst]], 0.0, 0):
             worst = worker
     device = state.devices[job.devices[worst]]
     job.workers, device.jobs = job.workers - 1, device.jobs - 1
@@ -77,7 +73,7 @@ def remove_worker(state: State, number: int) -> None:
 
 
 @rule
-def _add_up(state: State, device: Any) -> None:
+def _add_up(state: State, device: Record) -> None:
     device.load, device.memory = 0.0, 0
     for at in range(device.jobs):
         device.load += state.jobs[device.residents[at]].intensity

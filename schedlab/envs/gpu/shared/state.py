@@ -56,8 +56,6 @@ CONFIG = record(
     deadlines="i8",
 )
 CLUSTER = record(
-    first="i8",
-    length="i8",
     now="i8",
     arrived="i8",
     active="i8",

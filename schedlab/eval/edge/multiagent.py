@@ -1,6 +1,6 @@
-"""The edge world through PettingZoo's turn-based API. It lies here because it tunes its orchestrator."""
+"""The edge world through PettingZoo's turn-based API."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import gymnasium
 import numpy as np
@@ -31,9 +31,9 @@ API_TEST_OPTIONS = {"options": 1}
 class MultiAgentEdge(AECEnv):  # type: ignore[misc]
     """Each access point is an agent, which dispatches its own requests. All earn the same rewards."""
 
-    metadata: ClassVar[dict[str, Any]] = {"name": "schedlab_edge_v0", "render_modes": []}
+    metadata: ClassVar[dict[str, object]] = {"name": "schedlab_edge_v0", "render_modes": []}
 
-    def __init__(self, orchestrator: PathLike | Policy = "hpa", **options: Any) -> None:
+    def __init__(self, orchestrator: PathLike | Policy = "hpa", **options: object) -> None:
         """Takes the world's options, `split` and `slots`."""
         super().__init__()
         endless, self._padding = make_endless("edge", 1, options | {"node_slots": 0})
@@ -58,10 +58,10 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Space[Any]:
+    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
         return self.action_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: dict[str, object] | None = None) -> None:
         if options != API_TEST_OPTIONS:
             refuse_reset_options(options)
         if seed is not None:
@@ -104,7 +104,7 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
         self.rewards = dict.fromkeys(self.agents, reward)
         self.terminations = dict.fromkeys(self.agents, finished)
         self.truncations = dict.fromkeys(self.agents, not finished and int(turn.steps) >= self._step_limit)
-        self.infos: dict[str, dict[str, Any]] = {
+        self.infos: dict[str, dict[str, object]] = {
             agent: {"score": float(turn.score), "elapsed": float(turn.elapsed)} for agent in self.agents
         }
         self._accumulate_rewards()
