@@ -92,7 +92,7 @@ def test_the_flow_is_as_cheap_as_scipys_assignment(seed):
 
 @pytest.mark.parametrize(("name", "knobs"), [("hpa", {"target": 0.5}), ("gsp-ss", {"least_gain": 0.04})])
 def test_orchestrators_follow_demand_to_another_service(tmp_path, name, knobs):
-    """The training part is all `old`, which so begins with all four replicas."""
+    """The training split is all `old`, which so begins with all four replicas."""
     requests = [(time / 2, "a", "old" if time < 600 else "new", 1, 9) for time in range(1000)]
     world = world_of(tmp_path, requests, [node(count=4)], frame_seconds=5)
     changes = played(world, (local, replace(ORCHESTRATORS[name], chosen=knobs))).timeline(0)

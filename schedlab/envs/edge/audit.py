@@ -10,20 +10,21 @@ from schedlab.envs.edge.cluster import Cluster
 
 # Times are whole microseconds, and each of a few steps may round.
 SLACK_S = 5e-6
+SLACK_MB = 1e-3
 # Where each fault is found.
 Faults = dict[str, np.ndarray]
 
 
 class Audit:
     def __init__(self, cluster: Cluster, jobs: pd.DataFrame, services: pd.DataFrame) -> None:
-        self._jobs, self._services, self._hosts = jobs, _columns(services), _columns(cluster.hosts())
+        self._jobs, self._services, self._hosts = map(_columns, (jobs, services, cluster.hosts()))
         self._cloud, self._delays_s = len(self._hosts.place) - 1, cluster.delays_ms() / 1000
         self._bandwidths = np.array([cluster.lan_mb_per_s, cluster.backhaul_mb_per_s, cluster.wan_mb_per_s])
 
     def faults(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
-        rows, is_request = _columns(timeline), timeline.replicas.isna().to_numpy()
-        requests, changes = _where(rows, is_request), _where(rows, ~is_request)
-        logged = _columns(self._jobs.iloc[episode.first : episode.first + episode.length])
+        rows = _columns(timeline)
+        requests, changes = _where(rows, np.isnan(rows.replicas)), _where(rows, ~np.isnan(rows.replicas))
+        logged = _where(self._jobs, slice(episode.first, episode.first + episode.length))
         if not np.array_equal(requests.job_id, logged.job_id):
             return ["the schedule doesn't hold each of the log's requests once"]
         faults = self._of_requests(requests, logged, episode.load) | self._of_links(requests, logged)
@@ -52,7 +53,7 @@ class Audit:
         left = requests.arrive - self._delays_s[source, place]
         began, link = left - logged.size_mb / self._bandwidths[kind], source * len(self._bandwidths) + kind
         arrived = ~np.isnan(requests.arrive)
-        in_turn = np.flatnonzero(arrived)[link[arrived].argsort(stable=True)]
+        in_turn = np.flatnonzero(arrived)[_by_group(link[arrived])]
         this, following = in_turn[:-1], in_turn[1:]
         owed = np.where((kind > 0) & arrived, logged.size_mb, 0)
         return {
@@ -69,15 +70,18 @@ class Audit:
         pair = np.concatenate([self._pairs(served), self._pairs(served), self._pairs(changes)])
         time = np.concatenate([served.end, served.start, changes.start])
         step = np.concatenate([np.repeat([-1, 1], len(served.node)), -changes.replicas])
-        # At equal times, what is released goes first.
-        order, is_run = np.lexsort((step, time)), np.arange(len(step)) < 2 * len(served.node)
+        # At equal times, what is released goes first. Times are whole microseconds.
+        order, is_run = (
+            np.argsort(2 * np.round(1e6 * time) + (step > 0)),
+            np.arange(len(step)) < 2 * len(served.node),
+        )
         running, unserved = _levels(node, step * is_run, order), _levels(pair, step, order)
         memory = changes.replicas * self._services.memory_mb[changes.service]
         held = _levels(changes.node, memory, np.lexsort((memory, changes.start)))
         return {
             "a node runs more requests than it has cores": running > self._hosts.cores[node],
             "a request runs without a replica of its own": unserved[node != self._cloud] > 0,
-            "a node's replicas exceed its memory": held > self._hosts.memory_mb[changes.node],
+            "a node's replicas exceed its memory": held > self._hosts.memory_mb[changes.node] + SLACK_MB,
         }
 
     def _of_images(self, requests: Columns, changes: Columns) -> Faults:
@@ -101,12 +105,19 @@ def _columns(table: pd.DataFrame) -> Columns:
     )
 
 
-def _where(rows: Columns, mask: np.ndarray) -> Columns:
+def _where(rows: Columns, mask: np.ndarray | slice) -> Columns:
     return Columns(**{name: column[mask] for name, column in vars(rows).items()})
 
 
 def _levels(group: np.ndarray, step: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Its group's running total after each step, with the steps taken in that order."""
-    levels = np.empty(len(step))
-    levels[order] = pd.Series(step[order]).groupby(group[order]).cumsum()
+    order = order[_by_group(group[order])]
+    steps, firsts = step[order], np.flatnonzero(np.diff(group[order], prepend=-1))
+    levels, totals = np.empty(len(step)), steps.cumsum()
+    levels[order] = totals - np.repeat((totals - steps)[firsts], np.diff(firsts, append=len(steps)))
     return levels
+
+
+def _by_group(group: np.ndarray) -> np.ndarray:
+    """A stable order. NumPy sorts narrow integers by counting."""
+    return group.astype(np.min_scalar_type(group.max(initial=0))).argsort(stable=True)

@@ -1,21 +1,24 @@
 """How good an edge schedule is."""
 
+import numpy as np
 import pandas as pd
 
 from schedlab.envs.edge.cluster import CLOUD
 from schedlab.envs.world import Objective
 
 THROUGHPUT = Objective("throughput_rate", "throughput rate", sign=1)
+PERCENTILES = (50, 95, 99)
 
 
 def measure(schedule: pd.DataFrame) -> dict[str, float]:
     """A request that would be late is dropped, so latencies are those of the ones on time."""
-    served = schedule.end.notna()
-    latencies = (schedule.end - schedule.submit).quantile([0.5, 0.95, 0.99])
+    latencies = schedule.end.to_numpy() - schedule.submit.to_numpy()
+    served, pulled_mb = ~np.isnan(latencies), schedule.pulled_mb.to_numpy()
+    tail = np.percentile(latencies[served] if served.any() else np.nan, PERCENTILES)
     return {
         "throughput_rate": float(served.mean()),
-        "cost_mb": float((schedule.forwarded_mb + schedule.pulled_mb).mean()),
-        "pulled_mb": float(schedule.pulled_mb.mean()),
-        "in_cloud": float((served & (schedule.node == CLOUD)).mean()),
-        **{f"p{100 * share:.0f}_latency_s": latency for share, latency in latencies.items()},
+        "cost_mb": float((schedule.forwarded_mb.to_numpy() + pulled_mb).mean()),
+        "pulled_mb": float(pulled_mb.mean()),
+        "in_cloud": float((served & (schedule.node.array == CLOUD)).mean()),
+        **{f"p{percent}_latency_s": float(value) for percent, value in zip(PERCENTILES, tail, strict=True)},
     }

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
-from schedlab.envs.arrays import Record
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.edge import measures, rules, workload
 from schedlab.envs.edge.audit import Audit
 from schedlab.envs.edge.features import DISPATCH
@@ -59,7 +60,8 @@ class EdgeWorld(World):
         self.options = options
         self.cluster, self.log = cluster, log = workload.load_scenario(options)
         self.tables, self._config = make_tables(cluster, log), make_config(cluster, len(log.services))
-        self._node_names = cluster.hosts().index
+        self._nodes = pd.CategoricalDtype(cluster.hosts().index)
+        self._logged = {name: column.values for name, column in log.jobs.items()}
         source = options.trace or "the generated workload"
         self.splits = Splits(len(log.jobs), options.window, source, training_overlap=1)
         self.offered_load = log.offered_cores and log.offered_cores / cluster.capacity
@@ -67,7 +69,7 @@ class EdgeWorld(World):
         self.description = (
             f"{Path(options.trace).name if options.trace else f'a generated workload ({pattern})'}, "
             f"{len(log.jobs):,} requests for {len(log.services)} services "
-            f"on {len(self._node_names) - 1:,} nodes at {len(cluster.names)} access points"
+            f"on {self._config['nodes'][0]:,} nodes at {len(cluster.names)} access points"
         )
         # Generated requests may differ in a last digit between platforms, so they go by name.
         jobs = f"generated-{pattern}-{len(log.services)}-{options.load or workload.LOAD:g}"
@@ -94,41 +96,48 @@ class EdgeWorld(World):
         return 2 * length * (1 + int(self._config["changes"][0]))
 
     def schedule(self, state: State) -> pd.DataFrame:
-        first, length = state.turn.first, state.turn.length
-        jobs, logged = state.jobs[:length], self.log.jobs.iloc[first : first + length]
-        is_away = self.tables.nodes["place"][jobs["node"]] != logged.access_point.cat.codes
-        times = {name: jobs[name] for name in ("submit", "arrive", "start")}
-        times |= {"end": jobs["start"] + jobs["run"], "deadline": jobs["deadline"]}
-        return pd.DataFrame(
-            {
-                "job_id": logged.job_id.array,
-                **{name: self._seconds(state, values) for name, values in times.items()},
-                "access_point": logged.access_point.array,
-                "service": logged.service.array,
-                "node": pd.Categorical.from_codes(jobs["node"], self._node_names),
-                "forwarded_mb": np.where(is_away & (jobs["arrive"] < NEVER), logged.size_mb, 0),
-                "pulled_mb": jobs["pulled_mb"],
-            }
-        )
+        return pd.DataFrame(self._requests(state), copy=False)
 
     def timeline(self, state: State) -> pd.DataFrame:
         """After the requests, a row for the first `replicas` of each node, and for each change."""
         if state.cluster.events > len(state.events):
             raise OverflowError(f"there is room to note {len(state.events)} changes of replicas")
         events, count = state.events[: state.cluster.events], len(self.log.services)
-        placed = self.tables.replicas["live"][:-count]
+        placed, length = self.tables.replicas["live"][:-count], state.turn.length
         node, service = np.divmod(np.concatenate([placed.nonzero()[0], events["replicas"]]), count)
         changes = {
             "start": self._seconds(state, np.pad(events["time"], (len(placed[placed > 0]), 0))),
-            "service": pd.Categorical.from_codes(service, dtype=self.log.jobs.service.dtype),
-            "node": pd.Categorical.from_codes(node, self._node_names),
+            "service": pd.Categorical.from_codes(service, dtype=self._logged["service"].dtype),
+            "node": pd.Categorical.from_codes(node, dtype=self._nodes),
             "replicas": np.concatenate([placed[placed > 0], events["change"]]),
         }
-        return pd.concat([self.schedule(state), pd.DataFrame(changes)], ignore_index=True)
+        # As `pd.concat` would join them, which takes longer than the episode.
+        rows = np.pad(np.arange(length), (0, len(node)), constant_values=-1)
+        requests = self._requests(state) | {"replicas": np.full(length, np.nan)}
+        columns = {name: take(column, rows, allow_fill=True) for name, column in requests.items()}
+        for name, values in changes.items():
+            columns[name][length:] = values
+        return pd.DataFrame(columns, copy=False)
+
+    def _requests(self, state: State) -> dict[str, Table]:
+        first, jobs = state.turn.first, state.jobs[: state.turn.length]
+        logged = {name: column[first : first + len(jobs)].copy() for name, column in self._logged.items()}
+        is_away = self.tables.nodes["place"][jobs["node"]] != logged["access_point"].codes
+        times = {name: jobs[name] for name in ("submit", "arrive", "start")}
+        times |= {"end": jobs["start"] + jobs["run"], "deadline": jobs["deadline"]}
+        return {
+            "job_id": logged["job_id"],
+            **{name: self._seconds(state, values) for name, values in times.items()},
+            "access_point": logged["access_point"],
+            "service": logged["service"],
+            "node": pd.Categorical.from_codes(jobs["node"], dtype=self._nodes),
+            "forwarded_mb": np.where(is_away & (jobs["arrive"] < NEVER), logged["size_mb"], 0),
+            "pulled_mb": jobs["pulled_mb"].copy(),
+        }
 
     def _seconds(self, state: State, ticks: np.ndarray) -> np.ndarray:
         """On the log's clock. What never happened has no time."""
-        began = self.log.jobs.submit.iloc[state.turn.first]
+        began = self._logged["submit"][state.turn.first]
         return np.where(ticks < NEVER, (began + ticks / SECOND).round(6), np.nan)
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:

@@ -1,13 +1,22 @@
+import re
+from functools import partial
+from pathlib import Path
+
 import msgspec
+import numpy as np
 import pytest
 
+import schedlab
 from schedlab import SchedlabError
+from schedlab.envs.gpu.shared.tables import GUESS_S
 from schedlab.envs.gpu.state import NEVER
 from schedlab.envs.registry import make_world
 from tests.deploy.observers.hosts import Host, observer_for
 from tests.gpus import world_of
+from tests.test_samples import SAMPLES
 
 LENGTH = 12
+SHARER = {"id": 1, "workers": 1, "intensity": 0.5, "memory": 0.3}
 NET = {"id": "net", "speeds": {"a100": [2, 3], "T4": [1, 1.5]}}
 
 
@@ -166,3 +175,117 @@ def test_impossible_records_and_events_are_refused(observer_of):
     ]:
         with pytest.raises(SchedlabError, match=message):
             mistake()
+
+
+class SharingHost(Host):
+    def __init__(self, world):
+        super().__init__(world, LENGTH)
+        cluster, self.arrived, self.ended = world.cluster, 0, set()
+        self.observer = observer_for(
+            world,
+            nodes=map(msgspec.structs.asdict, cluster.nodes),
+            restart_seconds=cluster.restart_seconds,
+            spread_speed=cluster.spread_speed,
+        )
+
+    def report(self):
+        cluster, jobs = self.state.cluster, self.state.jobs
+        ended = set(range(cluster.arrived)) - set(self.state.active[: cluster.active])
+        events = [(jobs[number].end, number, False) for number in ended - self.ended]
+        events += [(jobs[number].submit, number, True) for number in range(self.arrived, cluster.arrived)]
+        for time, number, is_arrival in sorted(events):
+            if is_arrival:
+                self.observer.submitted(self.record(number), time / 1000)
+            else:
+                self.observer.finished(number, time / 1000)
+        self.arrived, self.ended = cluster.arrived, ended
+
+    def record(self, number):
+        job = self.state.jobs[number]
+        known = {} if job.guess else {"work": job.work / 1000, "estimate": job.error * job.work / 1000}
+        traits = {"intensity": job.intensity, "memory": job.memory / 100, "half_life": job.half_life}
+        return (
+            {"id": number, "workers": job.asked, "deadline": (job.deadline - job.submit) / 1000}
+            | known
+            | traits
+        )
+
+    def choose(self, decision):
+        self.take_lone_choices(self.round)
+        self.check(decision)
+        self.act(index := self.any_index())
+        return index
+
+
+def test_with_shared_gpus_it_shows_what_the_world_does():
+    world = make_world("gpu", {"scenario": "shared", "gpus": 8})
+    jobs = world.tables.entries
+    jobs["work"], jobs["gap"] = np.ceil(jobs["work"] / 20), jobs["gap"] // 20  # So that rounds are few.
+    jobs["asked"][:4], jobs["guess"][::3] = 3, 1000 * GUESS_S
+    host, rounds = SharingHost(world), {}
+    cluster = host.state.cluster
+    while host.is_running:
+        host.report()
+        host.round, now = cluster.rounds, cluster.now
+        rounds[now] = host.observer.round(now / 1000, host.choose, expects_jobs=cluster.arrived < LENGTH)
+        host.take_lone_choices(host.round)
+        assert cluster.rounds > host.round or not host.is_running
+    stints = host.simulator.timeline(0)
+    for now, allocations in rounds.items():
+        held = stints[(stints.start <= now) & (now < stints.end)]
+        assert {(job, gpu) for job, gpus in allocations for gpu in gpus} == set(
+            zip(held.job, held.gpu, strict=True)
+        )
+    assert host.never_varied() == set()
+
+
+@pytest.fixture(scope="module")
+def sharing_observer_of():
+    return partial(observer_for, make_world("gpu", {"scenario": "shared"}))
+
+
+def test_shared_gpus_are_numbered_in_the_order_of_the_hosts_nodes(sharing_observer_of):
+    observer, asked = sharing_observer_of(nodes=[{"type": name, "gpus": 1} for name in "aba"]), []
+    observer.submitted(SHARER | {"workers": 2}, 0)
+    observer.round(0, lambda decision: asked.append(decision.options) or 0)
+    assert asked == [[0, 2, 1], [(1, "grow"), None], [2, 1]]
+    assert observer.round(1, lambda decision: decision.options.index(None)) == [(1, [0, 2])]
+
+
+def test_a_sharing_job_runs_until_the_host_ends_it_and_the_host_may_correct_it(sharing_observer_of):
+    observer, remaining = sharing_observer_of(nodes=[{"gpus": 1}]), []
+
+    def note_and_stop(decision):
+        remaining.append(decision.candidates[0]["remaining"])
+        return decision.options.index(None)
+
+    observer.submitted(SHARER | {"estimate": 100}, 0)
+    observer.round(0, first)
+    for now in (40, 500):
+        assert observer.round(now, note_and_stop) == [(1, [0])]
+    observer.progressed(1, work_done=70, now=500)
+    observer.round(510, note_and_stop)
+    assert remaining == pytest.approx([60, 0, 20])
+
+
+def test_impossible_sharing_is_refused(sharing_observer_of):
+    observer = sharing_observer_of(nodes=[{"gpus": 2}])
+    observer.submitted(SHARER, 5)
+    for mistake, message in [
+        (lambda: observer.finished(1, 5), "the last round gave it nothing"),
+        (lambda: observer.submitted(SHARER, 5), "another job with the id 1"),
+        (lambda: observer.submitted(SHARER | {"id": 2}, 4), "a later time"),
+        (lambda: observer.submitted(SHARER | {"id": 2, "workers": 3}, 5), "more workers than the cluster"),
+        (lambda: observer.submitted(SHARER | {"id": 2, "memory": 30}, 5), "memory can't be 30"),
+        (lambda: sharing_observer_of(nodes=[{"gpus": 2}], jobs_per_gpu=9), "jobs_per_gpu can't be 9"),
+    ]:
+        with pytest.raises(SchedlabError, match=message):
+            mistake()
+
+
+@pytest.mark.slow
+def test_the_example_on_the_page_of_shared_gpus_runs(capsys):
+    page = (Path(__file__).parents[3] / "docs" / "shared-gpus.md").read_text()
+    policy = schedlab.load_policy(SAMPLES / "gpu-shared")
+    exec(re.search(r"```python\n(.+?)```", page, re.DOTALL)[1], {"policy": policy})
+    assert capsys.readouterr().out.startswith("Allocation")

@@ -79,7 +79,7 @@ def test_options_that_cannot_hold_are_refused(options, cause):
         make_world("edge", options)
 
 
-def test_the_first_replicas_know_only_the_training_part(tmp_path):
+def test_the_first_replicas_know_only_the_training_split(tmp_path):
     requests = [(time, "a", "early" if time < 6 else "late", 1 if time < 6 else 50, 99) for time in range(10)]
     tables = world_of(tmp_path, requests, [node(count=3)]).tables
     assert (tables.services["replicas"].tolist(), tables.services["work"].tolist()) == ([3, 0], [1, 1])
