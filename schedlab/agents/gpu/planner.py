@@ -77,9 +77,10 @@ class Planner(Tunable, Generic[Own]):
 
     def actor(self, simulator: Simulator) -> Actor:
         chooser = self.whole_chooser(simulator)
+        linked = simulator.linked(chooser)
 
         def act() -> np.ndarray:
-            while ((actions := simulator.choose(chooser)) == PAUSE).any():
+            while ((actions := simulator.choose(linked)) == PAUSE).any():
                 self._help_all(simulator, chooser, actions == PAUSE)
             return actions
 
@@ -87,10 +88,10 @@ class Planner(Tunable, Generic[Own]):
 
     def play(self, simulator: Simulator) -> None:
         chooser = self.whole_chooser(simulator)
-        simulator.play(chooser)
+        simulator.play(linked := simulator.linked(chooser))
         while simulator.running.any():
             self._help_all(simulator, chooser, simulator.running)
-            simulator.play(chooser)
+            simulator.play(linked)
 
     def _help_all(self, simulator: Simulator, chooser: Chooser, paused: np.ndarray) -> None:
         plans, own = chooser.data

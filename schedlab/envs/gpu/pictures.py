@@ -4,12 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from schedlab.envs.palette import job_colours
 
-COLUMNS = 900
+COLUMNS, MOST_ROWS = 900, 512
 HOUR_MS = 3_600_000
 # A few long jobs would leave the rest of the picture a sliver.
 SHOWN_SHARE_OF_JOBS = 0.95
@@ -20,15 +19,11 @@ def draw(timelines: Mapping[str, pd.DataFrame], label: str) -> Figure:
     panels = figure.subplots(len(timelines), sharex=True, sharey=True, squeeze=False)[:, 0]
     ends = [timeline.groupby("job").end.max() for timeline in timelines.values()]
     edges = np.linspace(0, max(each.quantile(SHOWN_SHARE_OF_JOBS) for each in ends), COLUMNS + 1)
-    highest = 1.0
-    for panel, (name, timeline), end in zip(panels, timelines.items(), ends, strict=True):
-        cells = _cells(timeline, edges)
-        left, right = edges[cells.column] / HOUR_MS, edges[cells.column + 1] / HOUR_MS
-        low, top = cells.top - cells.gpus, cells.top
-        corners = np.array([(left, low), (right, low), (right, top), (left, top)]).transpose(2, 0, 1)
-        colours = job_colours(cells.job)
-        panel.add_collection(PolyCollection(list(corners), facecolors=colours, antialiaseds=False))
-        highest = max(highest, top.to_numpy().max(initial=0))
+    stacks = [_cells(timeline, edges) for timeline in timelines.values()]
+    highest = max(cells.top.to_numpy().max(initial=1) for cells in stacks)
+    for panel, (name, timeline), end, cells in zip(panels, timelines.items(), ends, stacks, strict=True):
+        image, extent = _image(cells, highest), (0, edges[-1] / HOUR_MS, 0, highest)
+        panel.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
         mean = (end - timeline.groupby("job").submit.first()).mean() / HOUR_MS
         panel.set_title(f"{name}: mean completion time {mean:,.2f} h", loc="left", parse_math=False)
         panel.set_ylabel(label)
@@ -47,3 +42,14 @@ def _cells(timeline: pd.DataFrame, edges: np.ndarray) -> pd.DataFrame:
     cells = stints.assign(column=first).loc[stints.index.repeat(last - first), ["job", "gpus", "column"]]
     cells["column"] += cells.groupby(level=0).cumcount()
     return cells.assign(top=cells.groupby("column").gpus.cumsum())
+
+
+def _image(cells: pd.DataFrame, highest: int) -> np.ndarray:
+    """Colours as [rows, columns]. Drawing each cell as a polygon would take seconds."""
+    rows = min(highest, MOST_ROWS)
+    low, top = (np.asarray(each) * rows // highest for each in (cells.top - cells.gpus, cells.top))
+    owners = np.repeat(np.arange(len(cells)), top - low)
+    row = top[owners] - (top - low).cumsum()[owners] + np.arange(len(owners))
+    image = np.zeros((rows, COLUMNS, 4))
+    image[row, cells.column.to_numpy()[owners]] = job_colours(cells.job.to_numpy()[owners])
+    return image
