@@ -64,12 +64,12 @@ def read_topology(nodes: Records, services: Records, network: Mapping[str, float
     placed = np.zeros((len(listed), len(offered)), np.int64)
     local = np.zeros((len(places), len(offered)), LOCAL)
     for index, node in enumerate(listed):
-        for name, count in node.replicas.items():
-            placed[index, known(numbers, name, "service")] = count
+        for key, count in node.replicas.items():
+            placed[index, known(numbers, key, "service")] = count
     table = np.zeros(len(offered), SERVICE)
     for number, service in enumerate(offered.values()):
-        for name, rate in service.rates.items():
-            local["usual_rate"][known(places, name, "access point"), number] = rate
+        for key, rate in service.rates.items():
+            local["usual_rate"][known(places, key, "access point"), number] = rate
         row = table[number]
         row.memory_mb, row.image_mb = np.ceil(service.memory_mb), service.image_mb
         row.work, row.size_mb = service.work, service.size_mb
