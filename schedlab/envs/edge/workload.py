@@ -27,7 +27,7 @@ def load_scenario(options: EdgeOptions) -> tuple[Cluster, RequestLog]:
     if options.trace is None:
         cluster = _cluster(options, [f"ap-{n + 1}" for n in range(options.access_points or ACCESS_POINTS)])
         return cluster, _generated(options, cluster)
-    log = read_requests(options.trace)
+    log = read_requests(options.trace, options.columns)
     names = list(log.jobs.access_point.cat.categories)
     spare = (f"spare-{n + 1}" for n in range((options.access_points or 0) - len(names)))
     cluster = _cluster(options, [*names, *spare][: options.access_points])

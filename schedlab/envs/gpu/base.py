@@ -63,7 +63,8 @@ class GpuWorld(World):
     def __init__(
         self, options: GpuOptions, log: GpuLog | None = None, cluster: Cluster | None = None
     ) -> None:
-        log = log or (read_gpu_jobs(options.trace, options.speeds) if options.trace else None)
+        if options.trace:
+            log = log or read_gpu_jobs(options.trace, options.speeds, options.columns)
         scenario, is_generated = options.scenario or (log.scenario if log else "dl2"), log is None
         log = log or generate(
             "mixed" if scenario == "shared" else scenario, GENERATED_JOBS[scenario], 0, options.speeds

@@ -8,6 +8,8 @@ import pytest
 
 import schedlab
 from schedlab import SchedlabError
+from schedlab.agents.checkpoint import new_metadata
+from schedlab.deploy.observers import new_observer
 from schedlab.envs.gpu.shared.tables import GUESS_S
 from schedlab.envs.gpu.state import NEVER
 from schedlab.envs.registry import make_world
@@ -177,11 +179,15 @@ def test_impossible_records_and_events_are_refused(observer_of):
             mistake()
 
 
+def sharing_observer_for(world, **cluster):
+    return new_observer(new_metadata(world, {"scenario": "shared"}), **cluster)
+
+
 class SharingHost(Host):
     def __init__(self, world):
         super().__init__(world, LENGTH)
         cluster, self.arrived, self.ended = world.cluster, 0, set()
-        self.observer = observer_for(
+        self.observer = sharing_observer_for(
             world,
             nodes=map(msgspec.structs.asdict, cluster.nodes),
             restart_seconds=cluster.restart_seconds,
@@ -241,7 +247,7 @@ def test_with_shared_gpus_it_shows_what_the_world_does():
 
 @pytest.fixture(scope="module")
 def sharing_observer_of():
-    return partial(observer_for, make_world("gpu", {"scenario": "shared"}))
+    return partial(sharing_observer_for, make_world("gpu", {"scenario": "shared"}))
 
 
 def test_shared_gpus_are_numbered_in_the_order_of_the_hosts_nodes(sharing_observer_of):

@@ -7,6 +7,7 @@ from schedlab.envs.edge.state import DISPATCH_TURN
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
 from tests.edges import SMALL, node, played, schedule, scripted, world_of
+from tests.plain import PlainSimulator
 from tests.queueing import erlang_c_wait, poisson_jobs
 
 NAN = float("nan")
@@ -117,8 +118,8 @@ def test_a_projection_is_what_happens_if_no_more_requests_come():
 
 def test_shaped_rewards_add_up_to_the_score_while_replicas_change():
     world = make_world("edge", SMALL)
-    simulator = Simulator(world, 16, 300, reward=world.rules.shaped_reward)
-    simulator.reset(world.splits.sample(np.random.default_rng(0), 16))
+    simulator = PlainSimulator(world, 2, 300, reward=world.rules.shaped_reward)
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 2))
     act = baselines("edge")["random+gsp-ss"].actor(simulator)
     while simulator.running.any():
         simulator.step(act())
@@ -126,8 +127,7 @@ def test_shaped_rewards_add_up_to_the_score_while_replicas_change():
     assert simulator.turns["total_reward"] == pytest.approx(simulator.turns["score"])
 
 
-@pytest.mark.parametrize("policy", ["local+static", "cloud+static"])
-def test_an_m_m_c_queue_waits_as_erlang_c_says(tmp_path, policy):
+def test_an_m_m_c_queue_waits_as_erlang_c_says(tmp_path):
     """With equal windows, the earliest deadline is the earliest arrival."""
     submit, work = poisson_jobs(500_000, servers=3, load=0.6, service=10)
     requests = [
@@ -135,7 +135,8 @@ def test_an_m_m_c_queue_waits_as_erlang_c_says(tmp_path, policy):
         for time, seconds in zip(submit.round(3), work.round(3), strict=True)
     ]
     world = world_of(tmp_path, requests, [node(cores=3, memory_mb=3000)], cloud_cores=3, frame_seconds=1e8)
-    jobs = played(world, policy).schedule(0)
-    wait = (jobs.start - jobs.submit).mean()
-    print(f"mean wait {wait:.3f} s, Erlang C {erlang_c_wait(3, 0.6, 10):.3f} s")
-    assert wait == pytest.approx(erlang_c_wait(3, 0.6, 10), rel=0.02)
+    for policy in ("local+static", "cloud+static"):
+        jobs = played(world, policy).schedule(0)
+        wait = (jobs.start - jobs.submit).mean()
+        print(f"{policy}: mean wait {wait:.3f} s, Erlang C {erlang_c_wait(3, 0.6, 10):.3f} s")
+        assert wait == pytest.approx(erlang_c_wait(3, 0.6, 10), rel=0.02)

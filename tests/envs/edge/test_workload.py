@@ -118,3 +118,8 @@ def test_another_export_of_the_same_requests_is_told_again_at_any_load(tmp_path)
     world, other = make_world("edge", {"trace": once}), make_world("edge", {"trace": twice, "load": 2})
     assert world.job_traits.tolist() == other.job_traits.tolist() == [[3, 2, 5], [90, 1, 9]]
     assert (world.is_read_anew, other.is_read_anew) == (False, True)
+
+
+def test_columns_may_have_other_names(tmp_path):
+    (trace := tmp_path / "requests.csv").write_text("submit,service,effort,deadline\n3,ocr,2,5\n")
+    assert make_world("edge", {"trace": trace, "columns": "work=effort"}).log.jobs.work.tolist() == [2]

@@ -30,3 +30,8 @@ def test_another_export_of_the_same_jobs_is_told_again(tmp_path):
     assert twice.caveats == ["some rows of the log were dropped: 200 (listed twice)."]
     assert twice.job_traits[[0, -1]].tolist() == [[0, 1, 50], [1990, 1, 50]]
     assert world_of(tmp_path, JOBS[:50]).job_traits.tolist() == twice.job_traits[:50].tolist()
+
+
+def test_columns_may_have_other_names(tmp_path):
+    named = world_of(tmp_path, JOBS.rename(columns={"work": "effort"}), columns="work=effort")
+    assert named.workload_id == world_of(tmp_path, JOBS).workload_id

@@ -10,6 +10,7 @@ from schedlab.envs.gpu.exclusive.features import Grant
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.model import ANY_TYPE, Model
 from tests.gpus import by_type, by_workers, ends, run, with_servers, world_of
+from tests.plain import PlainSimulator
 
 LONG_THEN_SHORT = [{"work": 100}, {"submit": 10, "work": 20}]
 FAST_AND_SLOW = [Nodes(1, type="fast"), Nodes(1, type="slow", speed=0.5)]
@@ -153,7 +154,7 @@ def test_features_look_past_a_dip_in_speed():
 
 def test_the_shaped_reward_adds_up_to_the_time_that_jobs_lost():
     world = world_of(LONG_THEN_SHORT, 1, restart_seconds=5)
-    simulator = Simulator(world, 1, 2, reward=world.rules.shaped_reward)
+    simulator = PlainSimulator(world, 1, 2, reward=world.rules.shaped_reward)
     simulator.reset(world.splits.full_replay("all"))
     PythonHeuristic(lambda grant, cluster: -grant.order).play(simulator)
     assert simulator.turns["total_reward"][0] == pytest.approx(-(20 + 5) / 2)
