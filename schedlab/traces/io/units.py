@@ -38,7 +38,7 @@ Names = Mapping[str, str]
 
 def listed(units: Mapping[str, float]) -> str:
     """One name for each, from the largest."""
-    names = {size: name for name, size in reversed(units.items())}
+    names = {size: name for name, size in reversed([*units.items()])}
     return ", ".join(names[size] for size in sorted(names, reverse=True))
 
 
