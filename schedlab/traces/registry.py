@@ -129,12 +129,17 @@ def detect(source: Source, family: str | None = None) -> Format:
         return own if own and own.takes_columns(source) else _table_for(source, family)
     if own and scores[own] >= min(POSSIBLY, scores[ranked[0]]):
         return own
+    if family and max(scores.values(), default=0) < POSSIBLY:
+        # Usual names may be too common to tell a format by, and still do for the family that is asked.
+        table = _table_for(source, family)
+        if any(not layout.missing(layout.found(source.head)) for layout in table.module.LAYOUTS):
+            return table
     require_text(source.head, source.path)
     if family and ranked:
         best = [each for each in ranked if scores[each] == scores[ranked[0]]]
         whose = ", or ".join(f"{each.about}, for the {each.family} world" for each in best)
         raise SchedlabError(f"{source.name} is not {FAMILIES[family]}. It looks like {whose}.")
-    expected = {name: " or ".join(each.about for each in known if each.family == name) for name in FAMILIES}
+    expected = {name: ", or ".join(each.about for each in known if each.family == name) for name in FAMILIES}
     others = [f"The {name} world takes {expected[name]}." for name in FAMILIES if name != DEFAULT]
     raise SchedlabError(
         f"{source.name} is not {FAMILIES[family or DEFAULT]}: expected {expected[family or DEFAULT]}. "

@@ -109,6 +109,10 @@ def test_pods_need_their_units_and_may_be_older_than_their_list(save):
     assert (pods.dropped, pods.adjusted[OLDER]) == ({}, 1)
 
 
+def test_a_world_takes_usual_names_that_would_tell_no_format(save):
+    assert read_pods(save("Cores,Memory (GB),GPUs\n0.5,2,1\n")).jobs.iloc[0, 1:4].tolist() == [500, 2048, 1]
+
+
 def test_nodes_take_columns_and_units_too(save):
     path, columns = save("Host,Cores,Memory (GiB),Devices\na,32,64,2\n"), "sn=Host,gpu=Devices"
     assert read_nodes(path, columns).nodes.iloc[0, :4].tolist() == ["a", 32000, 65536, 2]

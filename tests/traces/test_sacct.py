@@ -263,6 +263,7 @@ def test_real_steps(real_data):
     assert (log.jobs.runtime.tolist(), log.dropped) == ([12_805, 17], {"job step": 3})
 
 
+@pytest.mark.slow
 def test_a_real_log_trains_once_it_has_a_size(real_data, cli):
     found = inspect_trace(real_data(XDMOD))
     assert (found["jobs"], found["dropped"]) == (11_704 - 1_031, {"never ran": 1_031})
