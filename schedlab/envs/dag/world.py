@@ -1,6 +1,6 @@
 """The dag world, put together."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from schedlab.envs.dag.estimates import estimates
 from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE
 from schedlab.envs.dag.graph import STAGE_GRAPH
 from schedlab.envs.dag.options import USUAL_GAP_S, USUAL_JOBS, DagOptions
+from schedlab.envs.dag.splits import LargeJobPool, splits_of
 from schedlab.envs.dag.state import AT_ONCE, CONFIG, LOGGED, POISSON, State, allocate
 from schedlab.envs.dag.workload import make_tables
 from schedlab.envs.presets import read_preset
@@ -24,7 +25,7 @@ from schedlab.traces.dag.generator import generate
 from schedlab.traces.dag.model import DagLog
 from schedlab.traces.options import GENERATED_DAGS
 from schedlab.traces.pool import SMALL_LOG, Pool
-from schedlab.traces.splits import DRAWN, MIN_JOBS, Splits
+from schedlab.traces.splits import DRAWN
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,18 +66,23 @@ class DagWorld(World):
         self.offered_load, self._config = _pace(self.options, entries["submit"], self._work, is_spread)
 
         source = Path(options.trace).resolve().name if options.trace else "a generated workload"
-        is_pool = not log.is_timed or len(log.jobs) < MIN_JOBS
-        self.splits = (Pool if is_pool else Splits)(
-            len(log.jobs), options.jobs or USUAL_JOBS[arrivals], source
-        )
+        self.splits = splits_of(log, options.jobs or USUAL_JOBS[arrivals], source)
         pace = f"a stream at load {self.offered_load:.2f}" if self.offered_load else "batches"
         self.description = f"{source}, {len(log.jobs):,} jobs, as {pace} on {options.executors:,} executors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.
         self.workload_id = log.digest if options.trace else "generated"
         self.workload_details, self.is_read_anew = log.details, log.is_read_anew
         self.reveals_future = told.are_exact
-        self.caveats = [*log.caveats, *told.caveats, *_caveats(log, is_pool, self.offered_load)]
+        self.caveats = [*log.caveats, *told.caveats, *self._own_caveats()]
         self._names = np.array([job.name for job in log.jobs], object)
+
+    def _own_caveats(self) -> Iterator[str]:
+        if isinstance(self.splits, Pool) and self.log.is_timed:
+            yield SMALL_LOG
+        if isinstance(self.splits, LargeJobPool):
+            yield f"jobs are large, so tuning plays only 2 episodes of {self.splits.tuning_jobs} jobs."
+        if (load := self.offered_load) and load >= 1:
+            yield f"at a load of {load:.2f} the queue only grows. Try --load 0.8, or more --executors."
 
     @property
     def job_traits(self) -> np.ndarray | None:
@@ -179,12 +185,3 @@ def _pace(
     arrivals = AT_ONCE if options.arrivals == "batch" else LOGGED if is_spread else POISSON
     config = (options.executors, round(1000 * options.move_seconds), arrivals, gap, gap / own_gap)
     return None if arrivals == AT_ONCE else float(full_gap / gap), np.array([config], CONFIG)
-
-
-def _caveats(log: DagLog, is_pool: bool, load: float | None) -> list[str]:
-    caveats = []
-    if is_pool and log.is_timed:
-        caveats.append(SMALL_LOG)
-    if load and load >= 1:
-        caveats.append(f"at a load of {load:.2f} the queue only grows. Try --load 0.8, or more --executors.")
-    return caveats

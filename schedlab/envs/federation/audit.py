@@ -8,10 +8,10 @@ from schedlab.traces.federation.model import RESOURCES
 
 
 def audit(schedule: pd.DataFrame, logged: pd.DataFrame, federation: Federation, load: float) -> list[str]:
-    if not np.array_equal(schedule.job_id, logged.job_id):
+    if not np.array_equal(schedule.job_id.array, logged.job_id.array):
         return ["the schedule doesn't hold each of the log's jobs once"]
     start, end, submit = schedule.start.to_numpy(), schedule.end.to_numpy(), logged.submit.to_numpy()
-    cluster, needs = schedule.cluster.cat.codes.to_numpy(), logged[list(RESOURCES)].to_numpy()
+    cluster, needs = schedule.cluster.array.codes, np.array([logged[name].to_numpy() for name in RESOURCES])
     arrival = submit[0] + np.floor((submit - submit[0]) / load)
     runtime = -(-1000 * logged.runtime.to_numpy() // federation.speeds[cluster])
     faults = {
@@ -20,9 +20,9 @@ def audit(schedule: pd.DataFrame, logged: pd.DataFrame, federation: Federation, 
         "a job doesn't run for its run time at its cluster's speed": (end - start != runtime).any(),
     }
     for index, (name, capacity) in enumerate(zip(federation.names, federation.capacities, strict=True)):
-        own = cluster == index
+        own = np.flatnonzero(cluster == index)
         order = np.argsort(np.concatenate([end[own], start[own]]), kind="stable")
-        peaks = np.concatenate([-needs[own], needs[own]])[order].cumsum(0).max(0, initial=0)
+        peaks = np.hstack([-needs[:, own], needs[:, own]]).take(order, 1).cumsum(1).max(1, initial=0)
         for resource, peak, amount in zip(RESOURCES, peaks, capacity, strict=True):
             faults[f"{name} has {peak} of {amount} {resource} in use at once"] = peak > amount
         in_order = federation.clusters[index].scheduler == "fcfs"

@@ -17,7 +17,8 @@ def measure(schedule: pd.DataFrame, capacities: np.ndarray) -> dict[str, float]:
     times, shares = usage(schedule, capacities)
     weights = np.diff(times) / np.ptp(times)
     utilisations = [each.mean(0) for each in shares]
-    work, supply = (end - start) @ schedule[list(RESOURCES)].to_numpy(float), capacities.sum(0)
+    work = np.array([(end - start) @ schedule[name].to_numpy(float) for name in RESOURCES])
+    supply = capacities.sum(0)
     return {
         "mean_jct_s": float((end - submit).mean()),
         "mean_wait_s": float((start - submit).mean()),
@@ -32,15 +33,16 @@ def measure(schedule: pd.DataFrame, capacities: np.ndarray) -> dict[str, float]:
 
 def usage(schedule: pd.DataFrame, capacities: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """The times of all events, and for each cluster the shares in use as [its resources, times between]."""
-    events = np.concatenate([schedule.start, schedule.end, [schedule.submit.min()]])
-    times, places = np.unique(events, return_inverse=True)
-    places, needs = places[:-1].reshape(2, -1), schedule[list(RESOURCES)].to_numpy(float)
+    submit, start, end = (schedule[name].to_numpy() for name in ("submit", "start", "end"))
+    times, places = np.unique(np.concatenate([start, end, [submit.min()]]), return_inverse=True)
+    clusters = schedule.cluster.array.codes
+    needs = np.array([schedule[name].to_numpy(float) for name in RESOURCES])
     shares = []
     for cluster, capacity in enumerate(capacities):
-        own = schedule.cluster.cat.codes.to_numpy() == cluster
+        own = np.flatnonzero(clusters == cluster)
+        events = places[np.concatenate([own, len(clusters) + own])]
         changes = [
-            np.bincount(places[:, own].ravel(), np.concatenate([need, -need]), len(times))
-            for need in needs[own].T[capacity > 0]
+            np.bincount(events, np.append(need, -need), len(times)) for need in needs[capacity > 0][:, own]
         ]
         shares.append(np.cumsum(changes, 1)[:, :-1] / capacity[capacity > 0, None])
     return times, shares

@@ -53,6 +53,7 @@ class FederationWorld(World):
         self.description = f"{source}, {len(jobs):,} jobs on {count} cluster{'s' * (count > 1)}"
         self.description += f" of {Path(options.cluster).name}" if options.cluster else ""
         self._table = job_table(estimates.made_exact(jobs) if is_exact else jobs)
+        self._names = pd.CategoricalDtype(self.federation.names)
         self._specs = cluster_table(self.federation, self.capacities)
         # Generated jobs may differ in a last digit between platforms, so they go by name.
         named = self.log.digest if options.trace else f"generated-{options.load or GENERATED_LOAD:g}"
@@ -83,7 +84,7 @@ class FederationWorld(World):
             {
                 "job_id": logged.job_id.to_numpy(),
                 **{name: jobs[name] for name in ("submit", "start", "end")},
-                "cluster": pd.Categorical.from_codes(jobs["cluster"], self.federation.names),
+                "cluster": pd.Categorical.from_codes(jobs["cluster"], dtype=self._names),
                 **{name: logged[name].to_numpy() for name in RESOURCES},
             }
         )
