@@ -3,16 +3,16 @@ import pytest
 
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.batch.features import Job
-from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
 from schedlab.traces.formats import read_jobs, write_jobs
 from schedlab.traces.splits import make_episodes
 from tests.logs import world_of
+from tests.plain import PlainSimulator
 
 
 def decisions(world, episode):
     """(time, candidates, context) at each decision under EASY."""
-    simulator = Simulator(world, 1, int(episode["length"][0]))
+    simulator = PlainSimulator(world, 1, int(episode["length"][0]))
     simulator.reset(episode)
     act = baselines("batch")["easy"].actor(simulator)
     while simulator.running[0]:

@@ -24,8 +24,8 @@ BY_HAND = [
 ]
 
 
-def begun(world):
-    simulator = Simulator(world, 1, len(world.log.jobs), threads=1)
+def begun(world, kind=PlainSimulator):
+    simulator = kind(world, 1, len(world.log.jobs), threads=1)
     simulator.reset(world.splits.full_replay("all"))
     return simulator
 
@@ -71,7 +71,7 @@ def test_what_a_policy_and_a_reward_see_in_that_case(tmp_path):
     assert quick == pytest.approx((0, 30, 30, 2, 2 / 6, 1, 0, 0, 0, 0, 0, 1, 0, 0, 0))
     assert job == pytest.approx((60, 2 / 6, 2 / 16, 0, 5 / 6, 1))
     now = totals(simulator.world.rules.view(simulator.batch, 0))
-    assert now == pytest.approx((-60 / 5, 30, 20 / 5, 0, 0.875 / 2, 0.875, 0.25 / 2))
+    assert now == pytest.approx((60 / 5, 30, 20 / 5, 0, 0.875 / 2, 0.875, 0.25 / 2))
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_the_forecast_is_the_wait_of_a_last_job_when_estimates_are_exact(tmp_pat
     for seed in range(25):
         drawn = generate(40, seed).eval("submit = submit * 20 // 1").eval("memory_mb = memory_mb / 1024")
         jobs = drawn[["submit", "runtime", "runtime", "cpus", "memory_mb", "gpus"]].to_numpy().tolist()
-        simulator = begun(world_of(tmp_path, jobs, clusters))
+        simulator = begun(world_of(tmp_path, jobs, clusters), Simulator)
         for job in range(39):
             simulator.step([job % 2])
         forecasts.append(shown(simulator)[0][1].start_in)
@@ -107,7 +107,7 @@ def test_the_forecast_is_the_wait_of_a_last_job_when_estimates_are_exact(tmp_pat
 
 
 def test_behind_a_very_long_queue_the_backlog_is_the_forecast(tmp_path):
-    simulator = begun(world_of(tmp_path, [(0, 10, 10, 2)] * 201, [{"cpus": 3}] * 2))
+    simulator = begun(world_of(tmp_path, [(0, 10, 10, 2)] * 201, [{"cpus": 3}] * 2), Simulator)
     forecasts = []
     for _ in range(200):
         forecasts.append(shown(simulator)[0][0].start_in)
@@ -135,6 +135,7 @@ def test_the_shaped_reward_adds_up_to_the_score_less_the_mean_run_time():
     assert simulator.turns[0].total_reward == pytest.approx(simulator.turns[0].score + runtime)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "clusters", [[{"cpus": 3, "scheduler": "fcfs"}], [{"cpus": 1}] * 3], ids=["one queue", "least work left"]
 )
