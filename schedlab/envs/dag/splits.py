@@ -18,8 +18,8 @@ class LargeJobPool(Pool):
     tuning_jobs: int
 
     def for_choosing(self) -> np.ndarray:
-        splits = ("train", "validation")
-        return np.concatenate([drawn_episodes(np.arange(1), split, self.tuning_jobs) for split in splits])
+        first, jobs = np.arange(1), self.tuning_jobs
+        return np.append(drawn_episodes(first, "train", jobs), drawn_episodes(first, "validation", jobs))
 
 
 def splits_of(log: DagLog, window: int, source: str) -> Splits:

@@ -1,3 +1,5 @@
+from itertools import takewhile
+
 import numpy as np
 import pytest
 
@@ -52,7 +54,7 @@ def test_nothing_from_the_future_shows(small_trace, tmp_path, first):
         make_world("batch", {"trace": path}) for path in (small_trace, write_jobs(log, tmp_path / "new.csv"))
     ]
     real, changed = (
-        [each for each in decisions(world, make_episodes([first], 200)) if each[0] <= moment]
+        list(takewhile(lambda each: each[0] <= moment, decisions(world, make_episodes([first], 200))))
         for world in worlds
     )
     assert len(real) > 30
