@@ -7,7 +7,7 @@ from benchmarks.store import Records
 from benchmarks.verdicts import Interval
 from schedlab.agents.catalogue import baselines, playable, players, standard_baseline, standard_in
 from schedlab.envs.registry import make_world
-from schedlab.train.options import LEARNERS
+from schedlab.train.registry import LEARNERS
 
 
 class Row(NamedTuple):

@@ -17,7 +17,7 @@ from benchmarks.running import Stage, run
 from benchmarks.store import Measurement, Record, Records
 from schedlab.agents.catalogue import baselines, players
 from schedlab.envs.registry import WORLDS, world_options
-from schedlab.train.options import LEARNERS
+from schedlab.train.registry import LEARNERS
 from tests.benchmarks.made_up import fill, measurements
 from tests.toy import TOY
 
