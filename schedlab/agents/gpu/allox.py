@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from schedlab.agents.gpu.demands import Demands, has_several_types
 from schedlab.agents.gpu.planner import Plan, Planner, Replan, can_start, start, start_plan
@@ -58,6 +57,8 @@ class Allox(Planner[Matching]):
         A job that is k-th from last holds up the k - 1 behind it, on each GPU of its gang. It can't
         start before its whole gang is free.
         """
+        from scipy.optimize import linear_sum_assignment  # It is slow to import, and most runs don't match.
+
         jobs = np.argsort(times.min(1) * gpus, kind="stable")[:MOST_MATCHED]
         ready = np.transpose([np.append(each, math.inf).take(gpus[jobs] - 1, mode="clip") for each in delays])
         delays = [each[: len(jobs)] for each in delays]

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import LinearConstraint, milp
 
 from schedlab.agents.gpu import planner
 from schedlab.agents.gpu.demands import Demands, has_several_types
@@ -52,6 +50,9 @@ def fair_shares(
     speeds: np.ndarray, gpus: np.ndarray, weights: np.ndarray, capacity: np.ndarray
 ) -> np.ndarray:
     """[jobs, types]. It maximises the least of GPUs * speed / (weight * speed on an equal share)."""
+    from scipy import sparse  # It is slow to import, and most runs solve nothing.
+    from scipy.optimize import LinearConstraint, milp
+
     jobs, types = speeds.shape
     favourites = np.eye(types)[speeds.argmax(1)]
     if (gpus @ favourites <= capacity).all():
