@@ -4,7 +4,7 @@ It needs no installation and no network, and it ends in time whatever happens: w
 is stopped, and reported. The status is 1 if a check failed, 2 if none can run, and 3 if time ran out.
 """
 
-# Only the standard library is imported here, so that this can say what else is missing.
+# It imports only the standard library, and runs as a script, so that it can say what else is missing.
 import argparse
 import json
 import os
@@ -97,7 +97,7 @@ def measure(session, names, device, deadline):
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(prog="python -m tests.gpu_check", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="CASE", help="of tests/gpu_cases.py; all by default")
     parser.add_argument("--minutes", type=float, default=9, help="the limit for everything; 9")
     parser.add_argument("--processes", type=int, default=os.cpu_count(), help="checks at once; one a core")

@@ -60,7 +60,7 @@ def test_gpu_check_passes_in_the_simulator(tmp_path):
 
 
 def test_gpu_check_names_what_is_missing(tmp_path):
-    command = [sys.executable, "-S", "-m", "tests.gpu_check", "--out", tmp_path / "out.json"]
+    command = [sys.executable, "-S", gpu_check.__file__, "--out", tmp_path / "out.json"]
     hidden = {"NUMBA_ENABLE_CUDASIM": "0", "CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run(command, env=os.environ | hidden, capture_output=True, text=True)
     assert done.returncode == 2
