@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Snapshot:
     """Its pods hold whole GPUs, since that is all that Kubernetes can express. It isn't safe for threads."""
 
     def __init__(self, world: FillWorld, mix: Mix) -> None:
-        self._world, self._mix, self._models = copy.copy(world), mix, ["", *mix.models]
+        self._world, self._mix, self._models = copy.copy(world), mix, ("", *mix.models)
         self._make_room(np.zeros(FIRST_CAPACITY, NODE))
         self._offered: list[str] = []
         self.clear()
@@ -45,7 +46,7 @@ class Snapshot:
             self._names.append(name)
         if slot == len(self._nodes):
             self._make_room(np.tile(self._nodes, 2))
-        self._nodes[slot] = machine_table(_columns(machine), self._models, by_gpu=False)[0]
+        self._nodes[slot] = _empty_node(machine, self._models)[0]
         node = self._nodes[slot]
         # Pods that were bound by hand may ask for more than there is.
         node.cpu_free = max(0, machine.cpu_milli - sum(pod.cpu_milli for pod in pods))
@@ -122,6 +123,11 @@ class Snapshot:
     def _make_room(self, nodes: Table) -> None:
         self._nodes, self._world.shared = nodes, shared_tables(nodes, self._models, self._mix)
         self.simulator = Simulator(self._world, 1, 1, threads=1)
+
+
+@lru_cache(1024)
+def _empty_node(machine: Machine, models: tuple[str, ...]) -> Table:
+    return machine_table(_columns(machine), models, by_gpu=False)
 
 
 def _columns(row: Request | Machine) -> dict[str, list[object]]:
