@@ -13,6 +13,8 @@ from schedlab.agents.scorer import is_built_in, standardise
 from schedlab.agents.team import Team
 from schedlab.cache import Arrays
 from schedlab.envs.engine.devices import CPU
+from schedlab.envs.engine.jit import cpu_kernel
+from schedlab.envs.engine.kernels import reset_body
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.eval.keeping import is_ours, kept_play
 from schedlab.progress import doing
@@ -76,15 +78,20 @@ def _warm_start(task: Task, agent: Agent, teacher: Policy | None) -> None:
 
 
 def _watch(task: Task, teacher: Policy, rng: np.random.Generator) -> list[Batch]:
-    envs = task.endless(ENVS)
-    act, observation = teacher.actor(envs.simulator), envs.reset(rng)
-    seen, taken = [], []
+    """As `task.endless` would play, but that observes every step, and is slower to compile."""
+    simulator, seen, taken = task.simulator(ENVS), [], []
+    act, reset = teacher.actor(simulator), cpu_kernel(reset_body(task.world.rules))
+    simulator.reset(task.episodes(rng, ENVS))
+    upcoming = task.episodes(rng, ENVS)
     for step in range(BATCHES * STEPS_PER_BATCH * STRIDE):
         actions = act()
         if step % STRIDE == 0:
-            seen.append(Decisions.of(observation).kept())
+            seen.append(Decisions.of(simulator.observe()).kept())
             taken.append(torch.from_numpy(actions))
-        _, observation = envs.step(actions)
+        if ended := np.flatnonzero(simulator.step(actions)["status"]).tolist():
+            for env in ended:
+                reset(env, env + 1, simulator.batch, upcoming)
+            upcoming[ended] = task.episodes(rng, len(ended))
     return _batched(seen, taken)
 
 
