@@ -44,7 +44,7 @@ def _worlds_for(config: PathLike | None, options: Values) -> list[str]:
 def _bench(world: World, chosen: BenchOptions) -> Values:
     threads, seconds = chosen.threads or all_cores(), chosen.seconds
     device = _device(world, chosen.device, threads)
-    metrics = {"workload": world.description, "load": None, "device": device, "threads": threads}
+    metrics: Values = {"workload": world.description, "load": None, "device": device, "threads": threads}
     metrics |= episode_speed(world, threads, seconds, chosen.baseline, device)
     metrics |= step_speed(world, threads, seconds, device)
     values = settings.as_dict(world.options) | {"threads": threads, "device": device, "agent": chosen.agent}

@@ -22,7 +22,7 @@ def say(*lines: str) -> None:
 
 
 def announce_run(folder: Path, recipe: Recipe, learner: Learner) -> None:
-    agent, notes = recipe.options.agent, [*learner.notes, *recipe.world.caveats]
+    agent, notes = recipe.options.agent, [*learner.notices, *recipe.world.caveats]
     say(f"{folder} trains {agent} on {recipe.world.description}.")
     if recipe.processes.size > 1:
         say(f"It runs in {recipe.processes.size} processes.")

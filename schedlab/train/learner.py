@@ -107,7 +107,7 @@ class Learner(LearnerSpec, ABC):
     """Under torchrun. If not, it keeps the processes' weights equal by itself, through `task.processes`."""
     size_setting: ClassVar[str | None] = None
     """The setting that counts its environments. Unless it is given, it is made to fill a GPU."""
-    notes: Sequence[str] = ()
+    notices: Sequence[str] = ()
     """Sentences for the user, as training begins."""
 
     def __init__(self, task: Task, agent: Agent) -> None:
@@ -117,17 +117,17 @@ class Learner(LearnerSpec, ABC):
     def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         """Learn a little. `progress` goes from 0 to 1. Return the steps taken, and metrics to log."""
 
-    def optimisers(self) -> dict[str, Optimizer]:
+    def named_optimisers(self) -> dict[str, Optimizer]:
         """By name. They are saved, and under torchrun their gradients are averaged."""
         return {name: each for name, each in vars(self).items() if isinstance(each, Optimizer)}
 
     def state(self) -> dict[str, Tensor]:
         """What `--resume` needs beside the agent's weights."""
-        return optimiser.state_of(self.optimisers())
+        return optimiser.state_of(self.named_optimisers())
 
     def restore(self, state: dict[str, Tensor]) -> None:
         """Take up what `state` returned."""
-        optimiser.restore(self.optimisers(), state)
+        optimiser.restore(self.named_optimisers(), state)
 
     def worth_of_episodes(self, played: Simulator) -> np.ndarray:
         """What the best checkpoint is chosen by."""
@@ -142,7 +142,7 @@ class Learner(LearnerSpec, ABC):
         return (
             self.has_wild_weights()
             or any(each.isnan().any() for each in (*self.agent.buffers(), *self.state().values()))
-            or any(each.isinf().any() for each in optimiser.state_of(self.optimisers()).values())
+            or any(each.isinf().any() for each in optimiser.state_of(self.named_optimisers()).values())
         )
 
     @classmethod

@@ -60,7 +60,11 @@ class Run:
                 clock.set(self.metadata.seconds)
             else:
                 self.learner = recipe.new_learner(self.task)
-        if recipe.processes.size > 1 and self.learner.averages_gradients and not self.learner.optimisers():
+        if (
+            recipe.processes.size > 1
+            and self.learner.averages_gradients
+            and not self.learner.named_optimisers()
+        ):
             raise SchedlabError(
                 f"{recipe.options.agent} has no optimiser among its attributes, so it has no gradients to "
                 "share. Leave out torchrun, or set `averages_gradients = False` and use task.processes."

@@ -68,7 +68,7 @@ def send_start(recipe: Recipe, metadata: Metadata, learner: Learner) -> None:
 
 def _share_gradients(learner: Learner) -> None:
     if learner.averages_gradients:
-        learner.task.gradients.share(learner.optimisers().values())
+        learner.task.gradients.share(learner.named_optimisers().values())
 
 
 def improve_together(learner: Learner, order: Order, stop: Stop) -> tuple[int, dict[str, float]]:

@@ -119,6 +119,7 @@ def test_generate_replay_and_compare_graphs_of_stages(cli):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_baseline")
 def test_generate_train_and_compare_on_a_cluster_of_ones_own(cli):
     cli("trace", "generate", "gpu", "--scenario", "mixed", "--jobs", 240, "--out", "log.csv")
     Path("site.toml").write_text('nodes = [{type = "V100", gpus = 16}, {type = "K80", gpus = 32}]')

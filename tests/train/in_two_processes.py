@@ -49,7 +49,7 @@ def check_learner(processes, world, options):
     task = recipe.task()
     with torch_set_up(task):
         learner = recipe.learner(task, new_agent(recipe.world, recipe.settings.hidden, *recipe.own_code))
-        task.gradients.share(learner.optimisers().values())
+        task.gradients.share(learner.named_optimisers().values())
         before = torch.nn.utils.parameters_to_vector(learner.agent.parameters()).clone()
         metrics = [learner.improve(iteration, 0.5)[1] for iteration in range(2)]
     after = torch.nn.utils.parameters_to_vector(learner.agent.parameters())

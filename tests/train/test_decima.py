@@ -16,7 +16,7 @@ from schedlab.train.decima.reservoir import Reservoir
 from schedlab.train.recipe import make_recipe
 from tests.dags import trace_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_baseline")]
 
 OWN_ENCODER = f"{Path(__file__).parents[2]}/examples/own_encoder.py:Sage"
 BRIEF = {"imitate": "none", "validations": 1, "threads": 1}

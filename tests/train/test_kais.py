@@ -16,7 +16,7 @@ from schedlab.train.kais.trainer import lead_over_others
 from schedlab.train.recipe import make_recipe
 from tests.edges import SMALL, node, world_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_baseline")]
 
 BRIEF = {
     "agent": "kais",

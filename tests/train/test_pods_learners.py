@@ -1,12 +1,11 @@
 import pytest
 
 import schedlab
-from schedlab.agents.pods import heuristics
 from schedlab.agents.pods.kube import RATIO, Profile
 from schedlab.agents.pods.stock_settings import DEFAULTS, profile_of
 from tests.pods import files_of, node, pod
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_baseline")]
 
 # Spreading the single GPUs leaves no node for the pods that want four.
 PODS = [pod(1, gpus=gpus) for gpus in (1, 1, 4)] * 100
@@ -30,11 +29,7 @@ def test_it_learns_to_pack(tmp_path, options):
 
 
 @pytest.mark.parametrize("scenario", [{"scenario": "fill"}, {"scenario": "timed", "window": 60, "load": 1}])
-def test_ppo_gives_a_run_to_compare(tmp_path, monkeypatch, scenario):
-    # Validation would compile every baseline for the scenario.
-    monkeypatch.setattr(
-        heuristics, "BASELINES", {name: heuristics.BASELINES[name] for name in ("best-fit", "random")}
-    )
+def test_ppo_gives_a_run_to_compare(tmp_path, scenario):
     pods = [
         each | {"creation_time": at, "scheduled_time": at, "deletion_time": at + 30}
         for at, each in enumerate(PODS)

@@ -42,7 +42,10 @@ def decisions_at(player, step):
     return Decisions.of(Observation(candidates, context, offsets, kinds, kinds))
 
 
-@pytest.mark.parametrize(("world", "anchored", "hidden"), [("batch", True, 16), (TOY, False, 5)])
+@pytest.mark.parametrize(
+    ("world", "anchored", "hidden"),
+    [pytest.param("batch", True, 16, marks=pytest.mark.slow), (TOY, False, 5)],
+)
 def test_the_compiled_gradient_is_autograds(world, anchored, hidden):
     player = player_in(world, anchored, hidden=hidden)
     rollout, actor = player.play(np.random.default_rng(0)), player.actor
@@ -69,6 +72,7 @@ def test_the_compiled_gradient_is_autograds(world, anchored, hidden):
     torch.testing.assert_close(*found, atol=2e-5, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_actions_are_drawn_as_often_as_they_are_likely():
     player = player_in("batch", envs=256)
     player.play(np.random.default_rng(0))

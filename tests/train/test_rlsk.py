@@ -14,7 +14,7 @@ from schedlab.train.rlsk.envs import utilisation_and_balance
 from schedlab.train.surroundings import torch_set_up
 from tests.federations import cluster_file, world_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_baseline")]
 
 AGENTS = ["rlsk", "rlsk-ac"]
 CLUSTERS = [{"cpus": 8}, {"cpus": 32}, {"cpus": 32}]

@@ -70,7 +70,7 @@ class Kais(KaisSpec, Learner):
             trainer.metrics.clear()
         return metrics
 
-    def optimisers(self) -> dict[str, Optimizer]:
+    def named_optimisers(self) -> dict[str, Optimizer]:
         return {
             "dispatch.optimiser": self.dispatch.optimiser,
             "critic.optimiser": self.dispatch.critic_optimiser,

@@ -47,7 +47,7 @@ class Ppo(PpoSpec, Learner):
         imitated = self.settings.imitate != "none"
         self.anchor = copy.deepcopy(agent).requires_grad_(False).eval() if imitated else None
         self.player: Player = (Taped if is_built_in(agent) else Stepped)(task, self.actor, self.anchor)
-        self.notes = () if is_built_in(agent) else (IN_TORCH,)
+        self.notices = () if is_built_in(agent) else (IN_TORCH,)
         simulator, device = self.player.simulator, self.player.device
         self.critic = Critic(simulator.candidate_width, simulator.context_width)
         for network in filter(None, (self.actor, self.anchor, self.critic)):
