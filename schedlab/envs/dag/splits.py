@@ -8,7 +8,7 @@ from schedlab.traces.dag.model import DagLog
 from schedlab.traces.pool import Pool, drawn_episodes
 from schedlab.traces.splits import MIN_JOBS, Splits
 
-LARGE_JOB_STAGES, TUNING_STAGES = 100, 2048
+LARGE_JOB_STAGES, TUNING_STAGES = 100, 2000
 
 
 @dataclass(frozen=True, kw_only=True)
