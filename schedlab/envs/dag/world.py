@@ -80,7 +80,7 @@ class DagWorld(World):
         if isinstance(self.splits, Pool) and self.log.is_timed:
             yield SMALL_LOG
         if isinstance(self.splits, LargeJobPool):
-            yield f"jobs are large, so tuning plays only 2 episodes with {self.splits.tuning_jobs} each."
+            yield f"jobs are large, so tuning plays only two {self.splits.tuning_jobs}-job episodes."
         if (load := self.offered_load) and load >= 1:
             yield f"at a load of {load:.2f} the queue only grows. Try --load 0.8, or more --executors."
 

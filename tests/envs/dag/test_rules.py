@@ -147,7 +147,7 @@ def test_a_pool_of_large_jobs_is_tuned_on_few_of_them_and_says_so(tmp_path):
     world = world_of(tmp_path, [f"fan,,s{stage},,1,1" for stage in range(1000)])
     assert world.splits.for_choosing()["length"].tolist() == [2, 2]
     assert set(world.splits.windows("test").episodes["length"]) == {20}
-    assert "only 2 episodes with 2 each" in world.caveats[-1]
+    assert "only two 2-job episodes" in world.caveats[-1]
 
 
 def test_mistakes_are_named(tmp_path):
