@@ -6,11 +6,12 @@ For a rule both are wasted, since it only ever runs inlined in a kernel, where b
 from collections.abc import Callable
 
 from llvmlite import binding, ir
-from numba import extending
+from numba import extending, types
 from numba.core.base import BaseContext
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_machinery import PassManager
+from numba.core.datamodel import DataModelManager, default_manager, models
 from numba.core.typing import Signature
 
 from schedlab.progress import doing
@@ -26,6 +27,9 @@ _ENVIRONMENT = "_ZN08NumbaEnv"
 
 
 class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: binding.ModuleRef) -> None:
+        module.data_layout = self.codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -36,6 +40,27 @@ class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
         self.codegen._add_module(binding.parse_assembly(f'@"{own}" = common global ptr null'))
         self._finalize_specific()
         self._finalized = True
+
+
+class _WholeTuple(models.TupleModel):  # type: ignore[misc]
+    """As one argument. Numba would take a state apart into hundreds of numbers at every call."""
+
+    def get_argument_type(self) -> ir.Type:
+        return self.get_value_type()
+
+    def as_argument(self, builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+        return value
+
+    from_argument = as_argument
+
+
+def _tuple_model(manager: DataModelManager, kind: types.NamedTuple) -> models.TupleModel:
+    """Only for worlds' states, and only on the CPU."""
+    is_state = manager is default_manager and {"turn", "legal"} <= set(kind.fields)
+    return (_WholeTuple if is_state else models.TupleModel)(manager, kind)
+
+
+default_manager.register(types.NamedTuple, _tuple_model)
 
 
 class RuleCompiler(Compiler):  # type: ignore[misc]
