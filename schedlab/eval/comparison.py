@@ -42,7 +42,9 @@ def compare(
     chosen = settings.build(CompareOptions, values)
     out = Path(chosen.out or default_out(f"compare-{plugins.world_name(world)}"))
     with new_folder(out), plugins.blaming_any_file():
-        return _compare(make_world(world, values, CompareOptions), policies, chosen, out)
+        with doing(f"Making the {plugins.world_name(world)} world"):
+            made = make_world(world, values, CompareOptions)
+        return _compare(made, policies, chosen, out)
 
 
 def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOptions, out: Path) -> Comparison:

@@ -23,6 +23,7 @@ from schedlab.eval.explorer import Explorer
 from schedlab.eval.leaks import check_leaks
 from schedlab.eval.rollout import play
 from schedlab.files import PathLike
+from schedlab.progress import doing
 from schedlab.traces.splits import make_episodes
 
 ENVS = 4
@@ -40,6 +41,7 @@ def named_world(key: str, config: PathLike | None, options: Mapping[str, object]
     return make_world(key, settings.merged(config, options, key, world_options(key)))
 
 
+@doing("Checking the rules")
 def check_rules(world: World) -> None:
     """All but the leak test."""
     if world.is_guarded:

@@ -24,6 +24,7 @@ from schedlab.envs.kinds import Kind
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.explorer import Explorer
+from schedlab.progress import each_of
 
 EXPLORER = "random choices"
 # A play is followed for this many decisions, or for two a job if that is more.
@@ -73,7 +74,8 @@ def check_leaks(world: World, policies: Mapping[str, Policy] | None = None) -> F
         for number, fork in enumerate(resolve_name(world.leak_test)(world, Path(folder))):
             # Further forks test how a whole trace is read, which any one policy is shown.
             playing = {EXPLORER: Explorer(), **(policies if number == 0 else {})}
-            silent = [name for name, policy in playing.items() if not _test(fork, name, policy, findings)]
+            names = each_of(playing, "Looking for leaks under {}")
+            silent = [name for name in names if not _test(fork, name, playing[name], findings)]
             if len(silent) == len(playing):
                 findings.unproven.append(fork.changed)
                 continue

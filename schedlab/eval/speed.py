@@ -14,6 +14,7 @@ from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.world import World
 from schedlab.errors import unknown_name
+from schedlab.progress import doing
 
 REPEATS = 7
 ENVS_PER_THREAD = 128
@@ -50,6 +51,7 @@ def envs_for(world: World, threads: int, device: str) -> int:
     return fitting_envs(world, length, one.blank_observation().candidates.nbytes)
 
 
+@doing("Timing whole episodes")
 def episode_speed(
     world: World, threads: int, seconds: float, baseline: str | None = None, device: str = CPU
 ) -> Rates:
@@ -82,6 +84,7 @@ def _utilisation(simulator: Simulator) -> float | None:
     return fmean(each["utilisation"] for each in measures) if "utilisation" in measures[0] else None
 
 
+@doing("Timing steps")
 def step_speed(world: World, threads: int, seconds: float, device: str = CPU) -> Rates:
     """Batched steps with observations and resets. Python picks any candidate but Stop, at random."""
     rng, length = np.random.default_rng(0), world.splits.window_length("train")

@@ -21,7 +21,7 @@ SHORT = {
 
 
 def assert_conforms(world):
-    """With one baseline, since each takes seconds to compile. `schedlab check` plays them all."""
+    """With one baseline. `schedlab check` plays them all."""
     check_rules(world)
     name = standard_in(world)
     findings = check_leaks(world, {name: playable(world)[name]})
