@@ -68,8 +68,6 @@ def _register(function: F, **options: bool | str) -> F:
 def cpu_kernel(body: Body) -> Kernel:
     # Called instead, the body and all that it reaches would be optimised twice.
     pasted = numba.njit(inline="always")(body)
-    # Its id is part of the disk cache's key, and would otherwise be random.
-    pasted._set_uuid(fingerprint(body))
 
     def kernel(first: int, last: int, batch: Data, arguments: Data) -> None:
         # An index that can't be negative spares every array the check for one.
@@ -85,6 +83,8 @@ def compile_cached(kernel: F, suffix: str = "", **options: bool) -> F:
     kernel.__qualname__ = f"{kernel.__name__}_{fingerprint(kernel)}{suffix}"
     compiled: Data = numba.njit(pipeline_class=KernelCompiler, **KERNEL_OPTIONS, **options)(kernel)
     cache_if_possible(compiled)
+    # Numba's key has a pickle of the closure, which differs between processes. The name covers that.
+    compiled._cache._index_key = lambda signature, codegen: (signature, codegen.magic_tuple())
     return cast(F, compiled)
 
 

@@ -8,6 +8,7 @@ import pytest
 from schedlab.envs.engine.jit import compile_cached
 
 PROGRAM = """
+import os
 import numpy as np
 from helper import amount
 from schedlab.envs.engine.jit import cpu_kernel, rule
@@ -15,6 +16,8 @@ from schedlab.envs.engine.jit import cpu_kernel, rule
 @rule
 def body(env, batch, unused):
     batch[env] = amount()
+
+body.process = os.getpid()  # Its pickle differs from run to run, as those of real rules do.
 
 out, kernel = np.zeros(1), cpu_kernel(body)
 kernel(0, 1, out, 0)
