@@ -1,7 +1,6 @@
-from types import SimpleNamespace
 import re
-from copy import copy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,7 +13,7 @@ from schedlab.envs.pods.composed.rules import composed_rules
 from schedlab.envs.pods.composed.state import DOWN, NODE_SHIFT, RESTING
 from schedlab.envs.pods.mechanisms import MECHANISMS
 from schedlab.envs.registry import make_world
-from tests.deploy.observers.hosts import Host, observer_for
+from tests.deploy.observers.hosts import Host
 from tests.pods import cluster_of, pod
 from tests.test_samples import SAMPLES
 
@@ -30,8 +29,13 @@ def plainly(monkeypatch):
 
 
 def observer_of(world, apps, scenario="own"):
-    features = {kind.name: {"candidate": kind.candidate_inputs, "context": kind.context_inputs} for kind in world.kinds}
-    return Observer(SimpleNamespace(config={"scenario": scenario}, features=features), apps, world.options.cluster)
+    features = {
+        kind.name: {"candidate": kind.candidate_inputs, "context": kind.context_inputs}
+        for kind in world.kinds
+    }
+    return Observer(
+        SimpleNamespace(config={"scenario": scenario}, features=features), apps, world.options.cluster
+    )
 
 
 class Reporter(Composition):
@@ -55,7 +59,9 @@ class Reporter(Composition):
 
     def on_arrival(self, now, _, state, pod):
         asked = {"cpu_milli": pod.cpu, "memory_mib": pod.memory / 2**20, "gpu_milli": pod.share}
-        own = {name: pod[name] for name in ("app", "gpus", "is_service", "priority", "follows", "x_ms", "y_ms")}
+        own = {
+            name: pod[name] for name in ("app", "gpus", "is_service", "priority", "follows", "x_ms", "y_ms")
+        }
         self.observer.submitted({"id": pod.number} | asked | own, now)
 
     def on_wait(self, now, _, state, pod):
@@ -79,7 +85,9 @@ class Reporter(Composition):
     def tick(self, now, _, state):
         for name, node in zip(self.nodes, state.nodes, strict=True):
             status = {"is_down": bool(node.closed & DOWN), "is_on": bool(node.is_on)}
-            self.observer.reported({"id": name, "other_work": node.background, "celsius": node.celsius} | status, now)
+            self.observer.reported(
+                {"id": name, "other_work": node.background, "celsius": node.celsius} | status, now
+            )
         self.observer.period_ended(now)
         for each in state.pods[state.pods["node"] >= 0]:
             self.observer.using(each.number, each.use, now)
@@ -114,7 +122,10 @@ def test_it_shows_what_the_world_does_under_every_mechanism(request, monkeypatch
         now, kind = state.cluster.now / 1000, world.kinds[state.turn.kind].name
         if kind == "node":
             decision = observer.decision(state.cluster.pod, now)
-            options = [(reporter.nodes[each >> NODE_SHIFT], gpus_in(each)) if each >= 0 else None for each in host.legal]
+            options = [
+                (reporter.nodes[each >> NODE_SHIFT], gpus_in(each)) if each >= 0 else None
+                for each in host.legal
+            ]
         elif kind == "pod":
             due = [index for index, app in enumerate(state.apps) if app.status != RESTING]
             decision, options = observer.next_pod(now, due), host.legal
