@@ -35,30 +35,29 @@ class Rows:
 
 
 def drop_faulty(
-    rows: pd.DataFrame,
-    faults: Marks,
-    source: str,
-    earlier: Mapping[str, int] | None = None,
-    what: str = "job",
+    rows: pd.DataFrame, faults: Marks, source: str, what: str = "job"
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The sound rows, and the others counted under their first fault, after those dropped `earlier`."""
-    kept, dropped = count_faults(faults, source, earlier, what)
+    """The sound rows, and the others counted under their first fault."""
+    kept, dropped = count_faults(faults, source, what=what)
     return rows[kept], dropped
 
 
 def count_faults(
     faults: Marks, source: str, earlier: Mapping[str, int] | None = None, what: str = "job"
 ) -> tuple[np.ndarray, dict[str, int]]:
-    """Which rows are sound, and the same counts."""
+    """Which rows are sound, and the same counts, after those of rows that were dropped `earlier`."""
     kept, dropped = np.asarray(True), dict(earlier or {})
     for reason, found in faults.items():
         faulty = np.asarray(found, bool)
         dropped[reason] = dropped.get(reason, 0) + int((kept & faulty).sum())
         kept = kept & ~faulty
-    dropped = nonzero(dropped)
     if not kept.any():
-        raise SchedlabError(f"{source} has no usable {what}: {listed(dropped)}.")
-    return kept, dropped
+        raise unusable(source, dropped, what)
+    return kept, nonzero(dropped)
+
+
+def unusable(source: str, dropped: Mapping[str, int], what: str = "job") -> SchedlabError:
+    return SchedlabError(f"{source} has no usable {what}: {listed(nonzero(dropped))}.")
 
 
 def count_changes(changes: Marks, kept: np.ndarray) -> dict[str, int]:

@@ -7,10 +7,8 @@ from pathlib import Path
 from schedlab import settings
 from schedlab.errors import SchedlabError, TraceWarning
 from schedlab.files import PathLike, default_out, require_unused, write_new
-from schedlab.traces.facts import Facts
-from schedlab.traces.families import DEFAULT, commands_of, options_of
-from schedlab.traces.io.folders import printable
-from schedlab.traces.io.source import Source
+from schedlab.traces.families import DEFAULT, Facts, commands_of, options_of
+from schedlab.traces.io.source import Source, printable
 from schedlab.traces.registry import families_of
 
 PICTURES = (".png", ".svg", ".pdf")

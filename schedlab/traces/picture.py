@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from schedlab.traces.facts import Outline
+from schedlab.traces.families import Outline
 
 COLOUR, CAPACITY_COLOUR = "#0072b2", "#d55e00"
 MOST_BARS, JOBS_IN_A_BAR = 150, 10

@@ -24,9 +24,7 @@ from schedlab.errors import SchedlabError
 from schedlab.files import PathLike, as_csv
 from schedlab.progress import doing
 from schedlab.traces.families import DEFAULT, FAMILIES
-from schedlab.traces.io.folders import files_under
-from schedlab.traces.io.source import POSSIBLY, Source
-from schedlab.traces.io.text import read_head, require_text
+from schedlab.traces.io.source import POSSIBLY, Source, files_under, read_head, require_text
 
 # FAMILY.NAME, and the module in that family's folder. Where two sniff alike, the earlier one wins.
 FORMATS = {

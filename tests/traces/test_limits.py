@@ -4,7 +4,7 @@ import lzma
 import pytest
 
 from schedlab import SchedlabError, inspect_trace, settings
-from schedlab.traces.io import text
+from schedlab.traces.io import source
 
 TABLES = {
     "batch": "JobID|Submit|Elapsed|NCPUS\n",
@@ -19,18 +19,18 @@ TABLES = {
 @pytest.mark.parametrize("world", TABLES)
 def test_size_is_refused_before_any_row_is_read(save, monkeypatch, world, pack):
     for limit in ("MAX_BYTES", "MAX_LOG_BYTES"):
-        monkeypatch.setattr(text, limit, 10_000)
+        monkeypatch.setattr(source, limit, 10_000)
     with pytest.raises(SchedlabError, match="limit of 10,000 bytes"):
         inspect_trace(save(pack(TABLES[world].encode() + b"a broken row\n" * 1000)), world=world)
 
 
 def test_a_log_has_a_limit_on_its_lines_and_on_their_length(save, monkeypatch):
-    monkeypatch.setattr(text, "MAX_LOG_LINES", 100)
+    monkeypatch.setattr(source, "MAX_LOG_LINES", 100)
     with pytest.raises(SchedlabError, match="limit of 100 lines"):
         inspect_trace(save(TABLES["batch"] + "\n" * 100))
-    monkeypatch.setattr(text, "MAX_LINE_CHARACTERS", 100)
+    monkeypatch.setattr(source, "MAX_LINE_CHARACTERS", 100)
     with pytest.raises(SchedlabError, match="a line past the limit of 100 characters"):
-        inspect_trace(save(TABLES["batch"] + "1" * (text.PIECE_CHARACTERS + 100)))
+        inspect_trace(save(TABLES["batch"] + "1" * (source.PIECE_CHARACTERS + 100)))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from schedlab import SchedlabError, convert_trace, inspect_trace
 from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.io import text
+from schedlab.traces.io import source
 
 
 def row(job, submit, runtime, allocated, requested, estimate, user=1):
@@ -116,7 +116,7 @@ def test_bad_logs_name_the_cause(saved, content, cause):
 
 
 def test_the_limit_is_on_the_unpacked_size(saved, monkeypatch):
-    monkeypatch.setattr(text, "MAX_LOG_BYTES", 10_000)
+    monkeypatch.setattr(source, "MAX_LOG_BYTES", 10_000)
     with pytest.raises(SchedlabError, match="limit of 10,000 bytes"):
         read_jobs(saved(gzip.compress((LOG * 100).encode())))
 

@@ -12,8 +12,7 @@ from schedlab.traces.batch.entries import Entries, Reading
 from schedlab.traces.io.cells import MAX_NUMBER
 from schedlab.traces.io.decoding import decode, is_object
 from schedlab.traces.io.slips import REPEATED
-from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_text
+from schedlab.traces.io.source import Source, read_text
 
 ABOUT = "a Batsim workload"
 # As Batsim 4 and 5 call them.
@@ -67,8 +66,7 @@ def parse(given: Source, _: Reading) -> Entries:
         }
         for job in workload.jobs
     ).astype({"user": "category"})
-    rows = {str(name): column for name, column in table.items()}
-    return Entries(rows, "batsim", workload.nb_res, faults={REPEATED: table.duplicated()})
+    return Entries(dict(table.items()), "batsim", workload.nb_res, faults={REPEATED: table.duplicated()})
 
 
 def _seconds(

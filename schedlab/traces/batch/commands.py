@@ -6,7 +6,7 @@ from schedlab.traces.batch.job_logs import read_jobs
 from schedlab.traces.batch.model import JobLog
 from schedlab.traces.batch.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.batch.plain_csv import render as render
-from schedlab.traces.facts import Facts, Outline, described
+from schedlab.traces.families import Facts, Outline, described
 
 
 def read(path: PathLike, chosen: InspectOptions) -> JobLog:

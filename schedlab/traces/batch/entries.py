@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from schedlab.errors import SchedlabError
-from schedlab.traces.batch import estimates, partitions
+from schedlab.errors import SchedlabError, unknown_name
+from schedlab.traces.batch import estimates
 from schedlab.traces.batch.model import COLUMNS, JobLog
 from schedlab.traces.batch.options import MAX_PROCESSORS
 from schedlab.traces.cleaning import Marks, count_changes, count_faults
@@ -63,7 +63,7 @@ def true_times(
 
 def clean(entries: Entries, reading: Reading, source: str) -> JobLog:
     rows = entries.rows
-    elsewhere = partitions.not_chosen(rows, reading.partition, source)
+    elsewhere = _not_chosen(rows, reading.partition, source)
     faults = {
         "in another partition": elsewhere,
         **entries.faults,
@@ -74,9 +74,13 @@ def clean(entries: Entries, reading: Reading, source: str) -> JobLog:
     sound, _ = count_faults(faults, source, entries.dropped)
     faults[STRAY] = stray(rows["submit"].where(sound))
     sound &= ~faults[STRAY]
-    clusters = partitions.counts(rows["cluster"][sound]) if "cluster" in rows else {}
-    if not reading.any_clusters:
-        partitions.require_one_machine(clusters, source)
+    clusters = _counts(rows["cluster"][sound]) if "cluster" in rows else {}
+    if len(clusters) > 1 and not reading.any_clusters:
+        names = list(clusters)[:10]
+        raise SchedlabError(
+            f"{source} holds the jobs of {len(clusters):,} clusters: {', '.join(names)}. "
+            f"Pick one, as in --partition {names[0]}.\nIf they are one machine, add --columns cluster=none."
+        )
     stated = reading.processors or (None if elsewhere.any() else entries.processors)
     processors, notes = (stated, []) if stated else _size_from_jobs(entries, sound, reading, source)
     if not 0 < processors <= MAX_PROCESSORS:
@@ -85,24 +89,16 @@ def clean(entries: Entries, reading: Reading, source: str) -> JobLog:
         )
     faults["wider than the machine"] = rows["processors"] > processors
     kept, dropped = count_faults(faults, source, entries.dropped)
-    sizes = partitions.counts(rows["partition"][kept]) if "partition" in rows else {}
+    sizes = _counts(rows["partition"][kept]) if "partition" in rows else {}
     if len(clusters) > 1:
         if "job_id" in rows:
             rows["job_id"] = rows["cluster"].astype(str) + "/" + rows["job_id"]
     elif len(sizes) > 1 and not (reading.partition or entries.processors):
         notes.append(f"the log's {len(sizes):,} partitions count as one machine. --partition picks some.")
     adjusted = count_changes({**entries.changes, **_changes(rows)}, kept)
-    return JobLog(
-        _in_order(rows, kept),
-        processors,
-        entries.format,
-        dropped,
-        adjusted,
-        [*entries.notes, *notes],
-        sizes,
-        clusters,
-        entries.is_read_anew or STRAY in dropped or STRAY_RUN in dropped or len(clusters) > 1,
-    )
+    is_read_anew = entries.is_read_anew or STRAY in dropped or STRAY_RUN in dropped or len(clusters) > 1
+    jobs, notes = _in_order(rows, kept), [*entries.notes, *notes]
+    return JobLog(jobs, processors, entries.format, dropped, adjusted, notes, sizes, clusters, is_read_anew)
 
 
 def _changes(rows: Mapping[str, pd.Series]) -> Marks:
@@ -125,11 +121,10 @@ def _in_order(rows: dict[str, pd.Series], kept: np.ndarray) -> pd.DataFrame:
     rows.clear()
     runtime, estimate = jobs["runtime"], np.fmax(jobs.get("estimate", np.zeros(len(order))), 0)
     jobs["submit"] = np.floor(jobs["submit"]).astype(np.int64)
-    jobs["runtime"] = np.ceil(np.where((estimate > 0) & (runtime > estimate), estimate, runtime)).astype(
-        np.int64
-    )
-    jobs["estimate"] = np.ceil(estimate).astype(np.int64)
-    jobs["processors"] = np.ceil(jobs["processors"]).astype(np.int64)
+    jobs["runtime"] = np.where((estimate > 0) & (runtime > estimate), estimate, runtime)
+    jobs["estimate"] = estimate
+    for name in ("runtime", "estimate", "processors"):
+        jobs[name] = np.ceil(jobs[name]).astype(np.int64)
     jobs.setdefault("job_id", order + 1)
     jobs.setdefault("user", pd.Categorical.from_codes(np.zeros(len(order), np.int8), [""]))
     return pd.DataFrame({name: jobs[name] for name in (*COLUMNS, *FURTHER) if name in jobs}, copy=False)
@@ -152,9 +147,7 @@ def _size_from_jobs(
     clue, measure = f"its widest job has {size}", "widest job"
     if entries.running and (began := sound & (entries.running[1] > entries.running[0])).any():
         start, end = entries.running
-        clusters = (
-            rows["cluster"].cat.codes.to_numpy() if "cluster" in rows else np.zeros(len(began), np.int8)
-        )
+        clusters = rows["cluster"].cat.codes.to_numpy() if "cluster" in rows else np.zeros_like(began)
         for cluster in np.unique(clusters[began]):
             own = began & (clusters == cluster)
             size = max(size, int(in_use(start[own], end[own], widths[own]).max()))
@@ -175,3 +168,36 @@ def in_use(start: np.ndarray, end: np.ndarray, widths: np.ndarray) -> np.ndarray
     freed = freed[np.searchsorted(ends, start[order], side="right")]
     del ends  # At millions of jobs, each of these arrays counts.
     return np.asarray(np.cumsum(widths[order]) - freed)
+
+
+def _counts(names: pd.Series) -> dict[str, int]:
+    return {name: int(count) for name, count in names.value_counts().items() if name and count}
+
+
+def _not_chosen(rows: Mapping[str, pd.Series], option: str | None, source: str) -> np.ndarray:
+    """`--partition` lists names of partitions, of clusters, and pairs like `north/gpu`."""
+    if option is None:
+        return np.zeros(len(rows["submit"]), bool)
+    blank = pd.Series("", rows["submit"].index, "category")
+    places = pd.DataFrame({field: rows.get(field, blank) for field in ("cluster", "partition")})
+    groups = places.groupby(["cluster", "partition"], observed=True)
+    clusters = {cluster.lower() for cluster, _ in groups.size().index}
+    names = [_names_of(cluster, listed, clusters) for cluster, listed in groups.size().index]
+    if not (known := set().union(*names)):
+        raise SchedlabError(f"{source} names no partitions, so --partition can't pick one. Leave it out.")
+    chosen = _listed(option)
+    for name in sorted(chosen - known):
+        raise SchedlabError(f"{source}: {unknown_name('partition', name, sorted(known)[:50])}")
+    is_left_out = np.array([chosen.isdisjoint(each) for each in names])
+    return np.asarray(is_left_out[groups.ngroup().to_numpy()])
+
+
+def _names_of(cluster: str, partitions: str, clusters: set[str]) -> set[str]:
+    """A pending job may list several partitions. Among several `clusters`, their names mean them alone."""
+    cluster, listed = cluster.lower(), _listed(partitions)
+    bare = listed - clusters if len(clusters) > 1 else listed
+    return ({cluster} | bare | {f"{cluster}/{name}" for name in listed if cluster}) - {""}
+
+
+def _listed(names: str) -> set[str]:
+    return {name.strip().lower() for name in names.split(",")} - {""}

@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from schedlab.traces import registry
-from schedlab.traces.batch import plain_csv, sacct_layout, swf
+from schedlab.traces.batch import plain_csv, sacct_cells, swf
 from schedlab.traces.io.source import Source
 from schedlab.traces.io.table import Table
 
 DAY_S = 86_400
-_LAYOUTS = {"csv": plain_csv.LAYOUT, "sacct": sacct_layout.LAYOUT}
+_LAYOUTS = {"csv": plain_csv.LAYOUT, "sacct": sacct_cells.LAYOUT}
 _SWF_PLACES = {"runtime": swf.RUNTIME, "estimate": swf.ESTIMATE}
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+:\d\d:\d\d)")
 
@@ -50,7 +50,8 @@ def _table(text: str, table: Table, growing: Growing, days: int) -> str:
     *above, body = text.split("\n", header.line)
     # sacct quotes nothing.
     is_bare = header.separator == "|" and '"' not in above[-1]
-    rows = [line.split("|") for line in body.split("\n")] if is_bare else _cells(body, header.separator)
+    quoted = csv.reader(io.StringIO(body), delimiter=header.separator, skipinitialspace=True)
+    rows = [line.split("|") for line in body.split("\n")] if is_bare else list(quoted)
     key = header.names.index(table.name("job_id")) if "job_id" in table else None
     for number, row in enumerate((row for row in rows if len(row) >= len(header.names)), 1):
         if fields := growing.get(str(number) if key is None else row[key].strip()):
@@ -61,10 +62,6 @@ def _table(text: str, table: Table, growing: Growing, days: int) -> str:
     written = io.StringIO()
     csv.writer(written, delimiter=header.separator, lineterminator="\n").writerows(rows)
     return "\n".join([*above, written.getvalue()])
-
-
-def _cells(body: str, separator: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True))
 
 
 def _later(cell: str, days: int) -> str:

@@ -42,17 +42,17 @@ def generate(jobs: int, processors: int, load: float, seed: int | np.random.Seed
     runtimes = np.ceil(np.minimum(runtimes, estimates))
 
     span = float(widths @ runtimes) / (processors * load)
-    rows = pd.DataFrame(
-        {
-            "job_id": np.arange(jobs) + 1,
-            "submit": np.floor(_arrivals(rng, jobs, span)),
-            "runtime": runtimes,
-            "processors": widths,
-            "estimate": estimates,
-            "user": (users + 1).astype(str),
-        }
+    rows = {
+        "job_id": np.arange(jobs) + 1,
+        "submit": np.floor(_arrivals(rng, jobs, span)),
+        "runtime": runtimes,
+        "processors": widths,
+        "estimate": estimates,
+        "user": (users + 1).astype(str),
+    }
+    return clean(
+        Entries(dict(pd.DataFrame(rows).items()), "generated", processors), Reading(), "the generator"
     )
-    return clean(Entries(dict(rows.items()), "generated", processors), Reading(), "the generator")
 
 
 def _users(rng: np.random.Generator, jobs: int) -> np.ndarray:

@@ -91,7 +91,7 @@ def parse(source: Source, reading: Reading) -> Entries:
         table.candidates.pop("runtime", None)
     if "estimate" not in table.named and not table.is_ours:
         notes += _settle_estimates(rows, table)
-    table.require_seconds(rows, runtime="runtime", estimate="estimate" if "estimate" in rows else ())
+    table.require_seconds(rows, runtime=["runtime"], estimate=rows.keys() & {"estimate"})
     for field, (clue, hint) in _HINTS.items():
         if reading.further and field not in rows and field not in table.named:
             unread = [name for name in table.header.names if re.search(clue, name)]

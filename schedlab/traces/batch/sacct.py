@@ -3,16 +3,17 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.batch import sacct_cells
 from schedlab.traces.batch.entries import FURTHER, Entries, Reading, true_times
-from schedlab.traces.batch.sacct_layout import COMMAND, LAYOUT, NEEDED, mender
-from schedlab.traces.batch.sacct_runs import RESIZED, STEP, Rows, join_resized, repeats
+from schedlab.traces.batch.sacct_cells import COMMAND, LAYOUT, NEEDED, PENDING, RUNNING, mender
+from schedlab.traces.cleaning import unusable
 from schedlab.traces.io import clocks
 from schedlab.traces.io.cells import Column
 from schedlab.traces.io.header import first_lines
-from schedlab.traces.io.slips import STRAY_RUN, stray_runs
+from schedlab.traces.io.slips import REPEATED, STRAY_RUN, shared_ids, stray_runs
 from schedlab.traces.io.source import CERTAINLY, Source
 from schedlab.traces.io.table import Columns, Table
 
@@ -25,11 +26,18 @@ _UNREAD_LAYOUTS = (
 _READERS = {
     "job_id": Column.text,
     **dict.fromkeys(clocks.TIMES, Column.instants),
-    **dict.fromkeys(("runtime", "estimate"), sacct_cells.seconds),
+    **dict.fromkeys(("runtime", "estimate"), lambda column: column.once_each(sacct_cells.seconds)),
     **dict.fromkeys(("user", "cluster", "partition"), Column.names),
     **dict.fromkeys(FURTHER, Column.numbers),
     "processors": sacct_cells.processors,
 }
+
+STEP = "job step"
+PART, RESIZED = "a further part of a resized job", "resized, so played at its widest"
+# Each cluster numbers its own jobs.
+_JOB = ("cluster", "job_id")
+
+Rows = dict[str, pd.Series]
 
 
 def sniff(head: str) -> float:
@@ -70,9 +78,9 @@ def parse(source: Source, reading: Reading) -> Entries:
     rows.pop("end", None)
 
     is_unfinished = np.any(list(faults.values()), axis=0)
-    extra, is_rerun = repeats(rows, (rows["runtime"] > 0) & ~is_unfinished, is_resizing)
+    extra, is_rerun = _repeats(rows, (rows["runtime"] > 0) & ~is_unfinished, is_resizing)
     if is_resizing is not None and is_resizing.any():
-        parts, changes[RESIZED] = join_resized(
+        parts, changes[RESIZED] = _join_resized(
             rows, is_resizing, ~np.any(list(extra.values()), axis=0), is_unfinished
         )
         extra |= {reason: found | faults.get(reason, False) for reason, found in parts.items()}
@@ -113,7 +121,7 @@ def _allocations(table: Table, fields: list[str]) -> tuple[Columns, int]:
         frames.append(frame[~is_step] if is_step.any() else frame)
         steps += int(is_step.sum())
     if steps and not any(map(len, frames)):
-        raise SchedlabError(f"{source.name} has no usable job: {steps:,} ({STEP}).")
+        raise unusable(source.name, {STEP: steps})
     return table.joined(frames, fields), steps
 
 
@@ -125,6 +133,55 @@ def _without_an_end(rows: Rows) -> Rows:
         # Elapsed counts up to the export, so all running jobs seem to end in that last second.
         ends = rows["start"] + rows["runtime"]
         is_last = ends == ends.max()
-        return {sacct_cells.RUNNING: is_last & (rows["start"][is_last].nunique() > 1)}
+        return {RUNNING: is_last & (rows["start"][is_last].nunique() > 1)}
     has_begun = rows["start"].notna() if "start" in rows else rows["runtime"] > 0
-    return {sacct_cells.PENDING: rows["end"].isna() & ~has_begun, sacct_cells.RUNNING: rows["end"].isna()}
+    return {PENDING: rows["end"].isna() & ~has_begun, RUNNING: rows["end"].isna()}
+
+
+def _repeats(rows: Rows, ran: pd.Series, is_resizing: pd.Series | None) -> tuple[Rows, pd.Series]:
+    """The rows that repeat an id and are no jobs, by reason, and those that are further runs."""
+    shares_id = shared_ids(rows["job_id"]) & (ran & (rows["job_id"] != "")).to_numpy()
+    shared = _table(rows, (*_JOB, "submit", "start", "user"), shares_id)
+    job = _numbered(shared)
+    # A spreadsheet takes step 0 of job 12 for the number 12. Steps have no user.
+    has_user = shared.get("user", pd.Series("", shared.index)) != ""
+    is_step = ~has_user & has_user.groupby(job).transform("any")
+    is_copy = shared.duplicated()
+    is_last_part = True if is_resizing is None else ~is_resizing[shares_id]
+    is_rerun = job[~is_step & ~is_copy & is_last_part].duplicated()
+    return {STEP: _among(is_step, ran), REPEATED: _among(is_copy, ran)}, _among(is_rerun, ran)
+
+
+def _join_resized(
+    rows: Rows, is_resizing: pd.Series, is_own: np.ndarray, is_unfinished: np.ndarray
+) -> tuple[Rows, pd.Series]:
+    """Slurm begins a new row whenever a job changes size. Each job's first row in `rows` becomes the whole.
+
+    Gives the rows that are no jobs, by reason, and those first rows.
+    """
+    ids = rows["job_id"]
+    picked = (ids.isin(ids[is_resizing]) & is_own).to_numpy()
+    parts = _table(rows, (*_JOB, "submit", "runtime", "estimate", "processors", *FURTHER), picked)
+    parts["goes_on"], parts["is_open"] = is_resizing[picked], (is_resizing | is_unfinished)[picked]
+    parts = parts.assign(job=_numbered(parts)).sort_values(["job", "submit"], kind="stable")
+    is_later = parts.goes_on.groupby(parts.job).shift(fill_value=False)
+    runs = parts.groupby((~is_later).cumsum())
+    is_first = parts.goes_on & ~is_later
+    wholes = {"runtime": "sum", "estimate": "last"} | dict.fromkeys(("processors", *FURTHER), "max")
+    for field in wholes.keys() & rows.keys():
+        rows[field] = rows[field].copy()
+        rows[field].update(runs[field].transform(wholes[field])[is_first])
+    is_open = is_first & runs["is_open"].transform("last")
+    return {PART: _among(is_later, ids), RUNNING: _among(is_open, ids)}, _among(is_first, ids)
+
+
+def _among(flags: pd.Series, all_rows: pd.Series) -> pd.Series:
+    return flags.reindex(all_rows.index, fill_value=False)
+
+
+def _table(rows: Rows, fields: tuple[str, ...], picked: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({field: rows[field][picked] for field in fields if field in rows})
+
+
+def _numbered(table: pd.DataFrame) -> pd.Series:
+    return table.groupby([field for field in _JOB if field in table], observed=True).ngroup()

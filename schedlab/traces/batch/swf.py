@@ -15,8 +15,7 @@ from schedlab.traces.io import units
 from schedlab.traces.io.cells import MAX_NUMBER
 from schedlab.traces.io.layout import NO_COLUMN, Layout, pairs_in, time_field
 from schedlab.traces.io.slips import REPEATED
-from schedlab.traces.io.source import CERTAINLY, PARTLY, Source
-from schedlab.traces.io.text import read_text
+from schedlab.traces.io.source import CERTAINLY, PARTLY, Source, read_text
 
 ABOUT = "SWF"
 FIELDS = 18
@@ -25,13 +24,14 @@ PARTITION = 15
 # A job that was checkpointed has a line for each part, with one of these statuses, beside one for the whole.
 PARTIAL = (2, 3, 4)
 
-_ROW = re.compile(r"^[ \t]*(?:-?[\d.]+[ \t]+){4}", re.MULTILINE)
-_FIRST_JOB = re.compile(rf"{_ROW.pattern}|^[ \t]*\d+[ \t]+-?\d", re.MULTILINE)
-_NO_COMMENT = re.compile(r"^[ \t]*[^;\s]", re.MULTILINE)
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_ROW = re.compile(r"^[ \t]*(?:-?[\d.]+[ \t]+){4}", re.M)
+_FIRST_JOB = re.compile(rf"{_ROW.pattern}|^[ \t]*\d+[ \t]+-?\d", re.M)
+_NO_COMMENT = re.compile(r"^[ \t]*[^;\s]", re.M)
 # As a spreadsheet saves it. Elsewhere a semicolon begins a comment.
-_CSV_ROW = re.compile(rf"^\d+([;,])(?:-?[\d.]+\1){{{FIELDS - 2}}}-?[\d.]+\1*$", re.MULTILINE)
+_CSV_ROW = re.compile(rf"^\d+([;,])(?:-?[\d.]+\1){{{FIELDS - 2}}}-?[\d.]+\1*$", re.M)
 _TWO_JOBS = re.compile(rf"^ *(?:\S+[ \t]+){{{FIELDS},{2 * FIELDS}}}?(?:-?[\d.]+[ \t]+){{{FIELDS - 2}}}", re.M)
-_HEADER = re.compile(r"^[ \t]*;[ \t]*(?:version|computer|maxprocs|maxnodes)[ \t]*:", re.MULTILINE | re.I)
+_HEADER = re.compile(r"^[ \t]*;[ \t]*(?:version|computer|maxprocs|maxnodes)[ \t]*:", re.M | re.I)
 
 
 def sniff(head: str) -> float:
@@ -49,7 +49,7 @@ def takes_columns(source: Source) -> bool:
 def parse(given: Source, reading: Reading) -> Entries:
     head, pieces, source, scale = given.head, given.pieces(), given.name, _scale_of_estimates(given)
     if saved := _CSV_ROW.search(head):
-        pieces = (re.sub(rf"(?<=\d){saved[1]}+|^,+$", " ", piece, flags=re.MULTILINE) for piece in pieces)
+        pieces = (re.sub(rf"(?<=\d){saved[1]}+|^,+$", " ", piece, flags=re.M) for piece in pieces)
     parts = [_columns(fields) for fields in _read_fields(pieces, source)]
     if not parts:
         raise SchedlabError(f"{source} has an SWF header but no jobs. It may be cut off.")
@@ -131,7 +131,7 @@ def _columns(fields: np.ndarray) -> dict[str, np.ndarray]:
 
 def _header_number(header: str, name: str) -> int | None:
     found = re.search(
-        rf"^[ \t]*;[ \t]*{name}[ \t]*:[ \t]*(\d{{1,20}}(?:,\d{{3}}){{0,6}})", header, re.MULTILINE | re.I
+        rf"^[ \t]*;[ \t]*{name}[ \t]*:[ \t]*(\d{{1,20}}(?:,\d{{3}}){{0,6}})", header, re.M | re.I
     )
     return int(found[1].replace(",", "")) if found else None
 
@@ -176,10 +176,7 @@ def _first_fault(jobs: str, first_number: int, source: str, *, has_more: bool) -
             hint = " The file looks cut off: remove that line." if index == len(lines) - 1 else ""
             return SchedlabError(f"{place}: {len(cells)} fields, where an SWF job has {FIELDS}.{hint}")
         for column, cell in enumerate(cells, 1):
-            if (
-                not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell)
-                or abs(float(cell)) > MAX_NUMBER
-            ):
+            if not _NUMBER.fullmatch(cell) or abs(float(cell)) > MAX_NUMBER:
                 return SchedlabError(
                     f"{place}, field {column}: '{cell[:40]}' is not a number up to {MAX_NUMBER:.0e}. "
                     "Write -1 where a value is unknown."

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.dag.collector import INSTANT, TWICE, Collector
-from schedlab.traces.dag.graph import BrokenJob, Draft, assemble, case
+from schedlab.traces.dag.graph import INSTANT, TWICE, BrokenJob, Collector, Draft, assemble, case
 from schedlab.traces.dag.model import MAX_STAGES, Dag, DagLog
 from schedlab.traces.io import batch_task
 from schedlab.traces.io.batch_task import DAY, STATUSES

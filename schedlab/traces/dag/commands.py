@@ -10,7 +10,7 @@ from schedlab.traces.dag.csv_writer import render as render
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.model import DagLog
 from schedlab.traces.dag.options import ConvertOptions, GenerateOptions, InspectOptions
-from schedlab.traces.facts import Facts, Outline, described
+from schedlab.traces.families import Facts, Outline, described
 
 
 def read(path: PathLike, chosen: InspectOptions | ConvertOptions) -> DagLog:

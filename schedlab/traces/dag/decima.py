@@ -11,13 +11,10 @@ import numpy as np
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag import tpch
-from schedlab.traces.dag.collector import Collector
-from schedlab.traces.dag.graph import shown
+from schedlab.traces.dag.graph import Collector, shown
 from schedlab.traces.dag.model import MAX_JOB_STAGES, DagLog
 from schedlab.traces.io.decoding import misfit
-from schedlab.traces.io.folders import printable
-from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import require_few
+from schedlab.traces.io.source import Source, printable, require_few
 
 ABOUT = "Decima's profiles"
 NAME = re.compile(r"(?:adj_mat|task_duration)_([0-9]+)\.npy")

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag import decima, spark, spark_files, wfformat
-from schedlab.traces.dag.collector import Collector
+from schedlab.traces.dag import decima, spark, wfformat
+from schedlab.traces.dag.graph import Collector
 from schedlab.traces.dag.model import DagLog
-from schedlab.traces.io.folders import files_under, printable
-from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_head
+from schedlab.traces.io.source import Source, files_under, printable, read_head
 
 ABOUT = "a folder of logs or workflows"
 
@@ -24,12 +22,12 @@ def parse_folder(source: Source) -> DagLog:
     event_logs, workflows, others = list[Path](), list[Path](), list[Path]()
     for file in files:
         try:
-            if spark_files.is_named_as_log(file) or spark.sniff(head := read_head(file)):
+            if spark.is_named_as_log(file) or spark.sniff(head := read_head(file)):
                 event_logs.append(file)
-            elif not spark_files.is_marker(file):
+            elif not file.name.startswith("appstatus_"):  # An empty marker beside a rolled log.
                 (workflows if wfformat.sniff(head) else others).append(file)
         except SchedlabError as error:
-            jobs.pass_over(error)
+            jobs.unread.append(error)
     if event_logs and workflows:
         raise SchedlabError(f"{folder} holds both Spark event logs and workflows. Give a folder of one kind.")
     for file in others:

@@ -1,21 +1,20 @@
 """Spark's event logs. A query is a job, made of the tasks that succeeded for it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag import spark_events, spark_files
-from schedlab.traces.dag.collector import INSTANT, Collector
-from schedlab.traces.dag.graph import BrokenJob, Draft, assemble, case, shown
+from schedlab.traces.dag import spark_events
+from schedlab.traces.dag.graph import INSTANT, BrokenJob, Collector, Draft, assemble, case, shown
 from schedlab.traces.dag.model import DagLog
 from schedlab.traces.dag.spark_edges import Run, edges
 from schedlab.traces.dag.spark_queries import Application, Query
-from schedlab.traces.io.folders import printable
 from schedlab.traces.io.slips import REPEATED
-from schedlab.traces.io.source import Source
+from schedlab.traces.io.source import CutOff, Source, printable
 
 FORMAT, ABOUT = "spark", "Spark event logs"
 SKIPPED = "stages that were skipped or ran for another job are left out"
@@ -25,11 +24,18 @@ PARTIAL = "a stage has fewer recorded tasks than it declares"
 INFERRED = "the plan doesn't tell which stage needed another, so those that began next wait for it"
 INCOMPLETE = "a lost Spark job ended while the query ran"
 NO_START, ABSENT = "its start is not in the log", "numbered by Spark, but not in the log"
+_ROLLED = re.compile(r"events_(?P<index>\d+)_(?P<application>[^.]*).*?(?P<compact>\.compact)?")
+_DATABRICKS = re.compile(r"eventlog(-\d{4}-[\d-]+\.gz)?")
 
 
 def sniff(head: str) -> bool:
     is_event = re.match(r'\s*\{( *"Event" *:|[^\n]*"Event" *: *"SparkListener)', head)
     return bool(is_event or spark_events.codec_of(head))
+
+
+def is_named_as_log(file: Path) -> bool:
+    """For a file that is cut off too early to show its content."""
+    return file.suffix == ".inprogress" or _ROLLED.fullmatch(file.name) is not None
 
 
 def parse(source: Source) -> DagLog:
@@ -39,11 +45,11 @@ def parse(source: Source) -> DagLog:
 
 def add(jobs: Collector, files: Sequence[Path]) -> None:
     sources: dict[str, str] = {}
-    for parts in spark_files.applications(files):
+    for parts in _applications(files):
         try:
             application = _played(jobs, parts)
         except SchedlabError as error:
-            jobs.pass_over(error)
+            jobs.unread.append(error)
             jobs.is_read_anew = True  # Format 1 read on past a missing part.
             continue
         if (other := sources.setdefault(application.name, application.source)) != application.source:
@@ -54,14 +60,17 @@ def add(jobs: Collector, files: Sequence[Path]) -> None:
 
 
 def _played(jobs: Collector, parts: Sequence[Path]) -> Application:
-    spark_files.require_every_part(parts)
+    _require_every_part(parts)
     application = Application(str(parts[0]), printable(parts[0].name))
-    try:
-        for event in spark_events.events(parts):
-            application.play(event)
-    except spark_events.CutLog:
-        jobs.note("some logs are cut off, and were read as far as they go", printable(parts[-1]))
-    if spark_files.is_compacted(parts[0]):
+    for part in parts:
+        try:
+            for event in spark_events.events(part):
+                application.play(event)
+        except CutOff:
+            if part != parts[-1]:
+                raise
+            jobs.note("some logs are cut off, and were read as far as they go", printable(part))
+    if parts[0].suffix == ".compact":
         jobs.note("Spark has compacted some logs, which removes their finished jobs", printable(parts[0]))
     return application
 
@@ -140,3 +149,35 @@ def _runs(
                 changes.setdefault(RETRIED, case(name, str(stage)))
             tasks[stage] = durations | tasks.get(stage, {})
     return {stage: run for stage, run in needed.items() if stage in tasks}, tasks, changes
+
+
+def _applications(files: Iterable[Path]) -> list[list[Path]]:
+    """Each application's files in order, given files that are sorted by the numbers in their names."""
+    found: dict[object, list[Path]] = {}
+    for file in files:
+        if rolled := _ROLLED.fullmatch(file.name):
+            parts = found.setdefault((file.parent, rolled["application"]), [])
+            if rolled["compact"]:  # It replaces those before it.
+                parts.clear()
+            parts.append(file)
+        elif _DATABRICKS.fullmatch(file.name):
+            # All parts but the latest have a date.
+            parts = found.setdefault(file.parent, [])
+            parts.append(file)
+            parts.sort(key=lambda part: part.name == "eventlog")
+        else:
+            found[file] = [file]
+    return list(found.values())
+
+
+def _require_every_part(parts: Sequence[Path]) -> None:
+    """Spark's history server refuses a gap too."""
+    numbered = [(int(found["index"]), part) for part in parts if (found := _ROLLED.fullmatch(part.name))]
+    for (index, part), (following, later) in pairwise(numbered):
+        if following == index:
+            raise SchedlabError(f"{part} and {later.name} are the same part of a log. Remove one.")
+        if following > index + 1:
+            raise SchedlabError(
+                f"{part.parent} lacks part {index + 1} of its log, between {part.name} and {later.name}. "
+                "Copy the whole folder again."
+            )

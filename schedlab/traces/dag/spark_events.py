@@ -1,7 +1,7 @@
 """The events of a Spark application that tell what its jobs did, under the names of Spark's JsonProtocol."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +10,7 @@ import msgspec
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.model import MAX_SUBMIT
 from schedlab.traces.io.decoding import NotJson, decode
-from schedlab.traces.io.text import CutArchive, read_head, read_lines
+from schedlab.traces.io.source import CutOff, read_head, read_lines
 
 WHAT = "the event log of Spark 1.4 or later"
 CODECS = {"LZ4Block": "lz4", r"\x82SNAPPY": "snappy", "ZV\0": "lzf", "ZV\1": "lzf"}
@@ -134,25 +134,12 @@ _HELPFUL: dict[str, type[Event]] = {
 _NAME = re.compile(r'"Event"\s*:\s*"([^"]*)"')
 
 
-class CutLog(Exception):
-    """The last line is incomplete, as it is while the application runs."""
-
-
-def events(files: Sequence[Path]) -> Iterator[Event]:
-    for file in files:
-        try:
-            yield from _events_of(file, may_be_cut=file == files[-1])
-        except CutArchive:
-            if file != files[-1]:
-                raise
-            raise CutLog from None
-
-
 def codec_of(head: str) -> str | None:
     return next((codec for magic, codec in CODECS.items() if head.startswith(magic)), None)
 
 
-def _events_of(file: Path, *, may_be_cut: bool) -> Iterator[Event]:
+def events(file: Path) -> Iterator[Event]:
+    """Raises `CutOff` at the end if the last line is incomplete, as it is while the application runs."""
     if codec := codec_of(read_head(file)):
         raise SchedlabError(
             f"{file} is packed with Spark's own {codec} framing, which schedlab doesn't read. Unpack it "
@@ -162,9 +149,9 @@ def _events_of(file: Path, *, may_be_cut: bool) -> Iterator[Event]:
     for number, line in lines:
         try:
             event = _event(line.strip(), f"{file}, line {number}")
-        except NotJson:
-            if may_be_cut and next(lines, None) is None:
-                raise CutLog from None
+        except NotJson as error:
+            if next(lines, None) is None:
+                raise CutOff(str(error)) from None
             raise
         if event is not None:
             yield event

@@ -8,12 +8,10 @@ import msgspec
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.collector import Collector
-from schedlab.traces.dag.graph import Draft, assemble, shown
+from schedlab.traces.dag.graph import Collector, Draft, assemble, shown
 from schedlab.traces.dag.model import HIGHEST_LEVEL, MAX_DURATION, MAX_LEVELS, Dag, DagLog, Waves
 from schedlab.traces.io.decoding import decode, is_object
-from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_text
+from schedlab.traces.io.source import Source, read_text
 
 FORMAT = "tpch-spark-profiles"
 VERSION = 1

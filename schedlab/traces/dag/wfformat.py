@@ -8,13 +8,10 @@ import msgspec
 import numpy as np
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.collector import INSTANT, TWICE, Collector
-from schedlab.traces.dag.graph import Draft, assemble, case, shown
+from schedlab.traces.dag.graph import INSTANT, TWICE, Collector, Draft, assemble, case, shown
 from schedlab.traces.dag.model import MAX_DURATION, Dag, DagLog
 from schedlab.traces.io.decoding import decode, is_object
-from schedlab.traces.io.folders import printable
-from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_text
+from schedlab.traces.io.source import Source, printable, read_text
 
 FORMAT, ABOUT = "wfformat", "WfCommons workflows"
 MANY_CORES = "a task of several cores takes one executor"
@@ -81,7 +78,7 @@ def add(jobs: Collector, file: Path, folder: Path) -> None:
     try:
         job, changes = _job(file, folder)
     except SchedlabError as error:
-        jobs.pass_over(error)
+        jobs.unread.append(error)
     else:
         jobs.add(job, changes)
 

@@ -6,7 +6,7 @@ from schedlab.traces.edge.formats import read_requests
 from schedlab.traces.edge.model import RequestLog
 from schedlab.traces.edge.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.edge.plain_csv import render as render
-from schedlab.traces.facts import Facts, Outline, described
+from schedlab.traces.families import Facts, Outline, described
 
 
 def read(path: PathLike, chosen: InspectOptions | ConvertOptions) -> RequestLog:

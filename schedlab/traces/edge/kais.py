@@ -12,13 +12,11 @@ from schedlab.traces.edge import sites
 from schedlab.traces.edge.model import MAX_ACCESS_POINTS
 from schedlab.traces.edge.rows import SOLE_ACCESS_POINT, bounded
 from schedlab.traces.io import batch_task
-from schedlab.traces.io.folders import files_under, printable
 from schedlab.traces.io.header import Header, cells_of, first_lines
 from schedlab.traces.io.layout import Layout, plain_fields
 from schedlab.traces.io.slips import REPEATED, STRAY, folded, stray
-from schedlab.traces.io.source import PARTLY, Source
+from schedlab.traces.io.source import PARTLY, Source, files_under, printable, require_few, require_text
 from schedlab.traces.io.table import TOTALS, Table
-from schedlab.traces.io.text import require_few, require_text
 
 ABOUT = "KaiS's request files"
 REQUIRED = ("task_type", "start_time", "end_time", "plan_cpu")

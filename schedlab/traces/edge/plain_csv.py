@@ -53,11 +53,10 @@ def parse(source: Source) -> Rows:
         if (column.unit or 1) < 1 or (name in OF_SERVICE and column.unit == 1):
             replace(column, unit=None).require_ungrouped()
     submit = columns["submit"].instants()
+    ids = columns["job_id"].text() if "job_id" in columns else np.arange(1, len(submit) + 1).astype(str)
     rows = pd.DataFrame(
         {
-            "job_id": columns["job_id"].text()
-            if "job_id" in columns
-            else np.arange(1, len(submit) + 1).astype(str),
+            "job_id": ids,
             "submit": submit,
             **{name: columns[name].filled() for name in _NAMED if name in columns},
             "work": bounded(columns["work"], columns["work"].durations(), "s"),

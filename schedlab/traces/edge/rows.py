@@ -7,7 +7,7 @@ from schedlab.traces.cleaning import Rows
 from schedlab.traces.edge.model import COLUMNS, MAX_ACCESS_POINTS, MAX_SERVICES, RequestLog
 from schedlab.traces.io.cells import Column
 from schedlab.traces.io.slips import REPEATED, STRAY, folded, respelled, stray
-from schedlab.traces.io.text import require_few
+from schedlab.traces.io.source import require_few
 
 MAX_AMOUNT = 10**7
 DEFAULTS_MB = {"size_mb": 1.0, "memory_mb": 1000.0, "image_mb": 100.0}
@@ -48,12 +48,8 @@ def clean(found: Rows, source: str) -> RequestLog:
     }
     kept, dropped, adjusted = found.sound(faults, changes, source)
     # The digest goes by thousandths, so nothing finer may matter.
-    rows = (
-        rows[kept]
-        .fillna(DEFAULTS_MB)
-        .round(_DECIMALS)
-        .sort_values("submit", kind="stable", ignore_index=True)
-    )
+    rows = rows[kept].fillna(DEFAULTS_MB).round(_DECIMALS)
+    rows = rows.sort_values("submit", kind="stable", ignore_index=True)
     positive = ["work", "deadline", "memory_mb"]
     rows[positive] = np.maximum(rows[positive], 10.0**-_DECIMALS)
     services = rows.groupby("service", sort=False)[OF_SERVICE].first().rename_axis(None)

@@ -12,9 +12,8 @@ from schedlab.files import PathLike
 from schedlab.traces.io.cells import Column
 from schedlab.traces.io.layout import Field, Layout, plain_fields
 from schedlab.traces.io.slips import folded
-from schedlab.traces.io.source import Source
+from schedlab.traces.io.source import Source, require_text
 from schedlab.traces.io.table import Table
-from schedlab.traces.io.text import require_text
 
 ABOUT = "a list of sites"
 EARTH_RADIUS_KM = 6371.0

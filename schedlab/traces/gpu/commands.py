@@ -1,13 +1,12 @@
 """`schedlab trace` on deep-learning jobs."""
 
 from schedlab.files import PathLike
-from schedlab.traces.facts import Facts, Outline, described
+from schedlab.traces.families import Facts, Outline, described
 from schedlab.traces.gpu import generator
 from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.model import NO_MODEL, PACKED, GpuLog, Model
 from schedlab.traces.gpu.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.gpu.plain_csv import render as render
-from schedlab.traces.gpu.rows import has_servers
 
 
 def read(path: PathLike, chosen: InspectOptions | ConvertOptions) -> GpuLog:
@@ -62,6 +61,6 @@ def _gpu_seconds(log: GpuLog) -> float | None:
 
 
 def _mean_speed(model: Model | None, workers: int) -> float:
-    if model is None or has_servers(model):
+    if model is None or model.has_servers:
         return 0.0
     return float(sum(grid[PACKED, 0, workers] for grid in model.speeds.values()) / len(model.speeds))

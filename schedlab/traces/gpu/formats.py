@@ -4,9 +4,8 @@ from pathlib import Path
 
 from schedlab.files import PathLike
 from schedlab.traces import registry
-from schedlab.traces.gpu.linking import link
 from schedlab.traces.gpu.model import GpuLog
-from schedlab.traces.gpu.speeds import Speeds, find_near, read_speeds
+from schedlab.traces.gpu.speeds import Speeds, find_near, link, read_speeds
 
 
 def read_gpu_jobs(

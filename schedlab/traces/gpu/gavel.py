@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -17,9 +16,8 @@ from schedlab.traces.io.decoding import decode
 from schedlab.traces.io.header import Header, Row, cells_of, find_rows, trimmed
 from schedlab.traces.io.layout import Layout, plain_fields
 from schedlab.traces.io.slips import REPEATED
-from schedlab.traces.io.source import Source
+from schedlab.traces.io.source import HEAD_CHARACTERS, Source
 from schedlab.traces.io.table import Table
-from schedlab.traces.io.text import HEAD_CHARACTERS
 
 FORMAT, ABOUT = "gavel", "Gavel's traces"
 THROUGHPUTS = "simulation_throughputs.json"
@@ -100,5 +98,4 @@ def _header(head: str) -> Header | None:
         flag = row[names.index("flag")]
         return len(trimmed(row)) == len(names) and re.fullmatch(r"'?--?[a-zA-Z][\w-]*", flag) is not None
 
-    found = (find_rows(head, names, partial(is_job, names), under_any_header=True) for names in _COLUMNS)
-    return next(filter(None, found), None)
+    return find_rows(head, _COLUMNS, is_job, under_any_header=True)

@@ -4,17 +4,13 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-import pandas as pd
 
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 from schedlab.traces.cleaning import Rows
 from schedlab.traces.gpu import dl2, gavel, mixed, philly
-from schedlab.traces.gpu.linking import link
 from schedlab.traces.gpu.model import GpuLog, Scenario
-from schedlab.traces.gpu.speeds import Speeds, read_speeds
-
-FORMAT = "generated"
+from schedlab.traces.gpu.speeds import Speeds, link, read_speeds
 
 
 def generate(scenario: Scenario, jobs: int, seed: int, speeds: PathLike | None = None) -> GpuLog:
@@ -24,17 +20,13 @@ def generate(scenario: Scenario, jobs: int, seed: int, speeds: PathLike | None =
     measured = read_speeds(Path(speeds)) if speeds else Speeds()
     rng = np.random.default_rng(seed)
     if scenario == "mixed":
-        table = mixed.draw_jobs(jobs, rng, _mixed_kinds(measured))
+        kinds = mixed.runnable(measured.models or {name: mixed.fitted_model(name) for name in mixed.FITS})
+        if kinds.empty:
+            raise SchedlabError(
+                f"{measured.source} has no speeds on a v100, which the mixed scenario needs. "
+                f"Give Gavel's {gavel.THROUGHPUTS} as --speeds."
+            )
+        table = mixed.draw_jobs(jobs, rng, kinds)
     else:
         table = (dl2.draw_jobs if scenario == "dl2" else philly.draw_jobs)(jobs, rng)
-    return link(Rows(table, FORMAT), measured, f"the {scenario} scenario")
-
-
-def _mixed_kinds(measured: Speeds) -> pd.DataFrame:
-    kinds = mixed.runnable(measured.models or {name: mixed.fitted_model(name) for name in mixed.FITS})
-    if kinds.empty:
-        raise SchedlabError(
-            f"{measured.source} has no speeds on a v100, which the mixed scenario needs. "
-            f"Give Gavel's {gavel.THROUGHPUTS} as --speeds."
-        )
-    return kinds
+    return link(Rows(table, "generated"), measured, f"the {scenario} scenario")

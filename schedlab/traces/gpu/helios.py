@@ -40,7 +40,7 @@ def parse(source: Source) -> Rows:
     if "duration" in columns and (is_helios or "duration" in table.named):
         columns["duration"].require_ungrouped()
         table.require_seconds(
-            {"submit": submit, "runtime": stated, "start": start, "end": end}, runtime="duration"
+            {"submit": submit, "runtime": stated, "start": start, "end": end}, runtime=["duration"]
         )
         duration = stated.fillna(duration)
     names = {name: columns[name].text() for name in ("job_id", "tenant") if name in columns}

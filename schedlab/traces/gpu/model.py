@@ -36,6 +36,15 @@ class Model:
     worker_cpus: int = 0
     server_cpus: int = 0
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """The numbers of workers that it can run with, on some type of GPU."""
+        return np.unique(np.concatenate([np.nonzero(grid)[2] for grid in self.speeds.values()]))
+
+    @property
+    def has_servers(self) -> bool:
+        return any(grid.shape[1] > 1 for grid in self.speeds.values())
+
 
 @dataclass(frozen=True, eq=False)
 class GpuLog:

@@ -1,7 +1,5 @@
 """Alibaba's PAI trace of 2020. Its tasks give GPUs and times, and its jobs give submissions and users."""
 
-from functools import partial
-
 import pandas as pd
 
 from schedlab.errors import SchedlabError
@@ -91,12 +89,8 @@ def _gangs(tasks: pd.DataFrame) -> pd.DataFrame:
         unlaunched=holds & ~launched,
     ).groupby("job_id", sort=False)
     totals = by_job[["percent", "unsized", "unended", "unlaunched"]].sum()
-    return totals.assign(
-        gpus=(totals.percent / 100).round(6),
-        launch=by_job.launch.min(),
-        start=by_job.start.min(),
-        end=by_job.end.max(),
-    )
+    totals["gpus"] = (totals.percent / 100).round(6)
+    return totals.join(by_job.agg({"launch": "min", "start": "min", "end": "max"}))
 
 
 def _submissions(source: Source) -> pd.DataFrame:
@@ -136,5 +130,4 @@ def _header(head: str) -> Header | None:
     def is_row(names: list[str], row: Row) -> bool:
         return row[_STATUS].lower() in _STATUSES and len(trimmed(row)) <= len(names)
 
-    found = (find_rows(head, names, partial(is_row, names)) for names in (TASK_COLUMNS, JOB_COLUMNS))
-    return next(filter(None, found), None)
+    return find_rows(head, (TASK_COLUMNS, JOB_COLUMNS), is_row)

@@ -11,8 +11,7 @@ from schedlab.traces.cleaning import Rows
 from schedlab.traces.gpu.rows import NO_END, job_table
 from schedlab.traces.io.decoding import decode
 from schedlab.traces.io.slips import REPEATED, STRAY_RUN, stray_runs
-from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_text, require_few
+from schedlab.traces.io.source import Source, read_text, require_few
 
 FORMAT, ABOUT = "philly-json", "Philly's log"
 MAX_OBJECTS = 5_000_000
@@ -54,10 +53,9 @@ def parse(given: Source) -> Rows:
     is_whole = (attempts.end >= attempts.start) & (attempts.gpus > 0)
     whole = attempts[is_whole].groupby("job")
     last = attempts.drop_duplicates("job", keep="last").set_index("job")
-    submitted = pd.Series([job.submitted_time for job in jobs], dtype=str)
     table = job_table(
         job_id=names,
-        submit=_instants(submitted, names, f"{source}, field submitted_time"),
+        submit=_instants(jobs, "submitted_time", names, source),
         tenant=[job.vc or "" for job in jobs],
         workers=whole.gpus.first().reindex(names.index),
         work=(whole.end.sum() - whole.start.sum()).reindex(names.index),
@@ -87,25 +85,19 @@ def parse(given: Source) -> Rows:
 def _attempts(jobs: list[_Job], names: pd.Series, source: str) -> pd.DataFrame:
     attempts = [attempt for job in jobs for attempt in job.attempts]
     owners = np.repeat(np.arange(len(jobs)), np.array([len(job.attempts) for job in jobs], int))
-    times = {
-        edge: _instants(
-            pd.Series([getattr(attempt, f"{edge}_time") for attempt in attempts], dtype=str),
-            names.iloc[owners],
-            f"{source}, field {edge}_time",
-        )
-        for edge in ("start", "end")
-    }
+    start, end = (_instants(attempts, key, names.iloc[owners], source) for key in ("start_time", "end_time"))
     gpus = np.array([sum(len(server.gpus) for server in attempt.detail) for attempt in attempts], int)
-    return pd.DataFrame({"job": owners, "gpus": gpus, **times})
+    return pd.DataFrame({"job": owners, "gpus": gpus, "start": start, "end": end})
 
 
-def _instants(times: pd.Series, names: pd.Series, place: str) -> pd.Series:
+def _instants(records: list[_Job] | list[_Attempt], field: str, names: pd.Series, source: str) -> pd.Series:
+    times = pd.Series([getattr(record, field) for record in records], dtype=str)
     times = times.mask(times.isin(_UNKNOWN))
     dates = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
     if (unreadable := dates.isna() & times.notna()).any():
         first = unreadable.idxmax()
         raise SchedlabError(
-            f"{place}, job {names.iloc[first][:60]!r}: {times[first][:40]!r} is not a date "
+            f"{source}, field {field}, job {names.iloc[first][:60]!r}: {times[first][:40]!r} is not a date "
             "like 2017-10-07 01:12:09."
         )
     return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()

@@ -62,7 +62,7 @@ def parse(source: Source) -> Rows:
         times = {"submit": submit, "runtime": (duration := columns["duration"].durations())}
         with suppress(SchedlabError):  # Beside a duration, these only serve to check it.
             times |= {name: columns[name].instants() for name in ("start", "end") if name in columns}
-        table.require_seconds(times, runtime="duration")
+        table.require_seconds(times, runtime=["duration"])
     elif "end" in columns:
         times = {"submit": submit} | {name: columns[name].instants() for name in ("start", "end")}
         if all(columns[name].is_local_time() for name in times):

@@ -12,9 +12,8 @@ from schedlab.traces.gpu.model import COLUMNS, MOST_GPUS, MOST_TASKS, NO_MODEL, 
 from schedlab.traces.io.cells import Column
 from schedlab.traces.io.layout import Layout
 from schedlab.traces.io.slips import REPEATED, STRAY, STRAY_RUN, respelled, stray
-from schedlab.traces.io.source import Source
+from schedlab.traces.io.source import HEAD_CHARACTERS, Source
 from schedlab.traces.io.table import Table
-from schedlab.traces.io.text import HEAD_CHARACTERS
 
 NO_END, NO_GPUS = "no end time", "no GPUs"
 NO_INSTANCES = "a task with GPUs, but no number of instances"
@@ -42,16 +41,21 @@ def asks_for_gpus(head: str, layout: Layout, field: str) -> bool:
     whole_lines = head[: head.rfind("\n")] if len(head) >= HEAD_CHARACTERS else head
     try:
         table = Table(Source(Path(), content=whole_lines), layout)
-        return field not in table or bool(
-            (table.joined(table.frames([field]), [field])[field].numbers() > 0).any()
-        )
+        cells = table.joined(table.frames([field]), [field]) if field in table else {}
+        return not cells or bool((cells[field].numbers() > 0).any())
     except SchedlabError:
         return True
 
 
 def clean(rows: Rows, models: Mapping[str, Model], source: str) -> GpuLog:
     """Jobs whose model isn't in `models` are not checked against its speeds."""
-    table = rows.table
+    table, served = rows.table, [name for name, model in models.items() if model.has_servers]
+    if (rigid := table.model.isin(served) & ~table.elastic).any():
+        line = rigid.idxmax()
+        raise SchedlabError(
+            f"{source}, line {line}, column elastic: '{table.model[line]}' trains with parameter servers, "
+            "so its jobs can't be rigid. Write yes."
+        )
     asked = table.workers.where(table.workers > 0, 0)
     table = table.assign(workers=np.ceil(asked).astype(np.int64))
     faults = {
@@ -63,7 +67,7 @@ def clean(rows: Rows, models: Mapping[str, Model], source: str) -> GpuLog:
         f"over {MOST_TASKS} GPUs": ~table.elastic & (table.workers > MOST_TASKS) & (table.model != NO_MODEL),
         "no speed for its number of GPUs": ~table.elastic & _lacks_speed(table, models),
     }
-    widest = {NO_MODEL: MOST_GPUS} | {name: int(sizes_of(model).max()) for name, model in models.items()}
+    widest = {NO_MODEL: MOST_GPUS} | {name: int(model.sizes.max()) for name, model in models.items()}
     most = table.model.map(widest).fillna(MOST_TASKS).astype(np.int64)
     changes = {
         "part of a GPU rounded up": asked % 1 > 0,
@@ -78,27 +82,8 @@ def clean(rows: Rows, models: Mapping[str, Model], source: str) -> GpuLog:
     return GpuLog(jobs, used, rows.format, dropped, nonzero(adjusted))
 
 
-def sizes_of(model: Model) -> np.ndarray:
-    """The numbers of workers that it can run with, on some type of GPU."""
-    return np.unique(np.concatenate([np.nonzero(grid)[2] for grid in model.speeds.values()]))
-
-
-def has_servers(model: Model) -> bool:
-    return any(grid.shape[1] > 1 for grid in model.speeds.values())
-
-
-def require_elastic_for_servers(table: pd.DataFrame, models: Mapping[str, Model], source: str) -> None:
-    served = [name for name, model in models.items() if has_servers(model)]
-    if (rigid := table.model.isin(served) & ~table.elastic).any():
-        line = rigid.idxmax()
-        raise SchedlabError(
-            f"{source}, line {line}, column elastic: '{table.model[line]}' trains with parameter servers, "
-            "so its jobs can't be rigid. Write yes."
-        )
-
-
 def _lacks_speed(table: pd.DataFrame, models: Mapping[str, Model]) -> pd.Series:
     lacking = pd.Series(False, index=table.index)
     for name, workers in table[table.model.isin(list(models))].groupby("model").workers:
-        lacking[workers.index] = ~workers.isin(sizes_of(models[name]))
+        lacking[workers.index] = ~workers.isin(models[name].sizes)
     return lacking

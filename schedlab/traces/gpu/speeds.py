@@ -1,15 +1,20 @@
 """Where a job's model comes from: the user's measurements, in any format, or else the built-in fits."""
 
+import difflib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NoReturn
 
+import pandas as pd
+
 from schedlab.errors import SchedlabError
-from schedlab.traces.gpu import dl2, gavel, mixed, pollux, pollux_speeds
-from schedlab.traces.gpu.model import Model
-from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_head, read_text
+from schedlab.traces.cleaning import Rows
+from schedlab.traces.gpu import dl2, gavel, mixed, pollux
+from schedlab.traces.gpu.model import NO_MODEL, GpuLog, Model
+from schedlab.traces.gpu.rows import clean
+from schedlab.traces.io.slips import folded
+from schedlab.traces.io.source import Source, read_head, read_text
 
 ABOUT = "models' speeds"
 MAX_BYTES = 2**23
@@ -17,8 +22,9 @@ EXPECTED = f"DL2's config_speed.txt, Gavel's {gavel.THROUGHPUTS} or Pollux's tra
 BUILT_IN = (
     dict.fromkeys(dl2.FITS, dl2.fitted_model)
     | dict.fromkeys(mixed.FITS, mixed.fitted_model)
-    | dict.fromkeys(pollux_speeds.FITTED, pollux_speeds.fitted_model)
+    | dict.fromkeys(pollux.FITTED, pollux.fitted_model)
 )
+FITTED = "no measured speeds, so a built-in fit stands in"
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ def parse(source: Source) -> NoReturn:
 
 
 def parse_folder(source: Source) -> NoReturn:
-    if pollux_speeds.applications_in(source.path):
+    if pollux.applications_in(source.path):
         parse(source)
     raise SchedlabError(f"can't read {source.name}: it is a folder.")
 
@@ -49,7 +55,7 @@ def read_speeds(path: Path) -> Speeds:
     """The content, not the name, tells the format."""
     speeds = Speeds()
     if path.is_dir():
-        speeds = Speeds(str(path), *pollux_speeds.read(path))
+        speeds = Speeds(str(path), *pollux.read_speeds(path))
     elif sniff(head := read_head(path)):
         read = gavel.parse_throughputs if gavel.holds_throughputs(head) else dl2.parse_speeds
         speeds = Speeds(str(path), read(read_text(path, MAX_BYTES), str(path)))
@@ -66,5 +72,47 @@ def find_near(trace: Path, format: str) -> Path | None:
         names = (gavel.THROUGHPUTS, f"{gavel.THROUGHPUTS}.gz")
         return next(filter(Path.is_file, (folder / name for folder in folders[:4] for name in names)), None)
     if format == pollux.FORMAT:
-        return next(filter(pollux_speeds.applications_in, (each / "traces" for each in folders[:2])), None)
+        return next(filter(pollux.applications_in, (each / "traces" for each in folders[:2])), None)
     return None
+
+
+def link(rows: Rows, speeds: Speeds, source: str, *, need_speeds: bool = True) -> GpuLog:
+    """Give each job the model that it names. Without `need_speeds`, jobs of an unknown model stay."""
+    known = {folded(name): name for name in (*BUILT_IN, *speeds.models)}
+    names = rows.table.model.map({name: known.get(folded(name), name) for name in rows.table.model.unique()})
+    table = rows.table.assign(model=names)
+    measured = names.isin(list(speeds.models))
+    if speeds.source and (names == NO_MODEL).all():
+        raise SchedlabError(f"the jobs of {source} have durations, not models. Leave out --speeds.")
+    if rows.format == pollux.FORMAT:
+        table["work"] = names.map(pollux.FITTED_WORK | dict(speeds.work)).astype(float)
+        _require_known(names[table.work.isna()], {*pollux.FITTED, *speeds.work}, speeds, source)
+    if need_speeds or speeds.source:
+        _require_known(names[~names.isin([NO_MODEL, *known.values()])], set(known.values()), speeds, source)
+    if speeds.source and not measured.any():
+        raise SchedlabError(
+            f"{speeds.source} has speeds for none of the models of {source}, such as '{names.max()}'. "
+            "Give other --speeds, or none."
+        )
+    models = {
+        name: speeds.models.get(name) or BUILT_IN[name](name)
+        for name in names.unique()
+        if folded(name) in known
+    }
+    log = clean(replace(rows, table=table), models, source)
+    # Unlike the generators' models, Pollux's come from a trace whose reader expects the measurements.
+    stand_ins = set(BUILT_IN if speeds.source else pollux.FITTED) - set(speeds.models)
+    fitted = int(log.jobs.model.isin(stand_ins).sum())
+    return replace(log, adjusted=log.adjusted | {FITTED: fitted}) if fitted else log
+
+
+def _require_known(unknown: pd.Series, known: set[str], speeds: Speeds, source: str) -> None:
+    if unknown.empty:
+        return
+    name = unknown.iloc[0][:60].replace("\n", " ")
+    nearest = difflib.get_close_matches(name, sorted(known), n=1, cutoff=0.7)
+    hint = f"Did you mean '{nearest[0]}'? If not, give" if nearest else "Give"
+    raise SchedlabError(
+        f"{source}, line {unknown.index[0]}: the model '{name}' is not built in"
+        f"{speeds.source and f' or in {speeds.source}'}.\n{hint} its speeds with --speeds: {EXPECTED}."
+    )

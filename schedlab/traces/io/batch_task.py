@@ -17,5 +17,5 @@ def header(head: str, required: Collection[str], *, under_any_header: bool = Fal
         return found
     status = COLUMNS.index("status")
     return find_rows(
-        head, COLUMNS, lambda row: row[status].lower() in STATUSES, under_any_header=under_any_header
+        head, [COLUMNS], lambda _, row: row[status].lower() in STATUSES, under_any_header=under_any_header
     )

@@ -87,11 +87,11 @@ def _shown_changes(local: Times, elapsed: np.ndarray | None) -> Changes | None:
     backwards = [*_backward_steps(local)]
     start, end = local.get("start"), local.get("end")
     surplus = None if elapsed is None or start is None or end is None else end - start - elapsed
-    if not any(len(later) for _, later in backwards) and (surplus is None or HOUR not in np.abs(surplus)):
+    if not any(pairs.size for pairs in backwards) and (surplus is None or HOUR not in np.abs(surplus)):
         return None
     best, most = None, 0
     for changes in _changes_over(*local.values()):
-        support = sum(int(_is_repeat(changes, earlier, later).sum()) for earlier, later in backwards)
+        support = sum(int(changes.within(pairs, -HOUR).all(axis=0).sum()) for pairs in backwards)
         if surplus is not None and start is not None and end is not None:
             shift = changes.offsets(end) - changes.offsets(start)
             is_open = changes.within(start, -HOUR) | changes.within(end, -HOUR)
@@ -102,22 +102,18 @@ def _shown_changes(local: Times, elapsed: np.ndarray | None) -> Changes | None:
     return best
 
 
-def _backward_steps(local: Times) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Pairs of times of which the one that must be later reads up to an hour earlier."""
+def _backward_steps(local: Times) -> Iterator[np.ndarray]:
+    """Pairs of times, as [2, pair], of which the one that must be later reads up to an hour earlier."""
     pairs = list(pairwise(local.values()))
     if _is_by_arrival(local["submit"]):
         pairs.append((local["submit"][:-1], local["submit"][1:]))
     for earlier, later in pairs:
         is_back = (later < earlier) & (later > earlier - HOUR)
-        yield earlier[is_back], later[is_back]
+        yield np.array([earlier[is_back], later[is_back]])
 
 
 def _is_by_arrival(submit: np.ndarray) -> bool:
     return bool(np.count_nonzero(np.diff(submit) < 0) <= 0.001 * len(submit) + 1)
-
-
-def _is_repeat(changes: Changes, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-    return np.asarray(changes.within(earlier, -HOUR) & changes.within(later, -HOUR))
 
 
 def _move_to_second_pass(true: Times, is_open: Times, elapsed: np.ndarray | None) -> None:

@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
-from schedlab.traces.io.text import HEAD_CHARACTERS
+from schedlab.traces.io.source import HEAD_CHARACTERS
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50
@@ -70,21 +71,21 @@ def find_header(head: str, fields: Mapping[str, str]) -> Header | None:
 
 
 def find_rows(
-    head: str, names: list[str], is_row: Callable[[Row], object], *, under_any_header: bool = False
+    head: str, layouts: Iterable[Row], is_row: Callable[[Row, Row], object], *, under_any_header: bool = False
 ) -> Header | None:
-    """Where a table without a header begins. `is_row` knows its rows, among those with enough cells."""
+    """Where a table without a header begins. Each of the `layouts` names the columns that it may have.
+
+    `is_row(names, cells)` knows its rows, among those with enough cells.
+    """
     lines = first_lines(head)
-    for separator in SEPARATORS:
+    for names, separator in product(layouts, SEPARATORS):
         rows = [cells_of(line, separator) if separator in line else [] for line in lines]
-        first = next((at for at, row in enumerate(rows) if len(row) >= len(names) and is_row(row)), None)
-        if first is None:
+        places = [at for at, row in enumerate(rows) if len(row) >= len(names) and is_row(names, row)]
+        if not places:
             continue
         # A line with several numbers is a row, however damaged, and no title.
-        above = next((at for at in range(first) if sum(map(_is_number, rows[at])) >= 3), first)
+        numbers = (sum(bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows[: places[0]])
+        above = next((at for at, count in enumerate(numbers) if count >= 3), places[0])
         if under_any_header or all(len(trimmed(row)) < len(names) - 2 for row in rows[:above]):
             return Header(above, separator, names, is_written=False)
     return None
-
-
-def _is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None

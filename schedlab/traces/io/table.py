@@ -12,9 +12,8 @@ from schedlab.traces.io import slips, units
 from schedlab.traces.io.cells import Column
 from schedlab.traces.io.header import MAX_TITLE_LINES, SEPARATORS, Header, Row, cells_of
 from schedlab.traces.io.layout import NO_COLUMN, OWN, Layout
-from schedlab.traces.io.source import Source
+from schedlab.traces.io.source import Source, require_text
 from schedlab.traces.io.splitting import Splitter
-from schedlab.traces.io.text import require_text
 
 TOTALS = "a row of totals"
 _TOTALS_LABEL = re.compile(rf'[ "]*(grand )?(totals?|sum)[ ":]*[{SEPARATORS}]', re.I)
@@ -113,16 +112,15 @@ class Table:
         return slips.repeated(table, key, self.source) if key in table else slips.pasted_again(table, submit)
 
     def require_seconds(
-        self, times: Mapping[str, pd.Series], *, are_jobs: bool = True, **fields: str | Collection[str]
+        self, times: Mapping[str, pd.Series], *, are_jobs: bool = True, **fields: Collection[str]
     ) -> None:
         """Refuse `times` without a unit that can't be seconds, as `units.require_seconds` does.
 
-        `fields` has, for `runtime` and `estimate`, the field that gives it, or the several that do.
+        `fields` has, for `runtime` and `estimate`, the fields that give it.
         """
-        listed = {role: [each] if isinstance(each, str) else each for role, each in fields.items()}
         unitless = {
             role: {field: self.name(field) for field in each if field in self and not self.unit(field)}
-            for role, each in listed.items()
+            for role, each in fields.items()
         }
         if not self.is_ours:
             units.require_seconds(times, unitless, self.source.name, are_jobs=are_jobs)

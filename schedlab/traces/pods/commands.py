@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.files import PathLike
-from schedlab.traces.facts import Facts, Outline, counted, in_days
+from schedlab.traces.families import Facts, Outline, counted, in_days
 from schedlab.traces.pods import extended
 from schedlab.traces.pods.amounts import MIB_PER_GIB
 from schedlab.traces.pods.fitting import fits_no_node, room_for, with_extended

@@ -24,9 +24,8 @@ def generate_deployments(count: int, services: float, gpu_pods: float) -> PodLis
     apps, popularity = _apps(of_apps, services, gpu_pods), np.arange(1, APPS + 1) ** -POPULARITY_FALL
     pace = 1 + WAVE_HEIGHT * np.sin(2 * np.pi * np.arange(count) / GROUPS_IN_A_WAVE)
     arrivals = (of_gaps.exponential(MEAN_GAP_S, count) / pace).cumsum()
-    group = np.repeat(range(count), of_sizes.geometric(1 / MEAN_REPLICAS, count).clip(max=MOST_REPLICAS))[
-        :count
-    ]
+    replicas = of_sizes.geometric(1 / MEAN_REPLICAS, count).clip(max=MOST_REPLICAS)
+    group = np.repeat(range(count), replicas)[:count]
     jobs = apps.iloc[of_groups.choice(APPS, count, p=popularity / popularity.sum())[group]]
     lives = jobs.runtime.to_numpy() * of_lives.lognormal(0, SPREAD_WITHIN_APP, count)
     jobs = jobs.reset_index(drop=True).assign(

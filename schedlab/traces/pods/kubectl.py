@@ -12,11 +12,10 @@ import msgspec
 import pandas as pd
 
 from schedlab.errors import SchedlabError
-from schedlab.traces.cleaning import Rows, listed, nonzero
+from schedlab.traces.cleaning import Rows, unusable
 from schedlab.traces.io.decoding import NotJson, decode
 from schedlab.traces.io.slips import REPEATED
-from schedlab.traces.io.source import Source
-from schedlab.traces.io.text import read_text, require_few
+from schedlab.traces.io.source import Source, read_text, require_few
 from schedlab.traces.pods.amounts import MAX_PODS
 from schedlab.traces.pods.kubernetes import NO_MODEL, ContainerStatus, Node, Pod, machine, pod_request
 from schedlab.traces.pods.model import NodeList, PodList
@@ -58,10 +57,8 @@ class _Envelope(msgspec.Struct):
 
 def sniff(head: str) -> bool:
     """kubectl sorts its keys, so that a list's `kind` comes after its items."""
-    is_core = re.search(r'"apiVersion"\s*:\s*"v1"', head)
-    return bool(is_core and re.search(r'"items"\s*:|"kind"\s*:\s*"(Pod|Node)"', head)) or _is_other_output(
-        head
-    )
+    is_listed = re.search(r'"items"\s*:|"kind"\s*:\s*"(Pod|Node)"', head)
+    return bool(is_listed and re.search(r'"apiVersion"\s*:\s*"v1"', head)) or _is_other_output(head)
 
 
 def parse(source: Source, preferred: str) -> PodList | NodeList:
@@ -71,7 +68,17 @@ def parse(source: Source, preferred: str) -> PodList | NodeList:
             f"{source.name} is Kubernetes' YAML or one of kubectl's tables. Run `kubectl get` with `-o json`."
         )
     items = _items_of(read_text(source.path), source.name)
-    return (_pods if _kind_of(items, preferred, source.name) == "pods" else _nodes)(items, source.name)
+    found = {item.kind for item in items}
+    # `kubectl get pods,nodes` prints both, and then each is in its own list.
+    kind = next((kind for kind in (KINDS[preferred], *KINDS.values()) if kind in found), None)
+    if kind is None:
+        raise SchedlabError(
+            f"{source.name} holds no pod or node, but objects of the kind {min(found)[:40]!r}. "
+            f"Give what `kubectl get {preferred} -o json` prints."
+        )
+    dropped = Counter(f"of the kind {item.kind[:40]!r}" for item in items if item.kind not in KINDS.values())
+    read = _pods if kind == "Pod" else _nodes
+    return read([item for item in items if item.kind == kind], dropped, source.name)
 
 
 def _is_other_output(head: str) -> bool:
@@ -94,35 +101,13 @@ def _items_of(text: str, source: str) -> list[Item]:
     return [_item(raw, kind, f"{source}, item {number}") for number, raw in enumerate(document.items, 1)]
 
 
-def _kind_of(items: list[Item], preferred: str, source: str) -> str:
-    """'pods' or 'nodes'. `kubectl get pods,nodes` prints both."""
-    found = {item.kind for item in items}
-    for name in (preferred, *KINDS):
-        if KINDS[name] in found:
-            return name
-    raise SchedlabError(
-        f"{source} holds no pod or node, but objects of the kind {min(found)[:40]!r}. "
-        f"Give what `kubectl get {preferred} -o json` prints."
-    )
-
-
-def _stray(item: Item) -> list[str]:
-    """Why an object is dropped. Pods and nodes may share a file, and then each is in its own list."""
-    return [] if item.kind in KINDS.values() else [f"of the kind {item.kind[:40]!r}"]
-
-
-def _pods(items: list[Item], source: str) -> PodList:
+def _pods(items: list[Item], dropped: Counter[str], source: str) -> PodList:
     """Where listings were joined, a pod's last entry counts, as the one that knows most of its life."""
-    dropped, by_identity = Counter[str](), dict[object, _Row]()
+    by_identity: dict[object, _Row] = {}
     for item in items:
-        if item.kind != "Pod":
-            dropped.update(_stray(item))
-            continue
         pod = decode(item.json, Pod, item.place, _WHAT)
         about = pod.metadata
-        identity = (
-            (about.namespace, about.name, about.uid, about.creation_timestamp) if about.name else item.place
-        )
+        identity = (about.namespace, about.name or item.place, about.uid, about.creation_timestamp)
         dropped[REPEATED] += identity in by_identity
         with _naming(item):
             by_identity[identity] = _row(pod)
@@ -133,19 +118,18 @@ def _pods(items: list[Item], source: str) -> PodList:
             pinned += [row] if row["node"] else []
         else:
             rows.append(row | {"job_id": row["job_id"] or str(len(rows) + 1)})
-    table = _table(rows, dropped, "pod", source)
+    if not rows:
+        raise unusable(source, dropped, "pod")
+    table = pd.DataFrame(rows)
     if table.created.isna().all():  # Manifests that no cluster has seen.
         table = table.drop(columns="created")
     changes = {change: table[change] for change in (RESIZED, NO_CONTAINER_END)}
     return clean_pods(Rows(table, POD_FORMAT, dropped, changes=changes), pd.DataFrame(pinned), source)
 
 
-def _nodes(items: list[Item], source: str) -> NodeList:
-    rows, dropped, by_name = [], Counter[str](), dict[str, Node]()
+def _nodes(items: list[Item], dropped: Counter[str], source: str) -> NodeList:
+    rows, by_name = [], dict[str, Node]()
     for item in items:
-        if item.kind != "Node":
-            dropped.update(_stray(item))
-            continue
         node = decode(item.json, Node, item.place, _WHAT)
         name = node.metadata.name
         if by_name.get(name) == node and name:
@@ -161,7 +145,9 @@ def _nodes(items: list[Item], source: str) -> NodeList:
             continue
         with _naming(item):
             rows.append({"name": name, "is_tainted": bool(taints)} | machine(node)._asdict())
-    table = _table(rows, dropped, "node", source)
+    if not rows:
+        raise unusable(source, dropped, "node")
+    table = pd.DataFrame(rows)
     changes = {"tainted, but open to every pod": table.is_tainted}
     return clean_nodes(Rows(table, NODE_FORMAT, dropped, changes=changes), source)
 
@@ -196,12 +182,6 @@ def _naming(item: Item) -> Iterator[None]:
         yield
     except SchedlabError as error:
         raise SchedlabError(f"{item.place}: {error}") from None
-
-
-def _table(rows: list[_Row], dropped: Counter[str], what: str, source: str) -> pd.DataFrame:
-    if not rows:
-        raise SchedlabError(f"{source} has no usable {what}: {listed(nonzero(dropped))}.")
-    return pd.DataFrame(rows)
 
 
 def _row(pod: Pod) -> _Row:

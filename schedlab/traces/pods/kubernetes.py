@@ -86,15 +86,11 @@ class Affinity(_Object):
     node_affinity: NodeAffinity = field(default_factory=NodeAffinity)
 
 
-class Claim(_Object):
-    name: str = ""
-
-
 class PodSpec(_Object):
     containers: list[Container] | None = None
     init_containers: list[Container] = []
     resources: Resources = field(default_factory=Resources)
-    resource_claims: list[Claim] = []
+    resource_claims: list[_Object] = []
     overhead: Amounts = {}
     node_selector: dict[str, str] = {}
     affinity: Affinity = field(default_factory=Affinity)
@@ -160,9 +156,10 @@ class Node(_Object):
 def pod_request(pod: Pod) -> Request:
     """What kube-scheduler reserves for it. A fault's message names the resource, but not the pod."""
     spec = pod.spec
-    cpu_milli, memory_mib, gpus, others = _in_our_units(
-        {resource: _effective(pod, resource) for resource in _resources_of(pod)}
-    )
+    every = [spec.resources, *(each.resources for each in (*spec.init_containers, *(spec.containers or ())))]
+    names = {name for each in every for name in (*each.requests, *each.limits)} | spec.overhead.keys()
+    amounts = {name: _effective(pod, name) for name in ("cpu", "memory", *extended.among(names))}
+    cpu_milli, memory_mib, gpus, others = _in_our_units(amounts)
     if abs(spec.priority) > LIMITS["priority"] + (spec.priority < 0):
         raise SchedlabError("its priority is past the 32 bits that Kubernetes allows.")
     models = _models(spec) if gpus else ""
@@ -172,22 +169,11 @@ def pod_request(pod: Pod) -> Request:
 def machine(node: Node) -> Machine:
     """What it can allocate. A fault's message names the resource, but not the node."""
     allocatable, labels = node.status.allocatable, node.metadata.labels
-    cpu_milli, memory_mib, gpus, others = _in_our_units(
-        {
-            resource: _amount(allocatable, resource)
-            for resource in ("cpu", "memory", *extended.among(allocatable))
-        }
-    )
+    amounts = {name: _amount(allocatable, name) for name in ("cpu", "memory", *extended.among(allocatable))}
+    cpu_milli, memory_mib, gpus, others = _in_our_units(amounts)
     model = next((labels[label] for label in MODEL_LABELS if labels.get(label)), "") if gpus else ""
     max_pods = math.floor(_amount(allocatable, "pods")) if "pods" in allocatable else MAX_PODS_ON_NODE
     return Machine(cpu_milli, memory_mib, gpus, model_name(model), min(max_pods, LIMITS["max_pods"]), others)
-
-
-def _resources_of(pod: Pod) -> list[str]:
-    spec = pod.spec
-    every = [spec.resources, *(each.resources for each in (*spec.init_containers, *(spec.containers or ())))]
-    names = {name for each in every for name in (*each.requests, *each.limits)} | spec.overhead.keys()
-    return ["cpu", "memory", *extended.among(names)]
 
 
 def _effective(pod: Pod, resource: str) -> Fraction | int:

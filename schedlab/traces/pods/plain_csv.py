@@ -1,4 +1,4 @@
-"""Our plain CSV of pods and of nodes, and any other table of them."""
+"""Our plain CSV of pods and of nodes, with the columns of Alibaba's openb trace, and any other table."""
 
 import re
 
@@ -9,16 +9,55 @@ from schedlab.errors import SchedlabError
 from schedlab.traces.cleaning import Rows
 from schedlab.traces.io import units
 from schedlab.traces.io.cells import EITHER_MARK, Column
-from schedlab.traces.io.layout import OWN_WITH_UNIT, Layout, every_digit
+from schedlab.traces.io.layout import OWN_WITH_UNIT, Field, Layout, every_digit, plain_fields, time_field
 from schedlab.traces.io.slips import REPEATED
 from schedlab.traces.io.source import PARTLY, Source
 from schedlab.traces.io.table import Columns, Table
+from schedlab.traces.io.units import MEGABYTES
 from schedlab.traces.pods import extended
-from schedlab.traces.pods.amounts import LIMITS, model_choice, model_name
-from schedlab.traces.pods.layouts import NODES, PODS, SINCE_VERSION_2
-from schedlab.traces.pods.model import MAX_PODS_ON_NODE, NodeList, PodList
+from schedlab.traces.pods.amounts import LIMITS, MAX_PODS, model_choice, model_name
+from schedlab.traces.pods.model import MAX_NODES, MAX_PODS_ON_NODE, MILLI, NodeList, PodList
 from schedlab.traces.pods.quantities import parse_quantity
 from schedlab.traces.pods.rows import OLDER, UNKNOWN_AMOUNT, clean_nodes, clean_pods
+
+VERSION = 2
+# The columns that it adds. A list that needs neither is written as version 1.
+SINCE_VERSION_2 = ("extended", "pinned_to")
+MILLICORES = dict.fromkeys(("cores", "core"), MILLI) | dict.fromkeys(("milli", "millicores", "m"), 1)
+_ROOM_FOR_TITLES = 100
+_AMOUNTS = {
+    "cpu_milli": Field("cpu_milli", "cpu cpus cores cpu_request", units=MILLICORES),
+    "memory_mib": Field("memory_mib", "memory mem memory_request", units=MEGABYTES),
+}
+PODS = Layout(
+    {
+        "name": Field("name pod pod_name job_id"),
+        **_AMOUNTS,
+        "num_gpu": Field("num_gpu gpu gpus num_gpus", "gpu_request"),
+        **plain_fields("gpu_milli", "gpu_spec", "qos", "pod_phase"),
+        "creation_time": time_field("creation_time", "created submit submit_time arrival arrival_time"),
+        "deletion_time": time_field("deletion_time", "deleted"),
+        "scheduled_time": time_field("scheduled_time", "scheduled"),
+        **plain_fields("priority", *SINCE_VERSION_2),
+    },
+    ("cpu_milli", "memory_mib", "num_gpu"),
+    title="pods trace",
+    version=VERSION,
+    most_lines=MAX_PODS + _ROOM_FOR_TITLES,
+)
+NODES = Layout(
+    {
+        "sn": Field("sn name node node_name"),
+        **_AMOUNTS,
+        "gpu": Field("gpu gpus num_gpu num_gpus"),
+        "model": Field("model gpu_model"),
+        **plain_fields("max_pods", "extended"),
+    },
+    ("cpu_milli", "memory_mib", "gpu"),
+    title="nodes trace",
+    version=VERSION,
+    most_lines=MAX_NODES + _ROOM_FOR_TITLES,
+)
 
 POD_FORMAT, NODE_FORMAT = "pods-csv", "nodes-csv"
 ABOUT = f"CSV with the columns {', '.join(PODS.required)}"
@@ -27,15 +66,7 @@ PRIORITIES = {"be": 0, "besteffort": 0, "burstable": 1, "ls": 2, "latencysensiti
 _TIMES = {"created": "creation_time", "started": "scheduled_time", "ended": "deletion_time"}
 _OF_TIME = re.compile("time|submit|arriv|creat|delet|duration")
 _IN_THOUSANDS = ("cpu_milli", "memory_mib", "gpu_milli", "max_pods")
-_TELLTALES = {
-    "cpu_milli",
-    "memory_mib",
-    "gpu_milli",
-    "gpu_spec",
-    "pod_phase",
-    "creation_time",
-    "deletion_time",
-}
+_TELLTALES = {*_AMOUNTS, "gpu_milli", "gpu_spec", "pod_phase", "creation_time", "deletion_time"}
 _LIKELY_UNITS = {"cpu_milli": "cores", "memory_mib": "GiB"}
 _NONE = ("", "-", "none", "null")
 _UNITS = {
@@ -194,9 +225,8 @@ def _priorities(columns: Columns) -> pd.Series:
     if "priority" in columns:
         priorities = _amounts(columns["priority"], "priority")
     if qos := columns.get("qos"):
-        priorities = priorities.fillna(
-            qos.cells.str.lower().str.replace(r"[ _-]", "", regex=True).map(PRIORITIES)
-        )
+        classes = qos.cells.str.lower().str.replace(r"[ _-]", "", regex=True)
+        priorities = priorities.fillna(classes.map(PRIORITIES))
         qos.refuse(
             priorities.isna() & qos.known(),
             "is not BE, Burstable, LS or Guaranteed. Give a number in a column priority",
@@ -221,11 +251,9 @@ def _times(table: Table, columns: Columns) -> dict[str, pd.Series]:
             "it has times, but none in a column 'creation_time'. Add --columns creation_time=NAME"
         )
     times = {"started": times["created"], "ended": times["created"] * np.nan} | times
-    lives = {
-        "submit": times["created"],
-        "runtime": times["ended"] - times["started"].fillna(times["created"]),
-    }
-    table.require_seconds(lives, are_jobs=False, runtime=list(_TIMES.values()))
+    life = times["ended"] - times["started"].fillna(times["created"])
+    lives = {"submit": times["created"], "runtime": life}
+    table.require_seconds(lives, are_jobs=False, runtime=_TIMES.values())
     return times
 
 

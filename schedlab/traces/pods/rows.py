@@ -8,7 +8,7 @@ import pandas as pd
 
 from schedlab.traces.cleaning import Marks, Rows
 from schedlab.traces.io.slips import REPEATED, STRAY, YEAR_S, stray
-from schedlab.traces.io.text import require_few
+from schedlab.traces.io.source import require_few
 from schedlab.traces.pods.amounts import MAX_PODS
 from schedlab.traces.pods.model import MAX_MODELS, MAX_NODES, MILLI, Machine, NodeList, PodList, Request
 

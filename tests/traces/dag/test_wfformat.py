@@ -3,8 +3,8 @@ import json
 import pytest
 
 from schedlab import SchedlabError, convert_trace
-from schedlab.traces.dag.collector import TWICE
 from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.dag.graph import TWICE
 from tests.traces.dag.plain import stages
 
 TASKS = [

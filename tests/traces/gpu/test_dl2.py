@@ -5,9 +5,8 @@ import pytest
 from schedlab import SchedlabError
 from schedlab.traces.gpu import dl2
 from schedlab.traces.gpu.generator import generate
-from schedlab.traces.gpu.linking import FITTED
 from schedlab.traces.gpu.model import ANY_TYPE
-from schedlab.traces.gpu.speeds import read_speeds
+from schedlab.traces.gpu.speeds import FITTED, read_speeds
 
 READINGS = """Measured in March
 ('DSSM', 'dist_sync', 32, 1, 1, [10.0], [1.0], [0.5])

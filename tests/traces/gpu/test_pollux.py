@@ -3,11 +3,10 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.gpu import pollux_speeds
+from schedlab.traces.gpu import pollux
 from schedlab.traces.gpu.formats import read_gpu_jobs
-from schedlab.traces.gpu.linking import FITTED
 from schedlab.traces.gpu.model import ANY_TYPE, PACKED, SPREAD
-from schedlab.traces.gpu.speeds import read_speeds
+from schedlab.traces.gpu.speeds import FITTED, read_speeds
 
 HEADER = "name,time,application,num_replicas,batch_size\n"
 PLACEMENTS = (
@@ -74,9 +73,9 @@ def test_the_folder_is_not_a_trace(traces):
 
 def test_the_fits_are_near_the_real_measurements(real_data):
     measured = read_speeds(real_data("gpu/pollux/traces/bert/placements.csv").parents[1])
-    assert pytest.approx(measured.work, rel=0.02) == pollux_speeds.FITTED_WORK
+    assert pytest.approx(measured.work, rel=0.02) == pollux.FITTED_WORK
     ratios = [
-        pollux_speeds.fitted_model(name).speeds[ANY_TYPE][..., 1:] / model.speeds[ANY_TYPE][..., 1:]
+        pollux.fitted_model(name).speeds[ANY_TYPE][..., 1:] / model.speeds[ANY_TYPE][..., 1:]
         for name, model in measured.models.items()
     ]
     assert np.median(np.abs(np.concatenate(ratios, axis=None) - 1)) < 0.12
