@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-all test-exhaustive lint bench benchmarks kubernetes
+.PHONY: install demo test test-slow test-all test-exhaustive gpu-check lint bench benchmarks kubernetes
 
 install: .venv/installed
 
@@ -39,6 +39,10 @@ test-all: .venv/installed-dev
 # Every world and baseline on the stand-ins for a GPU. It takes half an hour, so CI leaves it out.
 test-exhaustive: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 -m exhaustive
+
+# Holds every rule set on a GPU to the CPU, and writes the speed figures. It uses the Python that is there.
+gpu-check:
+	$(PYTHON) tests/gpu_check.py $(ARGS)
 
 # The programs of the live tests, which find them through SCHEDLAB_KUBERNETES=.kubernetes/bin.
 kubernetes: .kubernetes/installed

@@ -5,7 +5,7 @@ imported on first use, so `import schedlab` stays quick.
 """
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from schedlab.envs.registry import register_with_gymnasium
 from schedlab.errors import SchedlabError
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from schedlab.agents.heuristic import heuristic
     from schedlab.agents.network import Decisions
     from schedlab.agents.sb3_policy import CandidatePolicy
+    from schedlab.benchmark import bench
     from schedlab.deploy.export import export
     from schedlab.deploy.kubernetes.serving import serve as serve
     from schedlab.deploy.portable import load_policy
@@ -22,11 +23,10 @@ if TYPE_CHECKING:
     from schedlab.eval.conformance import check_world
     from schedlab.eval.edge.multiagent import MultiAgentEdge as MultiAgentEdge
     from schedlab.eval.replaying import replay
+    from schedlab.listing import list_worlds
+    from schedlab.traces.commands import convert_trace, generate_trace, inspect_trace
     from schedlab.traces.fetching import fetch_trace
-    from schedlab.traces.formats import convert_trace, generate_trace, inspect_trace
-    from schedlab.train.benchmark import bench
-    from schedlab.train.learner import Learner
-    from schedlab.train.listing import list_worlds
+    from schedlab.train.learner import Learner, Task
     from schedlab.train.training import train_agent
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "Learner",
     "Sb3VecEnv",
     "SchedlabError",
+    "Task",
     "bench",
     "check_world",
     "compare",
@@ -56,16 +57,17 @@ _HOMES = {
     "Learner": "train.learner",
     "MultiAgentEdge": "eval.edge.multiagent",
     "Sb3VecEnv": "envs.sb3_env",
-    "bench": "train.benchmark",
+    "Task": "train.learner",
+    "bench": "benchmark",
     "check_world": "eval.conformance",
     "compare": "eval.comparison",
-    "convert_trace": "traces.formats",
+    "convert_trace": "traces.commands",
     "export": "deploy.export",
     "fetch_trace": "traces.fetching",
-    "generate_trace": "traces.formats",
+    "generate_trace": "traces.commands",
     "heuristic": "agents.heuristic",
-    "inspect_trace": "traces.formats",
-    "list_worlds": "train.listing",
+    "inspect_trace": "traces.commands",
+    "list_worlds": "listing",
     "load_policy": "deploy.portable",
     "replay": "eval.replaying",
     "serve": "deploy.kubernetes.serving",
@@ -73,7 +75,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'schedlab' has no attribute '{name}'")
     return resolve_name(f"schedlab.{_HOMES[name]}:{name}")

@@ -6,6 +6,7 @@ from schedlab.agents.lookup import find_one
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
+from schedlab.traces.batch.plain_csv import render
 from tests.plain import play_plainly
 
 # With it, no number of overruns raises a doubt of the unit.
@@ -31,3 +32,8 @@ def schedule(world, policy):
 
 def starts(world, policy):
     return schedule(world, policy).start.tolist()
+
+
+def write_jobs(log, out):
+    out.write_bytes(render(log))
+    return out

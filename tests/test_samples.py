@@ -91,12 +91,6 @@ def test_a_stored_agent_of_a_further_scenario_does_so_too(agent, tmp_path, monke
     assert checkpoint.load(run / "last.safetensors").metadata.iterations == before.iterations + 1
 
 
-@pytest.mark.parametrize("agent", ["gpu-shared", "pods-mechanisms"])
-def test_an_agent_of_a_further_scenario_has_no_observer(agent):
-    with pytest.raises(schedlab.SchedlabError, match=r"the scenario \w+ has no observer"):
-        schedlab.load_policy(SAMPLES / agent).observer()
-
-
 def test_an_agent_that_is_compared_without_its_scenario_names_it(tmp_path):
     with pytest.raises(schedlab.SchedlabError, match="trained in the scenario shared"):
         schedlab.compare("gpu", SAMPLES / "gpu-shared", out=tmp_path / "out")

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from schedlab import benchmark
 from schedlab.envs.engine import devices
 from schedlab.envs.engine.threads import all_cores
 from schedlab.errors import SchedlabError
-from schedlab.train import benchmark
 
 
 def test_bench_finds_its_peak_memory_on_windows(monkeypatch):

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from schedlab import plugins
 from schedlab.agents import fixed
+from schedlab.agents.architectures import ARCHITECTURES
 from schedlab.agents.checkpoint_file import Checkpoint as Checkpoint
 from schedlab.agents.checkpoint_file import DamagedError as DamagedError
 from schedlab.agents.checkpoint_file import load as load
@@ -118,7 +119,7 @@ def fill(network: nn.Module, checkpoint: Checkpoint) -> None:
 
 
 def _misfit(metadata: Metadata, world: World) -> str:
-    if metadata.architecture and fixed.ARCHITECTURES[metadata.architecture].world:
+    if metadata.architecture and ARCHITECTURES[metadata.architecture].world:
         kind = fixed.architecture(metadata.architecture)
         trained, here = len(metadata.inputs.get(STATE, {}).get("context", ())), len(kind.inputs(world))
         if trained != here:

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from schedlab import plugins
-from schedlab.agents import fixed
+from schedlab.agents.architectures import ARCHITECTURES
 from schedlab.agents.graphs.encoders import ENCODERS
 from schedlab.agents.metadata import VERSION, Metadata, check
 from schedlab.errors import SchedlabError
@@ -120,7 +120,7 @@ def _metadata_of(path: Path, header: Mapping[str, str], tensors: Mapping[str, Te
     if CHECKSUM not in header and (head.format != 1 or len(header) > 1):
         raise ValueError("it has no checksum")
     metadata = msgspec.json.decode(header[METADATA], type=Metadata)
-    if metadata.architecture and metadata.architecture not in fixed.ARCHITECTURES:
+    if metadata.architecture and metadata.architecture not in ARCHITECTURES:
         raise _unheard_of(path, "architecture", metadata.architecture)
     if metadata.encoder and not plugins.is_reference(metadata.encoder) and metadata.encoder not in ENCODERS:
         raise _unheard_of(path, "encoder", metadata.encoder)

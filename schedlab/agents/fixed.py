@@ -3,31 +3,17 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from pkgutil import resolve_name
-from typing import NamedTuple
 
 import numpy as np
 from torch import nn
 
+from schedlab.agents.architectures import ARCHITECTURES
 from schedlab.agents.network import Agent
 from schedlab.agents.policy import Policy
 from schedlab.envs.kinds import Feature
 from schedlab.envs.observing.trained import Json
 from schedlab.envs.world import World
 from schedlab.errors import unknown_name
-
-
-class Architecture(NamedTuple):
-    world: str | None
-    """The only one that it plays in."""
-    agent: str
-
-
-# A checkpoint names one of these, so it can't make other code run.
-ARCHITECTURES = {
-    "mixture": Architecture(None, "schedlab.agents.mixture:Mixture"),
-    "rlsk": Architecture("federation", "schedlab.agents.federation.rlsk:RlskAgent"),
-    "stock-settings": Architecture("pods", "schedlab.agents.pods.stock_settings:StockSettings"),
-}
 
 
 class FlatNetwork(nn.Module):

@@ -18,6 +18,7 @@ from schedlab.agents.catalogue import (
 from schedlab.agents.heuristic import Heuristic, PythonHeuristic
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode, Policy
 from schedlab.agents.predicting import Predicting
+from schedlab.agents.run_folder import BEST, checkpoints
 from schedlab.agents.team import Team
 from schedlab.envs.predicting import predictors_of, with_predictor
 from schedlab.envs.world import World
@@ -26,8 +27,6 @@ from schedlab.files import PathLike
 
 if TYPE_CHECKING:
     from schedlab.agents.metadata import Metadata
-
-BEST = "best.safetensors"
 
 PolicyLike = PathLike | Policy | tuple[PathLike | Policy, ...]
 
@@ -150,19 +149,6 @@ def find_sole(world: World, wanted: PolicyLike, own: OwnCode) -> Found:
     if others:
         raise SchedlabError(f"{wanted} holds several seeds. Name one, such as {first.name}.")
     return first
-
-
-def checkpoints(run: PathLike) -> list[Path]:
-    """The files that a checkpoint's path, a run folder or `pretrained:NAME` means: one a seed."""
-    if pretrained.is_named(os.fspath(run)):
-        return [pretrained.file(os.fspath(run))]
-    path = Path(run)
-    if not path.exists():
-        raise SchedlabError(f"can't read {path}: no such run folder or checkpoint.")
-    files = [path] if path.is_file() else sorted([*path.glob(BEST), *path.glob(f"seed-*/{BEST}")])
-    if not files:
-        raise SchedlabError(f"{path} holds no checkpoint. Name the --out folder of `schedlab train`.")
-    return files
 
 
 def _learned(world: World, file: Path, own: OwnCode) -> Found:

@@ -1,11 +1,12 @@
 """A checkpoint's metadata: what it was trained on, and the features that it reads."""
 
 from collections.abc import Iterable, Mapping
+from pkgutil import resolve_name
 from typing import Annotated
 
 import msgspec
 
-from schedlab.agents import fixed
+from schedlab.agents.architectures import ARCHITECTURES
 from schedlab.agents.seen_jobs import SeenJobs
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.observing.trained import Json
@@ -137,7 +138,7 @@ def check(metadata: Metadata) -> None:
     lists = [inputs for parts in metadata.inputs.values() for inputs in parts.values()]
     if len(metadata.inputs) > MOST_KINDS or sum(map(len, lists)) > MOST_INPUTS:
         raise ValueError(f"its metadata lists over {MOST_KINDS} kinds of decision or {MOST_INPUTS:,} inputs")
-    only_world = metadata.architecture and fixed.ARCHITECTURES[metadata.architecture].world
+    only_world = metadata.architecture and ARCHITECTURES[metadata.architecture].world
     if only_world and only_world != metadata.world:
         raise ValueError(f"{metadata.architecture} is no network of the {metadata.world} world")
     if metadata.encoder and not metadata.inputs.get(GRAPH, {}).get("node"):
@@ -204,7 +205,7 @@ def inputs_of(world: World, encoder: str | None, architecture: str | None) -> In
         return [Input(name, *feature) for name, feature in features.items()]
 
     if architecture:
-        return {STATE: {"context": listed(fixed.architecture(architecture).inputs(world))}}
+        return {STATE: {"context": listed(resolve_name(ARCHITECTURES[architecture].agent).inputs(world))}}
     graph = world.rules.graph
     return {
         kind.name: {"candidate": listed(kind.candidate_inputs), "context": listed(kind.context_inputs)}

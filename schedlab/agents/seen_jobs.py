@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 
 from schedlab.envs.world import World
-from schedlab.traces.pool import Pool
 
 # One job in `SPACING` is sampled, within these bounds.
 FEWEST_SAMPLES, MOST_SAMPLES, SPACING = 1024, 8192, 32
@@ -39,7 +38,7 @@ def seen_in(world: World) -> list[SeenJobs]:
     if (traits := world.job_traits) is None or not world.splits.can_split:
         return []
     arrivals, sizes = arrivals_and_sizes(traits)
-    if type(world.splits) is Pool:
+    if world.splits.share_jobs:
         trained = chosen = len(traits)
     else:
         trained, chosen = world.splits.span("train").stop, world.splits.span("validation").stop

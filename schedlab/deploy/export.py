@@ -7,7 +7,6 @@ import msgspec
 from schedlab import settings
 from schedlab.agents.checkpoint import Checkpoint, restore_agent
 from schedlab.agents.fixed import TunedScheduler, is_tuned_scheduler
-from schedlab.agents.pods.stock_configuration import BALANCE, FIT, configuration  # noqa: F401
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode
 from schedlab.deploy.export_options import ExportOptions
 from schedlab.deploy.onnx_file import as_onnx

@@ -10,6 +10,7 @@ import gymnasium
 
 from schedlab import plugins, settings
 from schedlab.errors import SchedlabError, unknown_name
+from schedlab.progress import doing
 
 if TYPE_CHECKING:
     from schedlab.envs.world import World
@@ -147,9 +148,10 @@ def make_world(key: str, values: Mapping[str, object], *others: type[settings.Se
         raise SchedlabError(f"{key} has the option {settings.flag(name)}, as the command does. Rename it.")
     chosen = settings.build(options, values)
     made = world_class(key, getattr(chosen, "scenario", None))
-    with plugins.blaming_class(made, key) if made.is_guarded else nullcontext():
+    name, blame = plugins.world_name(key), plugins.blaming_class(made, key)
+    with doing(f"Making the {name} world"), blame if made.is_guarded else nullcontext():
         world = made(chosen)
-    world.key, world.name = key, plugins.world_name(key)
+    world.key, world.name = key, name
     if world.is_guarded:
         try_out(world)
     return world

@@ -33,8 +33,8 @@ class Board:
         values = [Summary.Value(tag=tag, simple_value=float(value)) for tag, value in metrics.items()]
         self._write(step=step, summary=Summary(value=values))
 
-    def describe(self, hyperparameters: Mapping[str, object], tag: str) -> None:
-        """Show the run under HParams, with the latest value of `tag` among its metrics."""
+    def describe(self, hyperparameters: Mapping[str, object]) -> None:
+        """Show the run under HParams."""
         start, end = HParamsPluginData(), HParamsPluginData(session_end_info={"status": STATUS_SUCCESS})
         for name, value in hyperparameters.items():
             cell = start.session_start_info.hparams[name]

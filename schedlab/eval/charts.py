@@ -70,7 +70,12 @@ def learning_curves(standings: Standings) -> Figure | None:
     shown = {}
     for trial, colour in colours.items():
         for metadata in (member.metadata for member in trial.contender.members if not member.players):
-            if metadata and metadata.is_of(world) and metadata.metric == world.objective.measure:
+            if (
+                metadata
+                and metadata.curve
+                and metadata.is_of(world)
+                and metadata.metric == world.objective.measure
+            ):
                 points = [(point.seconds / 60, point.validation) for point in metadata.curve]
                 axes.plot(*np.array(points, float).T, ".-", color=colour)
                 shown[trial.name] = colour

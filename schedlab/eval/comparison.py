@@ -42,9 +42,7 @@ def compare(
     chosen = settings.build(CompareOptions, values)
     out = Path(chosen.out or default_out(f"compare-{plugins.world_name(world)}"))
     with new_folder(out), plugins.blaming_any_file():
-        with doing(f"Making the {plugins.world_name(world)} world"):
-            made = make_world(world, values, CompareOptions)
-        return _compare(made, policies, chosen, out)
+        return _compare(make_world(world, values, CompareOptions), policies, chosen, out)
 
 
 def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOptions, out: Path) -> Comparison:
@@ -78,7 +76,7 @@ def _write(standings: Standings, verdict: str, notes: Sequence[str], out: Path) 
     tag = f"{standings.split}/{standings.world.objective.measure}"
     for trial, row in zip(standings.trials, standings.results.to_dict("records"), strict=True):
         board = Board(out / "tensorboard" / folder_name(trial.name))
-        board.describe({"policy": trial.name, "kind": row["kind"], **trial.policy.knobs}, tag)
+        board.describe({"policy": trial.name, "kind": row["kind"], **trial.policy.knobs})
         board.log({tag: row["mean"], f"{standings.split}/gain": row["gain"]}, 0)
         board.log({f"{standings.split}/continuous": row["continuous"]}, 0)
         for window, value in enumerate(trial.windows.mean(0)):

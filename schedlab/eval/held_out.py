@@ -9,7 +9,6 @@ from schedlab.agents.metadata import Metadata
 from schedlab.agents.overlap import jobs_seen_by, met_by
 from schedlab.agents.seen_jobs import SeenJobs
 from schedlab.envs.world import World
-from schedlab.traces.pool import Pool
 from schedlab.traces.splits import Split
 
 
@@ -30,7 +29,7 @@ def overlap_of(world: World, runs: Sequence[Metadata], split: Split) -> Overlap:
             found = jobs_seen_by(metadata)
             seen, is_known = [*seen, *(found or ())], is_known and found is not None
     seen = list(dict.fromkeys(seen))
-    if type(splits) is Pool:
+    if splits.share_jobs:
         # A pool's own runs are held out by episode. Those of a longer log are held out by job.
         met = met_by(world, [each for each in seen if each.trained != each.chosen])
         return Overlap(int(np.count_nonzero(met.chosen)), is_known)
@@ -43,4 +42,4 @@ def overlap_of(world: World, runs: Sequence[Metadata], split: Split) -> Overlap:
 
 def jobs_in(world: World, split: Split) -> int:
     """Every split of a plain pool draws from all of its jobs."""
-    return len(world.splits.span("all" if type(world.splits) is Pool else split))
+    return len(world.splits.span("all" if world.splits.share_jobs else split))

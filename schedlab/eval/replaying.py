@@ -39,8 +39,7 @@ def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **
     chosen = settings.build(ReplayOptions, values)
     out = Path(chosen.out or default_out(f"replay-{plugins.world_name(world)}", ".csv"))
     with new_file(out), plugins.blaming_any_file():
-        with doing(f"Making the {plugins.world_name(world)} world"):
-            made = make_world(world, values, ReplayOptions)
+        made = make_world(world, values, ReplayOptions)
         jobs = _schedule(made, policy, chosen)
         write_new(out, as_csv(jobs))
     return Replay(jobs, measures_of(made, jobs), made.caveats, out)

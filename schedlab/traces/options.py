@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about, flag
 
-MAX_PROCESSORS = 10**9
-GENERATED_DAGS = 308
 # Below this load, a scheduler seldom has a choice to make.
 LIGHT_LOAD = 0.5
 

@@ -22,6 +22,8 @@ SMALL_LOG = (
 class Pool(Splits):
     """A seed's remainder tells its split, so no split can meet another's episodes."""
 
+    share_jobs = True
+
     @property
     def can_split(self) -> bool:
         return True

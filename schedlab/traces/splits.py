@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,9 @@ class Splits:
     source: str
     training_overlap: int = MAX_OVERLAP
     """How many of the training split's windows hold a job. Fewer make tuning quicker."""
+
+    share_jobs: ClassVar[bool] = False
+    """Whether every split draws from all the jobs."""
 
     def span(self, split: Split) -> range:
         if split == "all":

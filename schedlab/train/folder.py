@@ -7,7 +7,7 @@ from pathlib import Path
 
 from schedlab import plugins, settings
 from schedlab.agents import checkpoint
-from schedlab.agents.lookup import BEST
+from schedlab.agents.run_folder import BEST
 from schedlab.errors import SchedlabError
 from schedlab.files import set_aside, write_atomically, write_new
 from schedlab.settings import CONFIG, Values, has_checkpoints

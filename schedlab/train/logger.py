@@ -21,7 +21,7 @@ class Logger:
             metadata.steps if metadata.steps or metadata.curve else None,
         )
         self._board = Board(folder, self._forget_after)
-        self._board.describe({"world": metadata.world, **metadata.config}, self._best_tag)
+        self._board.describe({"world": metadata.world, **metadata.config})
         self._lines: list[tuple[Board, float]] = []
         self._logged = self._latest = (metadata.steps, metadata.seconds)
         self._metrics: dict[str, list[float]] = defaultdict(list)

@@ -12,7 +12,7 @@ from torch import Tensor
 from schedlab.agents import checkpoint
 from schedlab.agents.checkpoint import Metadata, Point
 from schedlab.agents.fixed import FixedAgent
-from schedlab.agents.lookup import BEST
+from schedlab.agents.run_folder import BEST
 from schedlab.errors import SchedlabError
 from schedlab.eval.table import number
 from schedlab.files import set_aside

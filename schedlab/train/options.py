@@ -3,8 +3,6 @@
 from typing import Annotated
 
 from schedlab.settings import Compute, about
-from schedlab.train.registry import LEARNERS as LEARNERS
-from schedlab.train.spec import LearnerSettings as LearnerSettings
 
 DEFAULT_MINUTES = 3.0
 

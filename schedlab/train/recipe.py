@@ -26,8 +26,7 @@ from schedlab.train.learner import Learner, Task
 from schedlab.train.options import DEFAULT_MINUTES, TrainOptions
 from schedlab.train.presets import default_learner, learner_preset
 from schedlab.train.processes import ALONE, Processes
-from schedlab.train.registry import LEARNERS, as_stored, spec_of
-from schedlab.train.registry import find_learner as find_learner
+from schedlab.train.registry import LEARNERS, as_stored, find_learner, spec_of
 from schedlab.train.spec import LearnerSettings, LearnerSpec
 from schedlab.train.warm_start import warm_start
 

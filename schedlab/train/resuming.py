@@ -7,8 +7,8 @@ from typing import NamedTuple
 from schedlab import settings
 from schedlab.agents import checkpoint
 from schedlab.agents.checkpoint import Checkpoint, DamagedError, Metadata
-from schedlab.agents.lookup import BEST
 from schedlab.agents.network import Agent
+from schedlab.agents.run_folder import BEST
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.train.folder import LAST

@@ -11,7 +11,7 @@ import msgspec
 
 import schedlab
 from schedlab.agents import checkpoint, pretrained
-from schedlab.agents.lookup import BEST
+from schedlab.agents.run_folder import BEST
 from schedlab.envs.registry import make_world
 
 SCORES = ["mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high", "continuous"]

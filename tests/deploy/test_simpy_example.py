@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import schedlab
-from schedlab.traces.formats import read_jobs, write_jobs
+from schedlab.traces.batch.job_logs import read_jobs
+from tests.logs import write_jobs
 
 pytestmark = pytest.mark.slow
 

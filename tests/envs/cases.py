@@ -9,7 +9,9 @@ from functools import partial
 from hypothesis import strategies as st
 
 from schedlab.envs.gpu.cluster import Nodes
+from schedlab.envs.pods.mechanisms import MECHANISMS
 from tests import dags, edges, federations, gpus, logs, pods
+from tests.envs.gpu import test_shared
 
 MOST_JOBS = 10
 submits = st.integers(0, 12) | st.integers(0, 5000)
@@ -133,3 +135,39 @@ def timed_pods(draw):
 def fill_pods(draw):
     """How many pods come depends on the load."""
     return partial(pods.world_of, **draw(_pods_and_nodes()), load=draw(one_of(0.5, 1.3))), None
+
+
+@st.composite
+def composed_pods(draw):
+    """Times are short, since plain Python plays every period."""
+    on = {name for name in MECHANISMS if draw(st.integers(0, 2)) == 0}
+    on |= {needed for name in on for needed in MECHANISMS[name].needs}
+    sizes = {"cpus": st.integers(1, 8), "memory_gib": st.integers(1, 8), "gpus": st.integers(0, 4)}
+    keys = {"count": one_of(1, 2), "max_pods": one_of(110, 2), "x_ms": one_of(0, 20), "speed": one_of(1, 2)}
+    keys |= {"arch": one_of("amd64", "arm64"), "failures_per_day": one_of(0, 100)}
+    nodes = draw(some(st.fixed_dictionaries(sizes | keys), 3))
+
+    def fitting(node):
+        gpus = one_of(0, 0.25, 0.8, 1, node["gpus"]) if node["gpus"] else st.just(0)
+        amounts = st.integers(1, node["cpus"]), st.integers(0, node["memory_gib"]), gpus
+        times = st.integers(0, 3) | st.integers(0, 300), st.integers(1, 6) | st.integers(1, 300)
+        return st.builds(pods.pod, *amounts, *times, st.integers(0, 1))
+
+    jobs = draw(some(st.one_of(map(fitting, nodes))))
+    keys = {
+        "restart_s": one_of(0, 15),
+        "patience_s": one_of(0, 120),
+        "objective": one_of(*MECHANISMS[name].measures(on)),
+    }
+    keys = {name: {} for name in sorted(on)} | draw(st.fixed_dictionaries(keys))
+    return partial(pods.cluster_of, pods=jobs, nodes=nodes, **keys), len(jobs)
+
+
+@st.composite
+def shared_gpu(draw):
+    size = draw(st.integers(1, 4))
+    jobs = sorted(draw(some(st.tuples(submits, lengths, st.integers(1, size)))))
+    keys = f"jobs_per_gpu = {draw(st.integers(1, 3))}\nmigration = {draw(one_of('true', 'false'))}"
+    traits = {"intensity": one_of(0.3, 1), "memory": one_of(20, 51), "slack": one_of(1.1, 100)}
+    traits = draw(st.fixed_dictionaries(traits))
+    return partial(test_shared.world_of, jobs=jobs, gpus=size, keys=keys, **traits), len(jobs)

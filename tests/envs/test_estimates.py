@@ -7,8 +7,7 @@ import pytest
 from schedlab import replay
 from schedlab.envs.registry import make_world
 from schedlab.traces.batch import lublin
-from schedlab.traces.formats import write_jobs
-from tests.logs import schedule, starts, world_of
+from tests.logs import schedule, starts, world_of, write_jobs
 
 HOUR, DAY = 3600, 86_400
 UNTOLD = [(0, 100, 4, None, "ann"), (1, 5000, 4, None, "bo"), (2, 20, 4, None, "bo")]

@@ -1,35 +1,39 @@
-"""What holds in every world, on any small workload and cluster, under any legal actions."""
+"""What holds in every rule set, on any small workload and cluster, under any legal actions."""
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from schedlab.agents.catalogue import baselines
+from schedlab.agents.catalogue import playable
 from schedlab.envs.arrays import FINISHED
-from schedlab.envs.pods.fill.splits import SPLITS
-from schedlab.envs.registry import WORLDS
+from schedlab.envs.registry import RULE_SETS
 from schedlab.eval.explorer import Explorer
-from schedlab.eval.rollout import play
+from schedlab.traces.pool import SPLITS
 from tests.envs import cases
+from tests.plain import PlainSimulator
 
 # With a baseline that preempts, reserves or plans where the world has one.
 CASES = {
     "batch": (cases.batch, "conservative"),
     "dag": (cases.dag, "srpt-cap"),
-    "gpu": (cases.gpu, "tiresias"),
+    "gpu.exclusive": (cases.gpu, "tiresias"),
+    "gpu.shared": (cases.shared_gpu, "mlfs"),
     "edge": (cases.edge, "earliest-finish+hpa"),
     "federation": (cases.federation, "earliest-finish"),
-    "pods fill": (cases.fill_pods, "best-fit"),
-    "pods timed": (cases.timed_pods, "best-fit"),
+    "pods.fill": (cases.fill_pods, "best-fit"),
+    "pods.timed": (cases.timed_pods, "best-fit"),
+    "pods.composed": (cases.composed_pods, "kube-default"),
 }
 
 
 def check(world, policy, jobs, seed):
     """Two environments play the same episode, and one between them another."""
     episodes = world.splits.full_replay("all").repeat(3)
-    episodes["seed"] += len(SPLITS) * np.array([seed, seed + 1, seed])  # In fill, the rest tells the part.
-    played = play(world, policy, episodes, threads=1)
+    episodes["seed"] += len(SPLITS) * np.array([seed, seed + 1, seed])  # In fill, the rest tells the split.
+    played = PlainSimulator(world, len(episodes), int(episodes["length"][0]))
+    played.reset(episodes)
+    policy.play(played)
     assert list(played.turns["status"]) == [FINISHED] * 3
     assert world.audit(played.timeline(0), episodes[0]) == []
 
@@ -43,11 +47,7 @@ def check(world, policy, jobs, seed):
     assert schedule.equals(played.schedule(2))
 
 
-def test_every_built_in_world_has_its_cases():
-    assert {name.split()[0] for name in CASES} == set(WORLDS)
-
-
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", RULE_SETS)
 @settings(
     max_examples=20,
     derandomize=True,
@@ -57,9 +57,9 @@ def test_every_built_in_world_has_its_cases():
     suppress_health_check=[HealthCheck.too_slow],
 )
 @given(data=st.data(), seed=st.integers(0, 1000))
-def test_a_world_keeps_its_invariants(tmp_path_factory, name, data, seed):
+def test_a_rule_set_keeps_its_invariants(tmp_path_factory, name, data, seed):
     strategy, baseline = CASES[name]
     make, jobs = data.draw(strategy())
     world = make(tmp_path_factory.mktemp("world"))
-    for policy in (Explorer(), baselines(world.name)[baseline]):
+    for policy in (Explorer(), playable(world)[baseline]):
         check(world, policy, jobs, seed)

@@ -131,7 +131,7 @@ class Peeker(Policy):
 
 
 def sent(state):
-    return state.table[state.broker.first :][: state.broker.sent + 1]
+    return state.table[state.turn.first :][: state.broker.sent + 1]
 
 
 def following(rows, arrived):
@@ -142,11 +142,11 @@ def following(rows, arrived):
 SECRETS = {
     "batch": (
         lambda state: state.jobs["runtime"][: state.machine.arrived],
-        lambda state: following(state.table["submit"], state.machine.first + state.machine.arrived),
+        lambda state: following(state.table["submit"], state.turn.first + state.machine.arrived),
     ),
     "federation": (
         lambda state: sent(state)["runtime"],
-        lambda state: following(state.table["submit"], state.broker.first + state.broker.sent + 1),
+        lambda state: following(state.table["submit"], state.turn.first + state.broker.sent + 1),
     ),
     "dag": (lambda state: state.events >> EXECUTOR_BITS, lambda state: state.cluster.next_arrival),
     "gpu-philly": (

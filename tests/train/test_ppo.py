@@ -11,7 +11,7 @@ from schedlab.agents.compiled_scorer import padded
 from schedlab.agents.critic import summarise
 from schedlab.agents.network import Decisions
 from schedlab.envs.engine.simulator import Observation
-from schedlab.train.ppo import taped
+from schedlab.train.ppo import compiled
 from schedlab.train.ppo.learner import Ppo
 from schedlab.train.ppo.stepped import Stepped
 from schedlab.train.recipe import make_recipe
@@ -28,7 +28,7 @@ def player_in(world, anchored=True, **options):
     for scorer in actor.networks.values():
         scorer.centre.normal_()
         scorer.spread.uniform_(2, 4)
-    return taped.Taped(task, actor, anchor.requires_grad_(False) if anchored else None)
+    return compiled.Compiled(task, actor, anchor.requires_grad_(False) if anchored else None)
 
 
 def decisions_at(player, step):
@@ -95,7 +95,7 @@ def test_episodes_follow_each_other_within_a_rollout():
     assert set((rollout.rewards * 36).round().flatten().tolist()) == {0, 1, 2, 3}
 
 
-@pytest.mark.parametrize("kind", [taped.Taped, Stepped])
+@pytest.mark.parametrize("kind", [compiled.Compiled, Stepped])
 def test_a_cut_off_episode_is_worth_what_the_critic_expects_of_its_next_decision(kind):
     task = player_in(TOY).task
     cut, whole = (Ppo(task, new_agent(task.world, 16, None)) for _ in range(2))
@@ -115,8 +115,8 @@ def test_a_cut_off_episode_is_worth_what_the_critic_expects_of_its_next_decision
 
 def test_a_full_buffer_changes_nothing_that_is_played(monkeypatch):
     whole = player_in(TOY).play(np.random.default_rng(0))
-    monkeypatch.setattr(taped, "BUFFER_BYTES", 0)
-    monkeypatch.setattr(taped, "LEAST_CANDIDATES", 1)
+    monkeypatch.setattr(compiled, "BUFFER_BYTES", 0)
+    monkeypatch.setattr(compiled, "LEAST_CANDIDATES", 1)
     player = player_in(TOY)
     torch.testing.assert_close(player.play(np.random.default_rng(0)), whole, rtol=0, atol=0)
     # A decision takes five rows, and the buffer has two for each.
@@ -125,7 +125,7 @@ def test_a_full_buffer_changes_nothing_that_is_played(monkeypatch):
 
 def test_learning_stays_on_the_players_device(monkeypatch):
     """Torch's `meta` device refuses CPU tensors as a GPU does, and has no values for the host to wait on."""
-    monkeypatch.setattr(taped, "as_tensor", lambda array: torch.from_numpy(array).to("meta"))
+    monkeypatch.setattr(compiled, "as_tensor", lambda array: torch.from_numpy(array).to("meta"))
     monkeypatch.setattr(
         "schedlab.train.ppo.learner.Adam", lambda parameters, rate, fused: torch.optim.SGD(parameters, rate)
     )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.entries import in_use
+from schedlab.traces.batch.entries import in_use
 
 
 def audit(schedule: pd.DataFrame, logged: pd.DataFrame, processors: int, load: float) -> list[str]:

@@ -44,7 +44,6 @@ def totals(state: State) -> Totals:
 @rule
 def reset(state: State) -> None:
     machine = state.machine
-    machine.first = state.turn.first
     machine.began = machine.now = state.table[state.turn.first].submit
     accounting.clear(state)
     machine.narrowest = state.config.processors

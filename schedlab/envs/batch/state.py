@@ -68,7 +68,6 @@ MODEL = record(
 # A job's prediction as of its start, and what okcm made it from.
 FORECAST = record(seconds="i8", inputs=f"{INPUTS}f4", anchor="f4", level="i4")
 MACHINE = record(
-    first="i8",
     began="i8",
     now="i8",
     free="i8",

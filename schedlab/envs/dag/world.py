@@ -23,7 +23,7 @@ from schedlab.errors import SchedlabError
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.generator import generate
 from schedlab.traces.dag.model import DagLog
-from schedlab.traces.options import GENERATED_DAGS
+from schedlab.traces.dag.options import GENERATED_DAGS
 from schedlab.traces.pool import SMALL_LOG, Pool
 from schedlab.traces.splits import DRAWN
 
@@ -54,7 +54,9 @@ class DagWorld(World):
     options: DagOptions
 
     def __init__(self, options: DagOptions, log: DagLog | None = None) -> None:
-        self.log = log = log or (read_dags(options.trace) if options.trace else generate(GENERATED_DAGS, 0))
+        self.log = log = log or (
+            read_dags(options.trace, options.columns) if options.trace else generate(GENERATED_DAGS, 0)
+        )
         told = estimates(log, exact=options.estimates == "exact")
         self._tables = make_tables(log.jobs, told.task_ms, fixed=options.durations == "fixed")
         entries, specs = self._tables.entries, self._tables.specs

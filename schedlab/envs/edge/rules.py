@@ -53,7 +53,6 @@ def promise_gain(before: Totals, after: Totals) -> float:
 @rule
 def reset(state: State) -> None:
     cluster, episode, tables = state.cluster, state.turn, state.tables
-    cluster.length = episode.length
     cluster.now = cluster.next = cluster.frame_began = cluster.frame_first = cluster.changes_left = 0
     cluster.on_time = cluster.promised = cluster.dropped = cluster.events = cluster.is_appraised = 0
     cluster.frame, cluster.frame_ends = 1, state.config.frame

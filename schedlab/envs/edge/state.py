@@ -99,7 +99,6 @@ HELD = record(node="u4", service="u4", pull="f8")
 CORE = record(free="i8", service="i8")
 EVENT = record(time="i8", replicas="i4", change="i4")
 CLUSTER = record(
-    length="i8",  # A copy of `turn.length`.
     now="i8",
     next="i8",  # The request to dispatch.
     frame="i8",

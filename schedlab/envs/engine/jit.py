@@ -90,7 +90,10 @@ def compile_cached(kernel: F, suffix: str = "", **options: bool) -> F:
 
 def compiled_for(function: Callable[..., object], signature: Signature, **options: bool) -> CompileResult:
     """Compiled now. A file for each signature, as Numba can mix up those that are saved at once."""
-    compiled: Data = compile_cached(function, f"_{zlib.crc32(str(signature).encode()):08x}", **options)
+    # The cache's index pickles a state's class by its module, which a signature's text leaves out.
+    homes = [getattr(getattr(each, "dtype", each), "instance_class", None) for each in signature.args]
+    digest = zlib.crc32(f"{signature} {homes}".encode())
+    compiled: Data = compile_cached(function, f"_{digest:08x}", **options)
     compiled.compile(signature)
     return compiled.overloads[signature.args]
 

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from schedlab.envs.cluster_file import read_cluster_file
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
+from schedlab.traces.batch.options import MAX_PROCESSORS
 from schedlab.traces.federation.model import MB_PER_GB
-from schedlab.traces.options import MAX_PROCESSORS
 
 VERSION = 1
 MAX_CLUSTERS = 64

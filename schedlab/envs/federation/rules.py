@@ -55,7 +55,6 @@ def shaped_reward(before: Totals, after: Totals) -> float:
 @rule
 def reset(state: State) -> None:
     broker = state.broker
-    broker.first = state.turn.first
     broker.began = broker.now = state.table[state.turn.first].submit
     broker.sent, broker.latest, broker.slowed = 0, -1, 0.0
     broker.ended = broker.ended_s = 0

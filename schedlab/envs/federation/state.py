@@ -42,7 +42,6 @@ SITE = record(
     start_in="i8",  # The forecast for the job that is being sent.
 )
 BROKER = record(
-    first="i8",
     began="i8",
     now="i8",
     sent="i8",  # Also the index of the job that is being sent.

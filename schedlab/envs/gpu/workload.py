@@ -10,8 +10,8 @@ import pandas as pd
 from schedlab.envs.gpu.cluster import Cluster
 from schedlab.envs.gpu.state import ENTRY
 from schedlab.errors import SchedlabError
+from schedlab.traces.cleaning import listed
 from schedlab.traces.gpu.model import ANY_TYPE, NO_MODEL, PACKED, SPREAD, GpuLog, Model
-from schedlab.traces.jobs import listed
 
 TOO_LARGE, NO_SPEED = "more GPUs or CPUs than the cluster has", "no speed on the cluster's GPU types"
 

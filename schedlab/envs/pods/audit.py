@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from schedlab.envs.overuse import is_overused
 from schedlab.envs.pods.timeline import busy_spells
 from schedlab.traces.pods import extended
-from schedlab.traces.pods.model import MAX_CARDS, MILLI
+from schedlab.traces.pods.model import MAX_GPUS, MILLI
 
 # What may be wrong, and where it is.
 Faults = Mapping[str, ArrayLike]
@@ -49,12 +49,12 @@ def capacity_faults(stays: pd.DataFrame, pods: pd.DataFrame, nodes: pd.DataFrame
     share = asked.pop("gpu_milli")
     has_share = (share > 0) & (share < MILLI)
     is_shared = has_share & (number >= 0)
-    on_shared = (hosts * MAX_CARDS + number)[is_shared], start[is_shared], end[is_shared]
+    on_shared = (hosts * MAX_GPUS + number)[is_shared], start[is_shared], end[is_shared]
     gpus, since, until = busy_spells(*on_shared)
 
     amounts = {name: np.pad(each, (0, len(gpus))) for name, each in (asked | {"pods": 1 + 0 * rows}).items()}
     amounts["gpus"] = np.concatenate([asked["gpus"] * ~has_share, np.ones_like(gpus)])
-    places = np.concatenate([hosts, gpus // MAX_CARDS])
+    places = np.concatenate([hosts, gpus // MAX_GPUS])
     limits = np.column_stack([nodes[name] for name in (*asked, "max_pods")])[places]
     spans = np.concatenate([start, since]), np.concatenate([end, until])
     over = is_overused(places, *spans, np.column_stack(list(amounts.values())), limits)

@@ -17,9 +17,9 @@ from schedlab.envs.pods.state import REQUEST, SPAN, Shared, State
 from schedlab.envs.pods.tables import Columns, machine_table, request_table, setting_of
 from schedlab.errors import SchedlabError
 from schedlab.traces.pods import extended
-from schedlab.traces.pods.model import MAX_CARDS, MAX_MODELS, MAX_PODS_ON_NODE, MILLI
+from schedlab.traces.pods.model import MAX_GPUS, MAX_MODELS, MAX_PODS_ON_NODE, MILLI
 
-Gpus = Annotated[int, Meta(ge=0, le=MAX_CARDS)]
+Gpus = Annotated[int, Meta(ge=0, le=MAX_GPUS)]
 Extended = dict[str, Annotated[int, Meta(ge=0, le=extended.MAX_AMOUNT)]]
 
 

@@ -19,7 +19,7 @@ from schedlab.envs.pods.node import LAST_CLASS
 from schedlab.envs.pods.state import MIB, NODE, NONE, PLACE_BITS, State
 from schedlab.envs.pods.tables import machine_table, request_table, setting_of
 from schedlab.envs.world import rules_of
-from schedlab.traces.pods.extended import CARDS, amounts_in
+from schedlab.traces.pods.extended import GPU_RESOURCES, amounts_in
 from schedlab.traces.pods.model import MILLI, Machine, Request
 
 FIRST_CAPACITY = 64
@@ -115,7 +115,7 @@ class Snapshot:
         return {
             name
             for resource, amount in amounts_in(pod.extended).items()
-            if resource not in CARDS and (free := self._extended.get(resource))
+            if resource not in GPU_RESOURCES and (free := self._extended.get(resource))
             for name in names
             if free.get(name, 0) < amount
         }

@@ -10,7 +10,7 @@ import pandas as pd
 from schedlab.envs.pods.options import GENERATED_NODES, PodsOptions
 from schedlab.envs.pods.state import MIB
 from schedlab.errors import SchedlabError
-from schedlab.traces.jobs import drop_faulty, listed
+from schedlab.traces.cleaning import drop_faulty, listed
 from schedlab.traces.pods import extended
 from schedlab.traces.pods.fitting import fits_no_node, room_for, with_extended
 from schedlab.traces.pods.formats import read_nodes, read_pods
@@ -69,7 +69,7 @@ class Workload(NamedTuple):
 
 def load_workload(options: PodsOptions, generated_pods: int, needs_times: bool = True) -> Workload:
     """Of `fill` or `timed`."""
-    log = read_pods(options.trace) if options.trace else generate_pods(generated_pods, 0)
+    log = read_pods(options.trace, options.columns) if options.trace else generate_pods(generated_pods, 0)
     count = options.node_count or GENERATED_NODES[options.scenario]
     listing = read_nodes(options.nodes) if options.nodes else generate_nodes(count)
     workload = assembled(log, listing, options, needs_times)

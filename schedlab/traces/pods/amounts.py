@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from schedlab.traces.io.slips import folded
-from schedlab.traces.pods.model import MAX_CARDS, MILLI
+from schedlab.traces.pods.model import MAX_GPUS, MILLI
 
 MIB_PER_GIB = 1024
 MAX_PODS = 2_000_000
@@ -12,7 +12,7 @@ MAX_CORES, MAX_MEMORY_MIB = 10**6, 2**26
 LIMITS = {
     "cpu_milli": MAX_CORES * MILLI,
     "memory_mib": MAX_MEMORY_MIB,
-    "gpus": MAX_CARDS,
+    "gpus": MAX_GPUS,
     "gpu_milli": MILLI,
     "priority": 2**31 - 1,
     "max_pods": 10**6,

@@ -96,7 +96,7 @@ def _node_facts(nodes: pd.DataFrame) -> Facts:
 
 def _totals(table: pd.DataFrame, gpus: float) -> dict[str, float]:
     cores, memory_gib = table.cpu_milli.sum() / MILLI, table.memory_mib.sum() / MIB_PER_GIB
-    names = sorted(extended.names_in(table.extended) - set(extended.CARDS))
+    names = sorted(extended.names_in(table.extended) - set(extended.GPU_RESOURCES))
     others = {name: float(extended.column(table.extended, name).astype(float).sum()) for name in names}
     return {"gpus": float(gpus), "cores": float(cores), "memory_gib": float(memory_gib)} | others
 

@@ -14,7 +14,7 @@ from schedlab.errors import SchedlabError
 
 DISK = "ephemeral-storage"
 # These count as GPUs too. Their names matter only in that one maker's GPU is no use for another's pod.
-CARDS = ("nvidia.com/gpu", "amd.com/gpu")
+GPU_RESOURCES = ("nvidia.com/gpu", "amd.com/gpu")
 MAX_KINDS, MAX_AMOUNT = 16, 2**50
 _INT32_MAX, _MIB = 2**31 - 1, 2**20
 

@@ -48,8 +48,8 @@ def with_extended(pods: pd.DataFrame, nodes: pd.DataFrame) -> tuple[pd.DataFrame
     asked, had = extended.names_in(pods.extended), extended.names_in(nodes.extended)
     # Every node has a disk and every GPU a maker, whether or not its list says so.
     unchecked = {extended.DISK} - had
-    if had.isdisjoint(extended.CARDS) or not (asked | had).issuperset(extended.CARDS):
-        unchecked |= set(extended.CARDS)
+    if had.isdisjoint(extended.GPU_RESOURCES) or not (asked | had).issuperset(extended.GPU_RESOURCES):
+        unchecked |= set(extended.GPU_RESOURCES)
     of_pods, of_nodes = {}, {}
     for name in sorted(asked - unchecked):
         capacity = extended.column(nodes.extended, name)

@@ -15,7 +15,7 @@ from schedlab.traces.pods.amounts import LIMITS, model_choice, model_name
 from schedlab.traces.pods.model import MAX_PODS_ON_NODE, MILLI, Machine, Request
 from schedlab.traces.pods.quantities import Quantity, parse_quantity
 
-GPU_RESOURCE = extended.CARDS[0]
+GPU_RESOURCE = extended.GPU_RESOURCES[0]
 # The first that a node has gives its model.
 MODEL_LABELS = (
     "nvidia.com/gpu.product",
@@ -227,7 +227,7 @@ def _amount(amounts: Amounts, resource: str) -> Fraction | int:
 def _in_our_units(amounts: Mapping[str, Fraction | int]) -> tuple[int, float, int, str]:
     """Parts of a millicore or of a byte are rounded up, as Kubernetes does."""
     cpu_milli, memory = math.ceil(amounts["cpu"] * MILLI), math.ceil(amounts["memory"])
-    gpus = sum(amounts.get(resource, 0) for resource in extended.CARDS)
+    gpus = sum(amounts.get(resource, 0) for resource in extended.GPU_RESOURCES)
     if cpu_milli > LIMITS["cpu_milli"]:
         raise SchedlabError(f"its cpu is past the limit of {LIMITS['cpu_milli'] // MILLI:,} cores.")
     if memory > LIMITS["memory_mib"] * _MIB:

@@ -10,7 +10,7 @@ import pandas as pd
 from schedlab.traces.cleaning import sentences
 
 MILLI = 1000
-MAX_CARDS, MAX_MODELS, MAX_NODES = 256, 62, 50_000
+MAX_GPUS, MAX_MODELS, MAX_NODES = 256, 62, 50_000
 # Where a list of nodes gives no limit: the one in FGD's experiments.
 MAX_PODS_ON_NODE = 1001
 

@@ -56,7 +56,7 @@ class Kais(KaisSpec, Learner):
 
     def worth_of_episodes(self, played: Simulator) -> np.ndarray:
         cluster = played.batch.cluster
-        cost_mb = cluster["cost_mb"] / cluster["length"]
+        cost_mb = cluster["cost_mb"] / played.turns["length"]
         return np.asarray(played.scores - self.settings.cost_weight * cost_mb)
 
     def _metrics(self) -> dict[str, float]:

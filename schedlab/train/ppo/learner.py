@@ -16,10 +16,10 @@ from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import Adam, average_into, average_network, clipped_step
 from schedlab.train.options import TrainOptions
 from schedlab.train.policy_gradient import advantages
+from schedlab.train.ppo.compiled import Compiled, bytes_per_env
 from schedlab.train.ppo.rollout import Player, Rollout
 from schedlab.train.ppo.spec import PpoSettings, PpoSpec
 from schedlab.train.ppo.stepped import Stepped
-from schedlab.train.ppo.taped import Taped, bytes_per_env
 
 # The critic's layers for so many stay in a core's cache.
 VALUES_AT_ONCE = 3072
@@ -46,7 +46,7 @@ class Ppo(PpoSpec, Learner):
         self.actor = copy.deepcopy(agent).train()
         imitated = self.settings.imitate != "none"
         self.anchor = copy.deepcopy(agent).requires_grad_(False).eval() if imitated else None
-        self.player: Player = (Taped if is_built_in(agent) else Stepped)(task, self.actor, self.anchor)
+        self.player: Player = (Compiled if is_built_in(agent) else Stepped)(task, self.actor, self.anchor)
         self.notices = () if is_built_in(agent) else (IN_TORCH,)
         simulator, device = self.player.simulator, self.player.device
         self.critic = Critic(simulator.candidate_width, simulator.context_width)

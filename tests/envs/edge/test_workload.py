@@ -8,7 +8,7 @@ from schedlab import SchedlabError
 from schedlab.envs.edge.cluster import far_apart, read_cluster
 from schedlab.envs.registry import make_world
 from schedlab.train.learner import Task
-from schedlab.train.options import LearnerSettings
+from schedlab.train.spec import LearnerSettings
 from tests.edges import SMALL, cluster_file, node, schedule, world_of
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "v1" / "edge-cluster.toml"

@@ -14,7 +14,7 @@ from schedlab.envs.engine import kernels
 from schedlab.envs.engine.cuda.kernels import compiler_set_up, kernel_source
 from schedlab.envs.engine.graphs import blank_graph, graph_body
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.train.ppo.taped import Taped
+from schedlab.train.ppo.compiled import Compiled
 from schedlab.train.recipe import make_recipe
 from tests import gpu_cases
 
@@ -24,8 +24,8 @@ def launches(name, most_baselines):
     key, options = gpu_cases.WORLDS[name]
     task = make_recipe(key, options | {"agent": "ppo", "envs": 2, "horizon": 2}).task()
     world, rules = task.world, task.world.rules
-    taped = Taped(task, new_agent(world, task.settings.hidden, None), None)
-    simulator, episodes = taped.simulator, gpu_cases.episodes_of(world)
+    compiled = Compiled(task, new_agent(world, task.settings.hidden, None), None)
+    simulator, episodes = compiled.simulator, gpu_cases.episodes_of(world)
     actions, outcomes = np.zeros(2, np.int64), np.zeros(2, kernels.OUTCOME)
     choose, data = gpu_cases.random_network(world).whole_chooser(simulator)
     work = [
@@ -38,8 +38,8 @@ def launches(name, most_baselines):
         work.append((graph_body(rules), blank_graph(simulator.turns, 8)))
     simulator.run = lambda *launch: work.append(launch)
     simulator.reset = lambda episodes: None
-    taped.play(np.random.default_rng(0))
-    taped.backward(taped._lesson.order, taped._lesson.gains)
+    compiled.play(np.random.default_rng(0))
+    compiled.backward(compiled._minibatch.order, compiled._minibatch.gains)
     yield from ((body, simulator.batch, arguments) for body, arguments in work)
 
     by_role = players(key) or {"": playable(world)}

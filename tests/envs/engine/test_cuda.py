@@ -8,10 +8,10 @@ import pytest
 import torch
 
 import schedlab
+from schedlab import benchmark
 from schedlab.envs.engine import devices
 from schedlab.envs.registry import WORLDS
 from schedlab.eval import placement
-from schedlab.train import benchmark
 from schedlab.train.placement import placed
 from schedlab.train.recipe import make_recipe
 from schedlab.train.surroundings import torch_set_up

@@ -23,7 +23,7 @@ DRAWN_TRAITS = (
 
 def load_workload(options: PodsOptions, cluster: Cluster, load: float | None) -> tuple[Workload, Splits]:
     if options.trace:
-        log = read_pods(options.trace)
+        log = read_pods(options.trace, options.columns)
     else:
         log = generate_deployments(GENERATED_PODS, cluster.services, cluster.gpu_pods)
     workload = assembled(log, cluster.node_list(), options)

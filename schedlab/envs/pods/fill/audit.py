@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.envs.pods.audit import capacity_faults, found, nodes_of, summed, takes
-from schedlab.traces.pods.model import MAX_CARDS, MILLI
+from schedlab.traces.pods.model import MAX_GPUS, MILLI
 
 
 def audit(stays: pd.DataFrame, pods: pd.DataFrame, nodes: pd.DataFrame, split: range) -> list[str]:
@@ -28,7 +28,7 @@ def _has_room(placed: pd.DataFrame, dropped: pd.DataFrame, pods: pd.DataFrame, n
 
     free = np.column_stack([nodes[name].to_numpy() - held(name) for name in sizes])
     has_slot = np.bincount(hosts, minlength=len(nodes)) < nodes.max_pods.to_numpy()
-    shares = np.zeros((len(nodes), min(MAX_CARDS, number.max(initial=0) + 1)), np.int64)
+    shares = np.zeros((len(nodes), min(MAX_GPUS, number.max(initial=0) + 1)), np.int64)
     np.add.at(shares, (hosts[number >= 0], number[number >= 0]), pods.gpu_milli.to_numpy()[rows[number >= 0]])
     idle = nodes.gpus.to_numpy() - held("gpus", number < 0) - np.count_nonzero(shares, 1)
     roomiest = MILLI - shares.min(1, initial=MILLI, where=shares > 0)

@@ -22,6 +22,7 @@ SHORT_LIST = (
 
 @dataclass(frozen=True, kw_only=True)
 class FillSplits(Pool):
+    share_jobs = False
     spans: Mapping[Split, range]
     demands: np.ndarray = field(repr=False)
     wanted: float

@@ -12,7 +12,7 @@ from schedlab.eval.placement import device_for
 from schedlab.eval.speed import envs_for, episode_speed, median_rate, step_speed
 from schedlab.files import PathLike
 from schedlab.settings import Value, Values
-from schedlab.traces.formats import world_of
+from schedlab.traces.registry import world_of
 from schedlab.train.options import BenchOptions
 from schedlab.train.presets import preset
 

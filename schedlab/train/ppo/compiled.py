@@ -34,7 +34,7 @@ def bytes_per_env(task: Task) -> int:
     return int(FLOAT.itemsize * (settings.horizon * per_step + once))
 
 
-class Taped:
+class Compiled:
     def __init__(self, task: Task, actor: Agent, anchor: Agent | None) -> None:
         self.task, self.actor, self.anchor = task, actor, anchor
         self.settings: PpoSettings = task.settings
@@ -60,7 +60,7 @@ class Taped:
             sums=zeros((envs, COUNT + 1), FLOAT),
         )
         self._weights, self._outcomes = as_tensor(self.buffer.weights), as_tensor(self.buffer.outcomes)
-        self._summaries, self._lesson = (
+        self._summaries, self._minibatch = (
             as_tensor(self.buffer.summaries),
             Minibatch(*map(as_tensor, self.minibatch)),
         )
@@ -75,7 +75,7 @@ class Taped:
             self._has_begun = True
         self._weights.copy_(self._weights_of(self.actor))
         if self.anchor:
-            self._lesson.anchor.copy_(self._weights_of(self.anchor))
+            self._minibatch.anchor.copy_(self._weights_of(self.anchor))
         with task.timing("simulation"):
             upcoming = task.episodes(
                 rng, simulator.envs * math.ceil(self.settings.horizon / simulator.length)
@@ -95,7 +95,7 @@ class Taped:
         return Rollout(self._summaries, rewards, statuses, durations, self._unanswered)
 
     def backward(self, steps: Tensor, gains: Tensor) -> dict[str, Tensor]:
-        settings, minibatch, weights = self.settings, self._lesson, self._weights_of(self.actor)
+        settings, minibatch, weights = self.settings, self._minibatch, self._weights_of(self.actor)
         self._weights.copy_(weights.detach())
         minibatch.order[: len(steps)] = steps.sort().values
         minibatch.gains.copy_(gains)
