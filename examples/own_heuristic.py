@@ -15,7 +15,7 @@ def narrowest(job, cluster):
 
 @schedlab.heuristic(tune={"reserve": (0.0, 0.02, 0.05, 0.1)})
 def patient(job, cluster, knobs):
-    """Compiled, with a knob that is tuned on the training and validation parts."""
+    """Compiled, with a knob that is tuned on the training and validation splits."""
     is_long = job.alike_typical > 3600
     if is_long and job.fits and job.leaves_free < knobs.reserve and job.wait < 7200:
         return math.inf  # Decline it, which keeps a few processors for short jobs.

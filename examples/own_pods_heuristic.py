@@ -9,5 +9,5 @@ import schedlab
 
 @schedlab.heuristic
 def fed_and_whole(node, pod):
-    """Leave no card without CPU or memory to feed it, and otherwise fragment as little as can be."""
+    """Leave no GPU without CPU or memory to feed it, and otherwise fragment as little as can be."""
     return 10 * node.stranded_change + node.fragmentation_change

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 PODS, PODS_IN_A_SHIFT = 120_000, 300
-# Cores, cards and the mean life in seconds.
+# Cores, GPUs and the mean life in seconds.
 BUILDS = [(cores, 0, life) for cores in (1, 2, 4) for life in (200, 400, 800)]
-TRAININGS = [(2, cards, life) for cards in (1, 2, 2, 4) for life in (600, 1200)]
+TRAININGS = [(2, gpus, life) for gpus in (1, 2, 2, 4) for life in (600, 1200)]
 MEAN_GAP_S = {"builds": 12, "trainings": 60}
 
 
@@ -25,7 +25,7 @@ def two_regimes(count: int = PODS) -> pd.DataFrame:
         len(BUILDS) + rng.integers(len(TRAININGS), size=count),
         rng.integers(len(BUILDS), size=count),
     )
-    cores, cards, life = np.array(BUILDS + TRAININGS)[app].T
+    cores, gpus, life = np.array(BUILDS + TRAININGS)[app].T
     created = (
         rng.exponential(np.where(is_training, MEAN_GAP_S["trainings"], MEAN_GAP_S["builds"]))
         .cumsum()
@@ -36,8 +36,8 @@ def two_regimes(count: int = PODS) -> pd.DataFrame:
             "name": [f"pod-{number}" for number in range(count)],
             "cpu_milli": 1000 * cores,
             "memory_mib": 2048 * cores + app,
-            "num_gpu": cards,
-            "gpu_milli": 1000 * (cards > 0),
+            "num_gpu": gpus,
+            "gpu_milli": 1000 * (gpus > 0),
             "creation_time": created,
             "deletion_time": created + 1 + rng.gamma(4, life / 4).astype(int),
         }

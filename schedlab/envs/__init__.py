@@ -1,1 +1,1 @@
-"""The engine that runs any world, its Gymnasium and SB3 faces, and a folder per world."""
+"""The engine that runs any world, its Gymnasium and SB3 interfaces, and a folder per world."""

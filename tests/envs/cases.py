@@ -154,10 +154,11 @@ def composed_pods(draw):
         return st.builds(pods.pod, *amounts, *times, st.integers(0, 1))
 
     jobs = draw(some(st.one_of(map(fitting, nodes))))
+    measures = ["mean_jct_s", *(each.name for name in sorted(on) for each in MECHANISMS[name].measures)]
     keys = {
         "restart_s": one_of(0, 15),
         "patience_s": one_of(0, 120),
-        "objective": one_of(*MECHANISMS[name].measures(on)),
+        "objective": one_of(*measures),
     }
     keys = {name: {} for name in sorted(on)} | draw(st.fixed_dictionaries(keys))
     return partial(pods.cluster_of, pods=jobs, nodes=nodes, **keys), len(jobs)

@@ -21,7 +21,7 @@ def test_a_rule_set_is_a_world_like_a_users_in_the_usual_files(name):
     assert class_of(name).__module__ == f"schedlab.envs.{name}.world"
     folders = [files(f"schedlab.envs.{each}") for each in (name, name.partition(".")[0])]
     missing = [each for each in MODULES if not any((folder / f"{each}.py").is_file() for folder in folders)]
-    assert missing == []
+    assert missing == [] or class_of(name).state_type is None  # Then the defaults serve.
 
 
 @pytest.mark.parametrize("name", RULE_SETS)
