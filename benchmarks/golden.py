@@ -99,8 +99,8 @@ def tuning(name: str, options: Options) -> Results:
 
 
 def training(agent: str, name: str, options: Options) -> Results:
+    from schedlab.train.learner import torch_set_up
     from schedlab.train.recipe import make_recipe  # The other cases needn't wait for torch.
-    from schedlab.train.surroundings import torch_set_up
 
     recipe = make_recipe(name, options | {"agent": agent, "threads": 1, "device": "cpu"})
     with torch_set_up(task := recipe.task()):

@@ -43,9 +43,9 @@ def episode_rates(world: str, baseline: str, options: Options, unit: str, repeat
 def beside_sb3(world: str, repeats: int) -> Figures:
     """Steps a second in each iteration, with every setting that both learners have taken from `ppo`."""
     # Imported here, so that torch can't disturb the other timings.
+    from schedlab.train.learner import torch_set_up
     from schedlab.train.recipe import make_recipe
     from schedlab.train.registry import find_learner
-    from schedlab.train.surroundings import torch_set_up
 
     one_core = {"threads": 1, "device": "cpu"}
     # Iterations in which only the critic learns would flatter `ppo`.

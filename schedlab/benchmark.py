@@ -14,7 +14,7 @@ from schedlab.files import PathLike
 from schedlab.settings import Value, Values
 from schedlab.traces.registry import world_of
 from schedlab.train.options import BenchOptions
-from schedlab.train.presets import preset
+from schedlab.train.registry import preset
 
 
 def bench(world: str | None = None, *, config: PathLike | None = None, **options: Value) -> dict[str, Values]:
@@ -75,9 +75,8 @@ def _device(world: World, wanted: str, threads: int) -> str:
 
 def _training_speed(name: str, values: Values, seconds: float) -> Values:
     # Imported last, so that torch's threads can't disturb the other timings.
-    from schedlab.train.placement import placed
-    from schedlab.train.recipe import make_recipe
-    from schedlab.train.surroundings import torch_set_up
+    from schedlab.train.learner import torch_set_up
+    from schedlab.train.recipe import make_recipe, placed
 
     recipe = placed(make_recipe(name, values))
     task, iterations = recipe.task(), itertools.count()

@@ -20,7 +20,7 @@ from schedlab.files import write_atomically
 Arrays = Mapping[str, np.ndarray]
 
 KEPT_FOR_S = 30 * 86_400
-LIBRARIES = ("numba", "numpy", "pandas", "scipy", "torch")
+LIBRARIES = ("numba", "numpy", "pandas", "scipy", "torch", "torch-geometric")
 
 
 def _source_digest() -> bytes:

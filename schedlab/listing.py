@@ -10,8 +10,7 @@ from schedlab.agents.team import Team
 from schedlab.envs.registry import OWN_ENV_ID, RULE_SETS, WORLDS, world_class
 from schedlab.errors import SchedlabError
 from schedlab.settings import Values
-from schedlab.train.presets import default_learner
-from schedlab.train.registry import LEARNERS, spec_of
+from schedlab.train.registry import LEARNERS, default_learner, spec_of
 
 
 def list_worlds(world: str | None = None) -> dict[str, Values]:

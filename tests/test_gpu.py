@@ -11,8 +11,7 @@ from schedlab.agents import checkpoint
 from schedlab.envs.engine.devices import why_no_gpu
 from schedlab.eval import placement
 from schedlab.eval.rollout import play
-from schedlab.train.placement import placed
-from schedlab.train.recipe import make_recipe
+from schedlab.train.recipe import make_recipe, placed
 from tests import gpu_cases
 from tests.toy import TOY
 

@@ -1,1 +1,1 @@
-"""The command line: a thin module for each command."""
+"""The command line: each command's flags, and what it prints."""

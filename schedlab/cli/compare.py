@@ -1,12 +1,12 @@
-"""`schedlab compare`"""
+"""`schedlab compare` and `replay`"""
 
 import shlex
 import textwrap
 
 import schedlab
-from schedlab.cli.parsing import Commands, add_command, add_config, add_options, add_world
-from schedlab.cli.printing import print_table
-from schedlab.eval.options import CompareOptions
+from schedlab.cli.parsing import Commands, add_command, add_options, add_world
+from schedlab.cli.printing import print_facts, print_table
+from schedlab.eval.options import CompareOptions, ReplayOptions
 from schedlab.settings import Value
 
 POLICY_HELP = "a name from `schedlab list`, pretrained:NAME, a run folder, a checkpoint or FILE.py:NAME"
@@ -14,20 +14,21 @@ STYLES = {"learned": "bold cyan", "baseline": "", "oracle": "italic magenta"}
 
 
 def add_to(commands: Commands) -> None:
-    parser = add_command(commands, "compare", "compare policies with the baselines, and write a report", run)
+    summary = "compare policies with the baselines, and write a report"
+    parser = add_command(commands, "compare", summary, compare)
     add_world(parser)
-    parser.add_argument(
-        "policies",
-        metavar="POLICY",
-        nargs="*",
-        default=[],
-        help=f"{POLICY_HELP}; all baselines join unless one is named",
-    )
+    about = f"{POLICY_HELP}; all baselines join unless one is named"
+    parser.add_argument("policies", metavar="POLICY", nargs="*", default=[], help=about)
     add_options(parser, CompareOptions)
-    add_config(parser)
+
+    summary = "play one policy over a whole trace, and write a row a job"
+    parser = add_command(commands, "replay", summary, replay)
+    add_world(parser)
+    parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
+    add_options(parser, ReplayOptions)
 
 
-def run(world: str, policies: list[str], **options: Value) -> None:
+def compare(world: str, policies: list[str], **options: Value) -> None:
     comparison = schedlab.compare(world, *policies, **options)
     from schedlab.eval.table import readable  # It imports pandas, which help shouldn't wait for.
 
@@ -38,3 +39,11 @@ def run(world: str, policies: list[str], **options: Value) -> None:
         print("\n" + textwrap.fill(sentence, 100, break_on_hyphens=False))
     print(f"\nReport:       {comparison.out / 'report.html'}")
     print(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(comparison.out))}")
+
+
+def replay(world: str, policy: str, **options: Value) -> None:
+    replay = schedlab.replay(world, policy, **options)
+    print_facts({name: f"{value:,.3f}" for name, value in replay.measures.items()})
+    for note in replay.notes:
+        print(f"Note: {note}")
+    print(f"Wrote {len(replay.jobs):,} jobs to {replay.out}")

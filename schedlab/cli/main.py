@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
 from typing import TextIO
 
-from schedlab.cli import bench, check, compare, export, listing, replay, serve, trace, train
+from schedlab.cli import compare, deploy, trace, train, worlds
 from schedlab.cli.parsing import Parser
 from schedlab.errors import SchedlabError
 from schedlab.progress import log
@@ -28,8 +28,8 @@ def command_line() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"schedlab {version('schedlab')}")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for command in (listing, train, compare, replay, trace, bench, check, export, serve):
-        command.add_to(commands)
+    for module in (train, compare, trace, worlds, deploy):
+        module.add_to(commands)
     return parser
 
 
@@ -42,22 +42,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
             values.pop("run", parser.print_help)(**values)
             sys.stdout.flush()
     except SchedlabError as error:
-        print(f"schedlab: {error}", file=sys.stderr)
-        return MISTAKE
+        return _fail(str(error))
     except BrokenPipeError:  # As in `schedlab list | head`.
         pass
     except OSError as error:
-        print(f"schedlab: {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
-        return MISTAKE
+        return _fail(f"{error.filename or 'a file'}: {error.strerror or error}.")
     except MemoryError as error:
-        print(
-            f"schedlab: out of memory ({error}). Use fewer environments or shorter episodes.", file=sys.stderr
-        )
-        return MISTAKE
+        return _fail(f"out of memory ({error}). Use fewer environments or shorter episodes.")
     except KeyboardInterrupt as interrupt:
-        print(f"schedlab: interrupted. {interrupt}".strip(), file=sys.stderr)
-        return Terminated.STATUS if isinstance(interrupt, Terminated) else INTERRUPTED
+        status = Terminated.STATUS if isinstance(interrupt, Terminated) else INTERRUPTED
+        return _fail(f"interrupted. {interrupt}".strip(), status)
     return 0
+
+
+def _fail(message: str, status: int = MISTAKE) -> int:
+    print(f"schedlab: {message}", file=sys.stderr)
+    return status
 
 
 @contextmanager

@@ -102,14 +102,14 @@ def _repeated(option: str, first: object, second: object) -> SchedlabError:
     return SchedlabError(f"{option} takes one value, but got '{first}' and '{second}'. Keep one.")
 
 
-def add_command(commands: Commands, name: str, summary: str, run: Callable[..., None]) -> Parser:
+def add_command(
+    commands: Commands, name: str, summary: str, run: Callable[..., None], *, config: bool = True
+) -> Parser:
     parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
     parser.set_defaults(run=run)
+    if config:
+        parser.add_argument("--config", metavar="FILE.toml", help="a file of options, which flags override")
     return parser
-
-
-def add_config(parser: Parser) -> None:
-    parser.add_argument("--config", metavar="FILE.toml", help="a file of options, which flags override")
 
 
 def add_world(parser: Parser, *, optional: bool = False) -> None:

@@ -1,21 +1,26 @@
 """`schedlab trace fetch | inspect | convert | generate`"""
 
+import shlex
 import warnings
 from typing import Any
 
 import schedlab
-from schedlab.cli import fetch
-from schedlab.cli.parsing import add_command, add_config, add_options
-from schedlab.cli.printing import print_facts, print_json
+from schedlab.cli.parsing import add_command, add_options
+from schedlab.cli.printing import print_facts, print_json, print_table
 from schedlab.errors import TraceWarning
+from schedlab.settings import Value
+from schedlab.traces import catalogue
 from schedlab.traces.families import DEFAULT, FAMILIES, commands_of, options_of
+from schedlab.traces.fetching import FetchOptions, fetch_trace
 from schedlab.traces.options import LIGHT_LOAD
 
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("trace", help="fetch, inspect, convert or generate a workload")
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    fetch.add_to(actions)
+    fetching = add_command(actions, "fetch", "download a public trace, and check its checksum", fetch)
+    fetching.add_argument("name", metavar="NAME", nargs="?", help="without it, the traces are listed")
+    add_options(fetching, FetchOptions)
     inspecting = add_command(actions, "inspect", "show what a log holds, and what reading it drops", inspect)
     inspecting.add_argument("--json", action="store_true", help="print JSON")
     inspecting.add_argument(
@@ -36,8 +41,6 @@ def add_to(commands: Any) -> None:
         add_options(inspecting, options.InspectOptions)
         add_options(converting, options.ConvertOptions)
         add_options(generating, options.GenerateOptions, {"jobs": jobs})
-    for action in (inspecting, converting, generating):
-        add_config(action)
 
 
 def inspect(
@@ -69,7 +72,7 @@ def inspect(
         print(f"Wrote {found['plot']}")
 
 
-def convert(path: str, **options: Any) -> None:
+def convert(path: str, **options: Value) -> None:
     with warnings.catch_warnings(record=True, action="always", category=TraceWarning) as caught:
         out = schedlab.convert_trace(path, **options)
     for warning in caught:
@@ -77,9 +80,29 @@ def convert(path: str, **options: Any) -> None:
     print(f"Wrote {out}")
 
 
-def generate(**options: Any) -> None:
+def generate(**options: Value) -> None:
     print(f"Wrote {schedlab.generate_trace(**options)}")
 
 
 def _counts(by_name: dict[str, int]) -> str:
     return "; ".join(f"{count:,} {name}" for name, count in by_name.items()) or "none"
+
+
+def fetch(name: str | None = None, **options: Value) -> None:
+    known = catalogue.load()
+    if name is None:
+        rows = [
+            ((name, each.world, each.about, f"{each.megabytes:,g}"), "")
+            for name, each in known.traces.items()
+        ]
+        print_table(("name", "world", "holds", "about MB"), rows, text_columns=3)
+        print("\nDownload one with `schedlab trace fetch NAME`.")
+        return
+    path, trace = fetch_trace(name, **options), known.find(name)
+    flags = ["--nodes", str(path.with_name(trace.nodes))] if trace.nodes else []
+    flags += ["--gpus", str(trace.gpus)] if trace.gpus else []
+    # Only a flag tells whose trace a folder is.
+    world = ["--world", trace.world] if path.is_dir() else []
+    print(f"\n{path} is ready, and its checksum is right. Next:")
+    print("  schedlab", shlex.join(["trace", "inspect", str(path), *world, *flags]))
+    print("  schedlab", shlex.join(["train", trace.world, "--trace", str(path), *flags]))

@@ -8,17 +8,15 @@ from msgspec.structs import fields
 
 import schedlab
 from schedlab import plugins, settings
-from schedlab.cli.parsing import Commands, Parser, add_by_owner, add_command, add_config, add_world, flags_of
+from schedlab.cli.parsing import Commands, Parser, add_by_owner, add_command, add_world, flags_of
 from schedlab.envs.registry import world_options
 from schedlab.settings import Value, Values
 from schedlab.train.options import TrainOptions
-from schedlab.train.presets import default_learner, learner_preset
-from schedlab.train.registry import LEARNERS, as_stored, spec_of
+from schedlab.train.registry import LEARNERS, as_stored, default_learner, learner_preset, spec_of
 
 
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "train", "train an agent", run)
-    add_config(parser)
     add_world(parser)
     parser.by_world.append(_add_training_options)
 

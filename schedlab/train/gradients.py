@@ -67,10 +67,10 @@ class SharedGradients:
 
 
 def _counted(parameter: Tensor, gradient: Tensor | None) -> Tensor:
-    """The gradient, and then a 1 if there is one."""
+    """The gradient, and then a 1 if there is one. Every process must send the same type of number."""
     if gradient is None:
         return torch.zeros(parameter.numel() + 1)
-    return torch.cat([gradient.flatten().cpu(), torch.ones(1)])
+    return torch.cat([gradient.flatten().float().cpu(), torch.ones(1)])
 
 
 def _mean(parameter: Tensor, summed: Tensor) -> Tensor | None:

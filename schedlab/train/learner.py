@@ -10,11 +10,12 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
 from schedlab.agents import fixed
-from schedlab.agents.network import Agent
+from schedlab.agents.network import Agent, torch_threads
 from schedlab.envs.engine.devices import CPU, simulator_on
 from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.simulator import Simulator
@@ -158,3 +159,14 @@ class Learner(LearnerSpec, ABC):
     def gpu_needs(cls, task: Task) -> tuple[float, int]:
         """A process's environments for each unit of `size_setting`, and each one's bytes beside its state."""
         return 1, 0
+
+
+@contextmanager
+def torch_set_up(task: Task) -> Iterator[None]:
+    """The task's seed and threads. They are global in torch, so the caller's are put back."""
+    with torch.random.fork_rng(devices=[]), torch_threads(task.threads):
+        torch.manual_seed(task.seed)
+        try:
+            yield
+        except torch.OutOfMemoryError as error:
+            raise MemoryError("on the GPU") from error

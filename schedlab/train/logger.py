@@ -16,10 +16,8 @@ SECONDS_PER_POINT = 1.0
 class Logger:
     def __init__(self, folder: Path, metadata: Metadata) -> None:
         self._tag, self._best_tag = f"validation/{metadata.metric}", f"best/{metadata.metric}"
-        self._folder, self._forget_after = (
-            folder,
-            metadata.steps if metadata.steps or metadata.curve else None,
-        )
+        self._folder = folder
+        self._forget_after = metadata.steps if metadata.steps or metadata.curve else None
         self._board = Board(folder, self._forget_after)
         self._board.describe({"world": metadata.world, **metadata.config})
         self._lines: list[tuple[Board, float]] = []
@@ -29,9 +27,8 @@ class Logger:
 
     def add_baselines(self, scores: Mapping[str, float]) -> None:
         for name, score in scores.items():
-            self._lines.append(
-                (Board(self._folder / "baselines" / folder_name(name), self._forget_after), score)
-            )
+            board = Board(self._folder / "baselines" / folder_name(name), self._forget_after)
+            self._lines.append((board, score))
 
     def iteration(
         self, steps: int, seconds: float, metrics: Mapping[str, float], spent: Mapping[str, float]

@@ -20,11 +20,11 @@ from schedlab.stopping import Stop, deferred_stop, stopped_by, terminating_as_on
 from schedlab.train.clock import Clock
 from schedlab.train.display import Display, announce_baselines, announce_run, say
 from schedlab.train.folder import LAST, store_config
+from schedlab.train.learner import torch_set_up
 from schedlab.train.logger import Logger
 from schedlab.train.ranks import Order, improve_together, send, send_start
 from schedlab.train.recipe import Recipe
 from schedlab.train.resuming import read_past, resumed_learner
-from schedlab.train.surroundings import torch_set_up
 from schedlab.train.validation import Validator
 
 SECONDS_BETWEEN_SAVES = 30
@@ -60,11 +60,8 @@ class Run:
                 clock.set(self.metadata.seconds)
             else:
                 self.learner = recipe.new_learner(self.task)
-        if (
-            recipe.processes.size > 1
-            and self.learner.averages_gradients
-            and not self.learner.named_optimisers()
-        ):
+        shares_gradients = recipe.processes.size > 1 and self.learner.averages_gradients
+        if shares_gradients and not self.learner.named_optimisers():
             raise SchedlabError(
                 f"{recipe.options.agent} has no optimiser among its attributes, so it has no gradients to "
                 "share. Leave out torchrun, or set `averages_gradients = False` and use task.processes."

@@ -49,6 +49,12 @@ def clipped_step(optimiser: Optimizer, *networks: nn.Module) -> None:
     optimiser.step()
 
 
+def descend(optimiser: Optimizer, loss: Tensor, *clipped: nn.Module) -> None:
+    optimiser.zero_grad()
+    torch.autograd.backward(loss)
+    clipped_step(optimiser, *clipped)
+
+
 def anneal(optimiser: Optimizer, learning_rate: float, progress: float) -> None:
     optimiser.param_groups[0]["lr"] = annealed(learning_rate, progress)
 

@@ -32,8 +32,6 @@ class Processes:
 
     def broadcast(self, content: bytes) -> bytes:
         """The first process's content, in all of them. torch's calls for objects would send pickles."""
-        if self.size == 1:
-            return content
         length = torch.tensor(len(content))
         with _connected():
             distributed.broadcast(length, 0, self.group)
@@ -73,9 +71,8 @@ def joined() -> Processes:
         fresh = PrefixStore(_name_of_attempt(store, rank, size), store)
         distributed.init_process_group("gloo", timeout=PATIENCE, world_size=size, rank=rank, store=fresh)
         atexit.register(distributed.destroy_process_group)
-    return Processes(
-        rank, size, local_rank, local_size, distributed.new_group(backend="gloo", timeout=PATIENCE)
-    )
+    group = distributed.new_group(backend="gloo", timeout=PATIENCE)
+    return Processes(rank, size, local_rank, local_size, group)
 
 
 def _name_of_attempt(store: Store, rank: int, size: int) -> str:

@@ -13,15 +13,14 @@ import torch
 from torch.nn.utils import parameters_to_vector
 
 from schedlab import settings
-from schedlab.agents.checkpoint import Metadata, new_agent, new_metadata
+from schedlab.agents.checkpoint import Metadata, new_metadata
 from schedlab.agents.checkpoint_file import storable
 from schedlab.envs.engine import devices
 from schedlab.errors import SchedlabError
 from schedlab.stopping import Stop, deferred_stop, stopped_by
-from schedlab.train.learner import Learner
+from schedlab.train.learner import Learner, torch_set_up
 from schedlab.train.processes import Processes
 from schedlab.train.recipe import Recipe, make_recipe
-from schedlab.train.surroundings import torch_set_up
 
 # Processors of different makes may round differently.
 WEIGHT_TOLERANCE = 1e-3
@@ -125,11 +124,13 @@ def _learn_along(start: Start, recipe: Recipe, stop: Stop) -> Message:
     """It returns the message that ends the run."""
     task = recipe.task()
     with torch_set_up(task):
-        agent = new_agent(recipe.world, recipe.settings.hidden, recipe.options.network, recipe.encoder)
+        agent = recipe.untrained_agent(task)
         agent.load_state_dict(safetensors.torch.load(start.weights))
         learner = recipe.learner(task, agent)
         learner.restore(safetensors.torch.load(start.state))
         _share_gradients(learner)
+        # Otherwise a learner that samples with torch would explore alike in every worker.
+        torch.manual_seed(int(task.rng(start.metadata.iterations).spawn(1)[0].integers(2**62)))
         while isinstance(message := _receive(task.processes), Order):
             improve_together(learner, message, stop)
     return message

@@ -1,18 +1,20 @@
-"""From a user's options to everything that a run is made of."""
+"""From a user's options to everything that a run is made of, and to the device that it runs on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from schedlab import plugins, settings
 from schedlab.agents.catalogue import playable
 from schedlab.agents.checkpoint import check_agent, new_agent
 from schedlab.agents.lookup import find_one
+from schedlab.agents.network import Agent
 from schedlab.agents.policy import OwnCode, Policy
-from schedlab.envs.engine.devices import CPU
+from schedlab.envs.engine import devices
+from schedlab.envs.engine.devices import AUTO, CPU, CUDA
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import score_gain
 from schedlab.envs.engine.threads import all_cores
@@ -20,13 +22,20 @@ from schedlab.envs.registry import WORLDS, make_world, rule_set_of, world_option
 from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
+from schedlab.eval.placement import device_for
 from schedlab.eval.tuning import best_baseline, tuned
 from schedlab.settings import Values
 from schedlab.train.learner import Learner, Task
 from schedlab.train.options import DEFAULT_MINUTES, TrainOptions
-from schedlab.train.presets import default_learner, learner_preset
 from schedlab.train.processes import ALONE, Processes
-from schedlab.train.registry import LEARNERS, as_stored, find_learner, spec_of
+from schedlab.train.registry import (
+    LEARNERS,
+    as_stored,
+    default_learner,
+    find_learner,
+    learner_preset,
+    spec_of,
+)
 from schedlab.train.spec import LearnerSettings, LearnerSpec
 from schedlab.train.warm_start import warm_start
 
@@ -61,7 +70,7 @@ class Recipe:
         return OwnCode(self.options.network, self.encoder)
 
     def task(self) -> Task:
-        world, chosen = self.world.for_training(), replace(self.settings, **self.fitted)
+        world, chosen = self.world.for_training(), structs.replace(self.settings, **self.fitted)
         seed, shows_graph = self.options.seed, self.encoder is not None
         return Task(world, chosen, seed, self._threads, self.reward, shows_graph, self.device, self.processes)
 
@@ -77,18 +86,18 @@ class Recipe:
         return tuned(self.world, find_one(self.world, imitate, self.own_code), self._threads)
 
     @property
-    def _has_own_networks(self) -> bool:
-        return bool(self.options.network) or plugins.is_reference(self.encoder or "")
-
-    @property
     def _threads(self) -> int:
         return self.options.threads or max(1, all_cores() // self.processes.local_size)
 
-    def new_learner(self, task: Task) -> Learner:
+    def untrained_agent(self, task: Task) -> Agent:
         if self.learner.architecture:
-            return self.learner(task, self.learner.own_agent(self.world, task))
-        agent = new_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
-        warm_start(task, agent, self.teacher, may_keep=not self._has_own_networks)
+            return self.learner.own_agent(self.world, task)
+        return new_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
+
+    def new_learner(self, task: Task) -> Learner:
+        agent = self.untrained_agent(task)
+        if not self.learner.architecture:
+            warm_start(task, agent, self.teacher, self.own_code)
         return self.learner(task, agent)
 
 
@@ -99,7 +108,7 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
         raise SchedlabError("give --minutes or --steps, not both.")
     name = as_stored(options.agent or default_learner(world))
     minutes = None if options.steps else options.minutes or DEFAULT_MINUTES
-    options, learner = replace(options, agent=name, minutes=minutes), find_learner(name)
+    options, learner = structs.replace(options, agent=name, minutes=minutes), find_learner(name)
     _reject_other_learners_options(name, learner, values.keys() - world_options(world).__struct_fields__)
     _require_supported_world(name, learner, world, values)
     made = make_world(world, values, TrainOptions, learner.Settings)
@@ -108,7 +117,7 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     for unknown in usual.keys() - learner.Settings.__struct_fields__:
         raise unknown_name(f"option of {name} in the preset:", unknown, learner.Settings.__struct_fields__)
     chosen = settings.build(learner.Settings, {**usual, **values})
-    chosen = replace(chosen, imitate=_teacher_as_stored(made, chosen.imitate))
+    chosen = structs.replace(chosen, imitate=_teacher_as_stored(made, chosen.imitate))
     asked = {"network": options.network, "imitate": chosen.imitate != "none"}
     if any(asked[option] for option in learner.refused_options()):
         flags = " or ".join(map(settings.flag, learner.refused_options()))
@@ -116,11 +125,10 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
         raise SchedlabError(f"{name} takes no {flags}. Use another learner, such as --agent {other}.")
     if encoder := learner.encoder_in(chosen):
         spelled = plugins.absolute if plugins.is_reference(encoder) else str.lower
-        chosen = replace(chosen, encoder=spelled(encoder))
+        chosen = structs.replace(chosen, encoder=spelled(encoder))
     shaped = made.rules.shaped_reward if learner.takes_shaped_reward else None
-    reward = (
-        (learner.own_reward or shaped or score_gain) if options.reward is None else _reward(options.reward)
-    )
+    usual_reward = learner.own_reward or shaped or score_gain
+    reward = usual_reward if options.reward is None else _reward(options.reward)
     return Recipe(made, options, learner, chosen, reward, frozenset(values))
 
 
@@ -159,3 +167,40 @@ def _reward(reference: str) -> Reward:
         raise SchedlabError(f"{reference} must be a function `reward(before, after)`.")
     reward: Reward = rule(function)
     return reward
+
+
+def placed(recipe: Recipe, processes: Processes = ALONE) -> Recipe:
+    options = recipe.options
+    if processes.size > 1 and not recipe.learner.supports_torchrun:
+        others = ", ".join(name for name in LEARNERS if spec_of(name).supports_torchrun)
+        raise SchedlabError(f"{options.agent} trains in one process. Leave out torchrun, or use {others}.")
+    devices.require(options.device)
+    recipe = replace(recipe, processes=processes)
+    if _may_use_gpu(recipe):
+        with devices.trying_gpu(options.device):
+            return _on_faster_device(recipe)
+    return recipe
+
+
+def _may_use_gpu(recipe: Recipe) -> bool:
+    options, learner = recipe.options, recipe.learner
+    # A run of given steps must repeat, and timings don't. And another size would change what is learned.
+    may_choose = options.device == AUTO and not options.steps and learner.size_setting in recipe.given
+    is_wanted = options.device == CUDA or (may_choose and not devices.why_no_gpu())
+    return is_wanted and learner.can_use_cuda(options, recipe.settings)
+
+
+def _on_faster_device(recipe: Recipe) -> Recipe:
+    devices.select_gpu(recipe.processes.local_rank)
+    if not (name := recipe.learner.size_setting):
+        return replace(recipe, device=CUDA)
+    task = recipe.task()
+    envs_per_unit, more_bytes = recipe.learner.gpu_needs(task)
+    if name not in recipe.given:
+        from schedlab.envs.engine.cuda.memory import fitting_envs
+
+        size = round(fitting_envs(task.world, task.episode_length, more_bytes) / envs_per_unit)
+        return replace(recipe, device=CUDA, fitted={name: max(1, size)})
+    envs = round(getattr(recipe.settings, name) * envs_per_unit)
+    device = device_for(recipe.options.device, task.world, envs, task.episode_length, task.threads)
+    return replace(recipe, device=device)

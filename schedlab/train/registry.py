@@ -1,11 +1,15 @@
-"""The learners by name. Entries are import strings, so that listing them loads nothing."""
+"""The learners by name, and each world's defaults. Entries are import strings, so listing loads nothing."""
 
+from collections.abc import Mapping
 from inspect import isclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from schedlab import plugins
+from schedlab.envs.presets import read_preset
+from schedlab.envs.registry import WORLDS, world_class
 from schedlab.errors import SchedlabError, unknown_name
+from schedlab.settings import Values
 from schedlab.train.spec import LearnerSettings, LearnerSpec
 
 if TYPE_CHECKING:
@@ -63,3 +67,30 @@ def find_learner(name: str) -> "type[Learner]":
             f"{name} must be a subclass of schedlab.Learner, and its Settings of Learner.Settings."
         )
     return found
+
+
+def learner_preset(world: str, learner: str, options: Mapping[str, object]) -> Values:
+    """A `[[when]]` table overrides the learner's, where the world has the `options` that it names."""
+    whole = preset(world)
+    for name, value in whole.items():
+        if not isinstance(value, {"agent": str, "when": list}.get(name, Mapping)):
+            raise SchedlabError(
+                f"the preset of {world} can't give {name} as {value!r}. "
+                'It looks like {"agent": "ppo", "ppo": {"gamma": 0.9}}.'
+            )
+    values = dict(whole.get(learner, {}))
+    for case in whole.get("when", []):
+        if case["options"].items() <= options.items():
+            values |= case.get(learner, {})
+    return values
+
+
+def default_learner(world: str) -> str:
+    return str(preset(world)["agent"])
+
+
+def preset(world: str) -> Values:
+    """Unless it names an agent, a user's world has the first of the registry."""
+    if world not in WORLDS:
+        return {"agent": next(iter(LEARNERS)), **world_class(world).preset}
+    return read_preset(world)

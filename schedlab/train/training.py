@@ -13,10 +13,9 @@ from schedlab.settings import CONFIG, Value, Values
 from schedlab.train.folder import LAST, is_of_format_1, store_config, stored_settings
 from schedlab.train.loop import Run
 from schedlab.train.options import TrainOptions
-from schedlab.train.placement import placed
 from schedlab.train.processes import is_under_torchrun, joined
 from schedlab.train.ranks import End, send, work
-from schedlab.train.recipe import Recipe, make_recipe
+from schedlab.train.recipe import Recipe, make_recipe, placed
 
 BUDGETS = ("minutes", "steps")
 # What may differ when a run is resumed.

@@ -36,7 +36,10 @@ class Validator:
         The second picks the best checkpoint, because a tenth of a log is too noisy to choose on.
         Either is None where an episode didn't finish.
         """
+        modes = {module: module.training for module in agent.modules()}
         played = play(self._world, as_policy(agent), self._world.splits.for_choosing(), self._threads)
+        for module, was_training in modes.items():  # Or dropout and the like would stay off from here on.
+            module.training = was_training
         validation = self._world.objective.sign * float(played.scores[-len(self._windows) :].mean())
         return _if_finite(validation), _if_finite(float(learner.worth_of_episodes(played).mean()))
 

@@ -8,7 +8,7 @@ import torch
 from schedlab.agents.checkpoint_file import checksum
 from schedlab.agents.heuristic import RandomChoice
 from schedlab.agents.network import Agent, Decisions, torch_threads
-from schedlab.agents.policy import Policy
+from schedlab.agents.policy import OwnCode, Policy
 from schedlab.agents.scorer import is_built_in, standardise
 from schedlab.agents.team import Team
 from schedlab.cache import Arrays
@@ -18,8 +18,9 @@ from schedlab.envs.engine.kernels import reset_body
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.eval.keeping import is_ours, kept_play
 from schedlab.progress import doing
+from schedlab.settings import code_in
 from schedlab.train.learner import Task
-from schedlab.train.optimiser import Adam
+from schedlab.train.optimiser import Adam, descend
 
 ENVS = 128
 BATCHES = 48
@@ -32,7 +33,7 @@ LEARNING_RATE = 0.02
 Batch = tuple[Decisions, torch.Tensor]
 
 
-def warm_start(task: Task, agent: Agent, teacher: Policy | None, *, may_keep: bool) -> None:
+def warm_start(task: Task, agent: Agent, teacher: Policy | None, networks: OwnCode) -> None:
     """If all the code is schedlab's, the result is kept on disk for runs that would work out the same."""
     # On one thread, the built-in network's sums don't depend on the cores that a process has.
     threads, settings = 1 if is_built_in(agent) else task.threads, task.settings
@@ -42,10 +43,10 @@ def warm_start(task: Task, agent: Agent, teacher: Policy | None, *, may_keep: bo
             _warm_start(replace(task, device=CPU), agent, teacher)
         return {name: value.numpy() for name, value in agent.state_dict().items()}
 
-    if not (may_keep and is_ours(task.world)):
+    if code_in(networks._asdict()) or not is_ours(task.world):
         work_out()
         return
-    network = repr(agent), checksum("", agent.state_dict()), threads
+    network = networks.encoder, checksum("", agent.state_dict()), threads
     purpose = repr(
         ("warm start", network, task.seed, settings.load_spread, teacher and settings.imitation_updates)
     )
@@ -71,10 +72,9 @@ def _warm_start(task: Task, agent: Agent, teacher: Policy | None) -> None:
     for index in rng.integers(len(batches), size=updates):
         decisions, actions = batches[index]
         loss = -decisions.log_softmax(agent(decisions))[decisions.offsets[:-1] + actions].mean()
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        optimiser.step()
+        descend(optimiser, loss)
         schedule.step()
+    optimiser.zero_grad()  # The learner must get the same agent from here as from the disk.
 
 
 def _watch(task: Task, teacher: Policy, rng: np.random.Generator) -> list[Batch]:

@@ -7,9 +7,9 @@ import torch
 
 from schedlab.agents.checkpoint import new_agent
 from schedlab.train.gradients import SharedGradients
+from schedlab.train.learner import torch_set_up
 from schedlab.train.processes import joined
 from schedlab.train.recipe import make_recipe
-from schedlab.train.surroundings import torch_set_up
 from tests.toy import TOY
 
 LEARNERS = [
@@ -22,12 +22,12 @@ LEARNERS = [
 
 
 def check_uneven_updates(processes):
-    first, second = torch.zeros(1), torch.zeros(1)
+    first, second = torch.zeros(1), torch.zeros(1, dtype=torch.float64)
     optimisers = [torch.optim.SGD([each], lr=1) for each in (first, second)]
     gradients = SharedGradients(processes)
     gradients.share(optimisers)
     for which, gradient in [[(0, 2), (0, 10)], [(0, 4), (1, 100), (1, 1000)]][processes.rank]:
-        (first, second)[which].grad = torch.tensor([float(gradient)])
+        (first, second)[which].grad = torch.full_like((first, second)[which], gradient)
         optimisers[which].step()
     gradients.finish()
     assert (first.item(), second.item()) == (-(2 + 4) / 2 - 10, -1100)

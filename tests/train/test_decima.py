@@ -11,8 +11,7 @@ from schedlab.agents.lookup import find_one
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
-from schedlab.train.decima.learner import returns_to_go, shared_baseline_gains
-from schedlab.train.decima.reservoir import Reservoir
+from schedlab.train.decima.learner import Reservoir, returns_to_go, shared_baseline_gains
 from schedlab.train.recipe import make_recipe
 from tests.dags import trace_of
 

@@ -8,8 +8,8 @@ from schedlab.agents.scorer import as_policy
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.eval.rollout import mean_score
 from schedlab.train.dl2.learner import mend_a_job, round_returns
+from schedlab.train.learner import torch_set_up
 from schedlab.train.recipe import make_recipe
-from schedlab.train.surroundings import torch_set_up
 from tests.gpus import with_servers, world_of
 
 pytestmark = pytest.mark.slow

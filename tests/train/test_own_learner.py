@@ -16,9 +16,8 @@ from schedlab.envs.engine.endless import Endless
 from schedlab.train.gpu_envs import EndlessOnGpu
 from schedlab.train.learner import Learner
 from schedlab.train.loop import Run
-from schedlab.train.placement import placed
 from schedlab.train.processes import Processes
-from schedlab.train.recipe import make_recipe
+from schedlab.train.recipe import make_recipe, placed
 from tests.toy import TOY
 from tests.train import torchrun
 
@@ -60,12 +59,23 @@ class Climber(Learner):
         return 1, {}
 
 
+class Attentive(Learner):
+    def improve(self, iteration, progress):
+        assert all(each.training for each in self.agent.modules())
+        return 1, {}
+
+
 class Picky(Climber):
     worlds = ("edge", "pods.timed")
 
 
 def last(folder):
     return checkpoint.load(folder / "last.safetensors")
+
+
+def test_validation_leaves_its_network_in_training_mode(tmp_path):
+    network = f"{Path(__file__).parents[2]}/examples/own_network.py:DeepSet"
+    assert train_agent(TOY, agent=f"{__file__}:Attentive", network=network, steps=2, out=tmp_path).steps == 2
 
 
 def test_its_optimiser_is_saved_and_resumed(tmp_path):

@@ -9,9 +9,9 @@ from schedlab.agents.federation.rlsk import PaperView
 from schedlab.agents.lookup import find_one
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.eval.rollout import mean_score
+from schedlab.train.learner import torch_set_up
 from schedlab.train.recipe import make_recipe
-from schedlab.train.rlsk.envs import utilisation_and_balance
-from schedlab.train.surroundings import torch_set_up
+from schedlab.train.rlsk.learner import utilisation_and_balance
 from tests.federations import cluster_file, world_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_baseline")]

@@ -19,9 +19,9 @@ from schedlab.eval.board import Board
 from schedlab.train import warm_start
 from schedlab.train.es.learner import Es
 from schedlab.train.es.spec import EsSettings
+from schedlab.train.learner import torch_set_up
 from schedlab.train.ppo.spec import PpoSettings
 from schedlab.train.recipe import make_recipe
-from schedlab.train.surroundings import torch_set_up
 from schedlab.train.validation import Validator
 from tests.toy import TOY
 
@@ -135,7 +135,9 @@ def test_imitation_is_kept_for_runs_that_would_repeat_it(small_trace, tmp_path, 
     def weights(**options):
         recipe = make_recipe("batch", {"trace": small_trace, "imitation_updates": 2} | options)
         with torch_set_up(task := recipe.task()):
-            return recipe.new_learner(task).agent.state_dict()
+            agent = recipe.new_learner(task).agent
+        assert all(each.grad is None for each in agent.parameters())
+        return agent.state_dict()
 
     torch.testing.assert_close(weights(), weights(sigma=0.5), rtol=0, atol=0)
     others = {"seed": 1, "imitation_updates": 3, "imitate": "none", "load_spread": 0, "episode_windows": 0.5}

@@ -3,9 +3,8 @@ import torch
 
 from schedlab import SchedlabError, train_agent
 from schedlab.agents import checkpoint
-from schedlab.train.placement import placed
 from schedlab.train.processes import Processes
-from schedlab.train.recipe import make_recipe
+from schedlab.train.recipe import make_recipe, placed
 from tests.toy import TOY
 from tests.train import torchrun
 

@@ -13,11 +13,42 @@ from schedlab.agents.graphs.reader import Memory
 from schedlab.agents.heuristic import RandomChoice
 from schedlab.agents.network import Agent, Decisions, torch_threads
 from schedlab.envs.engine.streams import derive_rng
-from schedlab.train.decima.reservoir import Reservoir
 from schedlab.train.decima.spec import DecimaSettings, DecimaSpec
 from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import Adam, anneal, average_network, clipped_step
 from schedlab.train.policy_gradient import advantages, clipped_losses, sampled
+
+# Neighbouring steps share most of their graphs, so they are learned from together.
+STEPS_PER_BLOCK = 8
+
+
+class Reservoir:
+    """A rollout's decisions in blocks. Graphs can be of any size, so past the budget it keeps a sample."""
+
+    def __init__(self, rng: np.random.Generator, budget: int = 2**30) -> None:
+        self.blocks: dict[int, list[Decisions]] = {}
+        """By their first step."""
+        self._rng, self._room, self._steps = rng, budget, 0
+        # A block stays while its lot is below the bar, which comes down as room runs out.
+        self._lots: dict[int, float] = {}
+        self._bar = 1.0
+
+    def add(self, decisions: Decisions) -> None:
+        first = self._steps - self._steps % STEPS_PER_BLOCK
+        if first == self._steps and (lot := self._rng.random()) < self._bar:
+            self.blocks[first], self._lots[first] = [], lot
+        self._steps += 1
+        if first in self.blocks:
+            self.blocks[first].append(decisions.kept())
+            self._room -= _bytes(decisions)
+        while self._room < 0 and len(self.blocks) > 1:
+            unlucky = max(self._lots, key=self._lots.__getitem__)
+            self._bar = self._lots.pop(unlucky)
+            self._room += sum(map(_bytes, self.blocks.pop(unlucky)))
+
+
+def _bytes(decisions: Decisions) -> int:
+    return sum(array.nbytes for array in (*decisions, *(decisions.graph or ())))
 
 
 class Rollouts(NamedTuple):

@@ -20,7 +20,7 @@ from schedlab.envs.gpu.exclusive.rules import Totals
 from schedlab.envs.gpu.exclusive.state import GRANT_TURN
 from schedlab.train.dl2.spec import Dl2Settings, Dl2Spec
 from schedlab.train.learner import Learner, Task
-from schedlab.train.optimiser import Adam, anneal, average_network, clipped_step
+from schedlab.train.optimiser import Adam, anneal, average_network, descend
 
 BATCH, REPLAYED_ROLLOUTS, PRIORITY_POWER = 256, 4, 0.9
 OVERRIDE_CHANCE, LOPSIDED = 0.4, 10
@@ -77,11 +77,8 @@ class Dl2(Dl2Spec, Learner):
         with self.task.timing("learning"):
             for _ in range(self.settings.minibatches):
                 losses = self._losses(*self._sample(rng))
-                self.optimiser.zero_grad()
-                torch.autograd.backward(
-                    losses["policy"] + losses["value"] - entropy_weight * losses["entropy"]
-                )
-                clipped_step(self.optimiser, self.actor, self.critic)
+                total = losses["policy"] + losses["value"] - entropy_weight * losses["entropy"]
+                descend(self.optimiser, total, self.actor, self.critic)
                 for name, loss in losses.items():
                     metrics[f"losses/{name}"].append(loss.item())
             average_network(self.agent, self.actor, iteration, self.settings.averaging)
@@ -108,9 +105,8 @@ class Dl2(Dl2Spec, Learner):
             if (cut := torch.from_numpy(same_round & (outcomes["status"] == CUT_OFF))).any():
                 unplayed = self._values(summarise(Decisions.of(self.envs.unanswered)), rewards.new_zeros(()))
                 rewards[cut] += self.settings.gamma * unplayed[cut]
-            steps.append(
-                (taken, log_probabilities[decisions.offsets[:-1] + taken], rewards, torch.from_numpy(goes_on))
-            )
+            chosen = log_probabilities[decisions.offsets[:-1] + taken]
+            steps.append((taken, chosen, rewards, torch.from_numpy(goes_on)))
         self.observation = observation
         taken, chosen, rewards, goes_on = (torch.stack(column) for column in zip(*steps, strict=True))
         last = self._values(summarise(Decisions.of(observation)), rewards.new_zeros(()))
@@ -128,16 +124,11 @@ class Dl2(Dl2Spec, Learner):
             return actions
         advice = self.mend()
         is_stop = observation.candidates[observation.offsets[:-1] + advice, 0] > 0.5
-        overrides = (
-            (observation.kinds == GRANT_TURN) & ~is_stop & (rng.random(len(actions)) < OVERRIDE_CHANCE)
-        )
-        return np.where(overrides, advice, actions)
+        can_mend = (observation.kinds == GRANT_TURN) & ~is_stop
+        return np.where(can_mend & (rng.random(len(actions)) < OVERRIDE_CHANCE), advice, actions)
 
     def _values(self, summaries: Tensor, without_critic: Tensor) -> Tensor:
-        values: Tensor = (
-            without_critic.expand(len(summaries)) if self.settings.no_critic else self.critic(summaries)
-        )
-        return values
+        return without_critic.expand(len(summaries)) if self.settings.no_critic else self.critic(summaries)
 
     def _sample(self, rng: np.random.Generator) -> tuple[Experience, Tensor]:
         """A batch, and the weights that undo its priorities."""

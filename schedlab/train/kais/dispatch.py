@@ -13,7 +13,7 @@ from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.train.kais.recorder import CONTEXT, FEATURES, Recorder
 from schedlab.train.kais.trainer import Trainer, lead_over_others
 from schedlab.train.learner import Task
-from schedlab.train.optimiser import Adam
+from schedlab.train.optimiser import Adam, descend
 from schedlab.train.policy_gradient import advantages
 
 CRITIC_UPDATES, CRITIC_BATCH, CRITIC_RATE = 8, 1024, 0.003
@@ -52,9 +52,8 @@ class Dispatch(Trainer):
         steps = self.notes.steps[:, : counts.max()]
         decisions = self._decisions(steps["choices"][noted], noted)
         backlogs = np.log1p(self.notes.backlogs[:, : counts.max()][noted] / self.cores)
-        gains = self._gains(
-            steps, noted, torch.cat([summarise(decisions), torch.from_numpy(backlogs)], 1), rng
-        )
+        states = torch.cat([summarise(decisions), torch.from_numpy(backlogs)], 1)
+        gains = self._gains(steps, noted, states, rng)
         gains /= gains.std() + 1e-9
         actions, before = steps["action"][noted], steps["log_probability"][noted]
         for chosen in np.array_split(rng.permutation(len(gains)), min(self.settings.minibatches, len(gains))):
@@ -104,14 +103,11 @@ class Dispatch(Trainer):
         gains = advantages(rewards / VALUE_SCALE, values, sent, never, settings.gamma, settings.gae_lambda)
         self._fit_critic(states, torch.from_numpy((gains + values[:-1]).numpy().T[noted]), rng)
         sequences = noted.nonzero()[0] // settings.rollouts
-        return lead_over_others(
-            gains.numpy().T[noted], sequences * self.simulator.length + steps["request"][noted]
-        )
+        requests = sequences * self.simulator.length + steps["request"][noted]
+        return lead_over_others(gains.numpy().T[noted], requests)
 
     def _fit_critic(self, states: Tensor, returns: Tensor, rng: np.random.Generator) -> None:
         for rows in torch.from_numpy(rng.integers(len(states), size=(CRITIC_UPDATES, CRITIC_BATCH))):
             loss = nn.functional.mse_loss(self.critic(states[rows]), returns[rows])
-            self.critic_optimiser.zero_grad()
-            torch.autograd.backward(loss)
-            self.critic_optimiser.step()
+            descend(self.critic_optimiser, loss)
             self.metrics["value"].append(loss.item())

@@ -41,9 +41,8 @@ class Orchestration(Trainer):
                 spent = simulator.batch.cluster["cost_mb"].copy()
                 rewards = simulator.step(actions)["reward"]
             seen.append(decisions)
-            steps.append(
-                (deciding, actions, chosen, self.earned(rewards, simulator.batch.cluster["cost_mb"] - spent))
-            )
+            earned = self.earned(rewards, simulator.batch.cluster["cost_mb"] - spent)
+            steps.append((deciding, actions, chosen, earned))
         return Round(seen, *(np.stack(column) for column in zip(*steps, strict=True)))
 
     def papers_reward(self) -> np.ndarray:
@@ -56,10 +55,8 @@ class Orchestration(Trainer):
 
         A round's steps share most of their graphs, so each round is one update.
         """
-        settings = self.settings
-        gains = round_gains(
-            [each.rewards for each in rounds], frames, settings.frame_gamma, settings.rollouts
-        )
+        rewards = [each.rewards for each in rounds]
+        gains = round_gains(rewards, frames, self.settings.frame_gamma, self.settings.rollouts)
         spread = np.concatenate(
             [[], *(gain[each.deciding] for gain, each in zip(gains, rounds, strict=True))]
         )

@@ -11,7 +11,7 @@ from schedlab.agents.pods.kube import Profile
 from schedlab.agents.pods.stock_settings import Profiles, StockSettings, profile_of
 from schedlab.train.learn_to_score.spec import LearnToScoreSettings, LearnToScoreSpec
 from schedlab.train.learner import Learner, Task
-from schedlab.train.optimiser import Adam
+from schedlab.train.optimiser import Adam, descend
 
 # Less would seldom change a setting that is a whole number.
 LEAST_SPREAD = 0.1
@@ -52,9 +52,7 @@ class LearnToScore(LearnToScoreSpec, Learner):
     def _learn(self, policy: Normal, tried: Tensor, rewards: Tensor) -> None:
         gains = rewards - rewards.mean(1, keepdim=True)
         gains /= gains.std() + 1e-6
-        self.optimiser.zero_grad()
-        torch.autograd.backward(-(policy.log_prob(tried).sum(-1) * gains).mean())  # type: ignore[no-untyped-call]
-        self.optimiser.step()
+        descend(self.optimiser, -(policy.log_prob(tried).sum(-1) * gains).mean())  # type: ignore[no-untyped-call]
         with torch.no_grad():
             self.agent.settings.clamp_(-1, 1)
             self.log_spread.clamp_(math.log(LEAST_SPREAD), 0)

@@ -60,11 +60,8 @@ class Compiled:
             sums=zeros((envs, COUNT + 1), FLOAT),
         )
         self._weights, self._outcomes = as_tensor(self.buffer.weights), as_tensor(self.buffer.outcomes)
-        self._summaries, self._minibatch = (
-            as_tensor(self.buffer.summaries),
-            Minibatch(*map(as_tensor, self.minibatch)),
-        )
-        self._unanswered = as_tensor(self.buffer.unanswered)
+        self._summaries, self._unanswered = map(as_tensor, (self.buffer.summaries, self.buffer.unanswered))
+        self._minibatch = Minibatch(*map(as_tensor, self.minibatch))
         self.device, self._has_begun = self._weights.device, False
 
     @torch.no_grad()
@@ -77,21 +74,12 @@ class Compiled:
         if self.anchor:
             self._minibatch.anchor.copy_(self._weights_of(self.anchor))
         with task.timing("simulation"):
-            upcoming = task.episodes(
-                rng, simulator.envs * math.ceil(self.settings.horizon / simulator.length)
-            )
-            simulator.check_room(upcoming)
-            simulator.run(
-                rollout_body(simulator.world.rules, simulator.reward, self.shape),
-                (
-                    self.buffer,
-                    simulator.resident(upcoming.reshape(simulator.envs, -1)),
-                    int(rng.integers(2**62)),
-                ),
-            )
-        rewards, statuses, durations = (
-            self._outcomes[..., each].clone() for each in (REWARD, STATUS, DURATION)
-        )
+            drawn = task.episodes(rng, simulator.envs * math.ceil(self.settings.horizon / simulator.length))
+            simulator.check_room(drawn)
+            upcoming, seed = simulator.resident(drawn.reshape(simulator.envs, -1)), int(rng.integers(2**62))
+            body = rollout_body(simulator.world.rules, simulator.reward, self.shape)
+            simulator.run(body, (self.buffer, upcoming, seed))
+        rewards, statuses, durations = (self._outcomes[..., at].clone() for at in (REWARD, STATUS, DURATION))
         return Rollout(self._summaries, rewards, statuses, durations, self._unanswered)
 
     def backward(self, steps: Tensor, gains: Tensor) -> dict[str, Tensor]:

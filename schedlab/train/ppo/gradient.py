@@ -49,11 +49,8 @@ def gradient_body(shape: Shape) -> Body:
     @rule
     def learn(buffer: RolloutBuffer, minibatch: Minibatch[Table], terms: Terms, env: int, step: int) -> None:
         place, scratch, sums = buffer.places[env, step], buffer.scratch[env], minibatch.sums[env]
-        choices, inputs, weights = (
-            place.choices,
-            buffer.inputs[env][place.first :],
-            buffer.weights[place.kind],
-        )
+        choices, inputs = place.choices, buffer.inputs[env][place.first :]
+        weights = buffer.weights[place.kind]
         logs, chances = scratch[:choices], scratch[choices : 2 * choices]
         taught, slopes = scratch[2 * choices : 3 * choices], scratch[3 * choices : 4 * choices]
         policy(weights, inputs, logs, chances)
@@ -121,10 +118,8 @@ def _propagator(shape: Shape) -> Callable[..., None]:
     @rule
     def pulls(weights: Table, reached: Vector, slopes: Table, index: int, gradient: Table) -> Vector:
         """The slopes in a candidate's units, having added those in the output's weights."""
-        slope, output = (
-            slopes[index] if index < len(slopes) else _ZERO,
-            simd.load(weights, bias + hidden, reached),
-        )
+        slope = slopes[index] if index < len(slopes) else _ZERO
+        output = simd.load(weights, bias + hidden, reached)
         add(gradient, bias + hidden, slope, simd.where_active(reached, reached))
         back: Vector = simd.multiply_add(slope, simd.where_active(reached, output), simd.zeros(hidden))
         return back

@@ -12,9 +12,8 @@ from schedlab import benchmark
 from schedlab.envs.engine import devices
 from schedlab.envs.registry import WORLDS
 from schedlab.eval import placement
-from schedlab.train.placement import placed
-from schedlab.train.recipe import make_recipe
-from schedlab.train.surroundings import torch_set_up
+from schedlab.train.learner import torch_set_up
+from schedlab.train.recipe import make_recipe, placed
 from tests import gpu_cases
 from tests.toy import TOY
 
