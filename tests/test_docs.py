@@ -11,7 +11,7 @@ from schedlab.agents.catalogue import baselines
 from schedlab.cli.main import command_line
 from schedlab.envs.gpu.shared.world import SharedWorld
 from schedlab.envs.kinds import declared_features
-from schedlab.envs.pods.composed import features
+from schedlab.envs.pods.composed.composition import readers
 from schedlab.envs.pods.mechanisms import MECHANISMS
 from schedlab.envs.registry import WORLDS, make_world
 
@@ -59,11 +59,7 @@ def test_the_page_of_mechanisms_gives_their_keys_measures_and_features(mechanism
         default = re.sub(r"\.0\b", "", json.dumps(key.default))
         assert f"`{key.name}` {default}" in row
     assert [each.name for each in mechanism.measures if f"| `{each.name}` |" not in page] == []
-    records = [
-        features.Node,
-        features.Pod,
-        *(each.record for each in (mechanism.candidate, mechanism.context) if each),
-    ]
+    records = [record for what in ("Node", "Pod") for record in readers(what, [mechanism.name]).values()]
     records += [mechanism.kind.candidate, mechanism.kind.context] if mechanism.kind else []
     for rows in map(feature_rows, records):
         assert rows in page, f"the page should hold:\n{rows}"

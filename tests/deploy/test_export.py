@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from schedlab.agents.pods.kube import RATIO, Profile
-from schedlab.agents.pods.stock_configuration import configuration
+from schedlab.agents.pods.stock_settings import configuration
 from tests.deploy.control_plane import EXAMPLES
 from tests.test_samples import SAMPLES
 

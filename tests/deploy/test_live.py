@@ -18,7 +18,7 @@ import yaml
 import schedlab
 from schedlab.agents.lookup import find_one
 from schedlab.agents.pods import kube
-from schedlab.agents.pods.stock_configuration import BALANCE, FIT, configuration
+from schedlab.agents.pods.stock_settings import BALANCE, FIT, configuration
 from schedlab.deploy.kubernetes.ranking import load_ranker
 from schedlab.envs.registry import make_world
 from schedlab.traces.pods.model import Machine, Request

@@ -72,12 +72,6 @@ def holistic(node: Features, pod: Features, knobs: Knobs) -> float:
     return node.added_watts
 
 
-@specialist("images")
-def serverless(node: Features, pod: Features, knobs: Knobs) -> float:
-    """Beside its replicas, then where its image is, and then where CPU and memory stay most even."""
-    return abs(node.cpu_asked - node.memory_asked) - node.has_image - (2 if node.alike else 0)
-
-
 @rule
 def _criteria(node: Features) -> tuple[float, float, float, float, float, float]:
     """More is better."""
@@ -132,4 +126,8 @@ kcss = _Topsis(
     ("images", "power"),
 )
 
-SPECIALISTS = (stratus, cost_efficient, holistic, kcss, serverless)
+
+@specialist("images")
+def serverless(node: Features, pod: Features, knobs: Knobs) -> float:
+    """Beside its replicas, then where its image is, and then where CPU and memory stay most even."""
+    return abs(node.cpu_asked - node.memory_asked) - node.has_image - (2 if node.alike else 0)

@@ -73,6 +73,3 @@ def bcdi(node: Features, pod: Features, knobs: Knobs) -> float:
     """The node where the gap between CPU and disk load grows least."""
     before = node.cpu_asked - pod.cpu / node.cpu - (node.io_asked - node.io_added)
     return abs(node.cpu_asked - node.io_asked) - abs(before)
-
-
-SPECIALISTS = (zeus, knots_cbp, knots_pp, qoe, grey_lstm, bdi, bcdi)

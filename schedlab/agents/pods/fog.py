@@ -43,5 +43,3 @@ bidding = _Bidding(
     "Each node works out kube-scheduler's score for itself and bids it, so only the time to decide differs.",
     ("decision_delay",),
 )
-
-SPECIALISTS = (network_aware, netmarks, edge_delay, context_aware, bidding)

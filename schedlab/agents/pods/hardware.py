@@ -34,6 +34,3 @@ def kubfbs(node: Features, pod: Features, knobs: Knobs) -> float:
     cpu, memory = node.cpu_asked, node.memory_asked
     gpu = 1 - node.gpu_left / (MILLI * node.gpus) if node.gpus else (cpu + memory) / 2
     return deviation(cpu, memory, gpu) + knobs.load * ((cpu + memory + gpu) / 3)
-
-
-SPECIALISTS = (kubehice, kubcg, gaiagpu, kubfbs)

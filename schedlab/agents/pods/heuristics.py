@@ -5,6 +5,7 @@ import math
 from schedlab.agents.heuristic import POLICY_STREAM, Knobs, RandomChoice, heuristic
 from schedlab.agents.pods import cloud, colocation, fog, hardware, tenants
 from schedlab.agents.pods.kube import MOST, RATIO, Profile
+from schedlab.agents.pods.specialist import Specialist
 from schedlab.agents.pods.stock import StockScheduler, stock_chooser
 from schedlab.agents.policy import CompiledPolicy, Policy
 from schedlab.envs.engine.jit import rule
@@ -138,19 +139,12 @@ EVERYWHERE: dict[str, Policy] = {
     "balanced": StockScheduler(balanced, grid={"with_gpu": (0, 1)}),
     "random": RandomNode(),
 }
-PACKERS: dict[str, Policy] = {
-    "best-fit": best_fit,
-    "dot-product": dot_product,
-    "gpu-packing": gpu_packing,
-    "gpu-clustering": gpu_clustering,
-    "fgd": fgd,
-    "tetris": tetris,
-    "borg": borg,
-}
+PACKERS = best_fit, dot_product, gpu_packing, gpu_clustering, fgd, tetris, borg
 SPECIALISTS = {
     each.name: each
     for scenario in (fog, cloud, colocation, hardware, tenants)
-    for each in scenario.SPECIALISTS
+    for each in vars(scenario).values()
+    if isinstance(each, Specialist)
 }
-BASELINES = EVERYWHERE | PACKERS
+BASELINES = EVERYWHERE | {each.__name__.replace("_", "-"): each for each in PACKERS}
 COMPOSED_BASELINES = EVERYWHERE | SPECIALISTS

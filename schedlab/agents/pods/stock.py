@@ -72,11 +72,8 @@ def draining(move: Move, is_unneeded: bool) -> float:
 @rule
 def image_locality(node: Features, pod: Features) -> int:
     stored = node.has_image * pod.image * pod.image_spread
-    return int(
-        100
-        * (min(max(stored, SMALL_IMAGE_MB), LARGE_IMAGE_MB) - SMALL_IMAGE_MB)
-        / (LARGE_IMAGE_MB - SMALL_IMAGE_MB)
-    )
+    counted = min(max(stored, SMALL_IMAGE_MB), LARGE_IMAGE_MB) - SMALL_IMAGE_MB
+    return int(100 * counted / (LARGE_IMAGE_MB - SMALL_IMAGE_MB))
 
 
 @rule

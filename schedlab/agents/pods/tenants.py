@@ -3,9 +3,8 @@
 from schedlab.agents.heuristic import Knobs
 from schedlab.agents.pods.specialist import fullness, specialist
 from schedlab.envs.pods.composed.features import Cluster, Features
+from schedlab.envs.pods.composed.state import HOUR_S
 from schedlab.envs.pods.mechanisms.ordering import Waiting
-
-HOUR_S = 3600
 
 
 @specialist("ordering", decision="pod", tune={"demand": (0, 0.3), "waiting": (0, 0.3)})
@@ -29,6 +28,3 @@ def _least_loaded(node: Features, pod: Features, knobs: Knobs) -> float:
 def shared_state(node: Features, pod: Features, knobs: Knobs) -> float:
     """After a conflict, a central scheduler places the pod on the true state, without a backoff."""
     return fullness(node)
-
-
-SPECIALISTS = (kubesphere_drf, team_clusters, shared_state)

@@ -1,34 +1,39 @@
-"""The extender's HTTP endpoints."""
+"""The extender's HTTP endpoints, and what Prometheus scrapes from one of them."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from http import HTTPStatus
 
 import msgspec
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from schedlab.deploy.kubernetes.metrics import Metrics
-from schedlab.deploy.kubernetes.verbs import filter_nodes, prioritize
+from schedlab.deploy.kubernetes.verbs import filter_nodes, prioritize, read_question
 from schedlab.deploy.kubernetes.view import ClusterView
-from schedlab.deploy.kubernetes.watch import Informer
-from schedlab.deploy.kubernetes.wire import Question, read_question
+from schedlab.deploy.kubernetes.watch import Informers
 from schedlab.errors import SchedlabError
 
-VERBS: dict[str, Callable[[ClusterView, Question], object]] = {
-    "filter": filter_nodes,
-    "prioritize": prioritize,
-}
+VERBS = {"filter": filter_nodes, "prioritize": prioritize}
 OUT_OF_SYNC = "the view of the cluster is out of sync."
+BUCKETS_S = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
 
 log = logging.getLogger(__name__)
 
 
-def make_app(view: ClusterView, informers: Sequence[Informer], max_body_mib: int) -> Starlette:
+def make_app(view: ClusterView, informers: Informers, max_body_mib: int) -> Starlette:
     """Answers are worked out in the event loop: the scheduler asks about one pod at a time."""
     metrics = Metrics(view, informers)
 
@@ -70,13 +75,8 @@ def make_app(view: ClusterView, informers: Sequence[Informer], max_body_mib: int
     async def scrape(_: Request) -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
-    routes = [
-        *map(route, VERBS),
-        Route("/healthz", alive),
-        Route("/readyz", ready),
-        Route("/metrics", scrape),
-    ]
-    return Starlette(routes=routes, max_body_size=max_body_mib * 2**20)
+    probes = Route("/healthz", alive), Route("/readyz", ready), Route("/metrics", scrape)
+    return Starlette(routes=[*map(route, VERBS), *probes], max_body_size=max_body_mib * 2**20)
 
 
 def _refuse(verb: str, status: int, reason: str) -> Response:
@@ -87,3 +87,32 @@ def _refuse(verb: str, status: int, reason: str) -> Response:
 
 def _json(content: object, status: int = HTTPStatus.OK) -> Response:
     return Response(msgspec.json.encode(content), status, media_type="application/json")
+
+
+class Metrics:
+    def __init__(self, view: ClusterView, informers: Informers) -> None:
+        self._view, self._informers = view, informers
+        self.registry = CollectorRegistry()
+        self.requests = Counter(
+            "schedlab_requests", "Requests, by verb and status.", ["verb", "code"], registry=self.registry
+        )
+        self.seconds = Histogram(
+            "schedlab_request_seconds", "Time to answer.", ["verb"], buckets=BUCKETS_S, registry=self.registry
+        )
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+
+    def collect(self) -> Iterator[Metric]:
+        nodes, bound, assumed = self._view.counts()
+        yield GaugeMetricFamily("schedlab_nodes", "Nodes in the view.", nodes)
+        yield GaugeMetricFamily("schedlab_bound_pods", "Pods seen bound, that haven't ended.", bound)
+        yield GaugeMetricFamily("schedlab_assumed_pods", "Pods placed, but not yet seen bound.", assumed)
+        outcomes = CounterMetricFamily("schedlab_assumptions", "How assumptions ended.", labels=["outcome"])
+        for outcome, count in self._view.outcomes.items():
+            outcomes.add_metric([outcome], count)
+        synced = GaugeMetricFamily("schedlab_synced", "Whether a watch is running.", labels=["resource"])
+        breaks = CounterMetricFamily("schedlab_watch_breaks", "Watches that broke.", labels=["resource"])
+        for informer in self._informers:
+            synced.add_metric([informer.name], informer.synced)
+            breaks.add_metric([informer.name], informer.breaks)
+        yield from (outcomes, synced, breaks)

@@ -38,12 +38,19 @@ class ClusterView:
     def set_node(self, name: str, machine: Machine | None) -> None:
         """None removes it. Its pods are kept, since the two watches run at their own pace."""
         with self._changing():
-            self._set_node(name, machine)
+            if machine == self._machines.get(name):
+                return
+            if machine is None:
+                del self._machines[name]
+                self._ranker.remove_node(name)
+            else:
+                self._machines[name] = machine
+                self._changed.add(name)
 
     def replace_nodes(self, machines: Mapping[str, Machine]) -> None:
-        with self._changing():
+        with self._lock:
             for name in [*self._machines, *machines]:
-                self._set_node(name, machines.get(name))
+                self.set_node(name, machines.get(name))
 
     def set_pod(self, uid: str, placement: Placement | None) -> None:
         """A pod is seen bound, or with None gone."""
@@ -96,16 +103,6 @@ class ClusterView:
         while self._deadlines and self._deadlines[oldest := next(iter(self._deadlines))] <= now:
             self._set_pod(oldest, None)
             self.outcomes["expired"] += 1
-
-    def _set_node(self, name: str, machine: Machine | None) -> None:
-        if machine == self._machines.get(name):
-            return
-        if machine is None:
-            del self._machines[name]
-            self._ranker.remove_node(name)
-        else:
-            self._machines[name] = machine
-            self._changed.add(name)
 
     def _set_pod(self, uid: str, placement: Placement | None) -> None:
         if self._deadlines.pop(uid, None) is not None and placement is not None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from operator import attrgetter
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import msgspec
 from kubernetes.client import ApiException, CoreV1Api
@@ -20,12 +20,14 @@ from urllib3.exceptions import HTTPError
 from schedlab.deploy.kubernetes.view import ClusterView, Placement
 from schedlab.errors import SchedlabError
 from schedlab.traces.pods.kubernetes import Node, Pod, machine, pod_request
+from schedlab.traces.pods.model import Machine
 
 PAGE = 500
 CONNECT_S = 10
 # The server ends a watch after WATCH_S, and it is resumed. So a longer silence is a dead connection.
 WATCH_S, SILENCE_S = 60, 75
 FIRST_PAUSE_S, LAST_PAUSE_S = 0.25, 8.0
+NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 FAILURES = (ApiException, HTTPError, OSError, msgspec.DecodeError)
 
 log = logging.getLogger(__name__)
@@ -53,8 +55,11 @@ class _Status(msgspec.Struct):
     message: str = ""
 
 
-@dataclass(frozen=True)
-class Resource(Generic[Item, Fact]):
+@dataclass(eq=False)
+class Informer(Generic[Item, Fact]):
+    """Follows one resource in a thread, inside `with`. It reads raw answers: the client's models are slow."""
+
+    api: CoreV1Api
     name: str
     kind: type[Item]
     request: Callable[..., HTTPResponse]
@@ -65,15 +70,10 @@ class Resource(Generic[Item, Fact]):
     update: Callable[[str, Fact | None], None]
     matters: Callable[[Item], bool] = lambda item: True
 
-
-class Informer:
-    """Follows one resource in a thread, inside `with`. It reads raw answers: the client's models are slow."""
-
-    def __init__(self, api: CoreV1Api, resource: Resource[Any, Any]) -> None:
-        self.resource, self.synced, self.breaks = resource, False, 0
-        self._server, self._version = api.api_client.configuration.host, ""
+    def __post_init__(self) -> None:
+        self.synced, self.breaks, self._version = False, 0, ""
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._follow, name=f"follow-{resource.name}", daemon=True)
+        self._thread = threading.Thread(target=self._follow, name=f"follow-{self.name}", daemon=True)
 
     def __enter__(self) -> Self:
         """The first failure is the user's to mend. Later ones are waited out."""
@@ -102,7 +102,7 @@ class Informer:
                         self._open_watch()
                 else:
                     self._sync()
-                    log.info("The %s are in sync again.", self.resource.name)
+                    log.info("The %s are in sync again.", self.name)
             except Exception as error:
                 self.breaks += self.synced
                 self.synced = False
@@ -114,16 +114,16 @@ class Informer:
                 pause = min(2 * pause, LAST_PAUSE_S)
 
     def _sync(self) -> None:
-        facts = ((self.resource.key(item), self._read_or_skip(item)) for item in self._list())
-        self.resource.replace({key: fact for key, fact in facts if fact is not None})
+        facts = ((self.key(item), self._read_or_skip(item)) for item in self._list())
+        self.replace({key: fact for key, fact in facts if fact is not None})
         self._open_watch()
         self.synced = True
 
-    def _list(self) -> Iterator[Node | Pod]:
+    def _list(self) -> Iterator[Item]:
         next_page = None
         while next_page != "":
             page = msgspec.json.decode(self._get(limit=PAGE, _continue=next_page).data, type=_Page)
-            yield from (msgspec.json.decode(raw, type=self.resource.kind) for raw in page.items or ())
+            yield from (msgspec.json.decode(raw, type=self.kind) for raw in page.items or ())
             self._version, next_page = page.metadata.version, page.metadata.next_page
 
     def _open_watch(self) -> None:
@@ -138,60 +138,57 @@ class Informer:
                 if event.type == "ERROR":
                     status = msgspec.json.decode(event.object, type=_Status)
                     raise ApiException(status=status.code, reason=status.message)
-                item = msgspec.json.decode(event.object, type=self.resource.kind)
+                item = msgspec.json.decode(event.object, type=self.kind)
                 if event.type == "DELETED":
-                    self.resource.update(self.resource.key(item), None)
-                elif event.type != "BOOKMARK" and self.resource.matters(item):
-                    self.resource.update(self.resource.key(item), self._read_or_skip(item))
+                    self.update(self.key(item), None)
+                elif event.type != "BOOKMARK" and self.matters(item):
+                    self.update(self.key(item), self._read_or_skip(item))
                 self._version = item.metadata.resource_version
 
     def _get(self, **query: object) -> HTTPResponse:
-        return self.resource.request(_preload_content=False, _request_timeout=(CONNECT_S, SILENCE_S), **query)
+        return self.request(_preload_content=False, _request_timeout=(CONNECT_S, SILENCE_S), **query)
 
-    def _read_or_skip(self, item: Node | Pod) -> object:
+    def _read_or_skip(self, item: Item) -> Fact | None:
         try:
-            return self.resource.read(item) if self.resource.matters(item) else None
+            return self.read(item) if self.matters(item) else None
         except SchedlabError as error:
-            log.warning("Leaving %s out of the %s: %s", item.metadata.name, self.resource.name, error)
+            log.warning("Leaving %s out of the %s: %s", item.metadata.name, self.name, error)
             return None
 
     def _explain(self, error: Exception) -> str:
-        server, status = self._server, getattr(error, "status", None)
+        server, status = self.api.api_client.configuration.host, getattr(error, "status", None)
         if status == HTTPStatus.UNAUTHORIZED:
             return f"{server} doesn't accept these credentials. Renew them, or give another --kubeconfig."
         if status == HTTPStatus.FORBIDDEN:
             return (
-                f"{server} forbids this account to list and watch {self.resource.name}. "
+                f"{server} forbids this account to list and watch {self.name}. "
                 "Grant it the role in examples/kubernetes/rbac.yaml."
             )
         reason = error.reason if isinstance(error, ApiException) else error.__cause__ or error
-        return (
-            f"can't follow the {self.resource.name} at {server}: {' '.join(str(reason).split()).rstrip('.')}."
-        )
+        return f"can't follow the {self.name} at {server}: {' '.join(str(reason).split()).rstrip('.')}."
 
 
-def node_informer(api: CoreV1Api, view: ClusterView) -> Informer:
+def node_informer(api: CoreV1Api, view: ClusterView) -> Informer[Node, Machine]:
     key = attrgetter("metadata.name")
-    return Informer(
-        api, Resource("nodes", Node, api.list_node, key, machine, view.replace_nodes, view.set_node)
-    )
+    return Informer(api, "nodes", Node, api.list_node, key, machine, view.replace_nodes, view.set_node)
 
 
-def pod_informer(api: CoreV1Api, view: ClusterView) -> Informer:
+def pod_informer(api: CoreV1Api, view: ClusterView) -> Informer[Pod, Placement]:
     """A pod that ends leaves the selection, which reads as a deletion.
 
     Pending pods are selected too, so that deleting one ends its assumption.
     """
-    resource = Resource(
+    return Informer(
+        api,
         "pods",
         Pod,
-        partial(
-            api.list_pod_for_all_namespaces, field_selector="status.phase!=Succeeded,status.phase!=Failed"
-        ),
+        partial(api.list_pod_for_all_namespaces, field_selector=NOT_ENDED),
         attrgetter("metadata.uid"),
         lambda pod: Placement(pod.spec.node_name, pod_request(pod)),
         view.replace_pods,
         view.set_pod,
         matters=lambda pod: bool(pod.spec.node_name),
     )
-    return Informer(api, resource)
+
+
+Informers = tuple[Informer[Node, Machine], Informer[Pod, Placement]]

@@ -70,9 +70,8 @@ class Observer:
             raise SchedlabError(
                 f"pod {given.id!r} doesn't fit on {where}. Has a pod left without `finished`?"
             )
-        stay = self._stays[given.id] = self._mirror.run(
-            _bind, (index << PLACE_BITS) + place * bool(given.gpus)
-        )
+        candidate = (index << PLACE_BITS) + place * bool(given.gpus)
+        stay = self._stays[given.id] = self._mirror.run(_bind, candidate)
         if is_fraction(request):
             self._gpu_names[index, int(state.stays[stay].gpu)] = card
 

@@ -8,6 +8,9 @@ from schedlab.traces.options import Columns, require_log
 
 FILL_LOAD, TIMED_LOAD, TIMED_WINDOW, COMPOSED_WINDOW = 1.3, 0.8, 12_000, 2000
 GENERATED_NODES = {"fill": 500, "timed": 24}
+_LOAD = f"demand over capacity (default: {FILL_LOAD} in fill; a log's, or else the scenario's)"
+_WINDOW = f"pods in an episode (default: {TIMED_WINDOW} in timed, else {COMPOSED_WINDOW})"
+_NODE_COUNT = "use this many nodes, of each shape in proportion"
 
 
 class PodsOptions(Settings):
@@ -20,26 +23,9 @@ class PodsOptions(Settings):
     cluster: Annotated[str | None, about("a TOML file with nodes and the mechanisms that are on")] = None
     trace: Annotated[str | None, about("pods, as openb's CSV or kubectl's JSON; else generated ones")] = None
     nodes: Annotated[str | None, about("nodes, as openb's CSV or kubectl's JSON; else generated ones")] = None
-    node_count: (
-        Annotated[int, about("use this many nodes, of each shape in proportion", ge=1, le=50_000)] | None
-    ) = None
-    load: (
-        Annotated[
-            float,
-            about(
-                f"demand over capacity (default: {FILL_LOAD} in fill; a log's, or else the scenario's)",
-                ge=0.01,
-                le=10,
-            ),
-        ]
-        | None
-    ) = None
-    window: (
-        Annotated[
-            int, about(f"pods in an episode (default: {TIMED_WINDOW} in timed, else {COMPOSED_WINDOW})", ge=2)
-        ]
-        | None
-    ) = None
+    node_count: Annotated[int, about(_NODE_COUNT, ge=1, le=50_000)] | None = None
+    load: Annotated[float, about(_LOAD, ge=0.01, le=10)] | None = None
+    window: Annotated[int, about(_WINDOW, ge=2)] | None = None
     statistics: Annotated[
         Literal["train", "all"],
         about("the split that the mix and the estimates come from; all makes every policy an oracle"),

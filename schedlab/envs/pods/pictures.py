@@ -1,7 +1,6 @@
 """One episode of pods that come and go, under each of a few policies."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,42 +12,34 @@ from schedlab.envs.pods.workload import Workload
 COLOURS = ("#0072b2", "#d55e00")
 POINTS = 600
 HOUR, DAY = 3600, 86400
+# What a panel shows at some times, from the stays.
+Curve = Callable[[pd.Series, pd.DataFrame], np.ndarray]
 
 
-class Curve(NamedTuple):
-    label: str
-    at: Callable[[pd.Series, pd.DataFrame], np.ndarray]
-    """(times, stays)"""
-
-
-def draw_over_time(
-    timelines: Mapping[str, pd.DataFrame], workload: Workload, so_far: Curve | None = None
-) -> Figure:
-    """From the first arrival to the last. `so_far` adds a panel."""
+def draw_over_time(timelines: Mapping[str, pd.DataFrame], workload: Workload, **others: Curve) -> Figure:
+    """From the first arrival to the last. The `others` add panels, by their labels."""
     pending = {
         policy: (stays.start - _queued(stays)).sum() / stays.pod.nunique()
         for policy, stays in timelines.items()
     }
     has_queues = any(pending.values())
-    curves = [
-        Curve(f"{workload.resource} allocated", _allocated),
-        *([Curve("pending pods", _pending)] if has_queues else []),
-        Curve("nodes in use", _in_use),
-        *([so_far] if so_far else []),
-    ]
+    curves = {
+        f"{workload.resource} allocated": _allocated,
+        **({"pending pods": _pending} if has_queues else {}),
+        "nodes in use": _in_use,
+        **others,
+    }
     figure = Figure(figsize=(10, 2 * len(curves)), layout="constrained")
     panels = figure.subplots(len(curves), sharex=True)
     for (policy, stays), colour in zip(timelines.items(), COLOURS, strict=False):
         times = pd.Series(np.linspace(stays.submit.min(), stays.submit.max(), POINTS))
         unit, seconds = ("days", DAY) if np.ptp(times) > 3 * DAY else ("hours", HOUR)
         label = f"{policy}: {pending[policy]:,.0f} s pending on average" if has_queues else policy
-        for panel, curve in zip(panels, curves, strict=True):
-            panel.plot(
-                (times - times[0]) / seconds, curve.at(times, stays), color=colour, linewidth=1, label=label
-            )
+        for panel, curve in zip(panels, curves.values(), strict=True):
+            panel.plot((times - times[0]) / seconds, curve(times, stays), color=colour, lw=1, label=label)
         panels[-1].set_xlabel(unit)
-    for panel, curve in zip(panels, curves, strict=True):
-        panel.set(ylabel=curve.label, ylim=(0, None), xmargin=0)
+    for panel, name in zip(panels, curves, strict=True):
+        panel.set(ylabel=name, ylim=(0, None), xmargin=0)
     panels[0].yaxis.set_major_formatter("{x:g}%")
     figure.legend(handles=panels[0].lines, loc="outside upper center", ncols=2, frameon=False)
     return tidied(figure)

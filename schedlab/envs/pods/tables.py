@@ -20,11 +20,8 @@ def request_table(pods: Columns, models: Sequence[str], by_gpu: bool) -> np.ndar
     table = np.zeros(len(pods["gpus"]), REQUEST)
     table["submit"], table["runtime"] = pods.get("submit", 0), pods.get("runtime", 0)
     table["cpu"], table["memory"] = pods["cpu_milli"], np.round(np.multiply(pods["memory_mib"], MIB))
-    table["gpus"], table["share"], table["priority"] = (
-        pods["gpus"],
-        pods["gpu_milli"],
-        pods.get("priority", 0),
-    )
+    table["gpus"], table["share"] = pods["gpus"], pods["gpu_milli"]
+    table["priority"] = pods.get("priority", 0)
     codes, choices = pd.factorize(np.asarray(pods["models"], object))
     masks = np.array([_mask(named, models) for named in choices])
     table["models"] = np.where(table["gpus"] > 0, masks[codes], ANY_MODEL)

@@ -15,14 +15,12 @@ def stay_table(
 ) -> pd.DataFrame:
     """Of `fill` or `timed`. The categories of `node` are the episode's nodes, and `card` is a shared GPU."""
     pods, gpus = stays["pod"].astype(np.int64), stays["gpu"].astype(np.int64)
-    rows, names = state.pods["row"][pods], workload.nodes.name.array
+    rows, machines = state.pods["row"][pods], state.nodes["machine"][: state.cluster.nodes]
     columns = {
         "pod": pods,
         "row": rows,
         "submit": state.pods["submit"][pods],
-        "node": pd.Categorical.from_codes(
-            stays["node"], names[state.nodes["machine"][: state.cluster.nodes]]
-        ),
+        "node": pd.Categorical.from_codes(stays["node"], workload.nodes.name.array[machines]),
         "card": pd.arrays.IntegerArray(gpus, gpus == NONE),
         "start": start,
         "end": end,

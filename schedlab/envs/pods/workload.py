@@ -87,13 +87,10 @@ def assembled(log: PodList, listing: NodeList, options: PodsOptions, needs_times
     room = room_for(log, listing.nodes, nodes_source or "the cluster")
     nodes = _in_proportion(_in_bytes(room.nodes), options.node_count or len(room.nodes), options.nodes)
     pods, nodes = with_extended(_in_bytes(log.jobs), nodes)
+    lacking = [name for name in extended.among(nodes) if not nodes[name].any()]
     faults = {
         "wants a GPU, and no node has one": (pods.gpus > 0) & (not nodes.gpus.any()),
-        **{
-            f"wants {name}, and no node has any": pods[name] > 0
-            for name in extended.among(nodes)
-            if not nodes[name].any()
-        },
+        **{f"wants {name}, and no node has any": pods[name] > 0 for name in lacking},
         "fits no empty node": fits_no_node(pods, nodes),
     }
     pods, dropped = drop_faulty(pods, faults, source)
@@ -134,10 +131,8 @@ def _without_unasked(
 def _details(pods: pd.DataFrame, nodes: pd.DataFrame) -> str:
     """What the lists' digests lack: memory to the byte, extended resources, and what pinned pods leave."""
     digest = hashlib.sha256(repr(names := extended.among(pods)).encode())
-    for table in (
-        pods[["memory_mib", *names]],
-        nodes[["cpu_milli", "memory_mib", "gpus", "max_pods", *names]],
-    ):
+    sizes = ["cpu_milli", "memory_mib", "gpus", "max_pods"]
+    for table in (pods[["memory_mib", *names]], nodes[[*sizes, *names]]):
         digest.update(table.to_numpy("<f8").tobytes())
     return digest.hexdigest()[:16]
 

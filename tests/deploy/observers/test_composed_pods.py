@@ -43,7 +43,7 @@ class Reporter(Composition):
 
     def __init__(self, world):
         super().__init__(world.mechanisms)
-        traits = [name for each in MECHANISMS.values() for name in each.app]
+        traits = [name for each in MECHANISMS.values() for name in each.fields["app"]]
         apps = [
             {name: app[name] for name in traits}
             | {"id": index, "estimate": app.estimate / 1000, "arch": ("amd64", "arm64", "")[app.arch]}

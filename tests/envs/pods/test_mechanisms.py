@@ -1,13 +1,17 @@
 import math
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import schedlab
 from schedlab.agents.catalogue import baselines, playable
+from schedlab.envs.pods import mechanisms
 from schedlab.envs.pods.composed.cluster import read_cluster
-from schedlab.envs.pods.composed.composition import fields_of
+from schedlab.envs.pods.composed.composition import readers
+from schedlab.envs.pods.composed.mechanism import HOOKS
 from schedlab.envs.pods.composed.state import APP, CLUSTER, NODE, POD
 from schedlab.envs.pods.mechanisms import MECHANISMS
 from schedlab.envs.pods.mechanisms.interconnect import extra_levels
@@ -63,20 +67,25 @@ def test_what_is_off_leaves_no_field_feature_or_decision(tmp_path):
     ("whose", "core"), [("pod", POD), ("node", NODE), ("app", APP), ("cluster", CLUSTER)]
 )
 def test_no_two_mechanisms_share_a_field(whose, core):
-    names = [*core, *(name for each in MECHANISMS.values() for name in fields_of(each, whose))]
+    names = [*core, *(name for each in MECHANISMS.values() for name in each.fields[whose])]
     assert sorted(names) == sorted(set(names))
     assert [name for name in names if hasattr(np.record, name)] == []
 
 
 def test_no_two_mechanisms_share_a_feature(everything):
-    kind, mechanisms = everything.rules.kinds[0], MECHANISMS.values()
-    assert len(kind.candidate._fields) == 16 + sum(
-        len(each.candidate.record._fields) for each in mechanisms if each.candidate
-    )
-    assert len(kind.context._fields) == 8 + sum(
-        len(each.context.record._fields) for each in mechanisms if each.context
-    )
+    kind = everything.rules.kinds[0]
+    for what, whole in (("Node", kind.candidate), ("Pod", kind.context)):
+        names = [name for each in readers(what, MECHANISMS).values() for name in each._fields]
+        assert sorted(set(whole._fields)) == sorted(names)
     assert pickle.loads(pickle.dumps(kind.candidate)) is kind.candidate
+
+
+@pytest.mark.parametrize("name", MECHANISMS)
+def test_no_hook_is_misspelt(name):
+    """Nothing would call it."""
+    source = Path(getattr(mechanisms, name).__file__).read_text()
+    others = set(re.findall(r"^def (\w+)", source, re.MULTILINE)) - HOOKS.keys()
+    assert [each for each in others if len(re.findall(rf"\b{each}\b", source)) == 1] == []
 
 
 def test_turning_a_mechanism_on_changes_no_others_draws(tmp_path):

@@ -30,10 +30,9 @@ def audit(stays: pd.DataFrame, workload: Workload, cluster: Cluster, episode: Re
     ran = (stays.end - stays.ready).groupby(stays.row).sum()
     fastest = max(getattr(each, key) for each in cluster.nodes for key in SPEEDS) if "speeds" in on else 1
     is_exact = logged.is_service | on.keys().isdisjoint(CHANGE_PACE)
+    delay = by_pod.submit.first() - began - (logged.submit - began) / episode.load
     faults = {
-        "a pod's submit time differs from the list's": (
-            (by_pod.submit.first() - began - (logged.submit - began) / episode.load).abs() > TOLERANCE_S
-        ),
+        "a pod's submit time differs from the list's": delay.abs() > TOLERANCE_S,
         "a pod starts before it arrives": (stays.start < stays.submit) | (stays.ready < stays.start),
         "a pod is on two nodes at once": stays.start < by_pod.end.shift(),
         "a pod doesn't run for its lifetime": (
@@ -45,13 +44,8 @@ def audit(stays: pd.DataFrame, workload: Workload, cluster: Cluster, episode: Re
         **model_faults(workload.pods, rows[gpus > 0], nodes, places[gpus > 0]),
     }
     others, overcommit = extended.among(nodes), on["usage"].overcommit if "usage" in on else 1
-    amounts = (
-        asked.cpu_milli,
-        asked.memory_mib,
-        np.ones(len(asked)),
-        asked[others],
-        held * asked[["gpu_milli"]].values,
-    )
+    shares = held * asked[["gpu_milli"]].values
+    amounts = asked.cpu_milli, asked.memory_mib, np.ones(len(asked)), asked[others], shares
     limits = overcommit * hosts.cpu_milli, hosts.memory_mib, hosts.max_pods, hosts[others], MILLI + 0 * held
     over = is_overused(places, stays.start, stays.end, np.column_stack(amounts), np.column_stack(limits))
     for at, name in enumerate(("CPU", "memory", "pods", *others)):

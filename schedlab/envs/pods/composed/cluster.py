@@ -40,14 +40,9 @@ class Sizes(Keys, kw_only=True):
 if TYPE_CHECKING:
     Nodes = Sizes
 else:
-    _KEYS = [key for each in MECHANISMS.values() for key in msgspec.structs.fields(each.node_keys)]
-    Nodes = msgspec.defstruct(
-        "Nodes",
-        [(key.name, key.type, key.default) for key in _KEYS],
-        bases=(Sizes,),
-        module=__name__,
-        kw_only=True,
-    )
+    _FIELDS = [key for each in MECHANISMS.values() for key in msgspec.structs.fields(each.node_keys)]
+    _KEYS = [(key.name, key.type, key.default) for key in _FIELDS]
+    Nodes = msgspec.defstruct("Nodes", _KEYS, bases=(Sizes,), module=__name__, kw_only=True)
 
 
 class Plain(Keys, kw_only=True):

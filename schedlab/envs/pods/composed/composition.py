@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple, get_type_hints
 
-import msgspec
 import numpy as np
 
 from schedlab.envs.arrays import Record, record
 from schedlab.envs.engine.generated import written_out
 from schedlab.envs.kinds import Kind, declared_features
 from schedlab.envs.pods.composed import features, state
-from schedlab.envs.pods.composed.mechanism import HOOKS, Hook, Keys, Measure, Mechanism, Reader, reader
+from schedlab.envs.pods.composed.mechanism import HOOKS, Hook, Measure
 from schedlab.envs.pods.mechanisms import MECHANISMS
 
 # The rules keep the cluster's sums of these, and the schedule works them out from the pods' stays.
@@ -20,6 +19,7 @@ TIMES = (
     Measure("mean_startup_s", "mean start-up time (s)", "startup_s"),
     Measure("mean_jct_s", "mean completion time (s)", "jct_s"),
 )
+READ_BY = {"Node": "describe", "Pod": "survey"}
 
 
 class Composition:
@@ -34,20 +34,18 @@ class Composition:
     def record(self, whose: str) -> np.dtype[np.void]:
         fields = dict(getattr(state, whose.upper()))
         for mechanism in self.mechanisms:
-            fields |= fields_of(mechanism, whose)
+            fields |= mechanism.fields[whose]
         return record(**fields)
 
     def hooks(self, name: str) -> dict[str, Hook]:
-        found = (mechanism.hook(name) for mechanism in self.mechanisms)
-        return {f"{name}_{index}": each for index, each in enumerate(filter(None, found))}
+        return {f"{name}_{index}": each for index, each in enumerate(_hooks(name, self.names))}
 
     def each(self, name: str) -> Callable[..., None]:
         """A rule that calls the hook of every mechanism that has it."""
         if name not in self._joined:
             hooks, parameters = self.hooks(name), HOOKS[name]
-            self._joined[name] = written_out(
-                name, parameters, (f"{each}({parameters})" for each in hooks), **hooks
-            )
+            calls = (f"{each}({parameters})" for each in hooks)
+            self._joined[name] = written_out(name, parameters, calls, **hooks)
         return self._joined[name]
 
     def any(self, name: str) -> Callable[..., bool]:
@@ -59,14 +57,12 @@ class Composition:
     def decide(self) -> Callable[[state.State, int], None]:
         """For the mechanisms' own kinds of decision."""
         hooks = self.hooks("decide")
-        lines = (
-            f"if state.turn.answered == {kind}: {name}(state, candidate)"
-            for kind, name in enumerate(hooks, 1)
-        )
+        line = "if state.turn.answered == {}: {}(state, candidate)"
+        lines = (line.format(kind, name) for kind, name in enumerate(hooks, 1))
         return written_out("decide", HOOKS["decide"], lines, **hooks)
 
     def kind_with(self, hook: str) -> int:
-        return next((kind for kind, each in enumerate(self.deciders, 1) if each.hook(hook)), 0)
+        return next((kind for kind, each in enumerate(self.deciders, 1) if hook in each.hooks), 0)
 
     def clear_totals(self) -> Callable[[Record], None]:
         names = (name for mechanism in self.mechanisms for name in mechanism.totals)
@@ -86,21 +82,18 @@ class Composition:
         pod = "pod = state.pods[state.cluster.pod]"
         node = f"node = state.nodes[candidate >> {state.NODE_SHIFT}]"
         gpus = f"gpu_mask = candidate & {state.ALL_GPUS | state.NOT_FIRST}"
-        describe = self._reader("Node", "state, candidate", [pod, node, gpus], HOOKS["describe"])
-        survey = self._reader("Pod", "state", [pod], HOOKS["survey"])
+        describe = self._reader("Node", "state, candidate", pod, node, gpus)
+        survey = self._reader("Pod", "state", pod)
         return Kind("node", joined("Node", self.names), joined("Pod", self.names), describe, survey)
 
-    def _reader(self, what: str, parameters: str, opening: list[str], given: str) -> Hook:
-        readers, whole = _readers(what, self.names), joined(what, self.names)
-        reads = {f"read_{index}": each.read for index, each in enumerate(readers)}
-        places = {
-            name: f"some_{index}.{name}" for index, each in enumerate(readers) for name in each.record._fields
-        }
-        lines = [
-            *opening,
-            *(f"some_{index} = {read}({given})" for index, read in enumerate(reads)),
-            f"return whole({', '.join(places[name] for name in whole._fields)})",
-        ]
+    def _reader(self, what: str, parameters: str, *opening: str) -> Hook:
+        places: dict[str, str] = {}
+        lines, reads, whole = list(opening), {}, joined(what, self.names)
+        for index, (read, some) in enumerate(readers(what, self.names).items()):
+            reads[f"read_{index}"] = read
+            lines.append(f"some_{index} = read_{index}({HOOKS[READ_BY[what]]})")
+            places |= {name: f"some_{index}.{name}" for name in some._fields}
+        lines.append(f"return whole({', '.join(places[name] for name in whole._fields)})")
         return written_out("read", parameters, lines, whole=whole, **reads)
 
 
@@ -109,41 +102,29 @@ def compose(names: tuple[str, ...]) -> Composition:
     return Composition(names)
 
 
-def numeric_keys(keys: type[Keys]) -> list[str]:
-    return [key.name for key in msgspec.structs.fields(keys) if isinstance(key.default, int | float)]
+def _hooks(hook: str, names: Iterable[str]) -> list[Hook]:
+    return [MECHANISMS[name].hooks[hook] for name in names if hook in MECHANISMS[name].hooks]
 
 
-def fields_of(mechanism: Mechanism, whose: str) -> dict[str, str]:
-    """What it adds to the record of each "app", "pod" or "node", or of the "cluster"."""
-    keys = {"node": mechanism.node_keys, "cluster": mechanism.settings}.get(whose, Keys)
-    names = numeric_keys(keys)
-    if whose in ("pod", "cluster"):
-        names += [measure.column for measure in mechanism.measures]
-        names += [f"{measure.column}_rate" for measure in mechanism.measures if measure.flows == whose]
-    totals = mechanism.totals if whose == "node" else {}
-    return {**dict.fromkeys(names, "f8"), **getattr(mechanism, whose), **totals}
-
-
-def _readers(what: str, names: Iterable[str]) -> list[Reader]:
-    own = (MECHANISMS[name].candidate if what == "Node" else MECHANISMS[name].context for name in names)
-    return [reader(features.describe if what == "Node" else features.survey), *filter(None, own)]
+def readers(what: str, names: Iterable[str]) -> dict[Hook, type[NamedTuple]]:
+    """The rules that work out the features of a "Node" or a "Pod", each with those that it gives."""
+    rules = getattr(features, READ_BY[what]), *_hooks(READ_BY[what], names)
+    return {each: each.__annotations__["return"] for each in rules}
 
 
 @cache
 def joined(what: str, names: tuple[str, ...]) -> type[NamedTuple]:
     """All the features of a "Node" or a "Pod". Numba's cache needs `pickle` to find the type by its name."""
-    records = [each.record for each in _readers(what, names)]
-    hints = {
-        name: hint for each in records for name, hint in get_type_hints(each, include_extras=True).items()
-    }
+    records = readers(what, names).values()
+    hints = [item for each in records for item in get_type_hints(each, include_extras=True).items()]
     hidden = {name for each in records for name, one in declared_features(each).items() if one.scale is None}
-    made: type[NamedTuple] = NamedTuple(what, sorted(hints.items(), key=lambda item: item[0] in hidden))  # type: ignore[misc]
+    made: type[NamedTuple] = NamedTuple(what, sorted(hints, key=lambda item: item[0] in hidden))  # type: ignore[misc]
     made.__module__, made.__qualname__ = __name__, " ".join((what, *names))
     return made
 
 
 def __getattr__(name: str) -> type:
     what, *names = name.split(" ")
-    if what not in ("Node", "Pod"):
+    if what not in READ_BY:
         raise AttributeError(name)
     return joined(what, tuple(names))

@@ -1,7 +1,7 @@
 """What a host tells the observer of applications, pods and nodes, and the tables that it begins with."""
 
 from collections.abc import Hashable, Iterable
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -20,6 +20,7 @@ from schedlab.files import PathLike
 from schedlab.traces.pods.amounts import model_name
 from schedlab.traces.pods.extended import amounts_in
 
+Ids = list[Hashable]
 Signed = Annotated[float, Meta(ge=-1e6, le=1e6)]
 # An application's other traits are amounts.
 TRAITS = {"sine": Signed, "cosine": Signed, "arch": str, "tenant": Count}
@@ -62,16 +63,9 @@ def cluster_for(policy: Trained, path: PathLike | None) -> Cluster:
     return cluster
 
 
-class Opening(NamedTuple):
-    tables: Tables
-    hardware: host.Hardware
-    nodes: list[Hashable]
-    apps: list[Hashable]
-
-
-def opening(cluster: Cluster, apps: Iterable[object]) -> Opening:
-    """The applications' traits take the place of drawn ones."""
-    traits = [name for mechanism in cluster.composition.mechanisms for name in mechanism.app]
+def opening(cluster: Cluster, apps: Iterable[object]) -> tuple[Tables, host.Hardware, Ids, Ids]:
+    """With the nodes' ids and the applications', whose traits take the place of drawn ones."""
+    traits = [name for mechanism in cluster.composition.mechanisms for name in mechanism.fields["app"]]
     fields = [("id", Hashable), ("estimate", Amount), *((name, TRAITS.get(name, Amount)) for name in traits)]
     by_id = read_by_id(msgspec.defstruct("App", fields), apps)
     if len(by_id) > MAX_APPS:
@@ -90,4 +84,4 @@ def opening(cluster: Cluster, apps: Iterable[object]) -> Opening:
         raise SchedlabError(f"an app's tenant is an index into the {count} shares of [quotas], from 0.")
     for name in traits:
         tables.apps[name] = given[name]
-    return Opening(tables, hardware, list(nodes.name), list(by_id))
+    return tables, hardware, list(nodes.name), list(by_id)

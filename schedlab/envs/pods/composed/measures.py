@@ -22,17 +22,16 @@ def timeline(state: State, workload: Workload, composition: Composition) -> pd.D
     # A pod that does without its GPU holds none.
     demands = workload.demands.to_numpy()[rows] * ((stays["gpu_mask"] > 0) | (not workload.by_gpu))
     times = {"submit": pods["submit"], **{name: stays[name] for name in ("start", "ready", "end")}}
-    return pd.DataFrame(
-        {
-            "pod": stays["pod"],
-            "row": rows,
-            **{name: (cluster.origin + values) / SECOND for name, values in times.items()},
-            "node": pd.Categorical.from_codes(stays["node"], workload.nodes.name),
-            "gpu_mask": stays["gpu_mask"],
-            "demand_pct": 100 * demands / workload.supplies.sum(),
-            **{measure.column: pods[measure.column] for measure in composition.own_measures},
-        }
-    )
+    columns = {
+        "pod": stays["pod"],
+        "row": rows,
+        **{name: (cluster.origin + values) / SECOND for name, values in times.items()},
+        "node": pd.Categorical.from_codes(stays["node"], workload.nodes.name),
+        "gpu_mask": stays["gpu_mask"],
+        "demand_pct": 100 * demands / workload.supplies.sum(),
+        **{measure.column: pods[measure.column] for measure in composition.own_measures},
+    }
+    return pd.DataFrame(columns)
 
 
 def schedule(stays: pd.DataFrame, workload: Workload, composition: Composition) -> pd.DataFrame:
@@ -41,20 +40,19 @@ def schedule(stays: pd.DataFrame, workload: Workload, composition: Composition) 
     listed = workload.pods.iloc[last.row].reset_index(drop=True)
     start = stays.ready.where(stays.ready < stays.end).groupby(stays.pod).first().to_numpy()
     bound = (stays.end - stays.start).groupby(stays.pod).sum().to_numpy()
-    return pd.DataFrame(
-        {
-            "job_id": listed.job_id,
-            "submit": last.submit,
-            "start": start,
-            **last[["end", "node"]],
-            **listed[[*ASKED, "app", "is_service"]],
-            "pending_s": (last.end - last.submit - bound).round(3).abs(),
-            "startup_s": (start - last.submit).round(3),
-            "jct_s": (last.end - last.submit).round(3),
-            "evictions": stays.groupby("pod").size().to_numpy() - 1,
-            **last[[measure.column for measure in composition.own_measures]],
-        }
-    )
+    columns = {
+        "job_id": listed.job_id,
+        "submit": last.submit,
+        "start": start,
+        **last[["end", "node"]],
+        **listed[[*ASKED, "app", "is_service"]],
+        "pending_s": (last.end - last.submit - bound).round(3).abs(),
+        "startup_s": (start - last.submit).round(3),
+        "jct_s": (last.end - last.submit).round(3),
+        "evictions": stays.groupby("pod").size().to_numpy() - 1,
+        **last[[measure.column for measure in composition.own_measures]],
+    }
+    return pd.DataFrame(columns)
 
 
 def measure(jobs: pd.DataFrame, measures: Iterable[Measure]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """What a mechanism may add to the rules."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -18,6 +18,7 @@ Group = Any
 Amount = Annotated[float, Meta(ge=0, le=10**6)]
 Positive = Annotated[float, Meta(ge=0.001, le=10**6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Fraction = Annotated[float, Meta(ge=0.01, le=1)]
 
 # All but the first are rules. Those of one name are called in the order of `MECHANISMS`.
 HOOKS = {
@@ -70,52 +71,39 @@ class Source(NamedTuple):
     groups: Sequence[Group]
     """By a node's `group`."""
     rng: np.random.Generator
+    apps: int
 
-    def between(self, one: float, other: float, count: int) -> np.ndarray:
-        """Uniform in the logarithm. Rounded, so that platforms agree."""
-        return np.asarray(one * (other / one) ** self.rng.random(count)).round(3)
-
-
-class Reader(NamedTuple):
-    """Some features, and the rule that works them out."""
-
-    record: type[NamedTuple]
-    read: Hook
+    def between(self, one: float, other: float) -> np.ndarray:
+        """One for each application, uniform in the logarithm. Rounded, so that platforms agree."""
+        return np.asarray(one * (other / one) ** self.rng.random(self.apps)).round(3)
 
 
-@dataclass(frozen=True, eq=False)
 class Mechanism:
-    name: str
-    settings: type[Keys] = Keys
-    node_keys: type[Keys] = Keys
-    needs: tuple[str, ...] = ()
-    measures: tuple[Measure, ...] = ()
-    kind: Kind | None = None
-    hooks: Sequence[Hook] = ()
-    """Each is named as in `HOOKS`."""
+    """What a module of `mechanisms/` defines, all of which is optional. Its hooks are named as in `HOOKS`."""
 
-    # Fields that it adds to the records. A node's `totals` go back to 0 before `count`.
-    app: Mapping[str, str] = field(default_factory=dict)
-    pod: Mapping[str, str] = field(default_factory=dict)
-    node: Mapping[str, str] = field(default_factory=dict)
-    totals: Mapping[str, str] = field(default_factory=dict)
-    cluster: Mapping[str, str] = field(default_factory=dict)
+    def __init__(self, module: ModuleType) -> None:
+        self.name, own = module.__name__.rpartition(".")[2], vars(module)
+        self.hooks: dict[str, Hook] = {name: own[name] for name in HOOKS if name in own}
+        self.settings: type[Keys] = own.get("Settings", Keys)
+        self.node_keys: type[Keys] = own.get("NodeKeys", Keys)
+        self.needs: Sequence[str] = own.get("NEEDS", [])
+        self.measures: Sequence[Measure] = own.get("MEASURES", [])
+        self.kind: Kind | None = own.get("KIND")
+        # The fields that it adds to each record. `TOTALS` are a node's too, and go back to 0 before `count`.
+        self.totals: Mapping[str, str] = own.get("TOTALS", {})
+        self.fields: dict[str, Mapping[str, str]] = {
+            "app": own.get("APP", {}),
+            "pod": self._reals(Keys, "pod") | own.get("POD", {}),
+            "node": dict.fromkeys(numeric_keys(self.node_keys), "f8") | own.get("NODE", {}) | self.totals,
+            "cluster": self._reals(self.settings, "cluster") | own.get("CLUSTER", {}),
+        }
 
-    def __post_init__(self) -> None:
-        if unknown := {each.__name__ for each in self.hooks} - HOOKS.keys():
-            raise TypeError(f"the mechanism {self.name} has hooks that nothing calls: {unknown}")
-
-    def hook(self, name: str) -> Hook | None:
-        return next((each for each in self.hooks if each.__name__ == name), None)
-
-    @property
-    def candidate(self) -> Reader | None:
-        return reader(hook) if (hook := self.hook("describe")) else None
-
-    @property
-    def context(self) -> Reader | None:
-        return reader(hook) if (hook := self.hook("survey")) else None
+    def _reals(self, keys: type[Keys], whose: str) -> dict[str, str]:
+        """The keys' numbers, the measures' sums, and the rates of those that flow from `whose` record."""
+        sums = [measure.column for measure in self.measures]
+        rates = [f"{measure.column}_rate" for measure in self.measures if measure.flows == whose]
+        return dict.fromkeys([*numeric_keys(keys), *sums, *rates], "f8")
 
 
-def reader(read: Hook) -> Reader:
-    return Reader(read.__annotations__["return"], read)
+def numeric_keys(keys: type[Keys]) -> list[str]:
+    return [key.name for key in msgspec.structs.fields(keys) if isinstance(key.default, int | float)]

@@ -129,13 +129,10 @@ class Observer:
         """By default it takes the GPUs that kube-scheduler would, and is ready as in the world."""
         pod, host = self._pod(self._waiting, pod_id), self._state.nodes[known(self._nodes, node, "node")]
         taken = _gpus_in(first_gpus(host, pod)) if gpus is None else checked(gpus, set[Count], "gpus")
-        has_gpus = len(taken) == pod.gpus and all(
-            at < host.gpus and host.gpu_room[at] >= pod.share for at in taken
-        )
-        does_without = (
-            gpus is not None and not taken and self._has("devices") and fits_without_gpus(host, pod)
-        )
-        if host.closed & DOWN or not (does_without or (has_gpus and fits(host, pod))):
+        has_room = all(at < host.gpus and host.gpu_room[at] >= pod.share for at in taken)
+        fits_with = len(taken) == pod.gpus and has_room and fits(host, pod)
+        does_without = gpus is not None and not taken and self._has("devices")
+        if host.closed & DOWN or not (fits_with or (does_without and fits_without_gpus(host, pod))):
             raise SchedlabError(
                 f"pod {pod_id!r} doesn't fit on node {node!r} with gpus {sorted(taken)}. "
                 "Is the node down, or has a pod left without `finished`?"

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from schedlab.envs.pods.composed import measures
 from schedlab.envs.pods.composed.cluster import Cluster
-from schedlab.envs.pods.pictures import Curve, draw_over_time
+from schedlab.envs.pods.pictures import draw_over_time
 from schedlab.envs.pods.workload import Workload
 
 # Fewer would make a mean that jumps.
@@ -24,4 +24,4 @@ def draw(timelines: Mapping[str, pd.DataFrame], workload: Workload, cluster: Clu
         last = np.searchsorted(jobs.submit, times, side="right") - 1
         return np.where(last + 1 >= min(FIRST_PODS, len(jobs)), measures.so_far(jobs, main)[last], np.nan)
 
-    return draw_over_time(timelines, workload, Curve(f"{main.label},\nso far", so_far))
+    return draw_over_time(timelines, workload, **{f"{main.label},\nso far": so_far})

@@ -36,11 +36,6 @@ class Totals(NamedTuple):
 @cache
 def composed_rules(composition: Composition, objective: Measure) -> tuple[Reset, Act, Totalling]:
     admit, offer = admitting(composition), offering(composition)
-    act = _acting(composition, offer, passing(composition, admit))
-    return _resetting(admit, offer), act, _totalling(objective)
-
-
-def _totalling(objective: Measure) -> Callable[[State], Totals]:
     line = f"return {objective.scale} * cluster.{objective.column} / cluster.{objective.over}"
     so_far = written_out("so_far", "cluster", [line])
 
@@ -49,10 +44,6 @@ def _totalling(objective: Measure) -> Callable[[State], Totals]:
         cluster = state.cluster
         return Totals(so_far(cluster), cluster.now / SECOND, float(cluster.pending), float(cluster.evictions))
 
-    return totals
-
-
-def _resetting(admit: Step, offer: Callable[[State], bool]) -> Reset:
     @rule
     def reset(state: State) -> None:
         episode = state.turn
@@ -75,7 +66,7 @@ def _resetting(admit: Step, offer: Callable[[State], bool]) -> Reset:
         admit(state)
         offer(state)
 
-    return reset
+    return reset, _acting(composition, offer, passing(composition, admit)), totals
 
 
 def _listing(composition: Composition) -> Callable[[State, Record], bool]:
@@ -141,9 +132,7 @@ def offering(composition: Composition) -> Callable[[State], bool]:
     return offer_by_choice if pod_turn else offer_in_order
 
 
-def _acting(
-    composition: Composition, offer: Callable[[State], bool], pass_time: Step
-) -> Callable[[State, int], None]:
+def _acting(composition: Composition, offer: Callable[[State], bool], pass_time: Step) -> Act:
     on_bind, conflicts = composition.each("on_bind"), composition.any("conflicts")
     on_wait, reveal = composition.each("on_wait"), composition.each("reveal")
     offer_last, last_turn = composition.any("offer_last"), composition.kind_with("offer_last")

@@ -11,6 +11,7 @@ from schedlab.envs.arrays import TURN, Record, Table, record, records, rows
 from schedlab.envs.pods.state import EXTENDED
 
 SECOND = 1000
+HOUR_S, DAY_S = 3600, 86_400
 MAX_APPS, MAX_GPUS, MAX_NODES = 64, 16, 2000
 # A candidate is a node, a bit for each of its GPUs that the pod would take, and whether others come first.
 ALL_GPUS, NOT_FIRST, NODE_SHIFT = (1 << MAX_GPUS) - 1, 1 << MAX_GPUS, MAX_GPUS + 1

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from schedlab.envs.arrays import Table
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.envs.pods.composed.cluster import Cluster
-from schedlab.envs.pods.composed.composition import numeric_keys
-from schedlab.envs.pods.composed.mechanism import Source
+from schedlab.envs.pods.composed.mechanism import Source, numeric_keys
 from schedlab.envs.pods.composed.state import MAX_GPUS, SECOND, Tables
 from schedlab.envs.pods.state import NEVER, NONE
 from schedlab.envs.pods.tables import Columns
@@ -30,10 +29,8 @@ def make_tables(
 ) -> Tables:
     """`groups` has each machine's `[[nodes]]` table, and `estimates_s` each application's lifetime."""
     composition = cluster.composition
-    nodes, apps = (
-        _copied(machines, composition.record("node")),
-        np.zeros(len(estimates_s), composition.record("app")),
-    )
+    nodes = _copied(machines, composition.record("node"))
+    apps = np.zeros(len(estimates_s), composition.record("app"))
     nodes["number"], nodes["group"] = range(len(nodes)), groups
     nodes["gpu_room"] = MILLI * (np.arange(MAX_GPUS) < nodes["gpus"][:, None])
     nodes["is_on"], nodes["quality"], nodes["first"], nodes["due"] = 1, 1, NONE, NEVER
@@ -44,10 +41,10 @@ def make_tables(
             tables.cluster[key] = getattr(settings, key)
         for key in numeric_keys(mechanism.node_keys):
             nodes[key] = np.array([getattr(group, key) for group in cluster.nodes])[nodes["group"]]
-        if prepare := mechanism.hook("prepare"):
+        if prepare := mechanism.hooks.get("prepare"):
             # A stream of its own, so that turning one mechanism on changes no other's draws.
             rng = derive_rng(0, zlib.crc32(mechanism.name.encode()))
-            prepare(tables, Source(settings, cluster.nodes, rng))
+            prepare(tables, Source(settings, cluster.nodes, rng, len(apps)))
     return tables
 
 

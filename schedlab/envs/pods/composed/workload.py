@@ -40,11 +40,8 @@ def _with_apps(pods: pd.DataFrame, known: range, batch_priority: int) -> pd.Data
     shape = pods.groupby(list(Request._fields), sort=False).ngroup().to_numpy()
     counts = np.bincount(shape[known], minlength=shape.max() + 1)
     rank = np.argsort(np.argsort(-counts, kind="stable"))
-    return pods.assign(
-        app=rank[shape] % MAX_APPS,
-        is_service=pods.priority > batch_priority,
-        follows=pods.submit.diff() == 0,
-    )
+    is_service, follows = pods.priority > batch_priority, pods.submit.diff() == 0
+    return pods.assign(app=rank[shape] % MAX_APPS, is_service=is_service, follows=follows)
 
 
 def estimates(pods: pd.DataFrame, splits: Splits, knows_all: bool) -> np.ndarray:

@@ -13,10 +13,9 @@ from schedlab.envs.pods.composed import measures
 from schedlab.envs.pods.composed.audit import audit
 from schedlab.envs.pods.composed.cluster import preset_cluster, read_cluster
 from schedlab.envs.pods.composed.rules import composed_rules
-from schedlab.envs.pods.composed.state import State, allocate
+from schedlab.envs.pods.composed.state import DAY_S, State, allocate
 from schedlab.envs.pods.composed.tables import make_tables, pod_table
 from schedlab.envs.pods.composed.workload import estimates, load_workload
-from schedlab.envs.pods.mechanisms.failures import DAY_S
 from schedlab.envs.pods.options import PodsOptions
 from schedlab.envs.pods.tables import machine_table, request_table
 from schedlab.envs.rules import Act, Reset, Totalling

@@ -9,18 +9,13 @@ from schedlab.envs.pods.workload import Workload
 from schedlab.envs.world import Objective
 
 
-def allocation(resource: str) -> Objective:
-    return Objective(f"{resource.lower()}_allocated_pct", f"{resource} allocation (%)", sign=1)
-
-
 def timeline(state: State, workload: Workload) -> pd.DataFrame:
     """A row for each pod. One that was dropped has no `node` or `start`."""
     placed, stays = state.stays[: state.cluster.stays], np.zeros(state.cluster.length, STAY)
     stays["pod"], stays["node"], stays["gpu"] = np.arange(len(stays)), NONE, NONE
     stays[placed["pod"]] = placed
-    start = (
-        stays["start"] if len(placed) == len(stays) else np.where(stays["node"] < 0, np.nan, stays["start"])
-    )
+    has_dropped = len(placed) < len(stays)
+    start = np.where(stays["node"] < 0, np.nan, stays["start"]) if has_dropped else stays["start"]
     return stay_table(state, workload, stays, start, np.nan)
 
 

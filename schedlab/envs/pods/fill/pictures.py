@@ -45,8 +45,7 @@ def _draw_left_over(panel: Axes, stays: pd.DataFrame, workload: Workload) -> Non
     def summed(amounts: pd.Series) -> np.ndarray:
         return np.asarray(amounts.groupby(by_node, observed=False).sum())
 
-    free = (nodes.cpu_milli.to_numpy() - summed(stays.cpu_milli)) / MILLI
-    idle = free
+    free = idle = (nodes.cpu_milli.to_numpy() - summed(stays.cpu_milli)) / MILLI
     if workload.by_gpu:
         free = nodes.gpus.to_numpy() - summed(stays.gpus * stays.gpu_milli) / MILLI
         shared = stays.card.groupby(by_node, observed=False).nunique().to_numpy()

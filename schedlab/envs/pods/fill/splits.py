@@ -72,8 +72,5 @@ def fill_splits(workload: Workload) -> tuple[FillSplits, np.ndarray]:
     demands, wanted = workload.demands.to_numpy(), workload.load * workload.supplies.sum()
     window, spans = max(2, math.ceil(wanted / demands.mean())), {each: workload.span(each) for each in SPLITS}
     splits = FillSplits(len(demands), window, workload.source, spans=spans, demands=demands, wanted=wanted)
-    rows = [
-        (span.start, len(span), min(splits.expected(split), MAX_PODS_IN_EPISODE))
-        for split, span in spans.items()
-    ]
-    return splits, np.array(rows, SPAN)
+    expected = {split: min(splits.expected(split), MAX_PODS_IN_EPISODE) for split in SPLITS}
+    return splits, np.array([(span.start, len(span), expected[split]) for split, span in spans.items()], SPAN)

@@ -13,6 +13,7 @@ from schedlab.envs.pods.fill.splits import SHORT_LIST, fill_splits
 from schedlab.envs.pods.options import FILL_LOAD, PodsOptions
 from schedlab.envs.pods.state import State, allocate
 from schedlab.envs.pods.workload import load_workload
+from schedlab.envs.world import Objective
 from schedlab.traces.pool import SPLITS
 from schedlab.traces.splits import MIN_JOBS
 
@@ -25,7 +26,7 @@ GENERATED_PODS = 30_000
 class FillWorld(PackingWorld):
     reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
     shaped_reward = staticmethod(rules.shaped_reward)
-    leak_test = "schedlab.envs.pods.fill.future:forks"
+    leak_test = "schedlab.envs.pods.future:fill_forks"
     tail = None
 
     def __init__(self, options: PodsOptions) -> None:
@@ -33,7 +34,8 @@ class FillWorld(PackingWorld):
         workload = workload._replace(load=options.load or FILL_LOAD)
         if len(workload.pods) < MIN_JOBS:
             workload.caveats.append(SHORT_LIST)
-        self.objective = measures.allocation(workload.resource)
+        resource = workload.resource
+        self.objective = Objective(f"{resource.lower()}_allocated_pct", f"{resource} allocation (%)", sign=1)
         self.splits, spans = fill_splits(workload)
         super().__init__(options, workload, spans, workload.load)
 

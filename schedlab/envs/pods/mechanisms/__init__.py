@@ -12,4 +12,4 @@ NAMES = (
     *("instruction_sets", "speeds", "devices", "interconnect"),
     *("quotas", "ordering", "schedulers"),
 )
-MECHANISMS: dict[str, Mechanism] = {name: import_module(f"{__name__}.{name}").MECHANISM for name in NAMES}
+MECHANISMS = {name: Mechanism(import_module(f"{__name__}.{name}")) for name in NAMES}

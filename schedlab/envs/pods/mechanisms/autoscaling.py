@@ -7,7 +7,7 @@ import numpy as np
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Mechanism, Source
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Source
 from schedlab.envs.pods.composed.state import CORDONED, SECOND, SPARE, State, Tables, integers
 from schedlab.envs.pods.state import NONE
 
@@ -64,6 +64,4 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(float(1 - node.is_on))
 
 
-MECHANISM = Mechanism(
-    "autoscaling", Settings, node=integers("left_at"), hooks=[prepare, on_bind, on_leave, tick, describe]
-)
+NODE = integers("left_at")

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Mechanism, Positive, Source
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Positive, Source
 from schedlab.envs.pods.composed.state import State, Tables, reals
 
 # A link that is asked for more delays as one that is this full.
@@ -31,8 +31,7 @@ class Pod(NamedTuple):
 
 
 def prepare(tables: Tables, source: Source) -> None:
-    limits = source.settings.least_mbps, source.settings.most_mbps
-    tables.apps["mbps"] = source.between(*limits, len(tables.apps))
+    tables.apps["mbps"] = source.between(source.settings.least_mbps, source.settings.most_mbps)
 
 
 @rule
@@ -56,12 +55,6 @@ def survey(state: State, pod: Record) -> Pod:
     return Pod(state.apps[pod.app].mbps)
 
 
-MECHANISM = Mechanism(
-    "bandwidth",
-    Settings,
-    NodeKeys,
-    needs=("latency",),
-    app=reals("mbps"),
-    totals=reals("sent_mbps"),
-    hooks=[prepare, count, affect, describe, survey],
-)
+NEEDS = ["latency"]
+APP = reals("mbps")
+TOTALS = reals("sent_mbps")

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Mechanism
+from schedlab.envs.pods.composed.mechanism import Amount, Keys
 from schedlab.envs.pods.composed.state import SECOND, State, integers
 
 
@@ -33,6 +33,5 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(max(0, _up_at(state, node) - state.cluster.now) / SECOND)
 
 
-MECHANISM = Mechanism(
-    "boot", node_keys=NodeKeys, needs=("autoscaling",), node=integers("up_at"), hooks=[on_bind, describe]
-)
+NEEDS = ["autoscaling"]
+NODE = integers("up_at")

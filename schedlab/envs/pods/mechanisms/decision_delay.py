@@ -2,7 +2,7 @@
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure
 from schedlab.envs.pods.composed.state import State, reals
 
 
@@ -24,10 +24,5 @@ def on_bind(state: State, node: Record, pod: Record) -> None:
     cluster.decision_ms += delay
 
 
-MECHANISM = Mechanism(
-    "decision_delay",
-    Settings,
-    measures=(Measure("decision_ms", "mean time to decide (ms)", "decision_ms"),),
-    cluster=reals("decided_at"),
-    hooks=[on_bind],
-)
+MEASURES = [Measure("decision_ms", "mean time to decide (ms)", "decision_ms")]
+CLUSTER = reals("decided_at")

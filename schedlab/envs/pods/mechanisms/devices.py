@@ -2,26 +2,22 @@
 
 from typing import Annotated, NamedTuple
 
-from msgspec import Meta
-
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
 from schedlab.envs.pods.composed.features import estimated_end
-from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Share, Source
+from schedlab.envs.pods.composed.mechanism import Fraction, Keys, Share, Source
 from schedlab.envs.pods.composed.placing import add_candidate, on_node
 from schedlab.envs.pods.composed.state import SECOND, State, Tables, integers, reals
 from schedlab.envs.pods.node import fits_without_gpus
 from schedlab.envs.pods.state import NEVER
 from schedlab.traces.pods.model import MILLI
 
-Pace = Annotated[float, Meta(ge=0.01, le=1)]
-
 
 class Settings(Keys):
     flexible_apps: Share = 0.7
-    least_cpu_pace: Pace = 0.1
-    most_cpu_pace: Pace = 0.9
+    least_cpu_pace: Fraction = 0.1
+    most_cpu_pace: Fraction = 0.9
 
 
 class Node(NamedTuple):
@@ -33,9 +29,8 @@ class Pod(NamedTuple):
 
 
 def prepare(tables: Tables, source: Source) -> None:
-    settings, apps = source.settings, len(tables.apps)
-    paces = source.between(settings.least_cpu_pace, settings.most_cpu_pace, apps)
-    tables.apps["cpu_pace"] = paces * (source.rng.random(apps) < settings.flexible_apps)
+    paces = source.between(source.settings.least_cpu_pace, source.settings.most_cpu_pace)
+    tables.apps["cpu_pace"] = paces * (source.rng.random(source.apps) < source.settings.flexible_apps)
 
 
 @rule
@@ -85,10 +80,5 @@ def survey(state: State, pod: Record) -> Pod:
     return Pod((until_release + max(0.0, work) / (MILLI * max(state.cluster.gpus, 1))) / SECOND)
 
 
-MECHANISM = Mechanism(
-    "devices",
-    Settings,
-    app=reals("cpu_pace"),
-    totals=integers("first_release"),
-    hooks=[prepare, lets_wait, offer, count, affect, describe, survey],
-)
+APP = reals("cpu_pace")
+TOTALS = integers("first_release")

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Keys, Measure, Mechanism, Positive, Share, Source
+from schedlab.envs.pods.composed.mechanism import Keys, Measure, Positive, Share, Source
 from schedlab.envs.pods.composed.placing import cpu_asked
 from schedlab.envs.pods.composed.state import State, Tables, reals
 
@@ -31,9 +31,8 @@ class Pod(NamedTuple):
 
 
 def prepare(tables: Tables, source: Source) -> None:
-    settings, count = source.settings, len(tables.apps)
-    amounts = source.between(settings.least_io_mb_per_s, settings.most_io_mb_per_s, count)
-    tables.apps["io"] = amounts * (source.rng.random(count) < settings.io_apps)
+    amounts = source.between(source.settings.least_io_mb_per_s, source.settings.most_io_mb_per_s)
+    tables.apps["io"] = amounts * (source.rng.random(source.apps) < source.settings.io_apps)
 
 
 @rule
@@ -77,17 +76,11 @@ def survey(state: State, pod: Record) -> Pod:
     return Pod(_mean(state))
 
 
-MECHANISM = Mechanism(
-    "disk",
-    Settings,
-    NodeKeys,
-    measures=(
-        Measure(
-            "io_spread_pct", "spread of disk load over nodes (%)", "io_spread_s", -1, "span_s", 100, "cluster"
-        ),
-        Measure("io_gap_pct", "gap between CPU and disk load (%)", "io_gap_s", -1, "span_s", 100, "cluster"),
+MEASURES = [
+    Measure(
+        "io_spread_pct", "spread of disk load over nodes (%)", "io_spread_s", -1, "span_s", 100, "cluster"
     ),
-    app=reals("io"),
-    totals=reals("io_asked"),
-    hooks=[prepare, count, affect, rate_cluster, describe, survey],
-)
+    Measure("io_gap_pct", "gap between CPU and disk load (%)", "io_gap_s", -1, "span_s", 100, "cluster"),
+]
+APP = reals("io")
+TOTALS = reals("io_asked")

@@ -1,7 +1,7 @@
 """Each period, a node whose pods want too much CPU evicts its newest batch job, which keeps its progress."""
 
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Positive
+from schedlab.envs.pods.composed.mechanism import Keys, Positive
 from schedlab.envs.pods.composed.state import MOST_STAYS, State
 from schedlab.envs.pods.state import NONE
 
@@ -23,4 +23,4 @@ def tick(state: State) -> None:
             each = pod.next
 
 
-MECHANISM = Mechanism("eviction", Settings, needs=("usage",), hooks=[tick])
+NEEDS = ["usage"]

@@ -8,12 +8,11 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism
-from schedlab.envs.pods.composed.state import DOWN, SECOND, State, integers
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure
+from schedlab.envs.pods.composed.state import DAY_S, DOWN, SECOND, State, integers
 from schedlab.envs.pods.state import NONE
 
 FAILURE_STREAM = 2
-DAY_S = 86_400
 
 
 class Settings(Keys):
@@ -56,11 +55,5 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(node.failures_per_day)
 
 
-MECHANISM = Mechanism(
-    "failures",
-    Settings,
-    NodeKeys,
-    measures=(Measure("availability_pct", "availability (%)", "availability_pct", 1),),
-    node=integers("repaired_at"),
-    hooks=[tick, on_leave, describe],
-)
+MEASURES = [Measure("availability_pct", "availability (%)", "availability_pct", 1)]
+NODE = integers("repaired_at")

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Positive, Source
+from schedlab.envs.pods.composed.mechanism import Keys, Positive, Source
 from schedlab.envs.pods.composed.state import MAX_APPS, SECOND, State, Tables, reals
 from schedlab.envs.pods.state import NEVER
 
@@ -34,8 +34,7 @@ class Pod(NamedTuple):
 
 
 def prepare(tables: Tables, source: Source) -> None:
-    limits = source.settings.smallest_mb, source.settings.largest_mb
-    tables.apps["image_mb"] = source.between(*limits, len(tables.apps))
+    tables.apps["image_mb"] = source.between(source.settings.smallest_mb, source.settings.largest_mb)
     tables.nodes["image_at"] = NEVER
 
 
@@ -89,11 +88,5 @@ def survey(state: State, pod: Record) -> Pod:
     return Pod(state.apps[pod.app].image_mb, having / max(on, 1))
 
 
-MECHANISM = Mechanism(
-    "images",
-    Settings,
-    NodeKeys,
-    app=reals("image_mb"),
-    node={"image_at": f"{MAX_APPS}i8", "stored_mb": "f8"},
-    hooks=[prepare, on_bind, tick, describe, survey],
-)
+APP = reals("image_mb")
+NODE = {"image_at": f"{MAX_APPS}i8", "stored_mb": "f8"}

@@ -4,19 +4,18 @@ from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from msgspec import Meta
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Group, Keys, Mechanism, Share, Source
+from schedlab.envs.pods.composed.mechanism import Fraction, Group, Keys, Share, Source
 from schedlab.envs.pods.composed.state import State, Tables, integers
 from schedlab.envs.pods.state import NONE
 
 
 class Settings(Keys):
     portable_apps: Share = 0.5
-    emulated_pace: Annotated[float, Meta(ge=0.01, le=1)] = 0.25
+    emulated_pace: Fraction = 0.25
 
 
 class NodeKeys(Keys):
@@ -71,11 +70,5 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(1.0 if _is_native(state, node, pod) else 0.0)
 
 
-MECHANISM = Mechanism(
-    "instruction_sets",
-    Settings,
-    NodeKeys,
-    app=integers("arch"),
-    node=integers("arch"),
-    hooks=[prepare, lets_wait, affect, describe],
-)
+APP = integers("arch")
+NODE = integers("arch")

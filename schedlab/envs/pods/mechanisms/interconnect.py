@@ -10,7 +10,7 @@ from msgspec import Meta
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Keys, Mechanism
+from schedlab.envs.pods.composed.mechanism import Keys
 from schedlab.envs.pods.composed.placing import add_candidate, first_gpus, on_node
 from schedlab.envs.pods.composed.state import ALL_GPUS, NOT_FIRST, State
 from schedlab.envs.pods.node import fits
@@ -106,6 +106,3 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
         return Node(0.0, 0.0, 0.0)
     left = node.gpu_room[_lowest(gpu_mask)] - pod.share
     return Node(float(extra_levels(gpu_mask)), float(_broken(_idle_gpus(node), gpu_mask)), float(left))
-
-
-MECHANISM = Mechanism("interconnect", Settings, hooks=[offer, affect, describe])

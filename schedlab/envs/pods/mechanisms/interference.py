@@ -7,7 +7,7 @@ from msgspec import Meta
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Source
+from schedlab.envs.pods.composed.mechanism import Keys, Source
 from schedlab.envs.pods.composed.state import State, Tables, reals
 
 
@@ -53,11 +53,6 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     )
 
 
-MECHANISM = Mechanism(
-    "interference",
-    Settings,
-    needs=("usage",),
-    app=reals("pressure sensitivity"),
-    totals=reals("pressure touchiest"),
-    hooks=[prepare, count, affect, describe],
-)
+NEEDS = ["usage"]
+APP = reals("pressure sensitivity")
+TOTALS = reals("pressure touchiest")

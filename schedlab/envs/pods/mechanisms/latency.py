@@ -9,7 +9,7 @@ from msgspec import Meta
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism, Positive, Source
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Positive, Source
 from schedlab.envs.pods.composed.placing import per_life
 from schedlab.envs.pods.composed.state import State, Tables, reals
 
@@ -37,8 +37,7 @@ class Pod(NamedTuple):
 def prepare(tables: Tables, source: Source) -> None:
     """Pods that are created together serve the same users, who are beside some node."""
     pods, nodes, settings = tables.pods, tables.nodes, source.settings
-    limits = settings.tightest_limit_ms, settings.loosest_limit_ms
-    tables.apps["limit_ms"] = source.between(*limits, len(tables.apps))
+    tables.apps["limit_ms"] = source.between(settings.tightest_limit_ms, settings.loosest_limit_ms)
     weights = nodes["users"] if nodes["users"].any() else np.ones(len(nodes))
     drawn = source.rng.choice(len(nodes), len(pods), p=weights / weights.sum())
     beside = drawn[(1 - pods["follows"]).cumsum() - 1]
@@ -73,15 +72,9 @@ def survey(state: State, pod: Record) -> Pod:
     return Pod(state.apps[pod.app].limit_ms)
 
 
-MECHANISM = Mechanism(
-    "latency",
-    Settings,
-    NodeKeys,
-    measures=(
-        Measure("latency_ms", "mean latency (ms)", "latency_ms", flows="pod"),
-        Measure("within_limit_pct", "time within the latency limit (%)", "within_limit_pct", 1, flows="pod"),
-    ),
-    app=reals("limit_ms"),
-    pod=reals("x_ms y_ms delay_ms"),
-    hooks=[prepare, affect, rate, describe, survey],
-)
+MEASURES = [
+    Measure("latency_ms", "mean latency (ms)", "latency_ms", flows="pod"),
+    Measure("within_limit_pct", "time within the latency limit (%)", "within_limit_pct", 1, flows="pod"),
+]
+APP = reals("limit_ms")
+POD = reals("x_ms y_ms delay_ms")

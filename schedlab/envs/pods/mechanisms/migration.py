@@ -9,7 +9,7 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.pods.composed.features import Cluster, survey_cluster
-from schedlab.envs.pods.composed.mechanism import Keys, Mechanism, Positive
+from schedlab.envs.pods.composed.mechanism import Keys, Positive
 from schedlab.envs.pods.composed.placing import add_candidate, dominant_share, first_among, touch
 from schedlab.envs.pods.composed.state import CORDONED, MAX_GPUS, MOST_STAYS, SECOND, State, integers
 from schedlab.envs.pods.node import fits
@@ -148,7 +148,7 @@ def on_bind(state: State, node: Record, pod: Record) -> None:
 
 
 @rule
-def describe(state: State, candidate: int) -> Move:
+def describe_move(state: State, candidate: int) -> Move:
     if candidate == NOBODY:
         return Move(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     node, now = state.nodes[candidate - 1], state.cluster.now
@@ -166,16 +166,11 @@ def describe(state: State, candidate: int) -> Move:
     )
 
 
-MECHANISM = Mechanism(
-    "migration",
-    Settings,
-    pod=integers("is_saved"),
-    node={
-        **integers("low_since mover can_empty trial_cpu trial_memory trial_slots"),
-        "trial_extended": EXTENDED,
-        "trial_gpu_room": f"{MAX_GPUS}i2",
-    },
-    cluster=integers("is_moving"),
-    kind=Kind("move", Move, Cluster, describe, survey_cluster, follow_up=True),
-    hooks=[tick, offer_last, decide, on_bind],
-)
+POD = integers("is_saved")
+NODE = {
+    **integers("low_since mover can_empty trial_cpu trial_memory trial_slots"),
+    "trial_extended": EXTENDED,
+    "trial_gpu_room": f"{MAX_GPUS}i2",
+}
+CLUSTER = integers("is_moving")
+KIND = Kind("move", Move, Cluster, describe_move, survey_cluster, follow_up=True)

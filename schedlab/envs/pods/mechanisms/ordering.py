@@ -5,7 +5,6 @@ from typing import Annotated, NamedTuple
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.pods.composed.features import Cluster, estimate, survey_cluster
-from schedlab.envs.pods.composed.mechanism import Mechanism
 from schedlab.envs.pods.composed.placing import comes_first
 from schedlab.envs.pods.composed.state import RESTING, SECOND, State
 from schedlab.envs.pods.mechanisms.quotas import dominant
@@ -44,7 +43,7 @@ def decide(state: State, candidate: int) -> None:
 
 
 @rule
-def describe(state: State, candidate: int) -> Waiting:
+def describe_waiting(state: State, candidate: int) -> Waiting:
     cluster, pod = state.cluster, state.pods[candidate]
     tenant = state.apps[pod.app].tenant
     held = dominant(cluster, cluster.held, tenant)
@@ -61,9 +60,5 @@ def describe(state: State, candidate: int) -> Waiting:
     )
 
 
-MECHANISM = Mechanism(
-    "ordering",
-    needs=("quotas",),
-    kind=Kind("pod", Waiting, Cluster, describe, survey_cluster, follow_up=True),
-    hooks=[offer_pods, decide],
-)
+NEEDS = ["quotas"]
+KIND = Kind("pod", Waiting, Cluster, describe_waiting, survey_cluster, follow_up=True)

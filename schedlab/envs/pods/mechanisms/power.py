@@ -7,11 +7,9 @@ from msgspec import Meta
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure
 from schedlab.envs.pods.composed.placing import cpu_asked, is_up
-from schedlab.envs.pods.composed.state import State
-
-HOUR_S = 3600
+from schedlab.envs.pods.composed.state import HOUR_S, State
 
 
 class NodeKeys(Keys):
@@ -44,9 +42,4 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(after, after - node.is_on * _watts(node, cpu_asked(node)))
 
 
-MECHANISM = Mechanism(
-    "power",
-    node_keys=NodeKeys,
-    measures=(Measure("energy_wh", "energy for a pod (Wh)", "energy_wh", flows="cluster"),),
-    hooks=[rate_cluster, describe],
-)
+MEASURES = [Measure("energy_wh", "energy for a pod (Wh)", "energy_wh", flows="cluster")]

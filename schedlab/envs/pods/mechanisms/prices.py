@@ -5,12 +5,10 @@ from typing import Annotated, NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure
 from schedlab.envs.pods.composed.placing import is_up
-from schedlab.envs.pods.composed.state import State
+from schedlab.envs.pods.composed.state import HOUR_S, State
 from schedlab.traces.pods.model import MILLI
-
-HOUR_S = 3600
 
 
 class NodeKeys(Keys):
@@ -35,9 +33,4 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(node.usd_per_hour, MILLI * node.usd_per_hour / node.cpu)
 
 
-MECHANISM = Mechanism(
-    "prices",
-    node_keys=NodeKeys,
-    measures=(Measure("cost_usd", "cost of 1,000 pods ($)", "cost_usd", scale=1000, flows="cluster"),),
-    hooks=[rate_cluster, describe],
-)
+MEASURES = [Measure("cost_usd", "cost of 1,000 pods ($)", "cost_usd", scale=1000, flows="cluster")]

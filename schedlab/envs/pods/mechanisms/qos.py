@@ -2,7 +2,6 @@
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.pods.composed.mechanism import Mechanism
 from schedlab.envs.pods.composed.state import State, integers
 
 
@@ -17,4 +16,5 @@ def share_out(state: State, node: Record) -> None:
     node.batch_pace = min(max(node.cpu - node.services_use, 0) / max(node.used - node.services_use, 1), 1.0)
 
 
-MECHANISM = Mechanism("qos", needs=("usage",), totals=integers("services_use"), hooks=[count, share_out])
+NEEDS = ["usage"]
+TOTALS = integers("services_use")

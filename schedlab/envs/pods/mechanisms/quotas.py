@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from schedlab.envs.arrays import Record, Table
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.pods.composed.mechanism import Keys, Measure, Mechanism, Positive, Source
+from schedlab.envs.pods.composed.mechanism import Keys, Measure, Positive, Source
 from schedlab.envs.pods.composed.state import State, Tables, integers
 from schedlab.traces.pods.model import MILLI
 
@@ -67,17 +67,10 @@ def rate_cluster(state: State) -> None:
     cluster.owed_s_rate = owed
 
 
-MECHANISM = Mechanism(
-    "quotas",
-    Settings,
-    measures=(
-        Measure("unfairness_pct", "share owed to tenants (%)", "owed_s", -1, "span_s", 100, "cluster"),
-    ),
-    app=integers("tenant"),
-    cluster={
-        "tenants": "i8",
-        "quota": f"{MAX_TENANTS}f8",
-        **dict.fromkeys(("held", "wanted"), f"{RESOURCES * MAX_TENANTS}i8"),
-    },
-    hooks=[prepare, on_arrival, on_bind, on_leave, rate_cluster],
-)
+MEASURES = [Measure("unfairness_pct", "share owed to tenants (%)", "owed_s", -1, "span_s", 100, "cluster")]
+APP = integers("tenant")
+CLUSTER = {
+    "tenants": "i8",
+    "quota": f"{MAX_TENANTS}f8",
+    **dict.fromkeys(("held", "wanted"), f"{RESOURCES * MAX_TENANTS}i8"),
+}

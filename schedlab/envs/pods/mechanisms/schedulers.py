@@ -11,7 +11,7 @@ from msgspec import Meta
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Mechanism, Positive
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Measure, Positive
 from schedlab.envs.pods.composed.placing import count_requests
 from schedlab.envs.pods.composed.state import SECOND, State, integers
 from schedlab.envs.pods.node import fits_without_gpus
@@ -103,11 +103,6 @@ def survey(state: State, pod: Record) -> Pod:
     return Pod(float(pod.has_conflicted))
 
 
-MECHANISM = Mechanism(
-    "schedulers",
-    Settings,
-    measures=(Measure("conflicts_pct", "conflicts for 100 pods", "conflicts", scale=100),),
-    pod=integers("has_conflicted"),
-    cluster={"seen": f"{MAX_SCHEDULERS}i8", **integers("viewer unseen")},
-    hooks=[hide, reveal, conflicts, lets_wait, on_wait, survey],
-)
+MEASURES = [Measure("conflicts_pct", "conflicts for 100 pods", "conflicts", scale=100)]
+POD = integers("has_conflicted")
+CLUSTER = {"seen": f"{MAX_SCHEDULERS}i8", **integers("viewer unseen")}

@@ -7,7 +7,7 @@ from msgspec import Meta
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Keys, Mechanism
+from schedlab.envs.pods.composed.mechanism import Keys
 from schedlab.envs.pods.composed.state import State
 
 Speed = Annotated[float, Meta(ge=0.05, le=100)]
@@ -30,6 +30,3 @@ def affect(state: State, node: Record, pod: Record) -> None:
 @rule
 def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(node.gpu_speed if gpu_mask else node.speed)
-
-
-MECHANISM = Mechanism("speeds", node_keys=NodeKeys, hooks=[affect, describe])

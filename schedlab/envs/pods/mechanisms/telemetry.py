@@ -8,7 +8,7 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Amount, Keys, Mechanism, Source
+from schedlab.envs.pods.composed.mechanism import Amount, Keys, Source
 from schedlab.envs.pods.composed.state import State, Tables, reals
 
 OTHER_WORK_STREAM = 3
@@ -64,11 +64,5 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(_busy(node), node.celsius)
 
 
-MECHANISM = Mechanism(
-    "telemetry",
-    Settings,
-    NodeKeys,
-    needs=("latency",),
-    node=reals("background celsius"),
-    hooks=[prepare, tick, affect, describe],
-)
+NEEDS = ["latency"]
+NODE = reals("background celsius")

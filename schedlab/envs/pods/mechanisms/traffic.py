@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Keys, Measure, Mechanism, Positive, Source
+from schedlab.envs.pods.composed.mechanism import Keys, Measure, Positive, Source
 from schedlab.envs.pods.composed.placing import per_life, touch
 from schedlab.envs.pods.composed.state import State, Tables, reals
 from schedlab.envs.pods.mechanisms.latency import round_trip
@@ -23,8 +23,7 @@ class Node(NamedTuple):
 
 
 def prepare(tables: Tables, source: Source) -> None:
-    limits = source.settings.least_call_mbps, source.settings.most_call_mbps
-    tables.apps["call_mbps"] = source.between(*limits, len(tables.apps))
+    tables.apps["call_mbps"] = source.between(source.settings.least_call_mbps, source.settings.most_call_mbps)
 
 
 @rule
@@ -44,9 +43,7 @@ def on_bind(state: State, node: Record, pod: Record) -> None:
         touch(state, state.nodes[there])
 
 
-@rule
-def on_leave(state: State, node: Record, pod: Record) -> None:
-    on_bind(state, node, pod)
+on_leave = on_bind
 
 
 @rule
@@ -74,12 +71,7 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     return Node(local, remote)
 
 
-MECHANISM = Mechanism(
-    "traffic",
-    Settings,
-    needs=("latency",),
-    measures=(Measure("traffic_mbps", "traffic between nodes (Mbit/s a pod)", "traffic_mbps", flows="pod"),),
-    app=reals("call_mbps"),
-    pod=reals("crossing_mbps"),
-    hooks=[prepare, on_bind, on_leave, affect, rate, describe],
-)
+NEEDS = ["latency"]
+MEASURES = [Measure("traffic_mbps", "traffic between nodes (Mbit/s a pod)", "traffic_mbps", flows="pod")]
+APP = reals("call_mbps")
+POD = reals("crossing_mbps")

@@ -13,7 +13,7 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import Feature
-from schedlab.envs.pods.composed.mechanism import Keys, Measure, Mechanism, Positive, Share, Source
+from schedlab.envs.pods.composed.mechanism import Fraction, Keys, Measure, Positive, Share, Source
 from schedlab.envs.pods.composed.placing import per_life
 from schedlab.envs.pods.composed.state import SECOND, State, Tables, integers, reals
 from schedlab.envs.pods.state import NONE
@@ -27,8 +27,8 @@ SWINGS, NOISE = (0.2, 0.7), 0.2
 
 class Settings(Keys):
     overcommit: Annotated[float, Meta(ge=1, le=20)] = 3.0
-    least_use: Annotated[float, Meta(ge=0.01, le=1)] = 0.25
-    most_use: Annotated[float, Meta(ge=0.01, le=1)] = 0.7
+    least_use: Fraction = 0.25
+    most_use: Fraction = 0.7
     wave_s: Positive = 2400.0
     slo: Share = 0.8
 
@@ -60,7 +60,7 @@ class Pod(NamedTuple):
 
 def prepare(tables: Tables, source: Source) -> None:
     apps, nodes, rng, settings = tables.apps, tables.nodes, source.rng, source.settings
-    apps["usual_use"] = source.between(settings.least_use, settings.most_use, len(apps))
+    apps["usual_use"] = source.between(settings.least_use, settings.most_use)
     swing, phase = rng.uniform(*SWINGS, len(apps)), rng.uniform(0, 2 * math.pi, len(apps))
     apps["sine"], apps["cosine"] = (swing * np.cos(phase)).round(3), (swing * np.sin(phase)).round(3)
     apps["peak_use"] = (apps["usual_use"] * (1 + PEAK * swing)).clip(max=1).round(3)
@@ -164,22 +164,13 @@ def survey(state: State, pod: Record) -> Pod:
     return Pod(pod.cpu * state.apps[pod.app].usual_use, state.cluster.slo)
 
 
-MECHANISM = Mechanism(
-    "usage",
-    Settings,
-    measures=(
-        Measure("utilisation_pct", "useful CPU utilisation (%)", "useful_s", 1, "span_s", 100, "cluster"),
-        Measure(
-            "slo_broken_pct",
-            "services' time under their SLO (%)",
-            "slo_broken_pct",
-            over="services",
-            flows="pod",
-        ),
+MEASURES = [
+    Measure("utilisation_pct", "useful CPU utilisation (%)", "useful_s", 1, "span_s", 100, "cluster"),
+    Measure(
+        "slo_broken_pct", "services' time under their SLO (%)", "slo_broken_pct", over="services", flows="pod"
     ),
-    app=reals("usual_use peak_use sine cosine"),
-    pod=reals("given"),
-    node={"readings": f"{READINGS}f8", **integers("asked_since"), **reals("service_pace batch_pace")},
-    totals=reals("peak_use sine cosine services_asked useful"),
-    hooks=[prepare, on_bind, tick, count, share_out, affect, rate, rate_cluster, lets_wait, describe, survey],
-)
+]
+APP = reals("usual_use peak_use sine cosine")
+POD = reals("given")
+NODE = {"readings": f"{READINGS}f8", **integers("asked_since"), **reals("service_pace batch_pace")}
+TOTALS = reals("peak_use sine cosine services_asked useful")
