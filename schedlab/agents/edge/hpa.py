@@ -93,5 +93,4 @@ def scaling(kept: Measure[Own], need: Measure[Own]) -> Choose:
 @rule
 def _crowding(state: State, index: int, service: int) -> float:
     """The service's replicas on a node, then how busy the node was."""
-    crowding: float = 2 * state.replicas[pair(state, index, service)].wanted + state.nodes[index].used
-    return crowding
+    return float(2 * state.replicas[pair(state, index, service)].wanted + state.nodes[index].used)

@@ -24,6 +24,8 @@ from schedlab.errors import SchedlabError
 
 
 class RlskAgent(FixedAgent):
+    size = staticmethod(clusters_with)
+
     def __init__(self, world: World, hidden: int) -> None:
         super().__init__(world, hidden)
         self.network = ClusterScores(_clusters(world), hidden)
@@ -31,10 +33,6 @@ class RlskAgent(FixedAgent):
     @staticmethod
     def inputs(world: World) -> dict[str, Feature]:
         return flat_inputs(_clusters(world))
-
-    @staticmethod
-    def size(inputs: int) -> str:
-        return clusters_with(inputs)
 
     @staticmethod
     def standalone(inputs: int, hidden: int) -> FlatNetwork:

@@ -159,8 +159,8 @@ def _settle(state: State, plan: Plan, tenants: Table, holdings: Table, gpu_type:
 @rule
 def _by_stride(state: State, plan: Plan, env: int, market: Market) -> bool:
     tenants, holdings, types = market.tenants[env], market.holdings[env], market.fastest_types
-    afresh = planner.is_new_quantum(state, plan)
-    planner.note_quantum(state, plan)
+    quantum = planner.quantum_now(state, plan)
+    afresh, plan.notes.quantum = quantum != plan.notes.quantum, quantum
     planner.start_plan(state, plan, afresh)
     _admit(state, plan, tenants, market.head_starts[env])
     for number in range(len(tenants)):

@@ -76,8 +76,9 @@ def fair_shares(
 def _by_priority(state: State, plan: Plan, env: int, accounting: Accounting) -> bool:
     """One type after another, for the jobs that got least of what they were promised."""
     cluster, notes, accounts = state.cluster, plan.notes, accounting.accounts[env]
-    active, afresh = plan.active[: notes.active], planner.is_new_quantum(state, plan)
-    for index in active:
+    quantum = planner.quantum_now(state, plan)
+    afresh = quantum != notes.quantum
+    for index in plan.active[: notes.active]:
         job = state.jobs[index]
         for gpu_type in range(state.config.types):
             account = accounts[index, gpu_type]
@@ -93,7 +94,7 @@ def _by_priority(state: State, plan: Plan, env: int, accounting: Accounting) -> 
         if notes.helped != cluster.rounds:
             return False
         notes.solved = arrivals_and_ends
-    planner.note_quantum(state, plan)
+    notes.quantum = quantum
     planner.start_plan(state, plan, afresh)
     # What the jobs with a share of a type leave of it goes to those without.
     for floor in (0.0, -1.0):

@@ -221,17 +221,7 @@ def start(state: State, plan: Plan, index: int, gpu_type: int) -> None:
 
 
 @rule
-def is_new_quantum(state: State, plan: Plan) -> bool:
+def quantum_now(state: State, plan: Plan) -> int:
     """For planners that take turns every `quantum` ticks, and only fill free GPUs in between."""
-    return bool(_quantum_now(state, plan) != plan.notes.quantum)
-
-
-@rule
-def note_quantum(state: State, plan: Plan) -> None:
-    plan.notes.quantum = _quantum_now(state, plan)
-
-
-@rule
-def _quantum_now(state: State, plan: Plan) -> int:
     ticks = state.cluster.ticks if state.config.round_time else state.cluster.now // TICK_WITHOUT_ROUNDS_MS
     return int(ticks // int(plan.knobs.quantum))

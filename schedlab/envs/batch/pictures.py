@@ -9,13 +9,15 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from schedlab.envs.batch.world import BatchWorld
+
 HOUR, DAY = 3600, 86400
 
 
-def draw(schedules: Mapping[str, pd.DataFrame], processors: int) -> Figure:
+def draw(schedules: Mapping[str, pd.DataFrame], world: BatchWorld) -> Figure:
     figure = Figure(figsize=(10, 0.6 + 2.4 * len(schedules)), layout="constrained")
     panels = figure.subplots(len(schedules), sharex=True, squeeze=False)[:, 0]
-    wait_colours = LogNorm(0.01, 100, clip=True)
+    processors, wait_colours = world.log.processors, LogNorm(0.01, 100, clip=True)
     for panel, (name, schedule) in zip(panels, schedules.items(), strict=True):
         began = schedule.submit.min()
         boxes, waits = [], []

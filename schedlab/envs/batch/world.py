@@ -1,9 +1,7 @@
 """The batch world, put together."""
 
 import copy
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,28 +12,21 @@ from schedlab.envs.batch import audit, measures, rules, workload
 from schedlab.envs.batch.features import PICK_JOB
 from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.batch.state import ESTIMATE, PREDICTOR_CODES, State, allocate
+from schedlab.envs.built_in import BuiltInWorld
 from schedlab.envs.predicting import WithPredictors
-from schedlab.envs.presets import read_preset
 from schedlab.envs.world import World
 from schedlab.traces.batch import estimates
 from schedlab.traces.splits import Splits
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-class BatchWorld(WithPredictors):
-    name = "batch"
+class BatchWorld(BuiltInWorld, WithPredictors, name="batch"):
     options: BatchOptions
     Options = BatchOptions
     state_type = State
-    is_guarded = False
     kinds = (PICK_JOB,)
     reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
     baselines = "schedlab.agents.batch.heuristics:BASELINES"
     standard_baseline = "easy"
-    preset = read_preset("batch")
-    leak_test = "schedlab.envs.batch.future:forks"
     observer = "schedlab.envs.batch.observer:Observer"
     predictors = tuple(PREDICTOR_CODES)
 
@@ -103,8 +94,3 @@ class BatchWorld(WithPredictors):
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         logged = self.log.jobs.iloc[episode.first : episode.first + episode.length]
         return audit.audit(timeline, logged, self.log.processors, episode.load)
-
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.batch.pictures import draw  # matplotlib is slow to import.
-
-        return draw(timelines, self.log.processors)

@@ -3,10 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from schedlab.envs.world import Objective
-
-OBJECTIVE = Objective("mean_jct_s", "mean JCT (s)", sign=-1)
-
 
 def measure(schedule: pd.DataFrame, executors: int) -> dict[str, float]:
     submit, start, end = (schedule[name].to_numpy() for name in ("submit", "start", "end"))

@@ -8,10 +8,12 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from schedlab.envs.dag.world import DagWorld
 from schedlab.envs.palette import job_colours
 
 
-def draw(timelines: Mapping[str, pd.DataFrame], executors: int) -> Figure:
+def draw(timelines: Mapping[str, pd.DataFrame], world: DagWorld) -> Figure:
+    executors = world.options.executors
     figure = Figure(figsize=(10, 0.6 + 2.6 * len(timelines)), layout="constrained")
     panels = figure.subplots(len(timelines), sharex=True, squeeze=False)[:, 0]
     for panel, (name, timeline) in zip(panels, timelines.items(), strict=True):

@@ -1,15 +1,19 @@
-"""From a trace's jobs to the tables that the rules read."""
+"""From a trace's jobs to the tables that the rules read, and to its episodes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from schedlab.envs.dag.estimates import means
 from schedlab.envs.dag.state import ENTRY, LEVEL, LEVEL_BITS, NOBODY, SPEC, WAVE, Tables
-from schedlab.traces.dag.model import LEVELS, Dag, Stage, Waves
+from schedlab.traces.dag.model import LEVELS, Dag, DagLog, Stage, Waves
+from schedlab.traces.pool import Pool, drawn_episodes
+from schedlab.traces.splits import MIN_JOBS, Splits
 
 # What a fresh executor's task takes longer, where a profile doesn't say.
 WARM_UP_MS = 1000
+LARGE_JOB_STAGES, TUNING_STAGES = 100, 2000
 
 
 class _Samples:
@@ -105,3 +109,24 @@ def _levels() -> np.ndarray:
     levels = np.zeros(len(position), LEVEL)
     levels["below"], levels["upward"] = position, np.round(position % 1 * 2**LEVEL_BITS)
     return levels
+
+
+@dataclass(frozen=True, kw_only=True)
+class LargeJobPool(Pool):
+    """Each stage is a decision among all others, so an episode takes time in the square of its stages."""
+
+    tuning_jobs: int
+
+    def for_choosing(self) -> np.ndarray:
+        first, jobs = np.arange(1), self.tuning_jobs
+        return np.append(drawn_episodes(first, "train", jobs), drawn_episodes(first, "validation", jobs))
+
+
+def splits_of(log: DagLog, window: int, source: str) -> Splits:
+    jobs = len(log.jobs)
+    if log.is_timed and jobs >= MIN_JOBS:
+        return Splits(jobs, window, source)
+    stages = sum(len(job.stages) for job in log.jobs) // jobs
+    if stages <= LARGE_JOB_STAGES:
+        return Pool(jobs, window, source)
+    return LargeJobPool(jobs, window, source, tuning_jobs=min(window, max(1, TUNING_STAGES // stages)))

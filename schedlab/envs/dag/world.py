@@ -1,24 +1,21 @@
 """The dag world, put together."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
 from schedlab.envs.arrays import Record
+from schedlab.envs.built_in import MEAN_JCT, BuiltInWorld
 from schedlab.envs.dag import audit, measures, rules
 from schedlab.envs.dag.estimates import estimates
 from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE
 from schedlab.envs.dag.graph import STAGE_GRAPH
 from schedlab.envs.dag.options import USUAL_GAP_S, USUAL_JOBS, DagOptions
-from schedlab.envs.dag.splits import LargeJobPool, splits_of
 from schedlab.envs.dag.state import AT_ONCE, CONFIG, LOGGED, POISSON, State, allocate
-from schedlab.envs.dag.workload import make_tables
-from schedlab.envs.presets import read_preset
-from schedlab.envs.world import World
+from schedlab.envs.dag.workload import LargeJobPool, make_tables, splits_of
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.generator import generate
@@ -27,30 +24,23 @@ from schedlab.traces.dag.options import GENERATED_DAGS
 from schedlab.traces.pool import SMALL_LOG, Pool
 from schedlab.traces.splits import DRAWN
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 # Stages or stints in a batch of environments. Only those that get written cost memory.
 MAX_ROOM = 2 * 10**8
 # Far enough below NEVER for slow tasks, and for training's lightest loads.
 MAX_YEARS, YEAR_MS = 250, 365 * 86_400_000
 
 
-class DagWorld(World):
-    name = "dag"
+class DagWorld(BuiltInWorld, name="dag"):
     Options = DagOptions
     state_type = State
-    is_guarded = False
     kinds = (PICK_STAGE, PICK_LIMIT)
     graph_kind = STAGE_GRAPH
     reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
     shaped_reward = staticmethod(rules.shaped_reward)
     baselines = "schedlab.agents.dag.heuristics:BASELINES"
     standard_baseline = "fair"
-    preset = read_preset("dag")
-    leak_test = "schedlab.envs.dag.future:forks"
     observer = "schedlab.envs.dag.observer:Observer"
-    objective = measures.OBJECTIVE
+    objective = MEAN_JCT
     options: DagOptions
 
     def __init__(self, options: DagOptions, log: DagLog | None = None) -> None:
@@ -90,10 +80,8 @@ class DagWorld(World):
     def job_traits(self) -> np.ndarray | None:
         if not (self.options.trace and self.log.is_timed):
             return None
-        entries = self._tables.entries
-        return np.column_stack(
-            [entries["submit"] / 1000, entries["stages"], entries["tasks"], self._work / 1000]
-        )
+        entries, work_s = self._tables.entries, self._work / 1000
+        return np.column_stack([entries["submit"] / 1000, entries["stages"], entries["tasks"], work_s])
 
     def allocate(self, envs: int, length: int) -> State:
         entries, specs = self._tables.entries, self._tables.specs
@@ -170,11 +158,6 @@ class DagWorld(World):
         config = self._config[0]
         stretch = config.stretch if config.arrivals == LOGGED else 0.0 if config.arrivals == AT_ONCE else None
         return audit.audit(timeline, self.log.jobs, episode, self.options, stretch)
-
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.dag.pictures import draw  # matplotlib is slow to import.
-
-        return draw(timelines, self.options.executors)
 
 
 def _pace(

@@ -71,10 +71,8 @@ class Audit:
         time = np.concatenate([served.end, served.start, changes.start])
         step = np.concatenate([np.repeat([-1, 1], len(served.node)), -changes.replicas])
         # At equal times, what is released goes first. Times are whole microseconds.
-        order, is_run = (
-            np.argsort(2 * np.round(1e6 * time) + (step > 0)),
-            np.arange(len(step)) < 2 * len(served.node),
-        )
+        order = np.argsort(2 * np.round(1e6 * time) + (step > 0))
+        is_run = np.arange(len(step)) < 2 * len(served.node)
         running, unserved = _levels(node, step * is_run, order), _levels(pair, step, order)
         memory = changes.replicas * self._services.memory_mb[changes.service]
         held = _levels(changes.node, memory, np.lexsort((memory, changes.start)))

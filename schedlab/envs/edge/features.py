@@ -80,7 +80,7 @@ def _target(state: State, request: int, index: int, traffic: float, started: flo
         on_time,
         node.promised + on_time - started,
         (node.busy + node.waiting) / node.cores,
-        backlog(state, index) * SECONDS / node.cores,
+        backlog_per_core(state, index),
         node.waiting / node.cores,
         float(node.cores),
         node.contention,
@@ -93,9 +93,8 @@ def describe_target(state: State, index: int) -> Target:
 
 
 @rule
-def cloud_backlog(state: State) -> float:
-    seconds: float = backlog(state, state.config.nodes) * SECONDS / state.nodes[state.config.nodes].cores
-    return seconds
+def backlog_per_core(state: State, index: int) -> float:
+    return float(backlog(state, index) * SECONDS / state.nodes[index].cores)
 
 
 @rule
@@ -113,7 +112,7 @@ def survey_request(state: State) -> Request:
         max(0, state.links[links + UPLINK] - cluster.now) * SECONDS,
         cluster.busy / cores,
         cluster.backlog * SECONDS / cores,
-        cloud_backlog(state),
+        backlog_per_core(state, state.config.nodes),
     )
 
 

@@ -21,8 +21,7 @@ def aim(state: State, request: int, node: int) -> float:
 @rule
 def is_hopeless(state: State, request: int) -> bool:
     job = state.jobs[request]
-    late: bool = job.arrive + job.run > job.deadline
-    return late
+    return bool(job.arrive + job.run > job.deadline)
 
 
 @rule
@@ -47,5 +46,4 @@ def pull(state: State, place: int, image_mb: float) -> int:
     state.links[link] = max(cluster.now, state.links[link]) + int(image_mb * route.ticks_per_mb)
     cluster.cost_mb += image_mb
     state.jobs[cluster.next].pulled_mb += image_mb
-    arrival: int = state.links[link] + route.delay
-    return arrival
+    return int(state.links[link] + route.delay)

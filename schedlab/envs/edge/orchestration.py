@@ -3,8 +3,7 @@
 from typing import Annotated, NamedTuple
 
 from schedlab.envs.arrays import Table
-from schedlab.envs.edge.features import cloud_backlog
-from schedlab.envs.edge.queues import backlog
+from schedlab.envs.edge.features import backlog_per_core
 from schedlab.envs.edge.replicas import NO_CHANGE, changed_service, has_image, is_addition
 from schedlab.envs.edge.shadow import worth, worth_of_swap
 from schedlab.envs.edge.state import DISPATCH_TURN, DOWNLINK, LINKS, NODE_TURN, SECONDS, State, pair
@@ -77,7 +76,7 @@ def describe_node(state: State, index: int) -> Node:
         float(node.replicas),
         float(node.unclaimed_mb),
         node.used,
-        backlog(state, index) * SECONDS / node.cores,
+        backlog_per_core(state, index),
         node.contention,
         max(0, state.links[LINKS * node.place + DOWNLINK] - state.cluster.now) * SECONDS,
     )
@@ -97,9 +96,9 @@ def describe_host(state: State, index: int) -> Host:
 
 @rule
 def survey_frame(state: State) -> Frame:
-    cluster = state.cluster
+    cluster, cloud_backlog = state.cluster, backlog_per_core(state, state.config.nodes)
     changes = 1 - cluster.changes_left / state.config.changes
-    return Frame(changes, cluster.best_gain, cluster.load, cluster.missed, cloud_backlog(state))
+    return Frame(changes, cluster.best_gain, cluster.load, cluster.missed, cloud_backlog)
 
 
 @rule

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 
 from schedlab.envs.edge.cluster import CLOUD, Cluster, on_a_circle
+from schedlab.envs.edge.world import EdgeWorld
 from schedlab.envs.palette import job_colours
 
 BINS = 32
@@ -19,15 +20,15 @@ MOST_LABELLED = 80
 CROWDED = 0.2
 
 
-def draw(timelines: Mapping[str, pd.DataFrame], cluster: Cluster) -> Figure:
+def draw(timelines: Mapping[str, pd.DataFrame], world: EdgeWorld) -> Figure:
     figure = Figure(figsize=(10, 0.4 + 4.2 * len(timelines)), layout="constrained")
     grid = figure.add_gridspec(2 * len(timelines), 2, width_ratios=(6, 5))
-    flows = {name: _flows(timeline, cluster) for name, timeline in timelines.items()}
+    flows = {name: _flows(timeline, world.cluster) for name, timeline in timelines.items()}
     widest, drops = max(max(each.max(), 1e-9) for each in flows.values()), None
     for row, (name, timeline) in enumerate(timelines.items()):
         topology = figure.add_subplot(grid[2 * row : 2 * row + 2, 0])
         topology.set_title(name, loc="left", parse_math=False)
-        nodes = _topology(topology, timeline, cluster, flows[name] / widest)
+        nodes = _topology(topology, timeline, world.cluster, flows[name] / widest)
         figure.colorbar(nodes, ax=topology, label="share of cores in use", shrink=0.7, pad=0)
         replicas = figure.add_subplot(grid[2 * row, 1])
         drops = figure.add_subplot(grid[2 * row + 1, 1], sharex=replicas, sharey=drops)
@@ -43,9 +44,8 @@ def _flows(timeline: pd.DataFrame, cluster: Cluster) -> np.ndarray:
     """MB from each access point to each place."""
     requests, count = timeline[timeline.replicas.isna()], len(cluster.names)
     flows, places = np.zeros((count, count + 1)), cluster.hosts().place.to_numpy()
-    np.add.at(
-        flows, (requests.access_point.cat.codes, places[requests.node.cat.codes]), requests.forwarded_mb
-    )
+    routes = requests.access_point.cat.codes, places[requests.node.cat.codes]
+    np.add.at(flows, routes, requests.forwarded_mb)
     flows[:, :-1] = np.triu(flows[:, :-1] + flows[:, :-1].T)
     return flows
 
@@ -58,11 +58,8 @@ def _topology(axes: Axes, timeline: pd.DataFrame, cluster: Cluster, flows: np.nd
     spots = centres[hosts.place]
     spots[:-1] += radius * np.vstack([on_a_circle(size) for size in np.bincount(hosts.place)[:-1]])
     by_node = timeline.assign(run=timeline.end - timeline.start).groupby("node", observed=False)
-    used = (
-        by_node.run.sum()
-        / hosts.cores
-        / (timeline.deadline.clip(upper=timeline.end).max() - timeline.submit.min())
-    )
+    span = timeline.deadline.clip(upper=timeline.end).max() - timeline.submit.min()
+    used = by_node.run.sum() / hosts.cores / span
     sizes = 130 * min(1, 40 / len(hosts)) * np.sqrt(hosts.cores / hosts.cores.min()).clip(upper=3)
     sizes[CLOUD] = 900
     x, y = spots.T
@@ -101,13 +98,10 @@ def _over_time(replicas: Axes, drops: Axes, timeline: pd.DataFrame) -> None:
     replicas.set(ylabel="replicas, by service", xlim=(0, span))
     replicas.tick_params(labelbottom=False)
     edges, width = np.linspace(0, span, BINS + 1, retstep=True)
-    for shown, label, colour in (
-        (requests, "arrived", "#cccccc"),
-        (requests[requests.end.isna()], "dropped", "#d55e00"),
-    ):
-        drops.stairs(
-            np.histogram(shown.submit - began, edges)[0] / width, edges, fill=True, color=colour, label=label
-        )
+    dropped = requests[requests.end.isna()]
+    for shown, label, colour in ((requests, "arrived", "#cccccc"), (dropped, "dropped", "#d55e00")):
+        rates = np.histogram(shown.submit - began, edges)[0] / width
+        drops.stairs(rates, edges, fill=True, color=colour, label=label)
     drops.set(xlabel="seconds", ylabel="requests/s")
     drops.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.95), fontsize=9)
     for axes in (replicas, drops):

@@ -57,8 +57,7 @@ def _promise(state: State, index: int, promised: int) -> None:
 
 @rule
 def _end(job: Record) -> int:
-    end: int = job.start + job.run
-    return end
+    return int(job.start + job.run)
 
 
 @rule
@@ -130,8 +129,7 @@ def _start(state: State, index: int, request: int, time: int) -> None:
 def backlog(state: State, index: int) -> int:
     """The work that a node has yet to do, if it drops nothing."""
     node = state.nodes[index]
-    work: int = node.waiting_work + node.running_ends - node.busy * state.cluster.now
-    return work
+    return int(node.waiting_work + node.running_ends - node.busy * state.cluster.now)
 
 
 @rule

@@ -39,8 +39,7 @@ def can_add(state: State, index: int, service: int, freed_mb: int) -> bool:
 @rule
 def can_remove(state: State, index: int, service: int) -> bool:
     replicas = state.replicas[pair(state, index, service)]
-    held: bool = replicas.wanted > 0
-    return held and replicas.changed_in != state.cluster.frame
+    return bool(replicas.wanted > 0 and replicas.changed_in != state.cluster.frame)
 
 
 @rule
@@ -53,8 +52,7 @@ def can_serve(state: State, index: int, service: int) -> bool:
 def has_image(state: State, index: int, service: int) -> bool:
     """A node keeps an image, or goes on pulling it, while it has or wants a replica."""
     replicas = state.replicas[pair(state, index, service)]
-    kept: bool = replicas.live + replicas.wanted > 0
-    return kept
+    return bool(replicas.live + replicas.wanted > 0)
 
 
 @rule

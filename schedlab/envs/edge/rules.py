@@ -116,8 +116,7 @@ def _dispatch(state: State, node: int) -> None:
 def slot_end(state: State, request: int) -> int:
     """When a request is dispatched."""
     slot, submit = state.config.slot, state.jobs[request].submit
-    end: int = submit + -submit % slot
-    return end
+    return int(submit + -submit % slot)
 
 
 @rule

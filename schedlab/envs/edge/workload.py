@@ -31,9 +31,8 @@ def load_scenario(options: EdgeOptions) -> tuple[Cluster, RequestLog]:
     names = list(log.jobs.access_point.cat.categories)
     spare = (f"spare-{n + 1}" for n in range((options.access_points or 0) - len(names)))
     cluster = _cluster(options, [*names, *spare][: options.access_points])
-    jobs = log.jobs.assign(
-        access_point=_matched(log.jobs.access_point, cluster, options), logged=log.jobs.submit
-    )
+    points = _matched(log.jobs.access_point, cluster, options)
+    jobs = log.jobs.assign(access_point=points, logged=log.jobs.submit)
     if options.load:
         if log.offered_cores is None:
             raise SchedlabError(f"the requests of {options.trace} all come at once, so it has no --load.")

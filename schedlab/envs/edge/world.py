@@ -2,10 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -13,6 +11,7 @@ import pandas as pd
 from pandas.api.extensions import take
 
 from schedlab.envs.arrays import Record, Table
+from schedlab.envs.built_in import BuiltInWorld
 from schedlab.envs.edge import measures, rules, workload
 from schedlab.envs.edge.audit import Audit
 from schedlab.envs.edge.features import DISPATCH
@@ -20,13 +19,9 @@ from schedlab.envs.edge.options import EdgeOptions
 from schedlab.envs.edge.orchestration import NODE_GRAPH, PICK_CHANGE, PICK_NODE
 from schedlab.envs.edge.state import NEVER, SECOND, State, allocate
 from schedlab.envs.edge.tables import make_config, make_tables
-from schedlab.envs.presets import read_preset
-from schedlab.envs.world import Tail, World
+from schedlab.envs.world import Tail
 from schedlab.traces.edge.rows import READ_ANEW
 from schedlab.traces.splits import Splits
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # There is room to note the replicas of an episode whose arrivals are this many times slower than the log's.
 SLOWEST = 4
@@ -37,11 +32,9 @@ FEW_FRAMES = (
 )
 
 
-class EdgeWorld(World):
-    name = "edge"
+class EdgeWorld(BuiltInWorld, name="edge"):
     Options = EdgeOptions
     state_type = State
-    is_guarded = False
     kinds = (DISPATCH, PICK_NODE, PICK_CHANGE)
     graph_kind = NODE_GRAPH
     reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
@@ -49,11 +42,9 @@ class EdgeWorld(World):
     players = "schedlab.agents.edge.heuristics:PLAYERS"
     baselines = "schedlab.agents.edge.heuristics:BASELINES"
     standard_baseline = "greedy+hpa"
-    preset = read_preset("edge")
-    leak_test = "schedlab.envs.edge.future:forks"
     observer = "schedlab.envs.edge.observer:Observer"
     tail = Tail("end", "response time", "took")
-    objective = measures.THROUGHPUT
+    objective, measure = measures.THROUGHPUT, staticmethod(measures.measure)
     options: EdgeOptions
 
     def __init__(self, options: EdgeOptions) -> None:
@@ -140,17 +131,9 @@ class EdgeWorld(World):
         began = self._logged["submit"][state.turn.first]
         return np.where(ticks < NEVER, (began + ticks / SECOND).round(6), np.nan)
 
-    def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
-        return measures.measure(schedule)
-
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         return self._audit.faults(timeline, episode)
 
     @cached_property
     def _audit(self) -> Audit:
         return Audit(self.cluster, self.log.jobs, self.log.services)
-
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.edge.pictures import draw  # matplotlib is slow to import.
-
-        return draw(timelines, self.cluster)

@@ -6,10 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from schedlab.envs.world import Objective
 from schedlab.traces.federation.model import RESOURCES
-
-OBJECTIVE = Objective("mean_jct_s", "mean JCT (s)", sign=-1)
 
 
 def measure(schedule: pd.DataFrame, capacities: np.ndarray) -> dict[str, float]:

@@ -9,13 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from schedlab.envs.federation.measures import usage
+from schedlab.envs.federation.world import FederationWorld
 
 BINS = 150
 HOUR, DAY = 3600, 86400
 LINES = np.array([("CPUs", "#1f77b4"), ("memory", "#ff7f0e"), ("GPUs", "#2ca02c")])
 
 
-def draw(schedules: Mapping[str, pd.DataFrame], capacities: np.ndarray) -> Figure:
+def draw(schedules: Mapping[str, pd.DataFrame], world: FederationWorld) -> Figure:
+    capacities = world.capacities
     figure = Figure(figsize=(10, 1 + 1.4 * len(capacities)), layout="constrained")
     panels = figure.subplots(len(capacities), len(schedules), sharex=True, sharey=True, squeeze=False)
     began = min(schedule.submit.min() for schedule in schedules.values())

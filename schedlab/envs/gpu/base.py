@@ -1,22 +1,22 @@
 """What the gpu world's rule sets share: the workload, the cluster and the schedule."""
 
 import hashlib
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from schedlab.envs.arrays import Record, Table
+from schedlab.envs.arrays import Table
+from schedlab.envs.built_in import MEAN_JCT, BuiltInWorld
 from schedlab.envs.gpu import measures
 from schedlab.envs.gpu.cluster import Cluster, preset_cluster, read_cluster
+from schedlab.envs.gpu.exclusive.state import State as ExclusiveState
 from schedlab.envs.gpu.options import USUAL_JOBS, GpuOptions
+from schedlab.envs.gpu.shared.state import State as SharedState
 from schedlab.envs.gpu.workload import fit_to, make_entries
-from schedlab.envs.presets import read_preset
-from schedlab.envs.world import Tail, World
+from schedlab.envs.world import Tail
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.generator import generate
@@ -25,36 +25,17 @@ from schedlab.traces.gpu.rows import READ_ANEW
 from schedlab.traces.pool import SMALL_LOG, Pool
 from schedlab.traces.splits import DRAWN, MIN_JOBS, Splits
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 # Philly's arrivals follow the clock, so they form a log. The other scenarios' are a pool to draw from.
 GENERATED_JOBS = {"dl2": 4096, "philly": 80_000, "mixed": 4096, "shared": 4096}
 # Stints in a batch of environments, at least and at most. Only those that get written cost memory.
 LEAST_STINTS, MOST_STINTS = 4 * 10**6, 10**8
 MAX_YEARS, YEAR_S = 100, 365 * 86_400
+Played = ExclusiveState | SharedState
 
 
-class Played(Protocol):
-    """Either rule set's state."""
-
-    @property
-    def turn(self) -> Record: ...
-    @property
-    def cluster(self) -> Record: ...
-    @property
-    def jobs(self) -> Table: ...
-    @property
-    def stints(self) -> Table: ...
-
-
-class GpuWorld(World):
-    name = "gpu"
+class GpuWorld(BuiltInWorld, name="gpu"):
     Options = GpuOptions
-    is_guarded = False
-    preset = read_preset("gpu")
-    leak_test = "schedlab.envs.gpu.future:forks"
-    objective = measures.OBJECTIVE
+    objective = MEAN_JCT
     tail = Tail("end", "completion time", "took")
     options: GpuOptions
     axis_label: str
@@ -89,10 +70,8 @@ class GpuWorld(World):
         is_pool = is_small or (is_generated and scenario != "philly")
         window = options.jobs or min(USUAL_JOBS[scenario], max(len(jobs), 2))
         self.splits = (Pool if is_pool else Splits)(len(jobs), window, source, training_overlap=1)
-        span = float(np.ptp(jobs.submit))
-        self.offered_load = (
-            float(self._fastest.seconds @ self._fastest.gpus) / (self.cluster.gpus * span) if span else None
-        )
+        if span := float(np.ptp(jobs.submit)):
+            self.offered_load = float(self._fastest.seconds @ self._fastest.gpus) / (self.cluster.gpus * span)
         self.description = f"{source}, {len(jobs):,} jobs on {self.cluster.gpus:,} GPUs"
         self.description += f" of {Path(options.cluster).name}" if options.cluster else ""
         self.description += f", at the speeds of {Path(options.speeds).name}" if options.speeds else ""
@@ -164,10 +143,8 @@ class GpuWorld(World):
             }
         )
 
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.gpu.pictures import draw  # matplotlib is slow to import.
-
-        return draw(timelines, self.axis_label.format(self.cluster.gpus))
+    def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
+        return measures.measure(schedule, self.cluster.gpus)
 
     def _stints(self, state: Played, *of_jobs: str) -> dict[str, Table]:
         """A timeline's columns, in milliseconds from the episode's start, and those fields of the jobs."""

@@ -1,5 +1,6 @@
-"""A cluster as its TOML file describes it. The scenarios' presets are such files too."""
+"""A cluster as its TOML file or a host describes it. The scenarios' presets are such files too."""
 
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from schedlab.envs.cluster_file import read_cluster_file
 from schedlab.envs.gpu.options import MAX_GPUS
+from schedlab.envs.observing.records import read, read_all
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
 
@@ -84,12 +86,12 @@ def preset_cluster(scenario: str) -> Cluster:
 def read_cluster(path: PathLike) -> Cluster:
     cluster = read_cluster_file(path, Cluster, version=VERSION, listed="nodes", world="gpu")
     cluster.nodes = [replace(nodes, type=nodes.type.strip().lower()) for nodes in cluster.nodes]
-    if fault := fault_of(cluster):
+    if fault := _fault_of(cluster):
         raise SchedlabError(f"{path}: {fault}.")
     return cluster
 
 
-def fault_of(cluster: Cluster) -> str | None:
+def _fault_of(cluster: Cluster) -> str | None:
     if not 0 < cluster.gpus <= MAX_GPUS:
         return f"a cluster has 1 to {MAX_GPUS:,} GPUs, not {cluster.gpus:,}"
     if len(cluster.types) > MAX_TYPES:
@@ -102,3 +104,14 @@ def fault_of(cluster: Cluster) -> str | None:
         if nodes.gpus and nodes.speed != cluster.speed(nodes.type):
             return f"the type '{nodes.type}' has two speeds. Give it one, or name another type"
     return None
+
+
+def observed_cluster(nodes: Iterable[object], **keys: float) -> tuple[Cluster, list[str]]:
+    """With its types as the host spells them. The host opens every round itself."""
+    listed = read_all(Nodes, nodes)
+    lowered = [replace(each, type=each.type.lower()) for each in listed]
+    cluster = read(Cluster, {**keys, "round_seconds": 0, "nodes": lowered})
+    if fault := _fault_of(cluster):
+        raise SchedlabError(f"{fault}.")
+    spellings = {each.type.lower(): each.type for each in listed}
+    return cluster, [spellings[name] for name in cluster.types]

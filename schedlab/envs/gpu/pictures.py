@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from schedlab.envs.gpu.base import GpuWorld
 from schedlab.envs.palette import job_colours
 
 COLUMNS, MOST_ROWS = 900, 512
@@ -14,7 +15,7 @@ HOUR_MS = 3_600_000
 SHOWN_SHARE_OF_JOBS = 0.95
 
 
-def draw(timelines: Mapping[str, pd.DataFrame], label: str) -> Figure:
+def draw(timelines: Mapping[str, pd.DataFrame], world: GpuWorld) -> Figure:
     figure = Figure(figsize=(10, 0.6 + 2.6 * len(timelines)), layout="constrained")
     panels = figure.subplots(len(timelines), sharex=True, sharey=True, squeeze=False)[:, 0]
     ends = [timeline.groupby("job").end.max() for timeline in timelines.values()]
@@ -26,7 +27,7 @@ def draw(timelines: Mapping[str, pd.DataFrame], label: str) -> Figure:
         panel.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
         mean = (end - timeline.groupby("job").submit.first()).mean() / HOUR_MS
         panel.set_title(f"{name}: mean completion time {mean:,.2f} h", loc="left", parse_math=False)
-        panel.set_ylabel(label)
+        panel.set_ylabel(world.axis_label.format(world.cluster.gpus))
         panel.spines[["top", "right"]].set_visible(False)
     panels[-1].set(xlim=(0, edges[-1] / HOUR_MS), ylim=(0, 1.03 * highest))
     panels[-1].set_xlabel(

@@ -122,11 +122,9 @@ def _without_holes(profile: Profile) -> Profile:
     speeds, least_servers = profile.speeds, min(1, profile.speeds.shape[2] - 1)
     for servers in range(least_servers, speeds.shape[2]):
         for workers in range(1, speeds.shape[3]):
-            smaller = (
-                speeds[..., servers, workers - 1]
-                if workers > 1
-                else speeds[..., servers - 1, 1] * servers / max(servers, 1)
-            )
+            smaller = speeds[..., servers, workers - 1]
+            if workers == 1:
+                smaller = speeds[..., servers - 1, 1] * servers / max(servers, 1)
             speeds[..., servers, workers] += (speeds[..., servers, workers] == 0) * smaller
     speeds[speeds[:, PACKED, least_servers, 1] == 0] = 0
     return profile

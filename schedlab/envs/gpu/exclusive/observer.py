@@ -7,13 +7,13 @@ import msgspec
 from msgspec import Meta
 
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.gpu.cluster import observed_cluster
 from schedlab.envs.gpu.exclusive.grants import change_of, list_grants
 from schedlab.envs.gpu.exclusive.jobs import arrive, finish, time_run, work_left
 from schedlab.envs.gpu.exclusive.observed_models import Models
 from schedlab.envs.gpu.exclusive.rules import UNKNOWN_RUN_S, close_round, contest, open_round
 from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State, allocate
 from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
-from schedlab.envs.gpu.observed_cluster import observed_cluster
 from schedlab.envs.gpu.options import MAX_GPUS
 from schedlab.envs.gpu.state import NEVER, NOBODY
 from schedlab.envs.kinds import STOP

@@ -6,7 +6,6 @@ import pandas as pd
 from msgspec.structs import replace
 
 from schedlab.envs.arrays import Record
-from schedlab.envs.gpu import measures
 from schedlab.envs.gpu.base import GpuWorld
 from schedlab.envs.gpu.cluster import Cluster
 from schedlab.envs.gpu.exclusive import audit, rules
@@ -65,9 +64,6 @@ class ExclusiveWorld(GpuWorld):
         stints = self._stints(state, "tenant", "profile")
         gpus = stints["workers"] * self.tables.profiles["gpus"][stints.pop("profile")]
         return pd.DataFrame(stints | {"gpus": gpus}, copy=False)
-
-    def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
-        return measures.measure(schedule, self.cluster.gpus)
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         return audit.audit(timeline, self.log.jobs, self.profiles, self.cluster, episode)

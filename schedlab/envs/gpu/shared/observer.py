@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.observed_cluster import observed_cluster
+from schedlab.envs.gpu.cluster import observed_cluster
 from schedlab.envs.gpu.shared.accuracy import done_by
 from schedlab.envs.gpu.shared.rules import admit, close_round, list_steps, take, vacate
 from schedlab.envs.gpu.shared.sharing import FULL_MEMORY, speed_of

@@ -13,16 +13,13 @@ STEP_TURN, DEVICE_TURN = 0, 1
 GROW, SHRINK, LIFT, STEP_BITS = 0, 1, 2, 2
 
 # `work` is its time alone at the size that it asks for, on GPUs of speed 1.
-_ENTRY = {
-    "submit": "i8",
-    "gap": "i8",
-    "asked": "i8",
-    "memory": "i8",  # Percent of a GPU's, for each worker.
-    **dict.fromkeys(("work", "error", "intensity", "half_life", "best_accuracy", "slack"), "f8"),
-    "guess": "f8",  # What stands in for a `work` that nobody knows, or else 0.
-}
 JOB = record(
-    **_ENTRY,
+    submit="i8",
+    gap="i8",
+    asked="i8",
+    memory="i8",  # Percent of a GPU's, for each worker.
+    **dict.fromkeys(("work", "error", "intensity", "half_life", "best_accuracy", "slack"), "f8"),
+    guess="f8",  # What stands in for a `work` that nobody knows, or else 0.
     entry="i8",
     workers="i8",
     devices=f"{MAX_WORKERS}i4",

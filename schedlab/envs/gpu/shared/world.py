@@ -3,7 +3,6 @@
 import pandas as pd
 
 from schedlab.envs.arrays import Record
-from schedlab.envs.gpu import measures
 from schedlab.envs.gpu.base import GpuWorld, Played
 from schedlab.envs.gpu.options import GpuOptions
 from schedlab.envs.gpu.shared import rules
@@ -52,8 +51,7 @@ class SharedWorld(GpuWorld):
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         """Sharing leaves utilisation and the lower bound without their meaning."""
-        found = measures.measure(schedule, self.cluster.gpus)
-        found |= schedule.filter(["accuracy_pct"]).mean().to_dict()
+        found = super().measure(schedule) | schedule.filter(["accuracy_pct"]).mean().to_dict()
         return {name: found[name] for name in MEASURES if name in found}
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
