@@ -23,21 +23,21 @@ KEPT_FOR_S = 30 * 86_400
 LIBRARIES = ("numba", "numpy", "pandas", "scipy", "torch", "torch-geometric")
 
 
-def _source_digest() -> bytes:
+def _source_digest() -> str:
     digest, root = hashlib.sha256(), Path(__file__).parent
     for path in sorted([*root.rglob("*.py"), *root.rglob("*.toml")]):
-        digest.update(bytes(path.relative_to(root)) + hashlib.sha256(path.read_bytes()).digest())
-    return digest.digest()
+        digest.update(path.relative_to(root).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()
 
 
 # Read at once, since an edit while this process runs doesn't change what it works out.
-_SOURCE = _source_digest()
+SOURCE_DIGEST = _source_digest()
 
 
 def kept(key: str, work_out: Callable[[], Arrays]) -> Arrays:
     """`key` must tell apart all that could change the result, beside schedlab and its libraries."""
     folder = Path(os.environ.get("SCHEDLAB_CACHE") or user_cache_path("schedlab"), "results")
-    path = folder / f"{hashlib.sha256(_SOURCE + repr((_versions(), key)).encode()).hexdigest()}.npz"
+    path = folder / f"{hashlib.sha256(repr((SOURCE_DIGEST, _versions(), key)).encode()).hexdigest()}.npz"
     # A zip file has checksums, and damage raises errors of many kinds.
     with suppress(Exception), path.open("rb") as file:
         return dict(np.load(file))

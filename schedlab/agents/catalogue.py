@@ -44,6 +44,10 @@ def baselines_for(world: World) -> dict[str, Policy]:
     return {name: policy for name, policy in playable(world).items() if policy.suits(world)}
 
 
+def without_oracles(world: World) -> dict[str, Policy]:
+    return {name: policy for name, policy in baselines_for(world).items() if not policy.is_oracle_in(world)}
+
+
 def standard_baseline(world: str) -> str:
     """The one that sites run today."""
     return world_class(world).standard_baseline or next(iter(baselines(world)))

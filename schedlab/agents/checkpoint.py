@@ -16,7 +16,7 @@ from schedlab.agents.checkpoint_file import DamagedError as DamagedError
 from schedlab.agents.checkpoint_file import load as load
 from schedlab.agents.checkpoint_file import save as save
 from schedlab.agents.graphs.encoders import find_encoder
-from schedlab.agents.graphs.head import Head
+from schedlab.agents.graphs.layers import Head
 from schedlab.agents.graphs.reader import GraphReader
 from schedlab.agents.metadata import GRAPH, STATE, kinds_in
 from schedlab.agents.metadata import VERSION as VERSION

@@ -90,10 +90,9 @@ def load(path: Path) -> Checkpoint:
         raise
     except (safetensors.SafetensorError, ValueError, RecursionError, OSError) as error:
         raise _damaged(path, error) from None
-    state = {name: tensors.pop(name) for name in list(tensors) if name.startswith("learner.")}
-    return Checkpoint(
-        path, metadata, tensors, {name.removeprefix("learner."): value for name, value in state.items()}
-    )
+    learners = [name for name in tensors if name.startswith("learner.")]
+    state = {name.removeprefix("learner."): tensors.pop(name) for name in learners}
+    return Checkpoint(path, metadata, tensors, state)
 
 
 def checksum(metadata: str, tensors: Mapping[str, Tensor]) -> str:

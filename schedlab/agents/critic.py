@@ -26,7 +26,5 @@ def summarise(decisions: Decisions) -> Tensor:
     """For each decision: the mean candidate, their number, the context and the kind."""
     counts = decisions.offsets.diff().clamp(min=1)[:, None]
     total = torch.segment_reduce(decisions.candidates, "sum", offsets=decisions.offsets, unsafe=True)
-    return (
-        torch.cat([total / counts, counts.log2(), decisions.context, decisions.kinds[:, None]], 1)
-        / INPUT_SCALE
-    )
+    parts = [total / counts, counts.log2(), decisions.context, decisions.kinds[:, None]]
+    return torch.cat(parts, 1) / INPUT_SCALE

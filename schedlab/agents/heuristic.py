@@ -173,6 +173,18 @@ class RandomChoice(CompiledPolicy):
         return Chooser(_at_random, 0)
 
 
+@rule
+def _any_candidate(state: AnyState, env: int, unused: object) -> int:
+    return int(uniform(state.turn.seed, 0, state.turn.steps) * state.turn.choices)
+
+
+class Explorer(CompiledPolicy):
+    """For checks. It takes Stop too, and so reaches states that no sensible policy does."""
+
+    def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
+        return Chooser(_any_candidate, 0)
+
+
 class PythonHeuristic(Policy):
     """A scoring function that isn't compiled: slower, but free to use any library or a debugger."""
 

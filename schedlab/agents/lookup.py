@@ -163,6 +163,5 @@ def _learned(world: World, file: Path, own: OwnCode) -> Found:
         policy = Predicting(policy, predictor)
     elif predictors_of(world) and with_predictor(world, predictors_of(world)[0]) is not world:
         policy = Predicting(policy, predictors_of(world)[0])
-    return Found(
-        str(file.parent if file.name == BEST else file.with_suffix("")), policy, metadata=loaded.metadata
-    )
+    name = str(file.parent if file.name == BEST else file.with_suffix(""))
+    return Found(name, policy, metadata=loaded.metadata)

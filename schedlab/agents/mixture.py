@@ -82,12 +82,8 @@ class Following(CompiledPolicy):
             np.zeros((envs, switches), SWITCH),
         )
         room = padded(len(kinds[0].context_inputs)) + CHUNK * padded(len(kinds[0].candidate_inputs))
-        data = (
-            self.weights,
-            notes,
-            rows(envs, room, np.dtype(np.float32)),
-            tuple(each.data for each in experts),
-        )
+        scratch = rows(envs, room, np.dtype(np.float32))
+        data = self.weights, notes, scratch, tuple(each.data for each in experts)
         return Chooser(_following(kinds[0], tuple(each.choose for each in experts)), data), notes
 
 
@@ -206,18 +202,16 @@ class Mixture(FixedAgent, CompiledPolicy):
         for expert in msgspec.convert(facts.get("experts"), list[Expert]):
             if expert.name not in known or not can_follow(known[expert.name], world):
                 raise SchedlabError(f"that mixture follows {expert.name}, which it can't in this scenario.")
-            experts[expert.name] = _with_knobs(
-                known[expert.name], {k: float(v) for k, v in expert.knobs.items()}
-            )
+            knobs = {name: float(value) for name, value in expert.knobs.items()}
+            experts[expert.name] = _with_knobs(known[expert.name], knobs)
         if not experts:
             raise ValueError("its metadata lists no baseline")
         return cls(world, experts)
 
     def following(self, population: Tensor | None = None) -> Following:
         """With its own weights, unless each row of `population` has others."""
-        weights = (
-            (self.weights if population is None else population).detach().reshape(-1, *self.weights.shape)
-        )
+        flat = self.weights if population is None else population
+        weights = flat.detach().reshape(-1, *self.weights.shape)
         # Scaled so that a perturbation of all inputs' weights moves a score as far as one of the bias.
         slopes = weights[:, :-1] / (self.spread[:, None] * len(self.spread) ** 0.5)
         bias = weights[:, -1:] - (self.centre[:, None] * slopes).sum(1, keepdim=True)

@@ -1,9 +1,7 @@
 """A new run's metadata, with where its weights come from: the code, and the jobs."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from schedlab.agents.metadata import Code, Metadata, Use, inputs_of
 from schedlab.agents.overlap import jobs_seen_by
 from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.seen_jobs import seen_in
+from schedlab.cache import SOURCE_DIGEST
 from schedlab.envs.observing.trained import Json
 from schedlab.envs.registry import WORLDS
 from schedlab.envs.world import World
@@ -30,7 +29,7 @@ def new_metadata(
     inherited = [seen for teacher in teachers for seen in jobs_seen_by(teacher.metadata) or ()]
     return Metadata(
         version=version("schedlab"),
-        build=_build(),
+        build=SOURCE_DIGEST[:16],  # Installs from different commits share a version.
         world=world.name,
         workload=world.description,
         workload_id=world.workload_id,
@@ -45,13 +44,6 @@ def new_metadata(
         facts=world.facts,
         seen=list(dict.fromkeys([*seen_in(world), *inherited])),
     )
-
-
-@cache
-def _build() -> str:
-    """Installs from different commits share a version."""
-    files = sorted(Path(plugins.__file__).parent.rglob("*.py"), key=Path.as_posix)
-    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:16]
 
 
 def _code(world: World, options: dict[str, object], teachers: list[Checkpoint]) -> dict[str, Code]:

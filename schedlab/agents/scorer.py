@@ -35,9 +35,8 @@ class Scorer(Standardised):
         return units.clamp(min=floor) @ weights[-1]
 
     def raw_weights(self) -> Tensor:
-        return self.on_raw_inputs(
-            torch.cat([self.candidate, self.context, self.bias[None], self.output[None]])
-        )
+        weights = torch.cat([self.candidate, self.context, self.bias[None], self.output[None]])
+        return self.on_raw_inputs(weights)
 
     def on_raw_inputs(self, weights: Tensor) -> Tensor:
         """`weights` is [..., rows, hidden]: a row an input, the bias, and the output."""
@@ -73,11 +72,8 @@ def as_policy(agent: Agent) -> Policy:
     scorers = compiled_kinds(agent)
     by_role: dict[str, Policy] = {}
     for role in dict.fromkeys(kind.role for kind in agent.kinds):
-        own = {
-            kind.name: scorers[kind.name]
-            for kind in agent.kinds
-            if kind.role == role and kind.name in scorers
-        }
+        names = [kind.name for kind in agent.kinds if kind.role == role]
+        own = {name: scorers[name] for name in names if name in scorers}
         by_role[role] = ByKind(own) if own else NetworkPolicy(agent.eval())
     return _together(by_role)
 

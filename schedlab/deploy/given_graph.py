@@ -52,13 +52,8 @@ def _checked(graph: NamedGraph | None, columns: Columns, candidates: int) -> _Gi
         raise SchedlabError("the graph needs at least one node.")
     labels = _integers(graph, "node_part", (count,), f"an integer for each of the {count} nodes")
     edges = _integers(graph, "edges", (-1, 2), f"pairs of nodes, from 0 to {count - 1}", range(count))
-    anchors = _integers(
-        graph,
-        "candidate_node",
-        (candidates,),
-        f"a node from 0 to {count - 1}, or -1, for each of the {candidates} candidates",
-        range(NO_NODE, count),
-    )
+    wanted = f"a node from 0 to {count - 1}, or -1, for each of the {candidates} candidates"
+    anchors = _integers(graph, "candidate_node", (candidates,), wanted, range(NO_NODE, count))
     if len(across := edges[labels[edges[:, 0]] != labels[edges[:, 1]]]):
         raise SchedlabError(
             f"the graph's edge {across[0].tolist()} joins two parts. Give both nodes one part."

@@ -56,10 +56,8 @@ class OneKind(nn.Module):
     def forward(self, candidates: Tensor, context: Tensor, embedded: tuple[Tensor, Tensor] | None) -> Tensor:
         candidates, context = self.candidates(candidates), self.context(context[None])
         if embedded and self.has_graph:
-            candidates, context = (
-                torch.cat([candidates, embedded[0]], 1),
-                torch.cat([context, embedded[1]], 1),
-            )
+            candidates = torch.cat([candidates, embedded[0]], 1)
+            context = torch.cat([context, embedded[1]], 1)
         owner = torch.zeros_like(candidates[:, 0], dtype=torch.int64)
         return torch.reshape(self.network(candidates, context, owner), (-1,))
 

@@ -5,6 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence, Sized
 from contextlib import nullcontext
 from functools import cache
+from inspect import signature
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,21 +16,24 @@ from torch import nn
 from schedlab.agents import checkpoint, fixed
 from schedlab.agents.checkpoint import Checkpoint
 from schedlab.agents.graphs.reader import Memory
-from schedlab.agents.metadata import GRAPH, STATE
+from schedlab.agents.metadata import GRAPH, STATE, Metadata
 from schedlab.agents.network import Decisions, torch_threads
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.scorer import compiled_kinds
 from schedlab.deploy import given_graph
 from schedlab.deploy.named_features import Columns
-from schedlab.deploy.observers import Observer, new_observer
 from schedlab.envs.engine.inputs import squash
 from schedlab.envs.engine.jit import compile_cached
 from schedlab.envs.engine.simulator import Observation
 from schedlab.envs.observing.decision import Decision, Features, NamedGraph
+from schedlab.envs.registry import WORLDS, world_class
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 from schedlab.plugins import blaming_any_file, world_name
+
+# Each world's observer has its own methods, which docs/observers.md lists.
+Observer = Any
 
 
 def load_policy(
@@ -186,3 +192,19 @@ def _squash_kernel() -> Callable[[np.ndarray], None]:
         squash(values)
 
     return compile_cached(squash_all)
+
+
+def new_observer(metadata: Metadata, *first: object, **cluster: object) -> Observer:
+    """It turns another simulator's plain records into the features that the world's policies read."""
+    if metadata.world not in WORLDS:
+        raise SchedlabError(f"the {metadata.world} world has no observer. Give its features by name.")
+    scenario = metadata.config.get("scenario")
+    if (observer := world_class(metadata.world, scenario).observer) is None:
+        raise SchedlabError(f"the scenario {scenario} has no observer. Give its features by name.")
+    make = resolve_name(observer)
+    try:
+        signature(make).bind(metadata, *first, **cluster)
+    except TypeError as error:
+        _, *names = signature(make).parameters
+        raise SchedlabError(f"a {metadata.world} observer takes {', '.join(names)}: {error}.") from None
+    return make(metadata, *first, **cluster)

@@ -92,9 +92,8 @@ class TableFork(Fork):
         for column in catalogue(self._jobs):
             self._is_novel |= ~column.duplicated().to_numpy()
         self.length, self.known = episode_length(source), known
-        self.changed = "later arrivals" + " and the durations of unfinished jobs" * bool(
-            self._is_hidden.any()
-        )
+        durations = " and the durations of unfinished jobs" if self._is_hidden.any() else ""
+        self.changed = f"later arrivals{durations}"
         self.world = self._read(self._jobs)
 
     def branch(self, played: Simulator, moment: float, rng: np.random.Generator) -> World:

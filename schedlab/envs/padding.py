@@ -9,9 +9,9 @@ from gymnasium import spaces
 
 from schedlab import settings
 from schedlab.envs.engine.endless import Endless
+from schedlab.envs.engine.graphs import Graph
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.kinds import NO_NODE
-from schedlab.envs.padded_graph import PLACES, GraphPadding
 from schedlab.envs.registry import make_world, options_in
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
@@ -19,6 +19,8 @@ from schedlab.settings import Compute, about
 
 # Inputs are base-2 logarithms of 32-bit floats.
 INPUT_BOUND = 128.0
+# The arrays that hold nodes' or parts' numbers.
+PLACES = ("node_part", "edges", "candidate_node")
 
 Padded = dict[str, np.ndarray]
 # What Gymnasium leaves open: the options of `reset`, and what a step tells beside its observation.
@@ -67,11 +69,14 @@ def one_of(padded: Padded, env: int) -> Padded:
 
 
 class Padding:
-    """Past `slots` candidates, the first and the last `slots / 2` are shown, so Stop always is."""
+    """Past `slots` candidates, the first and the last `slots / 2` are shown, so Stop always is.
+
+    Of a graph, the first nodes are shown, and the first edges among them. Their empty slots hold -1.
+    """
 
     def __init__(self, simulator: Simulator, options: EnvOptions) -> None:
         self.simulator, slots = simulator, options.slots
-        self.slots, self._graph = slots, GraphPadding(options.node_slots, options.edge_slots)
+        self.slots, self._node_slots, self._edge_slots = slots, options.node_slots, options.edge_slots
         kinds = len(simulator.world.rules.kinds)
         self.action_space: spaces.Discrete[np.int64] = spaces.Discrete(slots)
         self.observation_space: Any = spaces.Dict(
@@ -82,7 +87,13 @@ class Padding:
         if kinds > 1:
             self.observation_space["kind"] = spaces.Box(0, kinds - 1, (1,), np.int64)
         if simulator.shows_graph and (graph := simulator.world.rules.graph):
-            self.observation_space.spaces |= self._graph.spaces(slots, len(graph.node_inputs), INPUT_BOUND)
+            places = partial(spaces.Box, NO_NODE, self._node_slots - 1, dtype=np.int32)
+            self.observation_space.spaces |= {
+                "nodes": spaces.Box(-INPUT_BOUND, INPUT_BOUND, (self._node_slots, len(graph.node_inputs))),
+                "node_part": places((self._node_slots,)),
+                "edges": places((2, self._edge_slots)),
+                "candidate_node": places((slots,)),
+            }
 
     def masks(self) -> np.ndarray:
         return self._masks(self.simulator.turns["choices"])
@@ -95,14 +106,11 @@ class Padding:
         rows = observation.offsets[envs] + self._indices(slots, choices[envs])
         candidates = np.zeros((*mask.shape, self.simulator.candidate_width), np.float32)
         candidates[envs, slots] = observation.candidates[rows]
-        padded: Padded = {
-            "candidates": candidates,
-            "mask": mask.view(np.int8),
-            "context": observation.context,
-        }
+        padded: Padded = {"candidates": candidates, "mask": mask.view(np.int8)}
+        padded["context"] = observation.context
         if "kind" in self.observation_space.spaces:
             padded["kind"] = observation.kinds[:, None]
-        return padded | (self._graph.pad(observation.graph, mask, rows) if observation.graph else {})
+        return padded | (self._pad_graph(observation.graph, mask, rows) if observation.graph else {})
 
     def unpad(self, actions: object) -> tuple[np.ndarray, np.ndarray]:
         """Indices among all candidates, and which actions were masked. Those take the first candidate."""
@@ -119,8 +127,37 @@ class Padding:
             for name, space in self.observation_space.items()
         }
 
+    def _pad_graph(self, graph: Graph, mask: np.ndarray, rows: np.ndarray) -> Padded:
+        """`mask` marks the candidates' slots, and `rows` are the candidates that fill them."""
+        envs = len(mask)
+        env = graph.owner[graph.part]
+        place, part = _places(env), _places(graph.owner)[graph.part]
+        shown = place < self._node_slots
+        # One more item, which an index of NO_NODE finds.
+        slot = np.append(np.where(shown, place, NO_NODE), NO_NODE)
+
+        nodes = np.zeros((envs, self._node_slots, graph.nodes.shape[1]), np.float32)
+        parts, edges, anchors = (
+            np.full(shape, NO_NODE, np.int32)
+            for shape in (nodes.shape[:2], (envs, 2, self._edge_slots), mask.shape)
+        )
+        nodes[env[shown], place[shown]], parts[env[shown], place[shown]] = graph.nodes[shown], part[shown]
+        anchors[mask] = slot[graph.anchors[rows]]
+
+        whole = graph.edges[:, shown[graph.edges].all(0)]
+        edge_env = env[whole[0]]
+        edge_place = _places(edge_env)
+        fits = edge_place < self._edge_slots
+        edges[edge_env[fits], :, edge_place[fits]] = slot[whole[:, fits]].T
+        return {"nodes": nodes, "node_part": parts, "edges": edges, "candidate_node": anchors}
+
     def _masks(self, choices: np.ndarray) -> np.ndarray:
         return np.asarray(np.arange(self.slots) < choices[:, None])
 
     def _indices(self, slots: np.ndarray, choices: np.ndarray) -> np.ndarray:
         return np.asarray(slots + (slots >= self.slots // 2) * np.maximum(choices - self.slots, 0))
+
+
+def _places(owners: np.ndarray) -> np.ndarray:
+    """Each item's place among those of its owner, which lie together."""
+    return np.arange(len(owners)) - np.searchsorted(owners, owners)

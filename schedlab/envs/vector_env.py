@@ -70,6 +70,5 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
 
 def _info(values: dict[str, np.ndarray], present: np.ndarray) -> Info:
     """Gymnasium marks the environments that have a value under `_name`."""
-    return {name: array * present for name, array in values.items()} | {
-        f"_{name}": present for name in values
-    }
+    marks = {f"_{name}": present for name in values}
+    return {name: array * present for name, array in values.items()} | marks

@@ -44,14 +44,8 @@ def gains(standings: Standings) -> Figure:
     for place, row in enumerate(results.itertuples()):
         colour = KIND_COLOURS[row.kind]
         if row.gain < left:
-            axes.annotate(
-                f"◀ {row.gain:+,.0f}%",
-                (left, place),
-                (4, 0),
-                textcoords="offset points",
-                va="center",
-                color=colour,
-            )
+            label = f"◀ {row.gain:+,.0f}%"
+            axes.annotate(label, (left, place), (4, 0), textcoords="offset points", va="center", color=colour)
         else:
             axes.plot([max(row.gain_low, left), row.gain_high], [place, place], color=colour, linewidth=2)
             axes.plot(row.gain, place, "o", color=colour)
@@ -70,12 +64,8 @@ def learning_curves(standings: Standings) -> Figure | None:
     shown = {}
     for trial, colour in colours.items():
         for metadata in (member.metadata for member in trial.contender.members if not member.players):
-            if (
-                metadata
-                and metadata.curve
-                and metadata.is_of(world)
-                and metadata.metric == world.objective.measure
-            ):
+            is_comparable = metadata and metadata.is_of(world) and metadata.metric == world.objective.measure
+            if metadata and metadata.curve and is_comparable:
                 points = [(point.seconds / 60, point.validation) for point in metadata.curve]
                 axes.plot(*np.array(points, float).T, ".-", color=colour)
                 shown[trial.name] = colour
@@ -111,19 +101,17 @@ def tail(standings: Standings) -> Figure | None:
     longest = max(trial.delays.max(initial=1, where=trial.delays < np.inf) for trial in standings.trials)
     usual = standings.best_baseline.delays
     short = np.quantile(np.append(usual[usual > 0].clip(max=1), 1), 0.1)
-    shortest = max(
-        min(short, longest / 100), min(trial.delays.min(initial=longest / 10) for trial in standings.trials)
-    )
+    least = min(trial.delays.min(initial=longest / 10) for trial in standings.trials)
+    shortest = max(min(short, longest / 100), least)
     grid, (_, noun, verb) = np.geomspace(shortest, longest, 300), standings.world.tail
     for trial in standings.trials:
         if len(trial.delays):
             longer = 1 - np.searchsorted(np.sort(trial.delays), grid, side="right") / len(trial.delays)
-            style = (
-                {"color": colours[trial], "zorder": 3}
-                if trial in colours
-                else {"color": FAINT, "linewidth": 0.8}
-            )
-            axes.plot(grid, np.where(longer > 0, 100 * longer, np.nan), **style)  # type: ignore[arg-type]
+            shares = np.where(longer > 0, 100 * longer, np.nan)
+            if trial in colours:
+                axes.plot(grid, shares, color=colours[trial], zorder=3)
+            else:
+                axes.plot(grid, shares, color=FAINT, linewidth=0.8)
     # A dropped job takes for ever, so no line falls below the share of those.
     floors = [
         max(1, np.isinf(trial.delays).sum() / 2) / max(2, len(trial.delays)) for trial in standings.trials

@@ -51,9 +51,8 @@ def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOption
     contenders = gather(world, policies, OwnCode(chosen.network, chosen.encoder))
     device = device_for(chosen.device, world, len(windows), int(windows["length"].max()), threads)
     playing = each_of(contenders, "Playing {}")
-    standings = Standings(
-        world, chosen.split, [run_trial(world, each, chosen.split, threads, device) for each in playing]
-    )
+    trials = [run_trial(world, each, chosen.split, threads, device) for each in playing]
+    standings = Standings(world, chosen.split, trials)
     notes = [*notes_on(world, contenders, chosen.split), *notes_on_results(standings)]
     verdict = verdict_on(standings)
     with doing("Writing the report"):

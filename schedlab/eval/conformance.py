@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from schedlab import settings
 from schedlab.agents.catalogue import baselines_for
+from schedlab.agents.heuristic import Explorer
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.checks.outcomes import faults_of, measures_of, picture_of
 from schedlab.envs.checks.rehearsal import rehearse
@@ -19,7 +20,6 @@ from schedlab.envs.registry import make_world, world_options
 from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
-from schedlab.eval.explorer import Explorer
 from schedlab.eval.leaks import check_leaks
 from schedlab.eval.rollout import play
 from schedlab.files import PathLike

@@ -20,10 +20,8 @@ class CudaSteps:
             zeros((envs, simulator.context_width), np.float32),
             *(zeros((size,), np.int64) for size in (envs + 1, envs, envs)),
         )
-        self._step = (
-            kernels.step_body(rules, simulator.reward),
-            (actions, outcomes, simulator.resident(episodes)),
-        )
+        upcoming = simulator.resident(episodes)
+        self._step = kernels.step_body(rules, simulator.reward), (actions, outcomes, upcoming)
         self._observe = kernels.observe_body(rules, width), seen
         flat, self.context, self.offsets = map(as_tensor, seen[:3])
         self.candidates, self._actions = flat.view(-1, width), as_tensor(actions)

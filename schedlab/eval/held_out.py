@@ -38,8 +38,3 @@ def overlap_of(world: World, runs: Sequence[Metadata], split: Split) -> Overlap:
         met.trained[: splits.span("train").stop] = met.chosen[: splits.span("train").stop] = True
     span, counted = splits.span(split), met.chosen if split == "test" else met.trained
     return Overlap(int(np.count_nonzero(counted[span.start : span.stop])), is_known)
-
-
-def jobs_in(world: World, split: Split) -> int:
-    """Every split of a plain pool draws from all of its jobs."""
-    return len(world.splits.span("all" if world.splits.share_jobs else split))

@@ -16,14 +16,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from schedlab.agents.catalogue import baselines_for
+from schedlab.agents.catalogue import without_oracles
+from schedlab.agents.heuristic import Explorer
 from schedlab.agents.policy import Policy
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.future import Fork
 from schedlab.envs.kinds import Kind
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
-from schedlab.eval.explorer import Explorer
 from schedlab.progress import each_of
 
 EXPLORER = "random choices"
@@ -67,8 +67,7 @@ class Decision(NamedTuple):
 
 def check_leaks(world: World, policies: Mapping[str, Policy] | None = None) -> Findings:
     """Raise an `AssertionError` that names the leak. By default, every baseline that is no oracle plays."""
-    if policies is None:
-        policies = {name: each for name, each in baselines_for(world).items() if not each.is_oracle_in(world)}
+    policies = without_oracles(world) if policies is None else policies
     findings = Findings()
     with TemporaryDirectory(prefix="schedlab-") as folder:
         for number, fork in enumerate(resolve_name(world.leak_test)(world, Path(folder))):

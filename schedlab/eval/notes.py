@@ -9,8 +9,7 @@ import msgspec
 
 from schedlab import settings
 from schedlab.envs.world import World
-from schedlab.eval.contenders import Contender
-from schedlab.eval.experiments import hidden_differences
+from schedlab.eval.contenders import Contender, hidden_differences
 from schedlab.eval.standings import Standings
 from schedlab.eval.table import LOWER_BOUND, number
 from schedlab.traces.splits import Split

@@ -20,10 +20,8 @@ def play(
 
     A policy that needs Python plays on the CPU, whatever the device.
     """
-    kind, length = (
-        simulator_on(CPU if policy.needs_python else device),
-        length or int(episodes["length"].max()),
-    )
+    kind = simulator_on(CPU if policy.needs_python else device)
+    length = length or int(episodes["length"].max())
     simulator = kind(policy.world_for(world), len(episodes), length, threads=threads)
     simulator.reset(episodes)
     policy.play(simulator)

@@ -13,6 +13,8 @@ from schedlab.eval.statistics import Bootstrap, Estimate
 from schedlab.eval.trial import Trial
 from schedlab.traces.splits import Split
 
+ESTIMATES = ("mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high")
+
 
 class Standings:
     def __init__(self, world: World, split: Split, trials: Sequence[Trial]) -> None:
@@ -51,11 +53,8 @@ class Standings:
     @cached_property
     def duels(self) -> list[tuple[Trial, Trial | None]]:
         """Whom the verdict is about (the user's own, else the best baseline), each with its rival."""
-        own = [
-            trial
-            for trial in self.trials
-            if not trial.contender.built_in and trial.contender.kind != "oracle"
-        ]
+        judged = [trial for trial in self.trials if trial.contender.kind != "oracle"]
+        own = [trial for trial in judged if not trial.contender.built_in]
         subjects = sorted(own, key=lambda trial: trial.contender.kind != "learned") or [self.best_baseline]
         return [
             (each, next((trial for trial in self.baselines if trial is not each), None)) for each in subjects
@@ -99,9 +98,7 @@ class Standings:
             "policy": trial.name,
             "kind": "oracle" if self.world.reveals_future else trial.contender.kind,
             "metric": metric,
-            **dict(
-                zip(("mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high"), mean + gain, strict=True)
-            ),
+            **dict(zip(ESTIMATES, mean + gain, strict=True)),
             "continuous": measures.pop(metric),
             **measures,
             "seeds": len(trial.contender.members),

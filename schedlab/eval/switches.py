@@ -42,11 +42,8 @@ def followed(standings: Standings) -> Figure | None:
     figure = Figure(figsize=(10, 0.6 + 0.45 * sum(heights)), layout="constrained")
     panels = figure.subplots(len(mixtures), squeeze=False, height_ratios=heights)[:, 0]
     for panel, (name, mixture) in zip(panels, mixtures.items(), strict=True):
-        _draw(
-            panel,
-            spells(world, mixture, world.splits.full_replay(standings.split)),
-            has_time=world.tail is not None,
-        )
+        table = spells(world, mixture, world.splits.full_replay(standings.split))
+        _draw(panel, table, has_time=world.tail is not None)
         panel.set_title(name, loc="left")
     return figure
 

@@ -51,10 +51,8 @@ def run_trial(
     for member, policy in zip(contender.members, policies, strict=True):
         work = partial(_played, world, policy, split, threads, device)
         # The audit and the measures of a user's world are plain Python, which no digest covers.
-        is_kept = member.built_in and is_ours(world)
-        played = (
-            kept_play(f"trial of {split} on {device}", world, policy, windows, work) if is_kept else work()
-        )
+        is_kept, purpose = member.built_in and is_ours(world), f"trial of {split} on {device}"
+        played = kept_play(purpose, world, policy, windows, work) if is_kept else work()
         seed = member.metadata.config.get("seed") if member.metadata else None
         rows += [{"policy": contender.name, "seed": seed} | row for row in json.loads(played["rows"].item())]
         delays.append(played["delays"])

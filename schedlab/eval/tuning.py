@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from schedlab.agents.catalogue import baselines_for
+from schedlab.agents.catalogue import without_oracles
 from schedlab.agents.policy import Policy
 from schedlab.cache import Arrays
 from schedlab.envs.world import World
@@ -27,7 +27,7 @@ def tuned(world: World, policy: Policy, threads: int | None = None, name: str = 
 
 def best_baseline(world: World, threads: int) -> Policy:
     """On the training and validation windows."""
-    honest = {name: policy for name, policy in baselines_for(world).items() if not policy.is_oracle_in(world)}
+    honest = without_oracles(world)
     best = [_best_variant(world, honest[name], threads, name) for name in each_of(honest, "Scoring {}")]
     return max(best, key=lambda each: each[1])[0]
 

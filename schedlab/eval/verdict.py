@@ -1,7 +1,6 @@
 """The verdict: a paragraph on each of the user's policies."""
 
-from schedlab.agents.catalogue import baselines_for
-from schedlab.eval.held_out import jobs_in
+from schedlab.agents.catalogue import without_oracles
 from schedlab.eval.standings import Standings
 from schedlab.eval.statistics import percent_gain
 from schedlab.eval.trial import Trial
@@ -46,19 +45,18 @@ def _on(standings: Standings, subject: Trial, rival: Trial | None) -> str:
 
 
 def _withheld(standings: Standings, subject: Trial, seen: int) -> str:
-    split = standings.split
+    split, splits = standings.split, standings.world.splits
     how = "trained or chosen" if split == "test" else "trained"
-    mend = "later jobs, such as the test split of the whole log that it was trained on"
+    jobs = len(splits.span("all" if splits.share_jobs else split))  # A plain pool's splits draw from all.
     return (
-        f"No verdict on {subject.name}: it was {how} on {seen:,} of these "
-        f"{jobs_in(standings.world, split):,} jobs. Compare it on {mend}."
+        f"No verdict on {subject.name}: it was {how} on {seen:,} of these {jobs:,} jobs. "
+        "Compare it on later jobs, such as the test split of the whole log that it was trained on."
     )
 
 
 def _role(standings: Standings, rival: Trial) -> str:
     world, rank = standings.world, "best" if rival is standings.best_baseline else "next best"
-    honest = {name for name, policy in baselines_for(world).items() if not policy.is_oracle_in(world)}
-    all_joined = honest <= {trial.name for trial in standings.baselines}
+    all_joined = without_oracles(world).keys() <= {trial.name for trial in standings.baselines}
     return f"the {rank} baseline" if all_joined else f"the {rank} of the baselines named"
 
 

@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from schedlab.agents.catalogue import playable
+from schedlab.agents.heuristic import Explorer
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.registry import RULE_SETS
-from schedlab.eval.explorer import Explorer
 from schedlab.traces.pool import SPLITS
 from tests.envs import cases
 from tests.plain import PlainSimulator

@@ -9,6 +9,7 @@ from schedlab.agents.catalogue import baselines, baselines_for
 from schedlab.agents.heuristic import Heuristic
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
+from schedlab.eval.keeping import kept_play
 from schedlab.eval.tuning import FIRST_WINDOWS, tuned
 from schedlab.train.validation import Validator
 
@@ -80,6 +81,15 @@ def test_an_edited_heuristic_is_tuned_anew(new_world, tmp_path):
         return tuned(new_world(), schedlab.plugins.load(f"{tmp_path}/own.py:leaning")).knobs["lean"]
 
     assert [lean(1), lean(-1), lean(1)] == [1, -1, 1]
+
+
+def test_nothing_is_kept_once_a_global_differs_from_what_was_compiled(new_world, cache):
+    notebook, world = {"__name__": "notebook", "SIGN": 1}, new_world()
+    exec(LEANING.format(sign="SIGN"), notebook)
+    for sign in (1, -1):
+        notebook["SIGN"] = sign
+        kept_play("race", world, notebook["leaning"], world.splits.for_choosing(), dict)
+    assert len(list(cache.glob("results/*"))) == 1
 
 
 def test_nothing_is_kept_for_a_users_own_class(new_world, cache):

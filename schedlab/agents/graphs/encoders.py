@@ -67,11 +67,9 @@ def _levels(nodes: int, edges: np.ndarray) -> list[tuple[Tensor, Tensor]]:
     ordered = edges.take(np.argsort(edge_heights, kind="stable"), axis=1)
     ordered[0] = places[ordered[0]]
     edge_counts = np.bincount(edge_heights, minlength=len(counts))
-    by_level = (
-        torch.split(torch.from_numpy(parents), counts.tolist()),
-        torch.split(torch.from_numpy(ordered), edge_counts.tolist(), 1),
-    )
-    return list(zip(*by_level, strict=True))[1:]
+    parents_by_level = torch.split(torch.from_numpy(parents), counts.tolist())
+    edges_by_level = torch.split(torch.from_numpy(ordered), edge_counts.tolist(), 1)
+    return list(zip(parents_by_level, edges_by_level, strict=True))[1:]
 
 
 class EdgelessEncoder(DecimaEncoder):

@@ -22,19 +22,14 @@ class Endless:
 
     def __init__(self, simulator: Simulator, draw: Draw) -> None:
         self.simulator, self.draw = simulator, draw
-        envs = simulator.envs
+        envs, rules = simulator.envs, simulator.world.rules
         self._actions, self._outcomes = np.zeros(envs, np.int64), np.zeros(envs, kernels.OUTCOME)
         self._upcoming = np.zeros(envs, EPISODE)
         self._seen = simulator.blank_observation()
-        self._workers = WorkerPool(
-            kernels.step_and_observe_phases(
-                simulator.world.rules, simulator.reward, simulator.candidate_width
-            ),
-            envs,
-            max(1, min(simulator.threads, envs // LEAST_ENVS_PER_THREAD)),
-            simulator.batch,
-            ((self._actions, self._outcomes, self._upcoming), self._seen.arrays),
-        )
+        phases = kernels.step_and_observe_phases(rules, simulator.reward, simulator.candidate_width)
+        threads = max(1, min(simulator.threads, envs // LEAST_ENVS_PER_THREAD))
+        arguments = (self._actions, self._outcomes, self._upcoming), self._seen.arrays
+        self._workers = WorkerPool(phases, envs, threads, simulator.batch, arguments)
 
     def reset(self, rng: np.random.Generator) -> Observation:
         """`rng` draws these episodes and all later ones."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from schedlab.agents.checkpoint import new_metadata
-from schedlab.deploy.observers import new_observer
+from schedlab.deploy.portable import new_observer
 from schedlab.envs.arrays import RUNNING
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.traces.splits import EPISODE

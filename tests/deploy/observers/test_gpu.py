@@ -9,7 +9,7 @@ import pytest
 import schedlab
 from schedlab import SchedlabError
 from schedlab.agents.checkpoint import new_metadata
-from schedlab.deploy.observers import new_observer
+from schedlab.deploy.portable import new_observer
 from schedlab.envs.gpu.shared.tables import GUESS_S
 from schedlab.envs.gpu.state import NEVER
 from schedlab.envs.registry import make_world

@@ -8,7 +8,7 @@ import pytest
 
 from schedlab import SchedlabError
 from schedlab.agents.checkpoint import new_metadata
-from schedlab.deploy.observers import new_observer
+from schedlab.deploy.portable import new_observer
 from schedlab.envs.observing.records import Amount, Clock, Count, known, read, read_by_id
 
 
