@@ -20,6 +20,7 @@ def doing(activity: str, since: float | None = None) -> Iterator[None]:
     That is counted from now, or `since` an earlier `time.monotonic()`.
     """
     timer = Timer(PATIENCE_S - (time.monotonic() - since if since else 0), log.info, ("%s…", activity))
+    timer.daemon = True  # An error can leave `each_of` unfinished, and Python would wait for this at exit.
     timer.start()
     try:
         yield

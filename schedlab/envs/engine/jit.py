@@ -105,7 +105,14 @@ def cache_if_possible(compiled: Data) -> None:
     except RuntimeError:
         warnings.warn(NO_CACHE, stacklevel=1)
         return
-    save = compiled._cache.save_overload
+    load, save = compiled._cache.load_overload, compiled._cache.save_overload
+
+    def load_or_forget(*overload: object) -> object:
+        try:
+            return load(*overload)
+        except ImportError:  # It names its rules' modules, and a user's file gets a new name at every edit.
+            compiled._cache.flush()
+            return None
 
     def save_or_warn(*overload: object) -> None:
         try:
@@ -113,4 +120,4 @@ def cache_if_possible(compiled: Data) -> None:
         except OSError:
             warnings.warn(NO_CACHE, stacklevel=1)
 
-    compiled._cache.save_overload = save_or_warn
+    compiled._cache.load_overload, compiled._cache.save_overload = load_or_forget, save_or_warn

@@ -46,6 +46,16 @@ def test_kernels_are_cached_until_anything_that_they_reach_is_edited(tmp_path):
     assert outputs == ["5 compiled", "5 cached", "6 compiled", "8 compiled"]
 
 
+def test_a_kernel_whose_rules_were_saved_from_another_module_still_runs(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for name in ("before", "after"):
+        (tmp_path / "program.py").write_text(PROGRAM.replace("helper", name))
+        (tmp_path / f"{name}.py").write_text(HELPER.format(size=3, operator="+"))
+        output = subprocess.check_output([sys.executable, "-B", "program.py"], cwd=tmp_path, env=environment)
+        assert output.startswith(b"5 ")
+        (tmp_path / f"{name}.py").unlink()
+
+
 def test_with_no_folder_to_cache_in_kernels_still_run(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     (tmp_path / "helper.py").write_text(HELPER.format(size=3, operator="+"))
