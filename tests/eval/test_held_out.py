@@ -108,7 +108,7 @@ def test_an_export_that_is_too_short_to_split(tmp_path):
     long, pool = (make_world("gpu", {"trace": trace}) for trace in (whole, short))
     of_long, of_pool = ([checkpoint.new_metadata(world, {})] for world in (long, pool))
     pairs = (pool, of_long), (long, of_pool), (pool, of_pool)
-    assert [overlap_of(world, cards, "test").jobs for world, cards in pairs] == [30, 70, 0]
+    assert [overlap_of(world, runs, "test").jobs for world, runs in pairs] == [30, 70, 0]
 
 
 def test_pods_without_times_are_known_by_their_order(tmp_path):
@@ -118,9 +118,9 @@ def test_pods_without_times_are_known_by_their_order(tmp_path):
 
     cores = np.random.default_rng(0).integers(1, 9, 1000)
     pods = pd.DataFrame({"cpu_milli": 1000 * cores, "memory_mib": 1024, "num_gpu": 1, "gpu_milli": 1000})
-    cards = [checkpoint.new_metadata(world(pods), {})]
+    runs = [checkpoint.new_metadata(world(pods), {})]
     exports = pods, pods[:500], pods[300:800], pods[700:], pods[::-1]
-    assert [overlap_of(world(each), cards, "test").jobs for each in exports] == [0, 150, 50, 0, 0]
+    assert [overlap_of(world(each), runs, "test").jobs for each in exports] == [0, 150, 50, 0, 0]
 
 
 def test_a_world_of_your_own_knows_its_jobs_again(tmp_path):
@@ -132,12 +132,12 @@ def test_a_world_of_your_own_knows_its_jobs_again(tmp_path):
         "    def jobs(self): return super().jobs().eval('work = work + 1')\n"
     )
     whole, cut, other = (make_world(key, {}) for key in (PEEKING, f"{file}:Cut", f"{file}:Other"))
-    cards = [checkpoint.new_metadata(whole, {})]
-    assert [overlap_of(world, cards, "test").jobs for world in (whole, cut, other)] == [0, 120, 0]
+    runs = [checkpoint.new_metadata(whole, {})]
+    assert [overlap_of(world, runs, "test").jobs for world in (whole, cut, other)] == [0, 120, 0]
 
 
 def log_of(traits):
-    return SimpleNamespace(job_traits=traits, parts=Splits(len(traits), 64, ""), description="")
+    return SimpleNamespace(job_traits=traits, splits=Splits(len(traits), 64, ""), description="")
 
 
 def made_up(kind, seed, count=20_000):
