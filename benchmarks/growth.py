@@ -7,8 +7,7 @@ from benchmarks.store import Figures
 from benchmarks.timing import interleaved, playing
 from schedlab.agents.catalogue import baselines, standard_baseline
 from schedlab.envs.registry import make_world
-from schedlab.traces.pool import Pool, drawn_episodes
-from schedlab.traces.splits import Splits, make_episodes
+from schedlab.traces.splits import Pool, Splits, drawn_episodes, make_episodes
 
 FACTOR = 10
 # A large cluster is slow, so it plays only some of the short episodes.

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.plan import Options
-from schedlab.envs.observing.trained import Json
+from schedlab.envs.observing.decision import Json
 from schedlab.files import write_atomically
 
 Figures = dict[str, Json]

@@ -8,48 +8,29 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from schedlab.envs.registry import register_with_gymnasium
-from schedlab.errors import SchedlabError
+from schedlab.errors import SchedlabError as SchedlabError
 
 if TYPE_CHECKING:
-    from schedlab.agents.heuristic import heuristic
-    from schedlab.agents.network import Decisions
-    from schedlab.agents.sb3_policy import CandidatePolicy
-    from schedlab.benchmark import bench
-    from schedlab.deploy.export import export
+    from schedlab.agents.heuristic import heuristic as heuristic
+    from schedlab.agents.network import Decisions as Decisions
+    from schedlab.agents.sb3_policy import CandidatePolicy as CandidatePolicy
+    from schedlab.benchmark import bench as bench
+    from schedlab.deploy.export import export as export
     from schedlab.deploy.kubernetes.serving import serve as serve
-    from schedlab.deploy.portable import load_policy
-    from schedlab.envs.sb3_env import Sb3VecEnv
-    from schedlab.eval.comparison import compare
-    from schedlab.eval.conformance import check_world
+    from schedlab.deploy.portable import load_policy as load_policy
+    from schedlab.envs.sb3_env import Sb3VecEnv as Sb3VecEnv
+    from schedlab.eval.comparison import compare as compare
+    from schedlab.eval.conformance import check_world as check_world
     from schedlab.eval.edge.multiagent import MultiAgentEdge as MultiAgentEdge
-    from schedlab.eval.replaying import replay
-    from schedlab.listing import list_worlds
-    from schedlab.traces.commands import convert_trace, generate_trace, inspect_trace
-    from schedlab.traces.fetching import fetch_trace
-    from schedlab.train.learner import Learner, Task
-    from schedlab.train.training import train_agent
-
-__all__ = [
-    "CandidatePolicy",
-    "Decisions",
-    "Learner",
-    "Sb3VecEnv",
-    "SchedlabError",
-    "Task",
-    "bench",
-    "check_world",
-    "compare",
-    "convert_trace",
-    "export",
-    "fetch_trace",
-    "generate_trace",
-    "heuristic",
-    "inspect_trace",
-    "list_worlds",
-    "load_policy",
-    "replay",
-    "train_agent",
-]
+    from schedlab.eval.replaying import replay as replay
+    from schedlab.listing import list_worlds as list_worlds
+    from schedlab.traces.commands import convert_trace as convert_trace
+    from schedlab.traces.commands import generate_trace as generate_trace
+    from schedlab.traces.commands import inspect_trace as inspect_trace
+    from schedlab.traces.fetching import fetch_trace as fetch_trace
+    from schedlab.train.learner import Learner as Learner
+    from schedlab.train.learner import Task as Task
+    from schedlab.train.training import train_agent as train_agent
 
 _HOMES = {
     "CandidatePolicy": "agents.sb3_policy",
@@ -73,6 +54,7 @@ _HOMES = {
     "serve": "deploy.kubernetes.serving",
     "train_agent": "train.training",
 }
+__all__ = ["SchedlabError", *(name for name in _HOMES if name not in ("MultiAgentEdge", "serve"))]
 
 
 def __getattr__(name: str) -> object:

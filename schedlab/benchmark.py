@@ -8,7 +8,7 @@ from schedlab.envs.engine import devices
 from schedlab.envs.engine.threads import all_cores
 from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.envs.world import World
-from schedlab.eval.placement import device_for
+from schedlab.eval.rollout import device_for
 from schedlab.eval.speed import envs_for, episode_speed, median_rate, step_speed
 from schedlab.files import PathLike
 from schedlab.settings import Value, Values

@@ -9,7 +9,7 @@ import torch
 import schedlab
 from schedlab.agents import checkpoint
 from schedlab.envs.engine.devices import why_no_gpu
-from schedlab.eval import placement
+from schedlab.eval import rollout
 from schedlab.eval.rollout import play
 from schedlab.train.recipe import make_recipe, placed
 from tests import gpu_cases
@@ -62,7 +62,7 @@ def test_a_run_fits_itself_to_the_gpu_and_moves_between_devices(tmp_path, capsys
     ("options", "device"), [({"pairs": 512}, "cuda"), ({"pairs": 512, "steps": 9}, "cpu"), ({}, "cpu")]
 )
 def test_auto_trains_on_a_faster_gpu_only_at_the_users_size(monkeypatch, options, device):
-    monkeypatch.setattr(placement, "_episodes_per_s", lambda *trial: 2 if trial[-1] == "cuda" else 1)
+    monkeypatch.setattr(rollout, "_episodes_per_s", lambda *trial: 2 if trial[-1] == "cuda" else 1)
     monkeypatch.setattr("schedlab.envs.engine.cuda.memory.capacity", lambda: (4096, 10**10))
     assert placed(make_recipe(TOY, options)).device == device
 
@@ -90,7 +90,7 @@ def test_a_comparison_gives_the_cpus_results(tmp_path):
 def test_bench_times_the_gpu(toy_world):
     (metrics,) = schedlab.bench(TOY, device="cuda", seconds=0.01, agent="ppo").values()
     assert (metrics["device"], metrics["train_device"], metrics["mean_candidates"]) == ("cuda", "cuda", 4)
-    assert placement._episodes_per_s(toy_world, 4, 12, 1, "cuda") > 0
+    assert rollout._episodes_per_s(toy_world, 4, 12, 1, "cuda") > 0
 
 
 def test_a_rule_that_fails_is_not_passed_over(toy_world):

@@ -10,15 +10,14 @@ from torch import Tensor, nn
 
 from schedlab import plugins
 from schedlab.agents import fixed
-from schedlab.agents.architectures import ARCHITECTURES
 from schedlab.agents.checkpoint_file import Checkpoint as Checkpoint
 from schedlab.agents.checkpoint_file import DamagedError as DamagedError
 from schedlab.agents.checkpoint_file import load as load
 from schedlab.agents.checkpoint_file import save as save
 from schedlab.agents.graphs.encoders import find_encoder
-from schedlab.agents.graphs.layers import Head
 from schedlab.agents.graphs.reader import GraphReader
-from schedlab.agents.metadata import GRAPH, STATE, kinds_in
+from schedlab.agents.layers import Head, Standardised
+from schedlab.agents.metadata import ARCHITECTURES, GRAPH, STATE, kinds_in
 from schedlab.agents.metadata import VERSION as VERSION
 from schedlab.agents.metadata import Metadata as Metadata
 from schedlab.agents.metadata import Point as Point
@@ -27,7 +26,6 @@ from schedlab.agents.own_code import code_for
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.provenance import new_metadata as new_metadata
 from schedlab.agents.scorer import Scorer
-from schedlab.agents.standardised import Standardised
 from schedlab.envs.kinds import Kind
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError

@@ -16,9 +16,8 @@ import torch
 from torch import Tensor
 
 from schedlab import plugins
-from schedlab.agents.architectures import ARCHITECTURES
 from schedlab.agents.graphs.encoders import ENCODERS
-from schedlab.agents.metadata import VERSION, Metadata, check
+from schedlab.agents.metadata import ARCHITECTURES, VERSION, Metadata, check
 from schedlab.errors import SchedlabError
 from schedlab.files import write_atomically
 

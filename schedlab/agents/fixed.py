@@ -7,11 +7,11 @@ from pkgutil import resolve_name
 import numpy as np
 from torch import nn
 
-from schedlab.agents.architectures import ARCHITECTURES
+from schedlab.agents.metadata import ARCHITECTURES
 from schedlab.agents.network import Agent
 from schedlab.agents.policy import Policy
 from schedlab.envs.kinds import Feature
-from schedlab.envs.observing.trained import Json
+from schedlab.envs.observing.decision import Json
 from schedlab.envs.world import World
 from schedlab.errors import unknown_name
 

@@ -20,7 +20,7 @@ from schedlab.agents.policy import NO_OWN_CODE, OwnCode, Policy
 from schedlab.agents.predicting import Predicting
 from schedlab.agents.run_folder import BEST, checkpoints
 from schedlab.agents.team import Team
-from schedlab.envs.predicting import predictors_of, with_predictor
+from schedlab.envs.built_in import predictors_of, with_predictor
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from pkgutil import resolve_name
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 
-from schedlab.agents.architectures import ARCHITECTURES
 from schedlab.agents.seen_jobs import SeenJobs
 from schedlab.envs.kinds import Feature, Kind
-from schedlab.envs.observing.trained import Json
+from schedlab.envs.observing.decision import Json
 from schedlab.envs.world import World
 
 VERSION = 2
@@ -20,6 +19,20 @@ GRAPH, STATE = "graph", "state"
 
 # By kind of decision, then by `candidate` or `context`; and `graph`, then `node`.
 Declaration = dict[str, dict[str, dict[str, Feature]]]
+
+
+class Architecture(NamedTuple):
+    world: str | None
+    """The only one that it plays in."""
+    agent: str
+
+
+# A checkpoint names one of these, so it can't make other code run. Import strings spare readers torch.
+ARCHITECTURES = {
+    "mixture": Architecture(None, "schedlab.agents.mixture:Mixture"),
+    "rlsk": Architecture("federation", "schedlab.agents.federation.rlsk:RlskAgent"),
+    "stock-settings": Architecture("pods", "schedlab.agents.pods.stock_settings:StockSettings"),
+}
 
 
 class Input(msgspec.Struct):

@@ -18,9 +18,8 @@ from schedlab.agents.heuristic import Tunable
 from schedlab.agents.policy import CompiledPolicy, Policy, for_all_kinds
 from schedlab.agents.team import Team
 from schedlab.envs.arrays import AnyState, Record, Table, record, rows
-from schedlab.envs.engine.generated import written_out
 from schedlab.envs.engine.inputs import candidate_writer, context_writer
-from schedlab.envs.engine.jit import Data, Rule, rule
+from schedlab.envs.engine.jit import Data, Rule, rule, written_out
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Feature, Kind

@@ -209,3 +209,15 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def as_tensor(resident: object) -> Tensor:
+    """A simulator's array as a tensor that shares its memory, on a GPU too."""
+    if not hasattr(resident, "__cuda_array_interface__"):
+        return torch.from_numpy(np.asarray(resident))
+    if not torch.cuda.is_available():
+        raise SchedlabError(
+            f"this needs torch with CUDA, and {torch.__version__} has none. "
+            "Install a build from pytorch.org/get-started, or use --device cpu."
+        )
+    return torch.as_tensor(resident)

@@ -1,5 +1,6 @@
 """Which of a world's jobs a policy has met before, whichever export of the log it was trained on."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from schedlab.agents.seen_jobs import HASH_BITS, Cut, SeenJobs, arrivals_and_siz
 from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
+from schedlab.traces.splits import Split
 
 MOST_VOTES, SHIFTS_TRIED = 2_000_000, 8
 # Two logs share jobs if nearly all samples match at their logged times,
@@ -101,3 +103,31 @@ def _votes(sample: pd.DataFrame, jobs: pd.DataFrame) -> pd.Series:
     alike = sample["size"].map(jobs["size"].value_counts()).dropna().sort_values(kind="stable")
     pairs = sample.loc[alike.index[alike.cumsum() - alike < MOST_VOTES]].merge(jobs)
     return (pairs.arrival - pairs.after).value_counts()
+
+
+class Overlap(NamedTuple):
+    jobs: int = 0
+    """How many of the split's it was trained on or, in the test split, trained or chosen on."""
+    is_known: bool = True
+
+
+def overlap_of(world: World, runs: Sequence[Metadata], split: Split) -> Overlap:
+    splits = world.splits
+    if not splits.can_split or not runs:
+        return Overlap()
+    seen: list[SeenJobs] = []
+    is_known = True
+    for metadata in {(metadata.workload_id, *metadata.seen): metadata for metadata in runs}.values():
+        if metadata.format > 1 or (not metadata.is_of(world) and world.job_traits is not None):
+            found = jobs_seen_by(metadata)
+            seen, is_known = [*seen, *(found or ())], is_known and found is not None
+    seen = list(dict.fromkeys(seen))
+    if splits.share_jobs:
+        # A pool's own runs are held out by episode. Those of a longer log are held out by job.
+        met = met_by(world, [each for each in seen if each.trained != each.chosen])
+        return Overlap(int(np.count_nonzero(met.chosen)), is_known)
+    met = met_by(world, seen)
+    if any(metadata.is_of(world) for metadata in runs):
+        met.trained[: splits.span("train").stop] = met.chosen[: splits.span("train").stop] = True
+    span, counted = splits.span(split), met.chosen if split == "test" else met.trained
+    return Overlap(int(np.count_nonzero(counted[span.start : span.stop])), is_known)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from schedlab.agents.policy import Actor, Policy
+from schedlab.envs.built_in import with_predictor
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.predicting import with_predictor
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 

@@ -13,7 +13,7 @@ from schedlab.agents.overlap import jobs_seen_by
 from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.seen_jobs import seen_in
 from schedlab.cache import SOURCE_DIGEST
-from schedlab.envs.observing.trained import Json
+from schedlab.envs.observing.decision import Json
 from schedlab.envs.registry import WORLDS
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from schedlab.agents.compiled_scorer import CompiledScorer
+from schedlab.agents.layers import Standardised
 from schedlab.agents.network import Agent, Decisions, NetworkPolicy
 from schedlab.agents.policy import ByKind, Policy
-from schedlab.agents.standardised import Standardised
 from schedlab.agents.team import Team
 
 

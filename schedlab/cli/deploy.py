@@ -5,8 +5,7 @@ import logging
 import schedlab
 from schedlab.cli.compare import POLICY_HELP
 from schedlab.cli.parsing import Commands, add_command, add_options
-from schedlab.deploy.export_options import ExportOptions
-from schedlab.deploy.kubernetes.options import ServeOptions
+from schedlab.deploy.options import ExportOptions, ServeOptions
 from schedlab.progress import log
 from schedlab.settings import Value
 

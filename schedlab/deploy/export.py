@@ -8,8 +8,8 @@ from schedlab import settings
 from schedlab.agents.checkpoint import Checkpoint, restore_agent
 from schedlab.agents.fixed import TunedScheduler, is_tuned_scheduler
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode
-from schedlab.deploy.export_options import ExportOptions
 from schedlab.deploy.onnx_file import as_onnx
+from schedlab.deploy.options import ExportOptions
 from schedlab.deploy.portable import portable, sole_checkpoint
 from schedlab.envs.registry import make_world
 from schedlab.errors import SchedlabError

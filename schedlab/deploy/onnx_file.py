@@ -2,17 +2,19 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
 from io import StringIO
 
 import msgspec
 import torch
+from torch import Tensor, nn
 from torch.export import Dim
 
 from schedlab.agents.metadata import GRAPH
-from schedlab.deploy.onnx_network import traceable
-from schedlab.deploy.portable import PortablePolicy, ScoringPolicy
+from schedlab.agents.network import Agent
+from schedlab.deploy.portable import FlatPolicy, PortablePolicy, ScoringPolicy
+from schedlab.envs.kinds import Feature, Kind
 from schedlab.errors import SchedlabError
 from schedlab.progress import log
 
@@ -87,3 +89,93 @@ def _quietly() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
+
+
+def traceable(policy: PortablePolicy) -> tuple[nn.Module, dict[str, Tensor]]:
+    """With inputs to trace it on. Their sizes differ, and exceed 1, or torch would take them as fixed."""
+    if isinstance(policy, FlatPolicy):
+        return OneState(policy), {"context": torch.ones(len(policy.state.features)).double()}
+    assert isinstance(policy, ScoringPolicy)
+    agent = policy.agent
+    nodes = policy.features[GRAPH]["node"] if agent.reader else {}
+    inputs = {
+        "candidates": torch.zeros(3, max(len(kind.candidate_inputs) for kind in agent.kinds)).double(),
+        "context": torch.zeros(max(len(kind.context_inputs) for kind in agent.kinds)).double(),
+    }
+    if len(agent.kinds) > 1:
+        inputs["kind"] = torch.tensor(0)
+    if nodes:
+        inputs["nodes"] = torch.zeros(5, len(nodes)).double()
+        for name, shape in {"edges": (7, 2), "node_part": (5,), "candidate_node": (3,)}.items():
+            inputs[name] = torch.zeros(shape, dtype=torch.int64)
+    return OneDecision(agent, nodes), inputs
+
+
+class Squash(nn.Module):
+    """In float64, so that equal features give equal inputs wherever a runtime's SIMD loop ends."""
+
+    scales: Tensor
+
+    def __init__(self, features: Mapping[str, Feature]) -> None:
+        super().__init__()
+        scales = [feature.scale or 1 for feature in features.values()]
+        self.register_buffer("scales", torch.tensor(scales, dtype=torch.float64))
+
+    def forward(self, values: Tensor) -> Tensor:
+        """Columns past its features are passed over."""
+        scaled = values[..., : len(self.scales)] / self.scales
+        return (scaled.sign() * (1 + scaled.abs()).log2()).float()
+
+
+class OneKind(nn.Module):
+    def __init__(self, kind: Kind, network: nn.Module) -> None:
+        super().__init__()
+        self.network, self.has_graph = network, kind.has_graph
+        self.candidates, self.context = Squash(kind.candidate_inputs), Squash(kind.context_inputs)
+
+    def forward(self, candidates: Tensor, context: Tensor, embedded: tuple[Tensor, Tensor] | None) -> Tensor:
+        candidates, context = self.candidates(candidates), self.context(context[None])
+        if embedded and self.has_graph:
+            candidates = torch.cat([candidates, embedded[0]], 1)
+            context = torch.cat([context, embedded[1]], 1)
+        owner = torch.zeros_like(candidates[:, 0], dtype=torch.int64)
+        return torch.reshape(self.network(candidates, context, owner), (-1,))
+
+
+class OneDecision(nn.Module):
+    """Every kind's network is run, and `kind` picks among their scores."""
+
+    def __init__(self, agent: Agent, node_features: Mapping[str, Feature]) -> None:
+        super().__init__()
+        self.reader, self.nodes = agent.reader, Squash(node_features)
+        # By number: the exporter pastes modules' names into Python source, and a kind's comes from the file.
+        self.kinds = nn.ModuleList(OneKind(kind, agent.networks[kind.name]) for kind in agent.kinds)
+
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        stop, features = inputs["candidates"][:, :1], inputs["candidates"][:, 1:]
+        candidates, embedded = torch.cat([stop, torch.where(stop == 0, features, 0)], 1), None
+        if self.reader:
+            graph = inputs["edges"].T, inputs["node_part"], inputs["candidate_node"]
+            embedded = self.reader.read_one(self.nodes(inputs["nodes"]), *graph)
+        scores, *others = [kind(candidates, inputs["context"], embedded) for kind in self.kinds]
+        if others:
+            scores = torch.stack([scores, *others]).index_select(0, inputs["kind"][None])[0]
+        return _outputs(scores, candidates, inputs["context"], *([inputs["nodes"]] if self.reader else []))
+
+
+class OneState(nn.Module):
+    """It scores every action, whether that is offered or not."""
+
+    def __init__(self, policy: FlatPolicy) -> None:
+        super().__init__()
+        self.network, self.context = policy.network, Squash(policy.state.features)
+
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        scores = self.network(self.context(inputs["context"][None]))[0]
+        return _outputs(scores, inputs["context"])
+
+
+def _outputs(scores: Tensor, *features: Tensor) -> tuple[Tensor, Tensor]:
+    """A feature that isn't finite makes every score NaN and the choice -1, since a file can't raise."""
+    zero_or_nan = torch.stack([(each - each).sum() for each in features]).sum().float()
+    return scores + zero_or_nan, torch.where(zero_or_nan == 0, scores.argmax(0), -1)

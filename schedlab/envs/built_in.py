@@ -1,16 +1,18 @@
 """What the worlds that come with schedlab have in common."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from schedlab.envs.presets import read_preset
+from schedlab.envs.registry import read_preset
 from schedlab.envs.world import Objective, World
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
 
 MEAN_JCT = Objective("mean_jct_s", "mean JCT (s)", sign=-1)
 
@@ -30,3 +32,22 @@ class BuiltInWorld(World):
     def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
         figure: Figure = resolve_name(self.picture)(timelines, self)
         return figure
+
+
+class WithPredictors(World):
+    """A world whose policies may be told run times by a predictor, as in `f1+okcm`."""
+
+    predictors: ClassVar[Sequence[str]]
+    """The first is the default."""
+
+    @abstractmethod
+    def with_predictor(self, name: str) -> World:
+        """The same jobs and cluster under one of them: this very world, if it has that one."""
+
+
+def predictors_of(world: World) -> Sequence[str]:
+    return world.predictors if isinstance(world, WithPredictors) else ()
+
+
+def with_predictor(world: World, name: str) -> World:
+    return world.with_predictor(name) if isinstance(world, WithPredictors) else world

@@ -1,7 +1,9 @@
 """The worlds and their rule sets by name. Entries are import strings, so that listing them loads nothing."""
 
+import tomllib
 from collections.abc import Mapping
 from contextlib import nullcontext
+from importlib.resources import files
 from inspect import isclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
@@ -82,7 +84,7 @@ def register_with_gymnasium() -> None:
         gymnasium.register(
             env_id,
             entry_point="schedlab.envs.gym_env:SchedulingEnv",
-            vector_entry_point="schedlab.envs.vector_env:SchedulingVectorEnv",
+            vector_entry_point="schedlab.envs.gym_env:SchedulingVectorEnv",
             kwargs=keywords,
         )
 
@@ -155,3 +157,8 @@ def make_world(key: str, values: Mapping[str, object], *others: type[settings.Se
     if world.is_guarded:
         try_out(world)
     return world
+
+
+def read_preset(world: str) -> dict[str, object]:
+    """A built-in world's default agent and hyperparameters, which lie in its folder."""
+    return tomllib.loads((files(f"schedlab.envs.{world}") / "preset.toml").read_text(encoding="utf-8"))

@@ -10,8 +10,7 @@ import numpy as np
 
 from schedlab.envs.arrays import NO_KIND, AnyState, Record
 from schedlab.envs.engine import streams
-from schedlab.envs.engine.generated import defined, written_out
-from schedlab.envs.engine.jit import checked_rule, rule, view_rule
+from schedlab.envs.engine.jit import checked_rule, defined, rule, view_rule, written_out
 from schedlab.envs.kinds import STOP, GraphKind, Kind
 from schedlab.errors import SchedlabError
 
@@ -101,12 +100,11 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 @cache
 def guarded(rules: Rules) -> Rules:
     """The same, from plain functions that may have mistakes, and may give features of mixed types."""
-    own_reset, own_act, kinds, graph = (
-        compiled(rules.reset),
-        compiled(rules.act),
-        len(rules.kinds),
-        rules.graph,
-    )
+    own_reset, own_act = compiled(rules.reset), compiled(rules.act)
+    kinds, graph = len(rules.kinds), rules.graph
+    if graph:
+        describe = _as_floats(graph.describe, graph.node, "state, id")
+        graph = GraphKind(graph.node, compiled(graph.outline), describe)
 
     @rule
     def reset(state: AnyState) -> None:
@@ -124,10 +122,7 @@ def guarded(rules: Rules) -> Rules:
         reset=reset,
         act=act,
         kinds=tuple(map(_guarded_kind, rules.kinds)),
-        graph=graph
-        and GraphKind(
-            graph.node, compiled(graph.outline), _as_floats(graph.describe, graph.node, "state, id")
-        ),
+        graph=graph,
         shaped_reward=rules.shaped_reward and compiled(rules.shaped_reward),
     )
 

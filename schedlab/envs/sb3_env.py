@@ -4,8 +4,8 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from schedlab.envs.engine.endless import Endless
+from schedlab.envs.gym_env import SchedulingVectorEnv
 from schedlab.envs.padding import Info, Padded, refuse_reset_options
-from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import World
 
 

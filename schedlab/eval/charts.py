@@ -14,26 +14,14 @@ from schedlab.eval.rollout import play
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import Trial
 from schedlab.eval.tuning import validation_score
+from schedlab.traces.picture import FINER_TIME_TICKS, TIME_TICKS
 
 KIND_COLOURS = {"learned": "#0072b2", "baseline": "#666666", "oracle": "#cc79a7"}
 OWN_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#332288", "#999933")
 BEST_BASELINE_COLOUR, STANDARD_COLOUR, FAINT = "#d55e00", "#222222", "#cccccc"
 TO_BEAT_COLOUR = "#e69f00"
 WORST_GAIN_SHOWN = -150
-TIME_TICKS = {
-    0.01: "10 ms",
-    0.1: "0.1 s",
-    1: "1 s",
-    10: "10 s",
-    60: "1 min",
-    600: "10 min",
-    3600: "1 h",
-    21600: "6 h",
-    86400: "1 day",
-    604800: "1 week",
-    2592000: "30 days",
-    31536000: "1 year",
-}
+TAIL_TICKS = TIME_TICKS | FINER_TIME_TICKS | {604800: "1 week"}
 
 
 def gains(standings: Standings) -> Figure:
@@ -120,7 +108,7 @@ def tail(standings: Standings) -> Figure | None:
     axes.set(xscale="log", yscale="log", xlabel=noun, ylabel=f"jobs that {verb} longer")
     if min(floors) > 0.01:
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.set_xticks(list(TIME_TICKS), list(TIME_TICKS.values()))
+    axes.set_xticks(list(TAIL_TICKS), list(TAIL_TICKS.values()))
     axes.set_xlim(shortest, longest * 1.2)
     axes.yaxis.set_major_formatter("{x:g}%")
     axes.minorticks_off()

@@ -13,10 +13,10 @@ from schedlab.envs.engine.threads import all_cores
 from schedlab.envs.registry import make_world, world_options
 from schedlab.envs.world import World
 from schedlab.eval.contenders import gather
-from schedlab.eval.notes import notes_on, notes_on_results
 from schedlab.eval.options import CompareOptions
-from schedlab.eval.placement import device_for
+from schedlab.eval.rollout import device_for
 from schedlab.eval.standings import Standings
+from schedlab.eval.table import notes_on, notes_on_results
 from schedlab.eval.trial import run_trial
 from schedlab.eval.verdict import verdict_on
 from schedlab.files import PathLike, as_csv, default_out, new_folder, write_new

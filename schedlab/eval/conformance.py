@@ -14,10 +14,9 @@ from schedlab.envs.arrays import FINISHED
 from schedlab.envs.checks.outcomes import faults_of, measures_of, picture_of
 from schedlab.envs.checks.rehearsal import rehearse
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gym_env import SchedulingEnv
+from schedlab.envs.gym_env import SchedulingEnv, SchedulingVectorEnv
 from schedlab.envs.kinds import NO_NODE, STOP
 from schedlab.envs.registry import make_world, world_options
-from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.leaks import check_leaks

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from schedlab.agents.overlap import overlap_of
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
-from schedlab.eval.held_out import overlap_of
 from schedlab.eval.statistics import Bootstrap, Estimate
 from schedlab.eval.trial import Trial
 from schedlab.traces.splits import Split

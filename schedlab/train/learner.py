@@ -17,16 +17,14 @@ from torch.optim import Optimizer
 from schedlab.agents import fixed
 from schedlab.agents.network import Agent, torch_threads
 from schedlab.envs.engine.devices import CPU, simulator_on
-from schedlab.envs.engine.endless import Endless
+from schedlab.envs.engine.endless import Endless, EndlessOnGpu
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
 from schedlab.train import optimiser
-from schedlab.train.gpu_envs import EndlessOnGpu
-from schedlab.train.gradients import SharedGradients
 from schedlab.train.options import TrainOptions
-from schedlab.train.processes import ALONE, Processes
+from schedlab.train.processes import ALONE, Processes, SharedGradients
 from schedlab.train.spec import LearnerSpec
 
 # The product of two larger weights is no 32-bit float.

@@ -22,7 +22,7 @@ from schedlab.envs.registry import WORLDS, make_world, rule_set_of, world_option
 from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
-from schedlab.eval.placement import device_for
+from schedlab.eval.rollout import device_for
 from schedlab.eval.tuning import best_baseline, tuned
 from schedlab.settings import Values
 from schedlab.train.learner import Learner, Task

@@ -6,8 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 from schedlab import plugins
-from schedlab.envs.presets import read_preset
-from schedlab.envs.registry import WORLDS, world_class
+from schedlab.envs.registry import WORLDS, read_preset, world_class
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.settings import Values
 from schedlab.train.spec import LearnerSettings, LearnerSpec

@@ -10,7 +10,7 @@ from schedlab.agents.gpu.gavel import fair_shares
 from schedlab.agents.policy import Policy
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.cluster import Nodes
-from schedlab.envs.gpu.exclusive.losses import CONVERGED_SLOPE
+from schedlab.envs.gpu.exclusive.jobs import CONVERGED_SLOPE
 from schedlab.envs.registry import make_world
 from schedlab.eval.contenders import gather
 from schedlab.eval.rollout import play

@@ -11,7 +11,7 @@ from schedlab import SchedlabError, export, load_policy, plugins, replay, settin
 from schedlab.agents import checkpoint
 from schedlab.agents.policy import OwnCode
 from schedlab.eval.contenders import gather
-from schedlab.eval.notes import notes_on
+from schedlab.eval.table import notes_on
 
 NETS = """
 import torch

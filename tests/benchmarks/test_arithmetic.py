@@ -9,8 +9,7 @@ from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.eval.contenders import gather
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import run_trial
-from schedlab.traces.pool import Pool
-from schedlab.traces.splits import Splits
+from schedlab.traces.splits import Pool, Splits
 
 
 @pytest.mark.parametrize(

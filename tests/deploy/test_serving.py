@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import serialization
 
 import schedlab
 from schedlab.deploy.kubernetes import serving
-from schedlab.deploy.kubernetes.connection import connect
+from schedlab.deploy.kubernetes.watch import connect
 from schedlab.traces.pods.model import Machine, Request
 from tests.deploy import latency
 from tests.deploy.fakes import TightestCpu

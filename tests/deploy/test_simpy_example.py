@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import schedlab
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 from tests.logs import write_jobs
 
 pytestmark = pytest.mark.slow

@@ -1,9 +1,8 @@
 import pytest
 
 from schedlab.deploy.kubernetes import watch
-from schedlab.deploy.kubernetes.connection import connect
 from schedlab.deploy.kubernetes.view import ClusterView, Placement
-from schedlab.deploy.kubernetes.watch import PAGE, node_informer, pod_informer
+from schedlab.deploy.kubernetes.watch import PAGE, connect, node_informer, pod_informer
 from schedlab.traces.pods.model import Machine, Request
 from tests.deploy.fakes import TightestCpu
 from tests.deploy.objects import node, pod

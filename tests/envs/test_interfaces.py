@@ -8,8 +8,7 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 
 from schedlab import Sb3VecEnv, SchedlabError
-from schedlab.envs.gym_env import SchedulingEnv
-from schedlab.envs.vector_env import SchedulingVectorEnv
+from schedlab.envs.gym_env import SchedulingEnv, SchedulingVectorEnv
 
 
 def test_the_id_makes_an_env_and_a_native_vector_env(small_trace):
@@ -79,5 +78,5 @@ def test_mistakes_are_named(small_world):
 
 
 def test_environments_import_no_torch():
-    code = "import sys, schedlab.envs.vector_env, schedlab.envs.batch.world; print('torch' in sys.modules)"
+    code = "import sys, schedlab.envs.gym_env, schedlab.envs.batch.world; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

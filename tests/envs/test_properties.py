@@ -9,7 +9,7 @@ from schedlab.agents.catalogue import playable
 from schedlab.agents.heuristic import Explorer
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.registry import RULE_SETS
-from schedlab.traces.pool import SPLITS
+from schedlab.traces.splits import SPLITS
 from tests.envs import cases
 from tests.plain import PlainSimulator
 

@@ -11,8 +11,8 @@ from schedlab import compare, heuristic, replay
 from schedlab.agents.catalogue import baselines
 from schedlab.agents.lookup import Found
 from schedlab.eval.contenders import Contender, gather
-from schedlab.eval.notes import notes_on_results
 from schedlab.eval.standings import Standings
+from schedlab.eval.table import notes_on_results
 from schedlab.eval.trial import Trial
 from schedlab.eval.verdict import ONE_SEED, verdict_on
 from tests import toy

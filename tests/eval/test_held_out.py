@@ -10,10 +10,9 @@ import pytest
 
 from schedlab import compare, generate_trace
 from schedlab.agents import checkpoint
-from schedlab.agents.overlap import met_by
+from schedlab.agents.overlap import met_by, overlap_of
 from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.registry import make_world
-from schedlab.eval.held_out import overlap_of
 from schedlab.traces.splits import Splits
 from tests.eval.peeking import PEEKING
 

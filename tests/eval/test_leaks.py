@@ -12,7 +12,7 @@ from schedlab.envs.dag.state import EXECUTOR_BITS
 from schedlab.envs.future import TableFork
 from schedlab.envs.registry import make_world
 from schedlab.eval.leaks import EXPLORER, check_leaks
-from schedlab.traces.batch import job_logs
+from schedlab.traces.batch import entries
 from tests import gpu_cases
 from tests.eval.peeking import PEEKING
 
@@ -60,14 +60,14 @@ def logged(small_world, tmp_path):
 
 
 def plant_in_reader(monkeypatch, fill, format):
-    clean = job_logs.clean
+    clean = entries.clean
 
     def leaking(*arguments, **keywords):
         log = clean(*arguments, **keywords)
         filled = log.jobs.assign(estimate=log.jobs.estimate.where(log.jobs.estimate > 0, fill(log.jobs)))
         return replace(log, jobs=filled) if log.format == format else log
 
-    monkeypatch.setattr(job_logs, "clean", leaking)
+    monkeypatch.setattr(entries, "clean", leaking)
 
 
 def test_every_baseline_but_the_oracle_is_compared(small_world):

@@ -5,7 +5,7 @@ from schedlab.agents import checkpoint
 from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.envs.registry import make_world
 from schedlab.eval.contenders import gather
-from schedlab.eval.notes import notes_on
+from schedlab.eval.table import notes_on
 from tests.logs import world_of
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 
 JOBS = [
     {"id": "a", "subtime": 0, "walltime": 60, "res": 2, "profile": "short"},

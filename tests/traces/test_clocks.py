@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from schedlab import inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 
 PROCESSORS = 64
 

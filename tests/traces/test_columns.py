@@ -6,8 +6,7 @@ from schedlab import SchedlabError, convert_trace, inspect_trace
 from schedlab.envs.registry import world_options
 from schedlab.settings import as_dict
 from schedlab.traces.families import commands_of, options_of
-from schedlab.traces.pods.formats import read_nodes, read_pods
-from schedlab.traces.pods.rows import OLDER
+from schedlab.traces.pods.rows import OLDER, read_nodes, read_pods
 from schedlab.traces.registry import world_of
 
 # By family: our table, somebody else's of the same jobs, and its columns.

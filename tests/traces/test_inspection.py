@@ -7,7 +7,7 @@ from PIL import Image
 from schedlab import generate_trace, inspect_trace
 from schedlab.traces import picture
 from schedlab.traces.batch.commands import outline
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 
 LOG = "submit,runtime,processors\n0,10,2\n0,5,4\n3,0,1\n9,7,1\n"
 SAMPLES = Path(__file__).parents[1] / "samples" / "v1"

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError, convert_trace, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.federation.reader import read_demands
+from schedlab.traces.batch.entries import read_jobs
+from schedlab.traces.dag.graph import read_dags
+from schedlab.traces.federation import read_demands
 
 ENTRY_POINTS = """
 [schedlab.formats]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 
 TABLE = (
     "Name,Queued,Run (s),Cores,GPUs,Owner\na,2024-01-31 10:00,90,2,0,ann\nb,2024-02-01 10:00,1500,4,1,bo\n"

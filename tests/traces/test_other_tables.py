@@ -3,8 +3,8 @@
 import pytest
 
 from schedlab import SchedlabError, convert_trace, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.federation.reader import read_demands
+from schedlab.traces.batch.entries import read_jobs
+from schedlab.traces.federation import read_demands
 
 HEADER = "job_id,submit,runtime,processors,estimate,user"
 ROWS = [("a", 0, 3960, 2, 7200, "ann"), ("b", 3600, 7200, 4, 10800, "bo"), ("c", 7200, 1800, 1, 3600, "ann")]

@@ -1,7 +1,7 @@
 import pytest
 
 from schedlab import SchedlabError, convert_trace
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 
 LOG = "submit,runtime,processors,estimate,user\n0,90,2,3600,ann\n86400,1500,4,7200,bob\n"
 CLEAN = [[0, 90, 2, 3600, "ann"], [86400, 1500, 4, 7200, "bob"]]

@@ -1,7 +1,6 @@
 import numpy as np
 
-from schedlab.traces.pool import Pool
-from schedlab.traces.splits import DRAWN
+from schedlab.traces.splits import DRAWN, Pool
 
 POOL = Pool(jobs=7, window=20, source="pool")
 

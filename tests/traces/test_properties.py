@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from schedlab import SchedlabError, inspect_trace
 from schedlab.traces.batch import plain_csv
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.families import commands_of, options_of
-from schedlab.traces.federation.reader import read_demands
+from schedlab.traces.federation import read_demands
 from tests.traces import test_sacct, test_swf
 from tests.traces.seeded import seeded
 

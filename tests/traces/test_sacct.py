@@ -5,8 +5,8 @@ import re
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.federation.reader import read_demands
+from schedlab.traces.batch.entries import read_jobs
+from schedlab.traces.federation import read_demands
 
 XDMOD = "batch/sacct-xdmod-pozidriv.txt.gz"
 BEGIN = 1_706_695_200  # 2024-01-31T10:00:00

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from schedlab import SchedlabError, convert_trace, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.io import source
 
 

@@ -12,8 +12,7 @@ import torch
 
 from schedlab import SchedlabError, train_agent
 from schedlab.agents import checkpoint
-from schedlab.envs.engine.endless import Endless
-from schedlab.train.gpu_envs import EndlessOnGpu
+from schedlab.envs.engine.endless import Endless, EndlessOnGpu
 from schedlab.train.learner import Learner
 from schedlab.train.loop import Run
 from schedlab.train.processes import Processes

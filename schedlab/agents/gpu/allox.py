@@ -5,8 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.agents.gpu.demands import Demands, has_several_types
-from schedlab.agents.gpu.planner import Plan, Planner, Replan, can_start, start, start_plan
+from schedlab.agents.gpu.planner import (
+    Demands,
+    Plan,
+    Planner,
+    Replan,
+    can_start,
+    has_several_types,
+    start,
+    start_plan,
+)
 from schedlab.envs.arrays import Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator

@@ -4,7 +4,7 @@ import math
 
 from schedlab.envs.arrays import Record, record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.exclusive.losses import CONVERGED_SLOPE
+from schedlab.envs.gpu.exclusive.jobs import CONVERGED_SLOPE
 
 TERMS, SWEEPS = 5, 300
 # The first few readings of the loss are kept, with the latest ones.

@@ -6,8 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from schedlab.agents.gpu import planner
-from schedlab.agents.gpu.demands import Demands
-from schedlab.agents.gpu.planner import Plan, Planner, Replan, asked_gpus, asked_speed, can_start, start
+from schedlab.agents.gpu.planner import (
+    Demands,
+    Plan,
+    Planner,
+    Replan,
+    asked_gpus,
+    asked_speed,
+    can_start,
+    start,
+)
 from schedlab.envs.arrays import Record, Table, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator

@@ -5,8 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from schedlab.agents.gpu import planner
-from schedlab.agents.gpu.demands import Demands, has_several_types
-from schedlab.agents.gpu.planner import TICK_WITHOUT_ROUNDS_MS, Plan, Planner, Replan, can_start, start
+from schedlab.agents.gpu.planner import (
+    TICK_WITHOUT_ROUNDS_MS,
+    Demands,
+    Plan,
+    Planner,
+    Replan,
+    can_start,
+    has_several_types,
+    start,
+)
 from schedlab.envs.arrays import Table, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator

@@ -3,13 +3,11 @@
 import numpy as np
 
 from schedlab.agents.gpu import fits
-from schedlab.agents.gpu.demands import has_elastic_jobs
-from schedlab.agents.gpu.planner import Plan, Planner, Replan, add, has_room, start_plan
+from schedlab.agents.gpu.planner import Plan, Planner, Replan, add, has_elastic_jobs, has_room, start_plan
 from schedlab.envs.arrays import Record, Table, record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gpu.exclusive.jobs import profile_of, shape_of
-from schedlab.envs.gpu.exclusive.losses import loss, trained_seconds
+from schedlab.envs.gpu.exclusive.jobs import loss, profile_of, shape_of, trained_seconds
 from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.world import World
 

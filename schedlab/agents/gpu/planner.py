@@ -15,8 +15,10 @@ from schedlab.envs.engine.kernels import PAUSE, Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.gpu.exclusive.grants import Change, change_of
 from schedlab.envs.gpu.exclusive.jobs import cpus_for, profile_of, shape_of
-from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State
+from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State, Tables
+from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
 from schedlab.envs.kinds import Kind
+from schedlab.envs.world import World
 
 TICK_WITHOUT_ROUNDS_MS = 600_000
 TARGET = record(workers="i2", servers="i2", type="i4")
@@ -225,3 +227,32 @@ def quantum_now(state: State, plan: Plan) -> int:
     """For planners that take turns every `quantum` ticks, and only fill free GPUs in between."""
     ticks = state.cluster.ticks if state.config.round_time else state.cluster.now // TICK_WITHOUT_ROUNDS_MS
     return int(ticks // int(plan.knobs.quantum))
+
+
+class Demands(NamedTuple):
+    """By entry of the workload, at the size asked for."""
+
+    gpus: np.ndarray
+    speeds: np.ndarray
+    """[entries, types]"""
+
+    @classmethod
+    def of(cls, tables: Tables) -> "Demands":
+        profiles, workers = tables.profiles[tables.entries["profile"]], tables.entries["asked"]
+        servers, types = np.minimum(workers, profiles["most_servers"]), np.arange(len(tables.types))[:, None]
+        row = types * (profiles["most_servers"] + 1) + servers
+        shapes = profiles["first"] + row * (profiles["most_workers"] + 1) + workers
+        return cls(workers * profiles["gpus"], tables.shapes["speed"][shapes].T)
+
+    @property
+    def fastest_types(self) -> np.ndarray:
+        """All types, the fastest on average first."""
+        return np.argsort(-(self.speeds / self.speeds.max(1, keepdims=True)).mean(0), kind="stable")
+
+
+def has_elastic_jobs(world: World) -> bool:
+    return isinstance(world, ExclusiveWorld) and bool(world.log.jobs.elastic.any())
+
+
+def has_several_types(world: World) -> bool:
+    return isinstance(world, ExclusiveWorld) and len(world.cluster.types) > 1

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.graphs.layers import LEAK, Perceptron, gathered
 from schedlab.agents.graphs.reader import MakeEncoder
+from schedlab.agents.layers import LEAK, Perceptron, gathered
 from schedlab.errors import unknown_name
 from schedlab.progress import doing
 

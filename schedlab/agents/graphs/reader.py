@@ -8,8 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.graphs.layers import Perceptron, gathered
-from schedlab.agents.standardised import LEAST_SPREAD
+from schedlab.agents.layers import LEAST_SPREAD, Perceptron, gathered
 from schedlab.envs.engine.graphs import Graph
 from schedlab.envs.kinds import NO_NODE
 from schedlab.errors import SchedlabError

@@ -14,8 +14,8 @@ from schedlab.envs.pods.snapshot import Snapshot
 from schedlab.eval.tuning import tuned
 from schedlab.files import PathLike
 from schedlab.progress import doing
-from schedlab.traces.pods.formats import read_pods
 from schedlab.traces.pods.model import MILLI, Machine, Request
+from schedlab.traces.pods.rows import read_pods
 
 
 class Ranker(Snapshot):

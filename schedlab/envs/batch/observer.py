@@ -13,7 +13,7 @@ from schedlab.envs.batch.workload import config_of
 from schedlab.envs.batch.world import BatchWorld
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
-from schedlab.envs.observing.decision import Decision
+from schedlab.envs.observing.decision import Decision, Trained
 from schedlab.envs.observing.mirror import Mirror, with_rows
 from schedlab.envs.observing.records import (
     AtLeastOne,
@@ -25,7 +25,6 @@ from schedlab.envs.observing.records import (
     read,
     refuse_repeat,
 )
-from schedlab.envs.observing.trained import Trained
 from schedlab.envs.world import rules_of
 from schedlab.errors import SchedlabError
 

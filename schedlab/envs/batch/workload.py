@@ -8,7 +8,7 @@ import pandas as pd
 from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.batch.state import ALIKE, CONFIG, NOBODY, OBJECTIVE_CODES, PREDICTOR_CODES, TABLE, USER
 from schedlab.traces.batch import lublin
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.batch.model import JobLog
 from schedlab.traces.splits import split_sizes
 

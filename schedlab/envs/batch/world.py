@@ -12,8 +12,7 @@ from schedlab.envs.batch import audit, measures, rules, workload
 from schedlab.envs.batch.features import PICK_JOB
 from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.batch.state import ESTIMATE, PREDICTOR_CODES, State, allocate
-from schedlab.envs.built_in import BuiltInWorld
-from schedlab.envs.predicting import WithPredictors
+from schedlab.envs.built_in import BuiltInWorld, WithPredictors
 from schedlab.envs.world import World
 from schedlab.traces.batch import estimates
 from schedlab.traces.splits import Splits

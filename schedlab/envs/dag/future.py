@@ -12,8 +12,7 @@ from schedlab.envs.future import AS_COPIED, Fork, delayed, reread
 from schedlab.envs.world import World
 from schedlab.traces.dag import csv_writer
 from schedlab.traces.dag.model import MAX_DURATION, Dag, DagLog, Stage, Waves
-from schedlab.traces.pool import Pool
-from schedlab.traces.splits import MIN_JOBS, make_episodes
+from schedlab.traces.splits import MIN_JOBS, Pool, make_episodes
 
 LEAST_JOBS, MOST_JOBS = 8, 30
 

@@ -17,6 +17,7 @@ from schedlab.envs.dag.workload import make_tables
 from schedlab.envs.dag.world import DagWorld
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
+from schedlab.envs.observing.decision import Trained
 from schedlab.envs.observing.mirror import Choose, Mirror, with_rows
 from schedlab.envs.observing.records import (
     Amount,
@@ -29,7 +30,6 @@ from schedlab.envs.observing.records import (
     read_by_id,
     refuse_repeat,
 )
-from schedlab.envs.observing.trained import Trained
 from schedlab.envs.world import rules_of
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.graph import Draft, assemble

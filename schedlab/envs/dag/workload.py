@@ -8,8 +8,7 @@ import numpy as np
 from schedlab.envs.dag.estimates import means
 from schedlab.envs.dag.state import ENTRY, LEVEL, LEVEL_BITS, NOBODY, SPEC, WAVE, Tables
 from schedlab.traces.dag.model import LEVELS, Dag, DagLog, Stage, Waves
-from schedlab.traces.pool import Pool, drawn_episodes
-from schedlab.traces.splits import MIN_JOBS, Splits
+from schedlab.traces.splits import MIN_JOBS, Pool, Splits, drawn_episodes
 
 # What a fresh executor's task takes longer, where a profile doesn't say.
 WARM_UP_MS = 1000

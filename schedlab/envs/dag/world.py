@@ -11,18 +11,16 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.built_in import MEAN_JCT, BuiltInWorld
 from schedlab.envs.dag import audit, measures, rules
 from schedlab.envs.dag.estimates import estimates
-from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE
-from schedlab.envs.dag.graph import STAGE_GRAPH
+from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE, STAGE_GRAPH
 from schedlab.envs.dag.options import USUAL_GAP_S, USUAL_JOBS, DagOptions
 from schedlab.envs.dag.state import AT_ONCE, CONFIG, LOGGED, POISSON, State, allocate
 from schedlab.envs.dag.workload import LargeJobPool, make_tables, splits_of
 from schedlab.errors import SchedlabError
-from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.generator import generate
+from schedlab.traces.dag.graph import read_dags
 from schedlab.traces.dag.model import DagLog
 from schedlab.traces.dag.options import GENERATED_DAGS
-from schedlab.traces.pool import SMALL_LOG, Pool
-from schedlab.traces.splits import DRAWN
+from schedlab.traces.splits import DRAWN, SMALL_LOG, Pool
 
 # Stages or stints in a batch of environments. Only those that get written cost memory.
 MAX_ROOM = 2 * 10**8

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.envs.arrays import TURN, Record, Table, record
-from schedlab.envs.engine.generated import written_out
-from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.jit import rule, written_out
 from schedlab.envs.rules import Reset
 from schedlab.errors import SchedlabError
 
@@ -88,9 +87,8 @@ class Layout:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(b"".join(map(_content, (self.workload, *self.initial.values())))).hexdigest()[
-            :16
-        ]
+        content = b"".join(map(_content, (self.workload, *self.initial.values())))
+        return hashlib.sha256(content).hexdigest()[:16]
 
     @property
     def traits(self) -> np.ndarray:

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from schedlab.envs.edge.cluster import CLOUD, Cluster, Cores, Nodes, Position, Speed
 from schedlab.envs.edge.state import LOCAL, REQUEST, SERVICE, Tables
-from schedlab.envs.edge.tables import make_config, tables_with
+from schedlab.envs.edge.workload import make_config, tables_with
 from schedlab.envs.observing.records import Amount, Count, Positive, known, read, read_by_id, refuse_repeat
 from schedlab.errors import unknown_name
 

@@ -18,10 +18,9 @@ from schedlab.envs.edge.state import NEVER, NOBODY, SECOND, State, allocate, pai
 from schedlab.envs.edge.world import EdgeWorld
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
-from schedlab.envs.observing.decision import Decision
+from schedlab.envs.observing.decision import Decision, Trained
 from schedlab.envs.observing.mirror import Choose, Mirror, grown
 from schedlab.envs.observing.records import Amount, Clock, Count, checked, known, read, refuse_repeat
-from schedlab.envs.observing.trained import Trained
 from schedlab.envs.world import rules_of
 from schedlab.errors import SchedlabError
 

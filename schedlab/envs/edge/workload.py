@@ -1,4 +1,4 @@
-"""From the world's options to its topology and its requests."""
+"""From the world's options to its topology, its requests, and the tables that its rules read."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,17 +6,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.edge import state
 from schedlab.envs.edge.cluster import Cluster, far_apart, generated_cluster, read_cluster
 from schedlab.envs.edge.options import EdgeOptions
+from schedlab.envs.edge.state import NEVER, NOBODY, SECOND, Tables
 from schedlab.errors import SchedlabError
-from schedlab.traces.edge.formats import read_requests
 from schedlab.traces.edge.generator import generate
 from schedlab.traces.edge.model import RequestLog
+from schedlab.traces.edge.rows import read_requests
 from schedlab.traces.edge.sites import read_sites
 from schedlab.traces.splits import split_sizes
 
 GENERATED_JOBS = 300_000
 ACCESS_POINTS, NODES, SERVICES, LOAD, PATTERN = 5, 8, 30, 1.0, "cpu"
+MAX_PAIRS = 250_000
+# A frame allows a change for each node, and at least this many.
+FEWEST_CHANGES = 4
 
 
 def load_scenario(options: EdgeOptions) -> tuple[Cluster, RequestLog]:
@@ -89,3 +94,104 @@ def _generated(options: EdgeOptions, cluster: Cluster) -> RequestLog:
         service=pd.Categorical(jobs.service, catalogue.index),
     )
     return RequestLog(jobs, catalogue, "generated")
+
+
+def ticks(seconds: pd.Series | np.ndarray | float) -> np.ndarray:
+    return np.asarray(np.round(seconds * SECOND), np.int64)
+
+
+def make_config(cluster: Cluster, services: int) -> np.ndarray:
+    nodes = cluster.hosts()[:-1]
+    sizes, config = np.bincount(nodes.place), np.zeros(1, state.CONFIG)
+    config["nodes"], config["places"], config["services"] = len(nodes), len(sizes), services
+    config["slot"], config["frame"] = max(1, int(ticks(cluster.slot_seconds))), ticks(cluster.frame_seconds)
+    config["edges"], config["edge_cores"] = sizes @ (sizes - 1), nodes.cores.sum()
+    config["changes"] = max(len(nodes), FEWEST_CHANGES)
+    return config
+
+
+def make_tables(cluster: Cluster, log: RequestLog) -> Tables:
+    """What is known before an episode comes from the training split alone."""
+    requests, hosts = _requests(log.jobs), cluster.hosts()
+    if (pairs := (len(hosts) - 1) * len(log.services)) > MAX_PAIRS:
+        raise SchedlabError(f"nodes times services may be up to {MAX_PAIRS:,}, not {pairs:,}.")
+    training = requests[: max(1, split_sizes(len(requests))[0])]
+    local = np.zeros((len(cluster.names), len(log.services)), state.LOCAL)
+    seconds = max(training["submit"][-1] / SECOND, 1)
+    np.add.at(local["usual_rate"], (training["place"], training["service"]), 1 / seconds)
+    services = _services(log, training, local["usual_rate"].sum(0))
+
+    placed = first_replicas(hosts[:-1], services["rate"] * services["work"], services["memory_mb"])
+    return tables_with(cluster, placed, requests, services, local)
+
+
+def tables_with(
+    cluster: Cluster, placed: np.ndarray, requests: np.ndarray, services: np.ndarray, local: np.ndarray
+) -> Tables:
+    """`placed` counts the first replicas, as [nodes, services]."""
+    hosts = cluster.hosts()
+    replicas = np.zeros((len(hosts), len(services)), state.REPLICAS)
+    replicas["live"] = replicas["wanted"] = np.vstack([placed, np.full(len(services), cluster.cloud_cores)])
+    services["replicas"] = placed.sum(0)
+    np.add.at(local["replicas"], hosts.place[:-1], placed)
+    nodes = _nodes(hosts, placed, services["memory_mb"])
+    return Tables(requests, _routes(cluster), nodes, replicas.ravel(), services, local.ravel())
+
+
+def first_replicas(nodes: pd.DataFrame, demand: np.ndarray, memory_mb: np.ndarray) -> np.ndarray:
+    """[nodes, services]. Replicas are dealt out in proportion to demand, each to the emptiest node."""
+    placed, free_mb = np.zeros((len(nodes), len(demand)), np.int64), nodes.memory_mb.to_numpy(copy=True)
+    cores, capacity = nodes.cores.to_numpy(), (nodes.cores * nodes.speed).to_numpy()
+    counts, held, is_open = np.zeros(len(demand)), np.zeros(len(nodes)), demand > 0
+    while is_open.any():
+        service = np.where(is_open, demand / (counts + 0.5), -1).argmax()
+        room = np.flatnonzero((free_mb >= memory_mb[service]) & (placed[:, service] < cores))
+        if len(room) == 0:
+            is_open[service] = False
+            continue
+        node = room[np.lexsort(((held[room] + 0.5) / capacity[room], placed[room, service]))[0]]
+        placed[node, service] += 1
+        free_mb[node] -= memory_mb[service]
+        counts[service] += 1
+        held[node] += 1
+    return placed
+
+
+def _requests(jobs: pd.DataFrame) -> np.ndarray:
+    table = np.zeros(len(jobs), state.REQUEST)
+    table["submit"] = ticks(jobs.submit - jobs.submit.iloc[0])
+    table["work"], table["window"], table["size_mb"] = ticks(jobs.work), ticks(jobs.deadline), jobs.size_mb
+    table["place"], table["service"] = jobs.access_point.cat.codes, jobs.service.cat.codes
+    return table
+
+
+def _services(log: RequestLog, training: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    services = np.zeros(len(log.services), state.SERVICE)
+    services["memory_mb"], services["image_mb"] = np.ceil(log.services.memory_mb), log.services.image_mb
+    seen = pd.DataFrame({"work": training["work"] / SECOND, "size_mb": training["size_mb"]})
+    typical = seen.groupby(training["service"]).mean().reindex(range(len(services))).fillna(seen.mean())
+    services["work"], services["size_mb"] = typical.work, typical.size_mb
+    services["rate"] = services["usual_rate"] = rates
+    return services
+
+
+def _nodes(hosts: pd.DataFrame, placed: np.ndarray, memory_mb: np.ndarray) -> np.ndarray:
+    nodes = np.zeros(len(hosts), state.NODE)
+    for name in hosts:
+        nodes[name] = hosts[name]
+    nodes["due"], nodes["queue"], nodes["running"], nodes["idle"] = NEVER, NOBODY, NOBODY, 0.2
+    nodes["weighed_for"] = NOBODY
+    nodes["replicas"][:-1] = placed.sum(1)
+    nodes["free_mb"][:-1] = nodes["unclaimed_mb"][:-1] = hosts.memory_mb[:-1] - placed @ memory_mb
+    return nodes
+
+
+def _routes(cluster: Cluster) -> np.ndarray:
+    delays = cluster.delays_ms()
+    routes = np.zeros(delays.shape, state.ROUTE)
+    routes["delay"], routes["link"] = ticks(delays / 1000), state.BACKHAUL
+    routes["link"][:, -1] = state.UPLINK
+    np.fill_diagonal(routes["link"], state.LAN)
+    bandwidths = np.array([cluster.lan_mb_per_s, cluster.backhaul_mb_per_s, cluster.wan_mb_per_s])
+    routes["ticks_per_mb"] = SECOND / bandwidths[routes["link"]]
+    return routes

@@ -18,7 +18,7 @@ from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.options import EdgeOptions
 from schedlab.envs.edge.orchestration import NODE_GRAPH, PICK_CHANGE, PICK_NODE
 from schedlab.envs.edge.state import NEVER, SECOND, State, allocate
-from schedlab.envs.edge.tables import make_config, make_tables
+from schedlab.envs.edge.workload import make_config, make_tables
 from schedlab.envs.world import Tail
 from schedlab.traces.edge.rows import READ_ANEW
 from schedlab.traces.splits import Splits

@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 
 from schedlab.envs.arrays import AnyState, Table
-from schedlab.envs.engine.generated import written_out
-from schedlab.envs.engine.jit import Rule, rule, vectorised_rule
+from schedlab.envs.engine.jit import Rule, rule, vectorised_rule, written_out
 from schedlab.envs.kinds import STOP, Feature, Kind
 
 _ONE = np.float32(1)

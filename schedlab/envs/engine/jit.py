@@ -2,7 +2,7 @@
 
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -121,3 +121,16 @@ def cache_if_possible(compiled: Data) -> None:
             warnings.warn(NO_CACHE, stacklevel=1)
 
     compiled._cache.load_overload, compiled._cache.save_overload = load_or_forget, save_or_warn
+
+
+def defined(name: str, parameters: str, lines: Iterable[str], **known: Data) -> Rule:
+    """The lines hold no text of a user's but checked names. `known` has the globals that they use."""
+    namespace = {"__name__": __name__, **known}
+    exec("\n    ".join([f"def {name}({parameters}):", *lines, "return"]), namespace)
+    function: Rule = namespace[name]
+    return function
+
+
+def written_out(name: str, parameters: str, lines: Iterable[str], **known: Data) -> Rule:
+    """A rule from a list of lines, since Numba can't loop over functions, or over a record's fields."""
+    return rule(defined(name, parameters, lines, **known))

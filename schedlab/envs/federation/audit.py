@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.envs.federation.cluster import Federation
-from schedlab.traces.federation.model import RESOURCES
+from schedlab.traces.federation import RESOURCES
 
 
 def audit(schedule: pd.DataFrame, logged: pd.DataFrame, federation: Federation, load: float) -> list[str]:

@@ -14,7 +14,7 @@ from schedlab.envs.cluster_file import read_cluster_file
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
 from schedlab.traces.batch.options import MAX_PROCESSORS
-from schedlab.traces.federation.model import MB_PER_GB
+from schedlab.traces.federation import MB_PER_GB
 
 VERSION = 1
 MAX_CLUSTERS = 64

@@ -6,7 +6,7 @@ from pathlib import Path
 from schedlab.envs.batch.future import rigid_forks
 from schedlab.envs.federation.world import FederationWorld
 from schedlab.envs.future import Fork
-from schedlab.traces.federation.model import MB_PER_GB
+from schedlab.traces.federation import MB_PER_GB
 
 
 def forks(world: FederationWorld, folder: Path) -> Iterator[Fork]:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from schedlab.traces.federation.model import RESOURCES
+from schedlab.traces.federation import RESOURCES
 
 
 def measure(schedule: pd.DataFrame, capacities: np.ndarray) -> dict[str, float]:

@@ -11,19 +11,17 @@ from schedlab.envs.arrays import Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.federation import cluster as described
 from schedlab.envs.federation.flat_state import clusters_with, flat_inputs, paper_state
-from schedlab.envs.federation.forecast import enqueue, forecast_waits
 from schedlab.envs.federation.rules import reset
-from schedlab.envs.federation.scheduler import add, fits, start_jobs
+from schedlab.envs.federation.scheduler import add, enqueue, fits, forecast_waits, start_jobs
 from schedlab.envs.federation.state import TABLE, State, allocate
 from schedlab.envs.federation.workload import cluster_table
 from schedlab.envs.federation.world import FederationWorld
-from schedlab.envs.observing.decision import Decision
+from schedlab.envs.observing.decision import Decision, Trained
 from schedlab.envs.observing.mirror import Mirror
 from schedlab.envs.observing.records import AtLeastOne, Clock, Count, known, read, read_by_id, refuse_repeat
-from schedlab.envs.observing.trained import Trained
 from schedlab.envs.world import rules_of
 from schedlab.errors import SchedlabError
-from schedlab.traces.federation.model import MB_PER_GB
+from schedlab.traces.federation import MB_PER_GB
 
 # In place of the time for which a job has run.
 WAITS = -1

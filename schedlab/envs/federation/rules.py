@@ -8,9 +8,16 @@ from typing import NamedTuple
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.federation.balance import imbalance_between, imbalance_within, mean_utilisation
-from schedlab.envs.federation.forecast import at_speed, enqueue, forecast_waits
-from schedlab.envs.federation.scheduler import add, fits, hold_until, start_jobs
+from schedlab.envs.federation.features import imbalance_between, imbalance_within, mean_utilisation
+from schedlab.envs.federation.scheduler import (
+    add,
+    at_speed,
+    enqueue,
+    fits,
+    forecast_waits,
+    hold_until,
+    start_jobs,
+)
 from schedlab.envs.federation.state import NEVER, RESOURCES, State
 from schedlab.envs.guesses import FIRST_GUESS_S, outlived
 from schedlab.envs.rules import offer

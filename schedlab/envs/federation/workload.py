@@ -11,9 +11,7 @@ from schedlab.envs.federation.options import GENERATED_LOAD, FederationOptions
 from schedlab.envs.federation.state import SPEC, TABLE
 from schedlab.errors import SchedlabError
 from schedlab.traces.cleaning import drop_faulty, listed
-from schedlab.traces.federation.generator import generate
-from schedlab.traces.federation.model import RESOURCES, DemandLog
-from schedlab.traces.federation.reader import read_demands
+from schedlab.traces.federation import RESOURCES, DemandLog, generate, read_demands
 from schedlab.traces.options import LIGHT_LOAD
 from schedlab.traces.splits import split_sizes
 

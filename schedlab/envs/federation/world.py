@@ -15,7 +15,7 @@ from schedlab.envs.federation.state import State, allocate
 from schedlab.envs.federation.workload import cluster_table, job_table, load_workload
 from schedlab.envs.world import Tail
 from schedlab.traces.batch import estimates
-from schedlab.traces.federation.model import RESOURCES
+from schedlab.traces.federation import RESOURCES
 from schedlab.traces.splits import Splits
 
 

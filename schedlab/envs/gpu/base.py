@@ -18,12 +18,11 @@ from schedlab.envs.gpu.shared.state import State as SharedState
 from schedlab.envs.gpu.workload import fit_to, make_entries
 from schedlab.envs.world import Tail
 from schedlab.errors import SchedlabError
-from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.generator import generate
 from schedlab.traces.gpu.model import GpuLog
 from schedlab.traces.gpu.rows import READ_ANEW
-from schedlab.traces.pool import SMALL_LOG, Pool
-from schedlab.traces.splits import DRAWN, MIN_JOBS, Splits
+from schedlab.traces.gpu.speeds import read_gpu_jobs
+from schedlab.traces.splits import DRAWN, MIN_JOBS, SMALL_LOG, Pool, Splits
 
 # Philly's arrivals follow the clock, so they form a log. The other scenarios' are a pool to draw from.
 GENERATED_JOBS = {"dl2": 4096, "philly": 80_000, "mixed": 4096, "shared": 4096}

@@ -1,11 +1,13 @@
-"""One decision, described in a way that needs no world."""
+"""What an observer gives a policy, and what it is told of that policy. Neither needs a world."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, Protocol, TypedDict
 
 Features = Mapping[str, float]
 # A thing in the host's own terms, such as its id for a job, or an observer's record of a choice.
 HostValue = Any
+# A value as a checkpoint's metadata stores it.
+Json = Any
 
 
 class NamedGraph(TypedDict):
@@ -29,3 +31,18 @@ class Decision(NamedTuple):
     graph: NamedGraph | None = None
     options: Sequence[HostValue] = ()
     """From an observer: what each candidate stands for in the host's own terms. Stop is `None`."""
+
+
+class Trained(Protocol):
+    """A checkpoint's metadata has these."""
+
+    @property
+    def config(self) -> Mapping[str, Json]: ...
+    @property
+    def facts(self) -> Mapping[str, Json]: ...
+    @property
+    def features(self) -> Mapping[str, Mapping[str, Mapping[str, object]]]: ...
+    @property
+    def encoder(self) -> str | None: ...
+    @property
+    def architecture(self) -> str | None: ...

@@ -3,22 +3,17 @@
 import msgspec
 import numpy as np
 
+from schedlab.envs.built_in import BuiltInWorld
 from schedlab.envs.pods.features import PICK_NODE
 from schedlab.envs.pods.mix import mix_of, mix_tables
 from schedlab.envs.pods.options import PodsOptions
 from schedlab.envs.pods.state import Shared, State
 from schedlab.envs.pods.tables import machine_table, request_table, setting_of
 from schedlab.envs.pods.workload import Workload
-from schedlab.envs.presets import read_preset
-from schedlab.envs.world import World
 
 
-class PodsWorld(World):
-    name = "pods"
+class PodsWorld(BuiltInWorld, name="pods"):
     Options = PodsOptions
-    is_guarded = False
-    preset = read_preset("pods")
-    leak_test = "schedlab.envs.pods.future:forks"
     min_training_jobs = 500
     options: PodsOptions
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.observing.decision import Decision
+from schedlab.envs.observing.decision import Decision, Trained
 from schedlab.envs.observing.mirror import Mirror, with_rows
 from schedlab.envs.observing.records import Count, checked, known, read, read_by_id, refuse_repeat
-from schedlab.envs.observing.trained import Trained
 from schedlab.envs.pods.binding import bind, link, request_of, unbind
 from schedlab.envs.pods.fill.world import FillWorld
 from schedlab.envs.pods.host import Hardware, Node, Pod, open_nodes, shared_tables

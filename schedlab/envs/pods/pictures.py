@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from schedlab.envs.pods.base import PodsWorld
 from schedlab.envs.pods.timeline import level_at, nodes_in_use
-from schedlab.envs.pods.workload import Workload
 
 COLOURS = ("#0072b2", "#d55e00")
 POINTS = 600
@@ -16,7 +16,7 @@ HOUR, DAY = 3600, 86400
 Curve = Callable[[pd.Series, pd.DataFrame], np.ndarray]
 
 
-def draw_over_time(timelines: Mapping[str, pd.DataFrame], workload: Workload, **others: Curve) -> Figure:
+def draw(timelines: Mapping[str, pd.DataFrame], world: PodsWorld, **others: Curve) -> Figure:
     """From the first arrival to the last. The `others` add panels, by their labels."""
     pending = {
         policy: (stays.start - _queued(stays)).sum() / stays.pod.nunique()
@@ -24,7 +24,7 @@ def draw_over_time(timelines: Mapping[str, pd.DataFrame], workload: Workload, **
     }
     has_queues = any(pending.values())
     curves = {
-        f"{workload.resource} allocated": _allocated,
+        f"{world.workload.resource} allocated": _allocated,
         **({"pending pods": _pending} if has_queues else {}),
         "nodes in use": _in_use,
         **others,

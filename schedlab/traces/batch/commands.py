@@ -2,7 +2,7 @@
 
 from schedlab.files import PathLike
 from schedlab.traces.batch import lublin
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.batch.model import JobLog
 from schedlab.traces.batch.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.batch.plain_csv import render as render

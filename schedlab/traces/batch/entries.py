@@ -1,4 +1,4 @@
-"""What a reader finds in a log of rigid jobs, and the cleaning that every format shares."""
+"""Reading a log of rigid jobs: what any format's reader finds, and the cleaning that they share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from schedlab.errors import SchedlabError, unknown_name
+from schedlab.files import PathLike
+from schedlab.traces import registry
 from schedlab.traces.batch import estimates
 from schedlab.traces.batch.model import COLUMNS, JobLog
 from schedlab.traces.batch.options import MAX_PROCESSORS
@@ -201,3 +203,17 @@ def _names_of(cluster: str, partitions: str, clusters: set[str]) -> set[str]:
 
 def _listed(names: str) -> set[str]:
     return {name.strip().lower() for name in names.split(",")} - {""}
+
+
+def read_jobs(
+    path: PathLike,
+    processors: int | None = None,
+    columns: str | None = None,
+    partition: str | None = None,
+    **needs: bool,
+) -> JobLog:
+    """`needs` are the flags of `Reading`."""
+    reading = Reading(processors, partition, **needs)
+    log = clean(registry.read(path, "batch", columns, reading), reading, str(path))
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps the memory of the text for itself.
+    return log

@@ -7,7 +7,7 @@ import numpy as np
 from schedlab.files import PathLike
 from schedlab.traces.dag import generator
 from schedlab.traces.dag.csv_writer import render as render
-from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.dag.graph import read_dags
 from schedlab.traces.dag.model import DagLog
 from schedlab.traces.dag.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.families import Facts, Outline, described

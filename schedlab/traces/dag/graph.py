@@ -1,4 +1,4 @@
-"""From a reader's stages to a log: each job's graph is checked, and what is dropped or changed is counted."""
+"""Reading a dag trace in any format. Each job's graph is checked, and drops and changes are counted."""
 
 import heapq
 from collections import Counter
@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from schedlab.errors import SchedlabError
+from schedlab.files import PathLike
+from schedlab.traces import registry
 from schedlab.traces.cleaning import listed
 from schedlab.traces.dag.model import (
     MAX_DURATION,
@@ -28,6 +30,11 @@ SHOWN_OF_CYCLE = 12
 INSTANT = "a task under 1 ms lasts 1 ms"
 TWICE = "a stage that is listed twice counts once"
 MOST_NAMED = 10
+
+
+def read_dags(path: PathLike, columns: str | None = None) -> DagLog:
+    log: DagLog = registry.read(path, "dag", columns)
+    return log
 
 
 class Draft(NamedTuple):

@@ -2,10 +2,10 @@
 
 from schedlab.files import PathLike
 from schedlab.traces.edge import generator
-from schedlab.traces.edge.formats import read_requests
 from schedlab.traces.edge.model import RequestLog
 from schedlab.traces.edge.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.edge.plain_csv import render as render
+from schedlab.traces.edge.rows import read_requests
 from schedlab.traces.families import Facts, Outline, described
 
 

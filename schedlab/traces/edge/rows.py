@@ -1,8 +1,10 @@
-"""The cleaning of requests that every format shares."""
+"""Reading a log of requests in any format, and the cleaning that they share."""
 
 import numpy as np
 import pandas as pd
 
+from schedlab.files import PathLike
+from schedlab.traces import registry
 from schedlab.traces.cleaning import Rows
 from schedlab.traces.edge.model import COLUMNS, MAX_ACCESS_POINTS, MAX_SERVICES, RequestLog
 from schedlab.traces.io.cells import Column
@@ -17,6 +19,10 @@ _MOST_NAMES = {"access_point": MAX_ACCESS_POINTS, "service": MAX_SERVICES}
 _DECIMALS = 3
 # Checkpoints of format 1 were trained on other requests where a log has any of these.
 READ_ANEW = {REPEATED, STRAY}
+
+
+def read_requests(path: PathLike, columns: str | None = None) -> RequestLog:
+    return clean(registry.read(path, "edge", columns), str(path))
 
 
 def bounded(column: Column, amounts: pd.Series, unit: str) -> pd.Series:

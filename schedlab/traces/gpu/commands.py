@@ -3,10 +3,10 @@
 from schedlab.files import PathLike
 from schedlab.traces.families import Facts, Outline, described
 from schedlab.traces.gpu import generator
-from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.model import NO_MODEL, PACKED, GpuLog, Model
 from schedlab.traces.gpu.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.gpu.plain_csv import render as render
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 
 
 def read(path: PathLike, chosen: InspectOptions | ConvertOptions) -> GpuLog:

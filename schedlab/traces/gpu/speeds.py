@@ -1,4 +1,4 @@
-"""Where a job's model comes from: the user's measurements, in any format, or else the built-in fits."""
+"""Reading a log with its jobs' models: the user's measurements, in any format, or else the built-in fits."""
 
 import difflib
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ from typing import NoReturn
 import pandas as pd
 
 from schedlab.errors import SchedlabError
+from schedlab.files import PathLike
+from schedlab.traces import registry
 from schedlab.traces.cleaning import Rows
 from schedlab.traces.gpu import dl2, gavel, mixed, pollux
 from schedlab.traces.gpu.model import NO_MODEL, GpuLog, Model
@@ -116,3 +118,12 @@ def _require_known(unknown: pd.Series, known: set[str], speeds: Speeds, source: 
         f"{source}, line {unknown.index[0]}: the model '{name}' is not built in"
         f"{speeds.source and f' or in {speeds.source}'}.\n{hint} its speeds with --speeds: {EXPECTED}."
     )
+
+
+def read_gpu_jobs(
+    path: PathLike, speeds: PathLike | None = None, columns: str | None = None, *, need_speeds: bool = True
+) -> GpuLog:
+    """Without `need_speeds`, some models may be missing."""
+    rows = registry.read(path, "gpu", columns)
+    found = Path(speeds) if speeds else find_near(Path(path), rows.format)
+    return link(rows, read_speeds(found) if found else Speeds(), str(path), need_speeds=need_speeds)

@@ -8,11 +8,11 @@ from schedlab.traces.families import Facts, Outline, counted, in_days
 from schedlab.traces.pods import extended
 from schedlab.traces.pods.amounts import MIB_PER_GIB
 from schedlab.traces.pods.fitting import fits_no_node, room_for, with_extended
-from schedlab.traces.pods.formats import read_either, read_nodes
 from schedlab.traces.pods.generator import generate_pods
 from schedlab.traces.pods.model import MILLI, NodeList, PodList
 from schedlab.traces.pods.options import ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.pods.plain_csv import render as render
+from schedlab.traces.pods.rows import read_either, read_nodes
 
 _RESOURCES = {"gpus": "GPUs", "cores": "cores", "memory_gib": "memory"}
 _UNITS = _RESOURCES | {"memory_gib": "GiB"}

@@ -11,9 +11,8 @@ from msgspec import field
 
 from schedlab.errors import SchedlabError
 from schedlab.traces.pods import extended
-from schedlab.traces.pods.amounts import LIMITS, model_choice, model_name
+from schedlab.traces.pods.amounts import LIMITS, Quantity, model_choice, model_name, parse_quantity
 from schedlab.traces.pods.model import MAX_PODS_ON_NODE, MILLI, Machine, Request
-from schedlab.traces.pods.quantities import Quantity, parse_quantity
 
 GPU_RESOURCE = extended.GPU_RESOURCES[0]
 # The first that a node has gives its model.

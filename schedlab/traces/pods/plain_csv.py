@@ -15,9 +15,8 @@ from schedlab.traces.io.source import PARTLY, Source
 from schedlab.traces.io.table import Columns, Table
 from schedlab.traces.io.units import MEGABYTES
 from schedlab.traces.pods import extended
-from schedlab.traces.pods.amounts import LIMITS, MAX_PODS, model_choice, model_name
+from schedlab.traces.pods.amounts import LIMITS, MAX_PODS, model_choice, model_name, parse_quantity
 from schedlab.traces.pods.model import MAX_NODES, MAX_PODS_ON_NODE, MILLI, NodeList, PodList
-from schedlab.traces.pods.quantities import parse_quantity
 from schedlab.traces.pods.rows import OLDER, UNKNOWN_AMOUNT, clean_nodes, clean_pods
 
 VERSION = 2

@@ -1,4 +1,4 @@
-"""The cleaning that every format of pods and of nodes shares."""
+"""Reading a list of pods or of nodes in any format, and the cleaning that they share."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from schedlab.errors import SchedlabError
+from schedlab.files import PathLike
+from schedlab.traces import registry
 from schedlab.traces.cleaning import Marks, Rows
 from schedlab.traces.io.slips import REPEATED, STRAY, YEAR_S, stray
 from schedlab.traces.io.source import require_few
@@ -22,6 +25,24 @@ OLDER = "no creation or scheduled time, so it is there from the first creation"
 READ_ANEW = {REPEATED, STRAY, CLAIMS, UNKNOWN_AMOUNT, RESIZED, NO_CONTAINER_END, STRAY_END, OLDER}
 LONGEST_LIFE_S = 10 * YEAR_S
 _AMOUNTS = {"cpu_milli": "CPU", "memory_mib": "memory", "gpus": "GPUs"}
+
+
+def read_pods(path: PathLike, columns: str | None = None) -> PodList:
+    if isinstance(listed := read_either(path, columns), NodeList):
+        raise SchedlabError(f"{path} is a list of nodes, not of pods. Are the two files swapped?")
+    return listed
+
+
+def read_nodes(path: PathLike, columns: str | None = None) -> NodeList:
+    if isinstance(listed := read_either(path, columns, "nodes"), PodList):
+        raise SchedlabError(f"{path} is a list of pods, not of nodes. Are the two files swapped?")
+    return listed
+
+
+def read_either(path: PathLike, columns: str | None = None, preferred: str = "pods") -> PodList | NodeList:
+    """The `preferred` kind, where the file could be taken for both."""
+    listed: PodList | NodeList = registry.read(path, "pods", columns, preferred)
+    return listed
 
 
 def clean_pods(found: Rows, pinned: pd.DataFrame, source: str) -> PodList:

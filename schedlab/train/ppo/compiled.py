@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.network import Agent
+from schedlab.agents.network import Agent, as_tensor
 from schedlab.agents.scorer import Scorer
-from schedlab.agents.tensors import as_tensor
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.train.learner import Task
 from schedlab.train.ppo.buffer import DURATION, PLACE, REWARD, STATUS, RolloutBuffer, Shape, rollout_body

@@ -6,7 +6,7 @@ import pytest
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.batch.features import Job
 from schedlab.envs.registry import make_world
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.splits import make_episodes
 from tests.logs import world_of, write_jobs
 from tests.plain import PlainSimulator

@@ -6,7 +6,7 @@ import pytest
 import schedlab
 from schedlab.envs.dag.estimates import RECURRING, estimates
 from schedlab.envs.registry import make_world
-from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.dag.graph import read_dags
 from tests.dags import PLAIN, ends, played, trace_of, world_of
 
 QUEUE = ["first,0,s,,1,10", "long,1,s,,1,100", "short,2,s,,1,5"]

@@ -5,8 +5,7 @@ from stable_baselines3.common.env_checker import check_env
 
 from schedlab.envs.dag.features import Cluster, Limit, Picked, Stage
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gym_env import SchedulingEnv
-from schedlab.envs.vector_env import SchedulingVectorEnv
+from schedlab.envs.gym_env import SchedulingEnv, SchedulingVectorEnv
 from tests.dags import world_of
 
 DIAMOND = ["x,,a,,4,10", "x,,b,a,2,3", "x,,c,a,1,20", "x,,d,b c,1,1"]

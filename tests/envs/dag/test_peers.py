@@ -9,7 +9,7 @@ from schedlab.agents.catalogue import baselines
 from schedlab.envs.dag.options import DagOptions
 from schedlab.envs.dag.world import DagWorld
 from schedlab.eval.rollout import mean_score
-from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.dag.graph import read_dags
 from schedlab.traces.dag.model import DagLog
 from schedlab.traces.splits import make_episodes
 

@@ -9,7 +9,7 @@ from schedlab.agents.catalogue import baselines
 from schedlab.envs.gym_env import SchedulingEnv
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
-from schedlab.traces.pool import SMALL_LOG
+from schedlab.traces.splits import SMALL_LOG
 from tests.dags import PROFILED, ends, played, world_of
 from tests.plain import PlainSimulator
 

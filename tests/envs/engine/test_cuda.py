@@ -11,7 +11,7 @@ import schedlab
 from schedlab import benchmark
 from schedlab.envs.engine import devices
 from schedlab.envs.registry import WORLDS
-from schedlab.eval import placement
+from schedlab.eval import rollout
 from schedlab.train.learner import torch_set_up
 from schedlab.train.recipe import make_recipe, placed
 from tests import gpu_cases
@@ -48,8 +48,8 @@ def test_cuda_without_a_gpu_says_so(cli, monkeypatch):
 )
 def test_auto_takes_the_faster_device(monkeypatch, toy_world, envs, on_gpu, reason, device):
     monkeypatch.setattr(devices, "why_no_gpu", lambda: reason)
-    monkeypatch.setattr(placement, "_episodes_per_s", lambda *trial: on_gpu if trial[-1] == "cuda" else 1)
-    assert placement.device_for("auto", toy_world, envs, 12, threads=1) == device
+    monkeypatch.setattr(rollout, "_episodes_per_s", lambda *trial: on_gpu if trial[-1] == "cuda" else 1)
+    assert rollout.device_for("auto", toy_world, envs, 12, threads=1) == device
 
 
 @pytest.mark.parametrize("error", [schedlab.SchedlabError, MemoryError])
@@ -60,8 +60,8 @@ def test_auto_takes_the_cpu_when_the_gpu_fails(monkeypatch, toy_world, error):
         return 1
 
     monkeypatch.setattr(devices, "why_no_gpu", lambda: None)
-    monkeypatch.setattr(placement, "_episodes_per_s", trial)
-    assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
+    monkeypatch.setattr(rollout, "_episodes_per_s", trial)
+    assert rollout.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
 
 
 @needs_extra
@@ -132,7 +132,7 @@ def busy_gpu(monkeypatch):
 @needs_extra
 @pytest.mark.usefixtures("busy_gpu")
 def test_auto_leaves_a_busy_gpu_alone(toy_world):
-    assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
+    assert rollout.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
     assert placed(make_recipe(TOY, {"pairs": 512})).device == "cpu"
     assert benchmark._device(toy_world, "auto", threads=1) == "cpu"
 
@@ -152,7 +152,7 @@ def test_cuda_says_that_the_gpu_is_busy(cli, command, small_trace):
 def test_cuda_that_cannot_start_counts_as_no_gpu(monkeypatch, toy_world):
     monkeypatch.setattr(devices, "find_spec", lambda name: True)
     monkeypatch.setattr(devices, "_has_gpu", raising("builtins:ImportError", "cuda-bindings is too old"))
-    assert placement.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
+    assert rollout.device_for("auto", toy_world, 4096, 12, threads=1) == "cpu"
     with pytest.raises(schedlab.SchedlabError, match=r"can't start CUDA \(cuda-bindings is too old\)"):
         devices.require("cuda")
 

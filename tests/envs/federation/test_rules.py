@@ -5,7 +5,7 @@ from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.federation.features import Cluster, Job
 from schedlab.envs.federation.rules import shaped_reward, totals
 from schedlab.envs.registry import make_world
-from schedlab.traces.federation.generator import generate
+from schedlab.traces.federation import generate
 from tests.federations import world_of
 from tests.logs import schedule
 from tests.plain import PlainSimulator

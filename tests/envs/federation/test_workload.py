@@ -3,7 +3,7 @@ import pytest
 from schedlab import SchedlabError, convert_trace
 from schedlab.envs.federation.cluster import read_federation
 from schedlab.envs.registry import make_world
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 from tests.federations import cluster_file, world_of
 from tests.logs import schedule
 

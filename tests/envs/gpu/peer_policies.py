@@ -6,9 +6,8 @@ from functools import cache
 import numpy as np
 
 from schedlab.agents.gpu.allox import Allox
-from schedlab.agents.gpu.demands import Demands
 from schedlab.agents.gpu.gavel import Gavel
-from schedlab.agents.gpu.planner import Planner, add, start_plan
+from schedlab.agents.gpu.planner import Demands, Planner, add, start_plan
 from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.exclusive.jobs import profile_of, shape_of, work_left

@@ -1,6 +1,6 @@
 import pytest
 
-from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.dag.graph import read_dags
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@ import pytest
 
 from schedlab import SchedlabError
 from schedlab.traces.dag.alibaba import CUT_NAME, LAYOUT, OUTLIVED, WAITED
-from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.dag.graph import INSTANT, TWICE
+from schedlab.traces.dag.graph import INSTANT, TWICE, read_dags
 from schedlab.traces.io.slips import STRAY
 from tests.traces.dag.plain import stages
 

@@ -5,8 +5,7 @@ import pytest
 
 from schedlab import SchedlabError, convert_trace
 from schedlab.traces.dag.csv_writer import render
-from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.dag.graph import TWICE
+from schedlab.traces.dag.graph import TWICE, read_dags
 from schedlab.traces.dag.model import Dag, DagLog, Stage
 from schedlab.traces.io.slips import STRAY
 from tests.traces.dag.plain import stages

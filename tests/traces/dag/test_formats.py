@@ -5,9 +5,9 @@ import json
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.dag.generator import generate
+from schedlab.traces.dag.graph import read_dags
 
 STAGES = "job_id,submit,stage,parents,tasks,duration\na,0,1,,10,20\na,0,2,1,1,5\nb,100,1,,3,15\n"
 RIGID = "job_id,submit,runtime,processors,stage,tasks\n1,0,60,2,test,4\n"

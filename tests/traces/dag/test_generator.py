@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from schedlab.traces.dag.formats import read_dags
 from schedlab.traces.dag.generator import generate
+from schedlab.traces.dag.graph import read_dags
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from schedlab import SchedlabError, convert_trace
-from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.dag.graph import read_dags
 from tests.traces.dag.plain import stages
 
 SCAN = {

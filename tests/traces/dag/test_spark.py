@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.dag.graph import read_dags
 from schedlab.traces.dag.spark import ABSENT, NO_START, PARTIAL, RETRIED, SKIPPED
 from schedlab.traces.io.slips import REPEATED, STRAY
 from tests.traces.dag.plain import stages

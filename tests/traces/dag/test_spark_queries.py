@@ -7,7 +7,7 @@ import pytest
 from xopen import xopen
 
 from schedlab.traces.dag import spark
-from schedlab.traces.dag.formats import read_dags
+from schedlab.traces.dag.graph import read_dags
 from tests.traces.dag.spark_logs import EPOCH, application, end, operator, plan, query_end, ran, start, task
 
 Q72 = "dag/spark/nds_q72_dataproc_2_2.zstd"

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from schedlab import SchedlabError, convert_trace
-from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.dag.graph import TWICE
+from schedlab.traces.dag.graph import TWICE, read_dags
 from tests.traces.dag.plain import stages
 
 TASKS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from schedlab.traces.edge.formats import read_requests
+from schedlab.traces.edge.rows import read_requests
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.edge.formats import read_requests
 from schedlab.traces.edge.plain_csv import LAYOUT, render
+from schedlab.traces.edge.rows import read_requests
 
 SAMPLE = Path(__file__).parents[2] / "samples/v1/edge-trace.csv"
 CLEAN = "job_id,submit,access_point,service,work,deadline\na,0,north,ocr,2,5\nb,90.5,south,map,0.25,90\n"

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.edge.formats import read_requests
+from schedlab.traces.batch.entries import read_jobs
+from schedlab.traces.dag.graph import read_dags
 from schedlab.traces.edge.generator import generate
-from schedlab.traces.gpu.formats import read_gpu_jobs
+from schedlab.traces.edge.rows import read_requests
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 from schedlab.traces.registry import world_of
 from tests.traces.edge.test_kais import NORTH, SOUTH
 

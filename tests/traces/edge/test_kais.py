@@ -8,7 +8,7 @@ import pytest
 
 from schedlab import SchedlabError
 from schedlab.traces.edge import kais
-from schedlab.traces.edge.formats import read_requests
+from schedlab.traces.edge.rows import read_requests
 
 NORTH = (
     "M1,4,j_a,2,Terminated,90000,90006,50,0.25\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from schedlab.traces.gpu.formats import read_gpu_jobs
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.plain_csv import LAYOUT, render
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 
 SAMPLE = Path(__file__).parents[2] / "samples/v1/gpu-trace.csv"
 CLEAN = "job_id,submit,tenant,gpus,duration\na,0,ana,2,5400\nb,90.5,bo,1,60\n"

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.gpu.formats import read_gpu_jobs
+from schedlab.traces.batch.entries import read_jobs
+from schedlab.traces.dag.graph import read_dags
 from schedlab.traces.gpu.generator import generate
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 from schedlab.traces.registry import world_of
 
 TIMED = "submit,user,gpus,duration\n0,ana,4,100\n100,=bo,2,50\n100,ana,0,10\n"

@@ -4,10 +4,9 @@ import pytest
 
 from schedlab import SchedlabError
 from schedlab.traces.gpu import speeds
-from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.generator import generate
 from schedlab.traces.gpu.model import PACKED, SPREAD
-from schedlab.traces.gpu.speeds import read_speeds
+from schedlab.traces.gpu.speeds import read_gpu_jobs, read_speeds
 
 NET = "Net (batch size 4)"
 THROUGHPUTS = {

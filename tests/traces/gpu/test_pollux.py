@@ -4,9 +4,8 @@ import pytest
 
 from schedlab import SchedlabError
 from schedlab.traces.gpu import pollux
-from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.model import ANY_TYPE, PACKED, SPREAD
-from schedlab.traces.gpu.speeds import FITTED, read_speeds
+from schedlab.traces.gpu.speeds import FITTED, read_gpu_jobs, read_speeds
 
 HEADER = "name,time,application,num_replicas,batch_size\n"
 PLACEMENTS = (

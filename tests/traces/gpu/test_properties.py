@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from schedlab import SchedlabError
-from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.plain_csv import render
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 from tests.traces.gpu import test_formats, test_public_logs
 
 seeded = settings(

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError, convert_trace, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
+from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.gpu import philly_log
-from schedlab.traces.gpu.formats import read_gpu_jobs
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 from schedlab.traces.registry import world_of
 
 NOON = pd.Timestamp("2020-05-04 12:00", tz="UTC").timestamp()

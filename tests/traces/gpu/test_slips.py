@@ -5,9 +5,9 @@ import json
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.traces.gpu.formats import read_gpu_jobs
 from schedlab.traces.gpu.plain_csv import render
 from schedlab.traces.gpu.rows import NO_INSTANCES
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 from schedlab.traces.io.slips import REPEATED, STRAY, STRAY_RUN
 from schedlab.traces.registry import world_of
 from tests.traces.gpu.test_public_logs import HELIOS, PHILLY, TASKS, attempt, job

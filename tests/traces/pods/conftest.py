@@ -1,6 +1,6 @@
 import pytest
 
-from schedlab.traces.pods.formats import read_nodes, read_pods
+from schedlab.traces.pods.rows import read_nodes, read_pods
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 from schedlab import SchedlabError
 from schedlab.traces.io.slips import STRAY
 from schedlab.traces.pods import rows
-from schedlab.traces.pods.formats import read_nodes, read_pods
 from schedlab.traces.pods.plain_csv import render
+from schedlab.traces.pods.rows import read_nodes, read_pods
 
 HEADER = (
     "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,pod_phase,"

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from schedlab import SchedlabError, inspect_trace
-from schedlab.traces.batch.job_logs import read_jobs
-from schedlab.traces.dag.formats import read_dags
-from schedlab.traces.edge.formats import read_requests
-from schedlab.traces.gpu.formats import read_gpu_jobs
-from schedlab.traces.pods.formats import read_either, read_nodes, read_pods
+from schedlab.traces.batch.entries import read_jobs
+from schedlab.traces.dag.graph import read_dags
+from schedlab.traces.edge.rows import read_requests
+from schedlab.traces.gpu.speeds import read_gpu_jobs
 from schedlab.traces.pods.generator import generate_pods
+from schedlab.traces.pods.rows import read_either, read_nodes, read_pods
 from schedlab.traces.registry import world_of
 from tests.traces.pods.objects import PRODUCT, container, listing, node, pod, ran
 from tests.traces.pods.test_csv import NODES, PODS, SHORT

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from schedlab.traces.pods.formats import read_pods
 from schedlab.traces.pods.generator import NODE_SHAPES, generate_nodes, generate_pods
+from schedlab.traces.pods.rows import read_pods
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@ import msgspec
 import pytest
 
 from schedlab import SchedlabError
+from schedlab.traces.pods.amounts import parse_quantity
 from schedlab.traces.pods.kubernetes import NO_MODEL, Node, Pod, machine, pod_request
 from schedlab.traces.pods.model import MAX_PODS_ON_NODE, Machine, Request
-from schedlab.traces.pods.quantities import parse_quantity
 from tests.traces.pods.objects import PRODUCT, asking, container, node, pod, reported
 
 GKE = "cloud.google.com/gke-accelerator"

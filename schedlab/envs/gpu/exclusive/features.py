@@ -8,8 +8,7 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.exclusive import jobs
 from schedlab.envs.gpu.exclusive.grants import PAIR, TAKEN_BACK, WHOLE, Change, change_of, lacks, needs
-from schedlab.envs.gpu.exclusive.jobs import cpus_for, gang_speed, profile_of, shape_of
-from schedlab.envs.gpu.exclusive.losses import loss, trained_seconds
+from schedlab.envs.gpu.exclusive.jobs import cpus_for, gang_speed, loss, profile_of, shape_of, trained_seconds
 from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.kinds import Feature, Kind

@@ -15,8 +15,7 @@ from schedlab.envs.gpu.exclusive.tables import make_tables
 from schedlab.envs.gpu.options import GpuOptions
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.model import GpuLog
-from schedlab.traces.pool import Pool
-from schedlab.traces.splits import TrainingSplit
+from schedlab.traces.splits import Pool, TrainingSplit
 
 # Gangs queue only after thousands of arrivals on a large cluster, and after hundreds on one this small.
 TRAIN_GPUS_OF_A_TYPE = 24

@@ -4,8 +4,7 @@ from typing import Annotated, NamedTuple
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.shared.accuracy import learning
-from schedlab.envs.gpu.shared.sharing import FULL_MEMORY, is_among, pace, speed_of
+from schedlab.envs.gpu.shared.sharing import FULL_MEMORY, is_among, learning, pace, speed_of
 from schedlab.envs.gpu.shared.state import GROW, LIFT, SHRINK, STEP_BITS, State
 from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.kinds import Feature, Kind

@@ -9,17 +9,16 @@ from msgspec import Meta
 
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.cluster import observed_cluster
-from schedlab.envs.gpu.shared.accuracy import done_by
 from schedlab.envs.gpu.shared.rules import admit, close_round, list_steps, take, vacate
-from schedlab.envs.gpu.shared.sharing import FULL_MEMORY, speed_of
+from schedlab.envs.gpu.shared.sharing import FULL_MEMORY, done_by, speed_of
 from schedlab.envs.gpu.shared.state import JOB, MAX_WORKERS, STEP_BITS, State, Tables, allocate
 from schedlab.envs.gpu.shared.tables import GUESS_S, USUAL_JOBS_PER_GPU, make_config, make_devices
 from schedlab.envs.gpu.shared.world import SharedWorld
 from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.kinds import STOP
+from schedlab.envs.observing.decision import Trained
 from schedlab.envs.observing.mirror import Choose, Mirror
 from schedlab.envs.observing.records import Amount, Clock, Positive, checked, known, read, refuse_repeat
-from schedlab.envs.observing.trained import Trained
 from schedlab.envs.world import rules_of
 from schedlab.errors import SchedlabError
 

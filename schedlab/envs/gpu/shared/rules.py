@@ -6,8 +6,15 @@ from typing import NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.shared import sharing
-from schedlab.envs.gpu.shared.accuracy import believed_work, done_by, note_deadline
-from schedlab.envs.gpu.shared.sharing import add_worker, can_take, is_among, remove_worker
+from schedlab.envs.gpu.shared.sharing import (
+    add_worker,
+    believed_work,
+    can_take,
+    done_by,
+    is_among,
+    note_deadline,
+    remove_worker,
+)
 from schedlab.envs.gpu.shared.state import DEVICE_TURN, GROW, LIFT, SHRINK, STEP_BITS, STEP_TURN, State
 from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap
 from schedlab.envs.kinds import STOP

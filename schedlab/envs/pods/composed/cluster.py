@@ -17,9 +17,8 @@ from schedlab.envs.pods.mechanisms import MECHANISMS
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 from schedlab.traces.pods import extended
-from schedlab.traces.pods.amounts import MIB_PER_GIB, model_name
+from schedlab.traces.pods.amounts import MIB_PER_GIB, Quantity, model_name, parse_quantity
 from schedlab.traces.pods.model import MAX_MODELS, MILLI, Machine, NodeList
-from schedlab.traces.pods.quantities import Quantity, parse_quantity
 
 VERSION = 1
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_type_hints
 import numpy as np
 
 from schedlab.envs.arrays import Record, record
-from schedlab.envs.engine.generated import written_out
+from schedlab.envs.engine.jit import written_out
 from schedlab.envs.kinds import Kind, declared_features
 from schedlab.envs.pods.composed import features, state
 from schedlab.envs.pods.composed.mechanism import HOOKS, Hook, Measure

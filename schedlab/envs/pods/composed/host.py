@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from schedlab.envs.observing.decision import Trained
 from schedlab.envs.observing.records import Amount, Count, known, read_all, read_by_id
-from schedlab.envs.observing.trained import Trained
 from schedlab.envs.pods import host
 from schedlab.envs.pods.composed.cluster import Cluster, preset_cluster, read_cluster
 from schedlab.envs.pods.composed.state import MAX_APPS, Tables
-from schedlab.envs.pods.composed.tables import make_tables
+from schedlab.envs.pods.composed.workload import make_tables
 from schedlab.envs.pods.mechanisms.instruction_sets import arch_name, archs_of
 from schedlab.envs.pods.state import NONE
 from schedlab.errors import SchedlabError

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from schedlab.envs.arrays import Record
-from schedlab.envs.observing.decision import Decision
+from schedlab.envs.observing.decision import Decision, Trained
 from schedlab.envs.observing.mirror import Mirror
 from schedlab.envs.observing.records import Amount, Clock, Count, checked, known, read, refuse_repeat
-from schedlab.envs.observing.trained import Trained
 from schedlab.envs.pods.composed.clock import refreshing
 from schedlab.envs.pods.composed.composition import compose
 from schedlab.envs.pods.composed.host import Node, Pod, cluster_for, opening
@@ -26,7 +25,7 @@ from schedlab.envs.pods.composed.state import (
     State,
     allocate,
 )
-from schedlab.envs.pods.composed.tables import pod_table
+from schedlab.envs.pods.composed.workload import pod_table
 from schedlab.envs.pods.mechanisms import autoscaling, migration, schedulers
 from schedlab.envs.pods.node import fits, fits_without_gpus
 from schedlab.envs.pods.state import NONE

@@ -8,8 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from schedlab.envs.arrays import CUT_OFF, Record
-from schedlab.envs.engine.generated import written_out
-from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.jit import rule, written_out
 from schedlab.envs.kinds import STOP
 from schedlab.envs.pods.composed.clock import Step, admitting, passing, refreshing
 from schedlab.envs.pods.composed.composition import Composition

@@ -1,9 +1,7 @@
 """The pods world in a scenario with mechanisms, put together."""
 
-from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,15 +12,11 @@ from schedlab.envs.pods.composed.audit import audit
 from schedlab.envs.pods.composed.cluster import preset_cluster, read_cluster
 from schedlab.envs.pods.composed.rules import composed_rules
 from schedlab.envs.pods.composed.state import DAY_S, State, allocate
-from schedlab.envs.pods.composed.tables import make_tables, pod_table
-from schedlab.envs.pods.composed.workload import estimates, load_workload
+from schedlab.envs.pods.composed.workload import estimates, load_workload, make_tables, pod_table
 from schedlab.envs.pods.options import PodsOptions
 from schedlab.envs.pods.tables import machine_table, request_table
 from schedlab.envs.rules import Act, Reset, Totalling
 from schedlab.envs.world import Objective
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # Room for stays, beside those that failures cause, and at most. A play that runs out of it is unfinished.
 STAYS_PER_POD, MOST_STAYS_PER_POD = 8, 1000
@@ -34,6 +28,7 @@ class ComposedWorld(PodsWorld):
     state_type = State
     baselines = "schedlab.agents.pods.heuristics:COMPOSED_BASELINES"
     observer = "schedlab.envs.pods.composed.observer:Observer"
+    picture = "schedlab.envs.pods.composed.pictures:draw"
     # Each cluster composes its own.
     reset: Reset = NotImplemented
     act: Act = NotImplemented
@@ -91,8 +86,3 @@ class ComposedWorld(PodsWorld):
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         return audit(timeline, self.workload, self.cluster, episode)
-
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.pods.composed.pictures import draw  # matplotlib is slow to import.
-
-        return draw(timelines, self.workload, self.cluster)

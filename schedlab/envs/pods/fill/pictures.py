@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from schedlab.envs.pods.audit import nodes_of
+from schedlab.envs.pods.base import PodsWorld
 from schedlab.envs.pods.pictures import COLOURS, tidied
 from schedlab.envs.pods.workload import Workload
 from schedlab.traces.pods.model import MILLI
@@ -15,13 +16,13 @@ from schedlab.traces.pods.model import MILLI
 LEFT_OVER = {"idle GPUs": "#332288", "free shares of GPUs": "#e69f00"}
 
 
-def draw(timelines: Mapping[str, pd.DataFrame], workload: Workload) -> Figure:
+def draw(timelines: Mapping[str, pd.DataFrame], world: PodsWorld) -> Figure:
     """What has gone unplaced as demand grows, and what each node has left at the end."""
     figure = Figure(figsize=(10, 2.8 + 1.7 * len(timelines)), layout="constrained")
     curve, *panels = figure.subplots(1 + len(timelines), height_ratios=[1.6] + [1] * len(timelines))
     for panel in panels[1:]:
         panel.sharey(panels[0])
-    resource = workload.resource
+    workload, resource = world.workload, world.workload.resource
     for (policy, stays), colour, panel in zip(timelines.items(), COLOURS, panels, strict=False):
         arrived, allocated = stays.demand_pct.cumsum(), stays.demand_pct.where(stays.node.notna(), 0).cumsum()
         curve.plot(arrived, 100 - allocated, color=colour, label=policy)

@@ -9,8 +9,7 @@ import numpy as np
 from schedlab.envs.pods.state import SPAN
 from schedlab.envs.pods.workload import Workload
 from schedlab.errors import SchedlabError
-from schedlab.traces.pool import SPLITS, Pool, drawn_episodes
-from schedlab.traces.splits import MAX_WINDOWS, MIN_JOBS, Split, Windows
+from schedlab.traces.splits import MAX_WINDOWS, MIN_JOBS, SPLITS, Pool, Split, Windows, drawn_episodes
 
 EPISODES = {"train": 6, "validation": 6, "test": 20, "all": 20}
 MAX_PODS_IN_EPISODE = 2_000_000

@@ -1,8 +1,5 @@
 """The pods world where no pod leaves, put together."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from schedlab.envs.arrays import Record
@@ -14,11 +11,7 @@ from schedlab.envs.pods.options import FILL_LOAD, PodsOptions
 from schedlab.envs.pods.state import State, allocate
 from schedlab.envs.pods.workload import load_workload
 from schedlab.envs.world import Objective
-from schedlab.traces.pool import SPLITS
-from schedlab.traces.splits import MIN_JOBS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from schedlab.traces.splits import MIN_JOBS, SPLITS
 
 GENERATED_PODS = 30_000
 
@@ -27,6 +20,7 @@ class FillWorld(PackingWorld):
     reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
     shaped_reward = staticmethod(rules.shaped_reward)
     leak_test = "schedlab.envs.pods.future:fill_forks"
+    picture = "schedlab.envs.pods.fill.pictures:draw"
     tail = None
 
     def __init__(self, options: PodsOptions) -> None:
@@ -56,8 +50,3 @@ class FillWorld(PackingWorld):
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         split = self.workload.span(SPLITS[episode.seed % len(SPLITS)])
         return audit(timeline, self.workload.pods, self.workload.nodes, split)
-
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.pods.fill.pictures import draw  # matplotlib is slow to import.
-
-        return draw(timelines, self.workload)

@@ -1,23 +1,16 @@
 """The pods world where pods come and go, put together."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.pods.base import PackingWorld
 from schedlab.envs.pods.options import TIMED_LOAD, TIMED_WINDOW, PodsOptions
-from schedlab.envs.pods.pacing import paced
 from schedlab.envs.pods.state import SPAN, State, allocate
 from schedlab.envs.pods.timed import measures, rules
 from schedlab.envs.pods.timed.audit import audit
-from schedlab.envs.pods.workload import load_workload
+from schedlab.envs.pods.workload import load_workload, paced
 from schedlab.traces.splits import Splits
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 GENERATED_PODS, STAYS_PER_POD = 400_000, 8
 
@@ -46,8 +39,3 @@ class TimedWorld(PackingWorld):
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         return audit(timeline, self.workload.pods, self.workload.nodes, episode)
-
-    def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
-        from schedlab.envs.pods.pictures import draw_over_time  # matplotlib is slow to import.
-
-        return draw_over_time(timelines, self.workload)

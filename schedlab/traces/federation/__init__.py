@@ -1,1 +1,0 @@
-"""Rigid jobs that ask for several resources, for the federation world."""
