@@ -92,7 +92,10 @@ def _quietly() -> Iterator[None]:
 
 
 def traceable(policy: PortablePolicy) -> tuple[nn.Module, dict[str, Tensor]]:
-    """With inputs to trace it on. Their sizes differ, and exceed 1, or torch would take them as fixed."""
+    """The policy as one function of one decision in natural units, with inputs to trace it on.
+
+    Their sizes differ, and exceed 1, or torch would take them as fixed.
+    """
     if isinstance(policy, FlatPolicy):
         return OneState(policy), {"context": torch.ones(len(policy.state.features)).double()}
     assert isinstance(policy, ScoringPolicy)

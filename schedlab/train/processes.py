@@ -104,8 +104,9 @@ def _connected() -> Iterator[None]:
 
 
 class SharedGradients:
-    """A process may have more steps to take than another, or take its optimisers in another order.
+    """Every step of a learner's optimisers is taken by all processes, on the mean gradient.
 
+    A process may have more steps to take than another, or take its optimisers in another order.
     So each exchange has room for every parameter, and one that has run out of steps follows in `finish`.
     """
 

@@ -20,6 +20,8 @@ BOOKING = record(start="i8", revision="i8")
 
 
 class Plan(NamedTuple):
+    """A reservation for each waiting job, and the processors that those leave free over future time."""
+
     counts: Record
     steps: Table
     """A step function: `free` holds from each step's `time` to the next."""

@@ -230,7 +230,7 @@ def quantum_now(state: State, plan: Plan) -> int:
 
 
 class Demands(NamedTuple):
-    """By entry of the workload, at the size asked for."""
+    """What jobs ask for, by entry of the workload, for the planners that work in Python."""
 
     gpus: np.ndarray
     speeds: np.ndarray

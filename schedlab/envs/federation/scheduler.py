@@ -1,4 +1,4 @@
-"""A cluster's own scheduler: first come, first served, with or without EASY backfilling."""
+"""A cluster's own scheduler: first come, first served, with or without EASY backfilling, and its waits."""
 
 import numpy as np
 
@@ -122,7 +122,7 @@ def backlog(site: Record, spec: Record) -> float:
 
 @rule
 def forecast_waits(state: State) -> None:
-    """For the job that is being sent, in each cluster that is a candidate."""
+    """For the job being sent, in each candidate cluster, if all ran to their estimates and no more came."""
     row = state.table[state.turn.first + state.broker.sent]
     for cluster in state.legal[: state.turn.choices]:
         state.sites[cluster].start_in = _wait(state, cluster, row)

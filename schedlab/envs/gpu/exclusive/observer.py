@@ -54,7 +54,7 @@ class Model(msgspec.Struct):
 
 
 class Models:
-    """The host's own, and the built-in ones."""
+    """The host's speeds of models, and the built-in ones, as the profiles that the rules read."""
 
     def __init__(self, records: Iterable[object], cluster: Cluster) -> None:
         given = read_by_id(Model, records, may_be_empty=True)
