@@ -1,6 +1,7 @@
 """Playing without compiling, which is quicker for a handful of jobs, and gives a fault's line."""
 
 from schedlab.envs.arrays import FINISHED
+from schedlab.envs.checks.outcomes import faults_of
 from schedlab.envs.engine.kernels import beginning, open_turn
 from schedlab.envs.engine.simulator import Simulator
 
@@ -18,7 +19,7 @@ def play_plainly(world, policy, episode=None, audited=True):
     simulator.reset(episode)
     policy.play(simulator)
     assert simulator.turns["status"][0] == FINISHED
-    faults = world.audit(simulator.timeline(0), simulator.episodes[0]) if audited else []
+    faults = faults_of(world, simulator.timeline(0), simulator.episodes[0]) if audited else []
     assert not faults, faults
     return simulator
 

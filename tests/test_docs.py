@@ -76,7 +76,7 @@ def test_every_command_in_the_docs_has_only_flags_that_exist():
 
 def test_the_whole_public_api_is_documented():
     page = (ROOT / "docs" / "extending.md").read_text()
-    assert [name for name in schedlab._HOMES if f"`{name}" not in page] == []
+    assert [name for name in schedlab._names if f"`{name}" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -80,8 +80,7 @@ def _with_installed(
 @cache
 def _baselines(world: type[World]) -> Mapping[str, Policy]:
     if isinstance(world.baselines, str):
-        named: Mapping[str, Policy] = resolve_name(world.baselines)
-        return named
+        return _policies(world, resolve_name(world.baselines))
     if not (by_role := _players(world)):
         return _policies(world, world.baselines)
     line_ups = itertools.product(*(each.items() for each in by_role.values()))
@@ -93,11 +92,9 @@ def _baselines(world: type[World]) -> Mapping[str, Policy]:
 
 @cache
 def _players(world: type[World]) -> Mapping[str, Mapping[str, Policy]]:
-    if isinstance(world.players, str):
-        named: Mapping[str, Mapping[str, Policy]] = resolve_name(world.players)
-        return named
+    given = resolve_name(world.players) if isinstance(world.players, str) else world.players
     roles = dict.fromkeys(kind.role for kind in world.kinds)
-    return {role: _policies(world, world.players.get(role, {})) for role in roles} if len(roles) > 1 else {}
+    return {role: _policies(world, given.get(role, {})) for role in roles} if len(roles) > 1 else {}
 
 
 def _policies(world: type[World], given: Mapping[str, object]) -> dict[str, Policy]:
@@ -105,7 +102,7 @@ def _policies(world: type[World], given: Mapping[str, object]) -> dict[str, Poli
         str(name).lower(): _as_baseline(each, f"{world.__name__}'s baseline {name}")
         for name, each in given.items()
     }
-    return known | {"random": known.get("random", RandomChoice())}
+    return known if "random" in known or world.state_type else known | {"random": RandomChoice()}
 
 
 def _as_baseline(value: object, source: str) -> Policy:

@@ -17,7 +17,7 @@ def add_to(commands: Commands) -> None:
     summary = "compare policies with the baselines, and write a report"
     parser = add_command(commands, "compare", summary, compare)
     add_world(parser)
-    about = f"{POLICY_HELP}; all baselines join unless one is named"
+    about = f"{POLICY_HELP}; all baselines join unless a baseline is named"
     parser.add_argument("policies", metavar="POLICY", nargs="*", default=[], help=about)
     add_options(parser, CompareOptions)
 

@@ -47,3 +47,18 @@ def test_a_built_in_world_plays_the_same_from_a_users_file(small_trace, small_wo
         play_plainly(each, playable(each)["easy"], episode).schedule(0) for each in (small_world, mine)
     )
     assert (mine.name, ours.equals(theirs)) == ("mine", True)
+
+
+def test_a_world_may_keep_its_options_and_plain_baselines_in_other_modules(tmp_path, monkeypatch):
+    """As one does that has been moved into the package."""
+    (tmp_path / "plain_rules.py").write_text("BASELINES = {'highest': lambda card, table: -card.value}")
+    (tmp_path / "moved.py").write_text(
+        "from schedlab.settings import Settings\nfrom tests.toy import Toy\n"
+        "class Few(Settings):\n    window: int = 4\n"
+        "class Moved(Toy):\n    Options, baselines = Few, 'plain_rules:BASELINES'"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    world = make_world(f"{tmp_path}/moved.py:Moved", {})
+    assert list(playable(world)) == ["highest", "random"]
+    played = play_plainly(world, playable(world)["highest"], world.splits.windows("test").episodes[:1])
+    assert played.schedule(0).pay.tolist() == [1, 0, 1, 0]

@@ -64,7 +64,7 @@ def saf_last2(job: Job, cluster: Cluster) -> float:
 
 @heuristic(tune={"power": (0, -1, -0.5, -0.25, 0.01, 0.25, 0.5, 1, 1.5, 2, 3)})
 def saf_tuned(job: Job, cluster: Cluster, knobs: Knobs) -> float:
-    """That area times a tuned power of the wait. A positive power favours new jobs."""
+    """Last-2's area times a tuned power of the wait. A positive power favours new jobs."""
     return job.last2 * job.width * math.pow(job.wait + 10, knobs.power)
 
 
@@ -78,7 +78,7 @@ BASELINES = {
     "fcfs": fcfs,
     "easy": easy,
     "easy-sjbf": easy_sjbf,
-    "easy++": Predicting(easy_sjbf, "last2", "EASY++: that, with Last-2's predictions for estimates."),
+    "easy++": Predicting(easy_sjbf, "last2", "EASY++: easy-sjbf with Last-2's predictions for estimates."),
     "conservative": Conservative(),
     "sjf": sjf,
     "saf": saf,

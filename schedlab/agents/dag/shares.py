@@ -25,7 +25,7 @@ class WeightedFair(Tunable):
 
 
 class Graphene(WeightedFair):
-    """The same shares. A job's long or heavy stages wait until they can run together, and then go first."""
+    """Weighted fair shares. A job's long or heavy stages wait until they can run together, then go first."""
 
 
 @rule

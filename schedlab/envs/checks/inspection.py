@@ -10,9 +10,10 @@ import msgspec
 from schedlab.envs.kinds import Feature, GraphKind, Kind
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
+from schedlab.settings import Settings
 
 RULES = {"reset": ("state",), "act": ("state", "candidate"), "totals": ("state",)}
-DERIVED = ("allocate", "schedule", "timeline", "splits", "objective", "rules")
+DERIVED = ("allocate", "schedule", "timeline", "splits", "objective", "rules", "tally", "facts")
 
 
 @cache
@@ -21,12 +22,10 @@ def check_class(world: type[World]) -> None:
     lacking = {name for name in needs if getattr(world, name) is getattr(World, name)}
     if missing := sorted(world.__abstractmethods__ | lacking):
         raise SchedlabError(f"it must define {', '.join(missing)}.")
-    for name in () if world.state_type else DERIVED:
-        if getattr(world, name) is not getattr(World, name):
-            raise SchedlabError(f"its `{name}` hides the one that World derives from jobs(). Rename it.")
     if bool(world.minimise) == bool(world.maximise):
         raise SchedlabError("it must name its objective, with minimise or maximise (spelled with an s).")
-    if not (isclass(world.Options) and issubclass(world.Options, World.Options)):
+    options = world.Options
+    if not (isclass(options) and issubclass(options, Settings) and hasattr(options, "window")):
         raise SchedlabError("its Options must be a subclass of World.Options.")
     for field in msgspec.structs.fields(world.Options):
         if field.required:
@@ -55,6 +54,13 @@ def check_class(world: type[World]) -> None:
     roles = {kind.role for kind in kinds}
     if len(roles) > 1 and not isinstance(world.players, str) and ("" in roles or set(world.players) - roles):
         raise SchedlabError("each of its kinds needs a role, and its players must be a dict by those roles.")
+
+
+def check_names(world: World) -> None:
+    """Of a world that has just been made."""
+    for name in () if world.state_type else DERIVED:
+        if name in vars(world) or getattr(type(world), name) is not getattr(World, name):
+            raise SchedlabError(f"its `{name}` hides the one that World derives from jobs(). Rename it.")
 
 
 def _check_rule(function: Any, what: str, arguments: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from schedlab.envs.arrays import Record
+from schedlab.envs.checks.inspection import check_names
 from schedlab.envs.checks.outcomes import blaming, faults_of, measures_of
 from schedlab.envs.engine.kernels import beginning, open_turn
 from schedlab.envs.kinds import NO_NODE, STOP, GraphKind
@@ -53,6 +54,7 @@ class _Whole(np.ndarray):
 
 def try_out(world: World) -> None:
     with blaming(world):
+        check_names(world)
         jobs = world.splits.jobs
     rehearse(world, make_episodes([0], min(jobs, REHEARSED_JOBS))[0])
 

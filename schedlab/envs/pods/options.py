@@ -8,21 +8,19 @@ from schedlab.traces.options import Columns, require_log
 
 FILL_LOAD, TIMED_LOAD, TIMED_WINDOW, COMPOSED_WINDOW = 1.3, 0.8, 12_000, 2000
 GENERATED_NODES = {"fill": 500, "timed": 24}
-_LOAD = f"demand over capacity (default: {FILL_LOAD} in fill; a log's, or else the scenario's)"
-_WINDOW = f"pods in an episode (default: {TIMED_WINDOW} in timed, else {COMPOSED_WINDOW})"
-_NODE_COUNT = "use this many nodes, of each shape in proportion"
+_LOAD = f"demand over capacity (default: {FILL_LOAD} in fill; elsewhere the trace's own, or the scenario's)"
+_WINDOW = f"pods in an episode, except in fill (default: {TIMED_WINDOW} in timed, else {COMPOSED_WINDOW})"
+_NODE_COUNT = "in fill and timed, use this many nodes, of each shape in proportion"
 
 
 class PodsOptions(Settings):
     scenario: Annotated[
         Literal["fill", "timed", "fog", "cloud", "colocation", "hardware", "tenants", "own"],
-        about(
-            "fill: no pod leaves; timed: pods come and go; the others add mechanisms, and own is --cluster's"
-        ),
+        about("fill: no pod leaves; timed: pods come and go; own: see --cluster; the others add mechanisms"),
     ] = "fill"
     cluster: Annotated[str | None, about("a TOML file with nodes and the mechanisms that are on")] = None
     trace: Annotated[str | None, about("pods, as openb's CSV or kubectl's JSON; else generated ones")] = None
-    nodes: Annotated[str | None, about("nodes, as openb's CSV or kubectl's JSON; else generated ones")] = None
+    nodes: Annotated[str | None, about("in fill and timed, nodes as openb's CSV or kubectl's JSON")] = None
     node_count: Annotated[int, about(_NODE_COUNT, ge=1, le=50_000)] | None = None
     load: Annotated[float, about(_LOAD, ge=0.01, le=10)] | None = None
     window: Annotated[int, about(_WINDOW, ge=2)] | None = None
@@ -45,4 +43,4 @@ class PodsOptions(Settings):
                 "--nodes and --node-count are for --scenario fill and timed. With mechanisms, use --cluster."
             )
         if self.window and self.scenario == "fill":
-            raise SchedlabError("--window is for --scenario timed. In fill, --load says when pods stop.")
+            raise SchedlabError("--scenario fill takes no --window. There, --load says when pods stop.")

@@ -8,7 +8,7 @@ from schedlab.traces.options import Generating, Inspecting, Out
 MAX_PROCESSORS = 10**9
 
 Processors = Annotated[
-    int, about("the machine's size, where the log gives none or another", ge=1, le=MAX_PROCESSORS)
+    int, about("the machine's size, in place of the one that the log gives", ge=1, le=MAX_PROCESSORS)
 ]
 Partition = Annotated[
     str | None, about("read only the jobs of these partitions or clusters, parted by commas")

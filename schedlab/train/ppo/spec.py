@@ -30,7 +30,7 @@ class PpoSettings(ClippedSettings):
 
 
 class PpoSpec(spec.LearnerSpec):
-    """A masked actor-critic, without padding."""
+    """Proximal policy optimisation over the legal candidates, without padding."""
 
     Settings = PpoSettings
     supports_graphs = True

@@ -33,6 +33,11 @@ def test_every_line_up_of_players_is_a_baseline():
         (', role="power"', "", "each of its kinds needs a role"),
         ("def outline(state, ids,", "def outline(ids,", "outline must be a function of"),
         ("    def state(self):", "    def schedule(self): ...\n    def state(self):", "`schedule` hides"),
+        (
+            "    def jobs(",
+            "    def __init__(self, options): self.objective = 1\n    def jobs(",
+            "`objective` hides",
+        ),
     ],
 )
 def test_a_mistake_is_named(tmp_path, old, new, message):

@@ -238,7 +238,7 @@ def test_fewer_nodes_keep_their_proportions(tmp_path):
     ("pods", "options", "message"),
     [
         ([pod(1)], {"node_count": 2}, "1 usable nodes, fewer than --node-count 2"),
-        ([pod(1)], {"window": 50}, "--window is for --scenario timed"),
+        ([pod(1)], {"window": 50}, "fill takes no --window"),
         ([pod(0)], {}, "nothing to pack"),
         ([pod(99)], {}, "no usable job: 1 .fits no empty node"),
         (
