@@ -304,6 +304,7 @@ def test_a_policy_that_needs_mechanisms(cli, kubeconfig, policy):
 
 def test_without_the_extra_it_says_what_to_install(cli, no_cluster, monkeypatch):
     monkeypatch.delitem(sys.modules, "schedlab.deploy.kubernetes.serving")
+    monkeypatch.delitem(vars(schedlab), "serve", raising=False)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert "pip install 'schedlab[kubernetes]'" in refusal(cli)
 

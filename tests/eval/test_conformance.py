@@ -1,5 +1,3 @@
-from collections import defaultdict
-
 import pytest
 
 from schedlab import check_world
@@ -64,7 +62,7 @@ def test_a_users_world_with_two_kinds_of_decision_conforms(cli):
 @pytest.mark.parametrize(
     ("method", "broken", "complaint"),
     [
-        ("measure", lambda schedule: defaultdict(float), "rewards don't add up"),
+        ("measure", lambda schedule: {"bounded_slowdown": 0.0}, "rewards don't add up"),
         ("audit", lambda schedule, episode: ["overbooked"], "fail the audit: overbooked"),
         ("step_limit", lambda length: 1, "doesn't finish"),
     ],
