@@ -1,7 +1,7 @@
 """Digests of results that a refactoring or an optimisation must leave alone.
 
 `python -m benchmarks.golden FOLDER [PATTERN ...]` records each case that FOLDER lacks, and holds the others
-to their record. Floats differ between processors, so record and check on one machine.
+to their record. Last digits depend on the processor and on the number of cores, so keep to those.
 """
 
 import argparse

@@ -27,8 +27,7 @@ _ENVIRONMENT = "_ZN08NumbaEnv"
 
 
 class _RuleLibrary(JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_functions(self, module: binding.ModuleRef) -> None:
-        module.data_layout = self.codegen._data_layout
+    """Each function is still simplified by itself. Without that, `pods` plays a fifth slower."""
 
     def _optimize_final_module(self) -> None:
         pass
