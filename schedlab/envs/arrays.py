@@ -80,6 +80,7 @@ TURN = record(
     nodes="i8",
     edges="i8",
     parts="i8",
+    delay_squares="f8",  # The sum of the squares of the jobs' delays, in seconds.
     # Set by the engine.
     status="i8",
     answered="i8",  # The kind of the decision that `act` is given the answer to.

@@ -1,5 +1,6 @@
 """What every world subclasses, built in or a user's own. docs/own-world.md explains it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -29,6 +30,8 @@ class Objective(NamedTuple):
     measure: str
     label: str
     sign: int
+    least: float = 0.0
+    most: float = math.inf
 
 
 class Tail(NamedTuple):
@@ -160,6 +163,18 @@ class World(ABC):
     def timeline(self, state: OwnState) -> pd.DataFrame:
         """What `audit` and `draw` read: the schedule, or finer rows where a job runs in pieces."""
         return self.schedule(state)
+
+    def delays(self, schedule: pd.DataFrame) -> np.ndarray:
+        """Each job's time in the `tail`. A dropped one's is infinite."""
+        assert self.tail
+        return np.asarray((schedule[self.tail.column] - schedule.submit).to_numpy(float, na_value=np.inf))
+
+    def rms_delays(self, batch: OwnState) -> np.ndarray:
+        """The root mean square of each finished episode's `delays`, in which dropped jobs count as 0."""
+        squares = batch.turn["delay_squares"]
+        if self.tail and not self.state_type:
+            squares = self.job_layout.delay_squares(batch, self.tail.column)
+        return np.asarray(np.sqrt(squares / batch.turn["length"]))
 
     def step_limit(self, length: int) -> int:
         """An episode that takes more steps is cut off, and reported as unfinished."""

@@ -62,7 +62,7 @@ def _role(standings: Standings, rival: Trial) -> str:
 
 def _in_full_replay(standings: Standings, subject: Trial, rival: Trial) -> str:
     """Against the rival, and against the baseline that does best in the full replay, if that is another."""
-    measure, _, sign = standings.world.objective
+    measure, _, sign, *_ = standings.world.objective
     own = subject.continuous[measure].mean()
     gains = {
         trial: percent_gain(own, trial.continuous[measure].mean(), sign)

@@ -7,9 +7,9 @@ from schedlab.envs.batch.state import SLOWDOWN_FLOOR_S
 from schedlab.envs.world import Objective
 
 OBJECTIVES = {
-    "slowdown": Objective("bounded_slowdown", "mean bounded slowdown", sign=-1),
+    "slowdown": Objective("bounded_slowdown", "mean bounded slowdown", sign=-1, least=1),
     "wait": Objective("mean_wait_s", "mean wait (s)", sign=-1),
-    "utilisation": Objective("utilisation", "utilisation", sign=1),
+    "utilisation": Objective("utilisation", "utilisation", sign=1, most=1),
 }
 
 

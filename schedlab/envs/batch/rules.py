@@ -49,6 +49,7 @@ def reset(state: State) -> None:
     machine.narrowest = state.config.processors
     machine.running = machine.events = machine.longest_wait = 0
     machine.slowdown_rate = machine.slowdown_sum = machine.wait_sum = machine.work_done = 0.0
+    machine.queue_wait = 0.0
     machine.reserved = NOBODY
     _arrive(state)
     _offer(state)
@@ -144,6 +145,7 @@ def _start(state: State, index: int) -> None:
     # The job's wait has been charged as it passed, which is too much for a job shorter than the floor.
     machine.slowdown_sum -= min(wait, floored - job.runtime) / floored
     machine.slowdown_rate = machine.slowdown_rate - 1 / floored if machine.waiting else 0.0
+    machine.queue_wait -= wait
     machine.longest_wait = max(machine.longest_wait, wait)
     _log(state, STARTED, index)
 
@@ -169,6 +171,8 @@ def _pass_time(state: State, time: int) -> None:
     passed = float(time - machine.now)
     machine.slowdown_sum += machine.slowdown_rate * passed
     machine.wait_sum += machine.waiting * passed
+    state.turn.delay_squares += (2 * machine.queue_wait + machine.waiting * passed) * passed
+    machine.queue_wait += machine.waiting * passed
     machine.work_done += (state.config.processors - machine.free) * passed
     accounting.move_clock(state, time)
 

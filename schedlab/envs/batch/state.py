@@ -86,6 +86,7 @@ MACHINE = record(
     slowdown_rate="f8",
     slowdown_sum="f8",
     wait_sum="f8",
+    queue_wait="f8",  # What the jobs in the queue have waited so far, together.
     work_done="f8",
     longest_wait="i8",
 )

@@ -74,6 +74,10 @@ class Layout:
             listed[name] = state.jobs[name]
         return listed
 
+    def delay_squares(self, batch: Any, column: str) -> np.ndarray:
+        is_job = np.arange(batch.room.shape[1]) < batch.turn["length"][:, None]
+        return np.asarray(np.nansum((batch.room[column] - batch.room["submit"]) ** 2, 1, where=is_job))
+
     def audit(self, schedule: pd.DataFrame, episode: Record) -> list[str]:
         listed = self.jobs.submit.to_numpy()[episode.first : episode.first + episode.length]
         arrivals = (listed - listed[0]) / episode.load

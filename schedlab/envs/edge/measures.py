@@ -6,7 +6,7 @@ import pandas as pd
 from schedlab.envs.edge.cluster import CLOUD
 from schedlab.envs.world import Objective
 
-THROUGHPUT = Objective("throughput_rate", "throughput rate", sign=1)
+THROUGHPUT = Objective("throughput_rate", "throughput rate", sign=1, most=1)
 PERCENTILES = (50, 95, 99)
 
 

@@ -97,7 +97,7 @@ def beginning(rules: Rules) -> Callable[[AnyState, Record], None]:
         turn.status, turn.answered = RUNNING, NO_KIND
         turn.resets += 1
         turn.choices = turn.kind = turn.steps = turn.forced = 0
-        turn.total_reward = turn.score = turn.elapsed = 0.0
+        turn.total_reward = turn.score = turn.elapsed = turn.delay_squares = 0.0
         reset_world(state)
 
     return begin

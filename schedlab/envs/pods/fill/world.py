@@ -28,8 +28,8 @@ class FillWorld(PackingWorld):
         workload = workload._replace(load=options.load or FILL_LOAD)
         if len(workload.pods) < MIN_JOBS:
             workload.caveats.append(SHORT_LIST)
-        resource = workload.resource
-        self.objective = Objective(f"{resource.lower()}_allocated_pct", f"{resource} allocation (%)", sign=1)
+        measure, label = f"{workload.resource.lower()}_allocated_pct", f"{workload.resource} allocation (%)"
+        self.objective = Objective(measure, label, sign=1, most=100)
         self.splits, spans = fill_splits(workload)
         super().__init__(options, workload, spans, workload.load)
 
