@@ -6,12 +6,21 @@ from schedlab.settings import Settings, about
 from schedlab.traces.batch.options import Partition, Processors
 from schedlab.traces.options import Columns, Estimates, require_log
 
+GENERATED_LOAD = 0.8
+
 Predictor = Literal["estimate", "last2", "okcm"]
 
 
 class BatchOptions(Settings):
     trace: Annotated[str | None, about("a log of rigid jobs; without one, a generated workload")] = None
     processors: Processors | None = None
+    load: (
+        Annotated[
+            float,
+            about(f"stretch arrivals to this load (default: {GENERATED_LOAD}, or a log's)", ge=0.01, le=100),
+        ]
+        | None
+    ) = None
     objective: Annotated[Literal["slowdown", "wait", "utilisation"], about("what to optimise")] = "slowdown"
     guard_hours: Annotated[
         float,

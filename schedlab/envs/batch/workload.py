@@ -1,12 +1,14 @@
 """From the world's options to the tables that its rules read."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from schedlab.envs.batch.options import BatchOptions
+from schedlab.envs.batch.options import GENERATED_LOAD, BatchOptions
 from schedlab.envs.batch.state import ALIKE, CONFIG, NOBODY, OBJECTIVE_CODES, PREDICTOR_CODES, TABLE, USER
+from schedlab.errors import SchedlabError
 from schedlab.traces.batch import lublin
 from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.batch.model import JobLog
@@ -14,20 +16,30 @@ from schedlab.traces.splits import split_sizes
 
 GENERATED_JOBS = 100_000
 GENERATED_PROCESSORS = 128
-GENERATED_LOAD = 0.8
 
 
 def load_jobs(options: BatchOptions) -> JobLog:
     if options.trace is not None:
         return read_jobs(options.trace, options.processors, options.columns, options.partition)
-    return _generated(options.processors or GENERATED_PROCESSORS)
+    return _generated(options.processors or GENERATED_PROCESSORS, options.load or GENERATED_LOAD)
 
 
-def _generated(processors: int) -> JobLog:
+def paced(log: JobLog, options: BatchOptions) -> JobLog:
+    """A trace's arrivals, stretched to meet `--load`. Generated jobs already meet it."""
+    if not (options.load and options.trace):
+        return log
+    if log.load is None:
+        raise SchedlabError(f"the jobs of {options.trace} all arrive at once, so --load can't stretch them.")
+    submit = log.jobs.submit
+    since = np.floor((submit - submit[0]) * (log.load / options.load))
+    return replace(log, jobs=log.jobs.assign(submit=submit[0] + since.astype(np.int64)))
+
+
+def _generated(processors: int, load: float) -> JobLog:
     """Each split has a seed and users of its own, and begins as the one before it ends."""
     splits, begin = [], 0
     for seed, size in enumerate(split_sizes(GENERATED_JOBS)):
-        jobs = lublin.generate(size, processors, GENERATED_LOAD, seed).jobs
+        jobs = lublin.generate(size, processors, load, seed).jobs
         splits.append(jobs.assign(submit=jobs.submit + begin, user=f"{seed}-" + jobs.user))
         begin += jobs.submit.iloc[-1]
     jobs = pd.concat(splits, ignore_index=True).assign(job_id=np.arange(GENERATED_JOBS) + 1)

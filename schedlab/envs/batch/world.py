@@ -31,14 +31,18 @@ class BatchWorld(BuiltInWorld, WithPredictors, name="batch"):
 
     def __init__(self, options: BatchOptions) -> None:
         self.options = options
-        self.log = workload.load_jobs(options)
+        self._logged = workload.load_jobs(options)
+        self.log = workload.paced(self._logged, options)
         self.objective = measures.OBJECTIVES[options.objective]
         self.splits = Splits(len(self.log.jobs), options.window, options.trace or "the generated workload")
         self.offered_load = self.log.load
         source = Path(options.trace).name if options.trace else "a generated workload"
         self.description = f"{source}, {len(self.log.jobs):,} jobs on {self.log.processors:,} processors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.
-        self.workload_id = self.log.digest if options.trace else f"generated-{self.log.processors}"
+        self.workload_id = self._logged.digest if options.trace else f"generated-{self.log.processors}"
+        if options.load:
+            self.description += f" at a load of {options.load:g}"
+            self.workload_id += f"-{options.load}"
         if options.trace:
             self.workload_details, self.is_read_anew = self.log.details, self.log.is_read_anew
         jobs, is_exact = self.log.jobs, options.estimates == "exact"
@@ -55,7 +59,8 @@ class BatchWorld(BuiltInWorld, WithPredictors, name="batch"):
 
     @property
     def job_traits(self) -> np.ndarray | None:
-        return self.log.jobs[["submit", "runtime", "processors"]].to_numpy() if self.options.trace else None
+        traits = self._logged.jobs[["submit", "runtime", "processors"]]
+        return traits.to_numpy() if self.options.trace else None
 
     def with_predictor(self, name: str) -> World:
         if name == (self.options.predictor or "estimate"):
