@@ -15,7 +15,10 @@ from schedlab import plugins
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 
-CONFIG, CONFIG_VERSION = "config.toml", 1
+CONFIG, SUITE = "config.toml", "suite"
+# Only a file that holds a suite has the later format.
+CONFIG_VERSION, SUITE_CONFIG_VERSION = 1, 2
+ONE_TRACE = "this takes one trace, and only train, compare and Gymnasium take several. Give one --trace."
 UNSTORED = ("out", "resume")
 # Options that name a file, where they are text: a world's `nodes` may also be a number.
 PATHS = ("trace", "speeds", "cluster", "nodes")
@@ -68,6 +71,10 @@ def _convert(name: str, value: object, annotation: object) -> object:
     try:
         converted = msgspec.convert(value, annotation, strict=False)
     except msgspec.ValidationError as error:
+        if name == "trace" and isinstance(value, list | tuple) and value:
+            if len(value) > 1:
+                raise SchedlabError(ONE_TRACE) from None
+            return _convert(name, value[0], annotation)
         declared = msgspec.inspect.type_info(annotation)
         if choices := getattr(getattr(declared, "type", declared), "values", None):
             raise unknown_name(flag(name), str(value), choices) from None
@@ -78,9 +85,21 @@ def _convert(name: str, value: object, annotation: object) -> object:
     return converted
 
 
+def is_several_traces(options: type[Settings], trace: object) -> bool:
+    """Whether it is a list, and the world's own `trace` option takes none."""
+    declared = {field.name: field.type for field in msgspec.structs.fields(options)}
+    try:
+        msgspec.convert(["a"], declared.get("trace", list))
+    except msgspec.ValidationError:
+        return isinstance(trace, list | tuple)
+    return False
+
+
 def reject_unknown(names: Iterable[str], *kinds: type[Settings]) -> None:
     known = [field for kind in kinds for field in kind.__struct_fields__]
     for name in names:
+        if name == SUITE and name not in known:
+            raise SchedlabError(ONE_TRACE)
         if name not in known:
             raise unknown_name("option", flag(name), map(flag, known))
 
@@ -109,7 +128,19 @@ def _absolute(name: str, value: Value) -> object:
 
 
 def render_config(world: str, values: Mapping[str, Value]) -> bytes:
-    return msgspec.toml.encode({"format": CONFIG_VERSION, "world": world, **values})
+    version = SUITE_CONFIG_VERSION if is_suite(SUITE, values.get(SUITE)) else CONFIG_VERSION
+    return msgspec.toml.encode({"format": version, "world": world, **values})
+
+
+def is_suite(name: str, value: object) -> bool:
+    """Whether the option holds traces by name, as a suite is stored."""
+    return name == SUITE and isinstance(value, Mapping)
+
+
+def overridden(stored: Mapping[str, Value], given: Mapping[str, Value]) -> Values:
+    """Traces that are given replace the stored ones, whether either are a suite or not."""
+    replaced = ("trace", SUITE) if given.keys() & {"trace", SUITE} else ()
+    return {name: value for name, value in stored.items() if name not in replaced} | dict(given)
 
 
 def merged(
@@ -129,7 +160,7 @@ def merged(
         if needed:
             refuse_code(config, unnamed)
         values = {name: value for name, value in values.items() if name not in unnamed}
-    return values | given
+    return overridden(values, given)
 
 
 def from_file(config: PathLike, world: str | None, *needed: type[Settings]) -> Values:
@@ -138,10 +169,12 @@ def from_file(config: PathLike, world: str | None, *needed: type[Settings]) -> V
     named = values.pop("world", world)
     if world is not None and plugins.world_name(str(named)) != plugins.world_name(world):
         raise SchedlabError(f"{config} is for the {named} world, not for {world}.")
-    if (version := values.pop("format", None)) not in (None, CONFIG_VERSION, str(CONFIG_VERSION)):
-        raise SchedlabError(f"{config} has format {version}, not {CONFIG_VERSION}. Upgrade schedlab.")
+    version = values.pop("format", None)
+    if str(version) not in map(str, (None, CONFIG_VERSION, SUITE_CONFIG_VERSION)):
+        raise SchedlabError(f"{config} has format {version}, not 1 or 2. Upgrade schedlab.")
     if version and needed:
-        return {name: values[name] for kind in needed for name in kind.__struct_fields__ if name in values}
+        names = [name for kind in needed for name in kind.__struct_fields__] + ([SUITE] if world else [])
+        return {name: values[name] for name in names if name in values}
     return values
 
 
@@ -157,14 +190,21 @@ def has_checkpoints(folder: Path) -> bool:
 
 
 def code_in(values: Mapping[str, Value]) -> Values:
-    """The options that name a Python file. Some are put in lower case before they are looked up."""
+    """The options that name a Python file. Some are put in lower case before they are looked up.
+
+    A suite isn't among them, as its reader refuses any code.
+    """
 
     def is_code(value: object) -> bool:
         if isinstance(value, list | tuple | dict):
             return any(map(is_code, value.values() if isinstance(value, dict) else value))
         return isinstance(value, str) and plugins.is_reference(value.lower())
 
-    return {name: value for name, value in values.items() if is_code(value) and not is_path(name, value)}
+    return {
+        name: value
+        for name, value in values.items()
+        if is_code(value) and not (is_path(name, value) or is_suite(name, value))
+    }
 
 
 def refuse_code(source: PathLike, unnamed: Mapping[str, Value]) -> None:

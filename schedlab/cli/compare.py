@@ -16,7 +16,7 @@ STYLES = {"learned": "bold cyan", "baseline": "", "oracle": "italic magenta"}
 def add_to(commands: Commands) -> None:
     summary = "compare policies with the baselines, and write a report"
     parser = add_command(commands, "compare", summary, compare)
-    add_world(parser)
+    add_world(parser, takes_suites=True)
     about = f"{POLICY_HELP}; all baselines join unless a baseline is named"
     parser.add_argument("policies", metavar="POLICY", nargs="*", default=[], help=about)
     add_options(parser, CompareOptions)

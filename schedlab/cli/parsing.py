@@ -4,12 +4,14 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 import msgspec
 from msgspec import inspect
 
 from schedlab.envs.registry import WORLDS, world_options
+from schedlab.envs.suite import SuiteOptions
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.settings import Settings, Value, Values, flag
 
@@ -32,6 +34,15 @@ class Joined(argparse.Action):
     def __call__(self, parser: object, namespace: object, value: object, option: str | None = None) -> None:
         earlier = getattr(namespace, self.dest, None)
         setattr(namespace, self.dest, value if earlier is None else f"{earlier},{value}")
+
+
+class Several(argparse.Action):
+    """One value stays as it is, and more become a list."""
+
+    def __call__(self, parser: object, namespace: object, value: object, option: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest, [])
+        values = [*earlier, value] if isinstance(earlier, list) else [earlier, value]
+        setattr(namespace, self.dest, values if len(values) > 1 else value)
 
 
 class Parser(argparse.ArgumentParser):
@@ -112,16 +123,19 @@ def add_command(
     return parser
 
 
-def add_world(parser: Parser, *, optional: bool = False) -> None:
+def add_world(parser: Parser, *, optional: bool = False, takes_suites: bool = False) -> None:
     names = f"{', '.join(WORLDS)}, an installed package's world or FILE.py:NAME"
     about = f"{names}; before --help, it narrows the help to that world"
     parser.add_argument("world", metavar="WORLD", nargs="?" if optional else None, help=about)
-    parser.by_world.append(_add_world_options)
+    parser.by_world.append(partial(_add_world_options, takes_suites))
 
 
-def _add_world_options(parser: Parser, world: str | None, words: Sequence[str]) -> None:
+def _add_world_options(takes_suites: bool, parser: Parser, world: str | None, words: Sequence[str]) -> None:
     by_world = {name: flags_of(world_options(name)) for name in ([world] if world else WORLDS)}
-    add_by_owner(parser.add_argument_group(f"the {world} world" if world else "worlds"), by_world)
+    group = parser.add_argument_group(f"the {world} world" if world else "worlds")
+    add_by_owner(group, by_world, repeatable=["trace"] if takes_suites else [])
+    if takes_suites:
+        add_options(group, SuiteOptions)
 
 
 def add_options(group: Group, kind: type[Settings], defaults: Mapping[str, object] | None = None) -> None:
@@ -129,7 +143,7 @@ def add_options(group: Group, kind: type[Settings], defaults: Mapping[str, objec
     add_by_owner(group, {"": flags_of(kind, defaults)})
 
 
-def add_by_owner(group: Group, flags: Mapping[str, Iterable[Flag]]) -> None:
+def add_by_owner(group: Group, flags: Mapping[str, Iterable[Flag]], repeatable: Collection[str] = ()) -> None:
     """Several worlds or learners may have a flag, and its help then says what it is to each."""
     owners: dict[str, dict[Flag, list[str]]] = defaultdict(lambda: defaultdict(list))
     for owner, own in flags.items():
@@ -144,6 +158,8 @@ def add_by_owner(group: Group, flags: Mapping[str, Iterable[Flag]]) -> None:
         choices = "" if others else ",".join(first.choices)
         metavar = f"{{{choices}}}" if choices else name.rpartition("_")[2].upper()
         action = "append" if first.is_list else Joined if name in LISTS else Once
+        if name in repeatable and not first.is_list:
+            action, about = Several, f"{about}. Repeat it for several"
         how = {"action": "store_true"} if first.is_switch else {"action": action, "metavar": metavar}
         with suppress(argparse.ArgumentError):  # The flag is there already.
             group.add_argument(flag(name), help=about, **how)

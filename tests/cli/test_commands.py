@@ -218,7 +218,7 @@ MISTAKES = [
     ("bench --executors 0", "--executors can't be '0'"),
     ("bench batch --baseline eazy", "unknown baseline 'eazy'. Did you mean 'easy'?"),
     ("compare batch --run used", "unexpected argument '--run'"),
-    ("compare batch --trace short.csv --trace cycle.csv", "--trace takes one value, but got 'short.csv' and"),
+    ("replay batch easy --trace short.csv --trace cycle.csv", "--trace takes one value, but got 'short.csv'"),
     ("replay batch easy --out a.csv --out=b.csv", "--out takes one value"),
     ("train batch --config a.toml --config b.toml", "--config takes one value"),
     ("train batch --agent own.py:Mine --own-flag 1 --own_flag=2", "--own-flag takes one value"),

@@ -1,0 +1,143 @@
+"""Several traces by name, each a world with options of its own. docs/suites.md explains it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from schedlab import plugins, settings
+from schedlab.envs.registry import make_world, world_options
+from schedlab.envs.suite_entries import HELD_OUT, Entry, entries_of_list, entries_of_suite
+from schedlab.errors import SchedlabError
+from schedlab.progress import log
+from schedlab.settings import SUITE, Settings, Value, Values, about
+
+if TYPE_CHECKING:
+    from schedlab.envs.world import World
+
+
+class SuiteOptions(Settings):
+    suite: Annotated[str | None, about("a TOML file of several traces, each with its own options")] = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    """It has at least one entry. No trace is read until its world is asked for."""
+
+    key: str
+    entries: Mapping[str, Entry]
+    others: tuple[type[Settings], ...] = ()
+    """The command's own options."""
+
+    @property
+    def held_out(self) -> list[str]:
+        return [name for name, entry in self.entries.items() if entry.is_held_out]
+
+    def worlds(self) -> dict[str, "World"]:
+        return {name: self._world(name) for name in self.entries}
+
+    def training_worlds(self) -> dict[str, "World"]:
+        """Those that aren't held out. One agent can play them all."""
+        worlds = {name: self._world(name) for name in self.entries if name not in self.held_out}
+        if not worlds:
+            raise SchedlabError(f"every trace is held out, so none is left to train on. Remove a {HELD_OUT}.")
+        require_alike(worlds)
+        return worlds
+
+    def config(self, worlds: Mapping[str, "World"]) -> Values:
+        """The worlds' options as they are stored, which need no suite file. Some `worlds` may be unmade."""
+        tables = {
+            name: settings.resolved(worlds[name].options if name in worlds else self.options(name))
+            for name in self.entries
+        }
+        first, *others = tables.values()
+        if not others:
+            return first
+        shared = {
+            option: value
+            for option, value in first.items()
+            if option != "trace" and all(other.get(option) == value for other in others)
+        }
+        own = {
+            name: {key: table[key] for key in table if key not in shared} for name, table in tables.items()
+        }
+        return shared | {SUITE: own | {name: own[name] | {HELD_OUT: True} for name in self.held_out}}
+
+    def options(self, name: str) -> Settings:
+        with self.naming(name):
+            return settings.build(world_options(self.key), self.entries[name].values)
+
+    @contextmanager
+    def naming(self, name: str) -> Iterator[None]:
+        """Says which of several traces a mistake is about."""
+        try:
+            yield
+        except SchedlabError as error:
+            if len(self.entries) == 1:
+                raise
+            raise SchedlabError(f"trace '{name}': {error}") from error
+
+    def _world(self, name: str) -> "World":
+        with self.naming(name):
+            return make_world(self.key, self.entries[name].values, *self.others)
+
+
+def read_suite(key: str, values: Mapping[str, Value], *others: type[Settings]) -> Suite:
+    """From `trace`, which may be a list, or `suite`. Any other value is the world's, or one of `others`."""
+    options = world_options(key)
+    given = dict(values)
+    # A user's world may have an option of that name.
+    source = None if SUITE in options.__struct_fields__ else given.pop(SUITE, None)
+    settings.reject_unknown(given, options, SuiteOptions, *others)
+    shared = {name: given[name] for name in options.__struct_fields__ if given.get(name) is not None}
+    if source is not None and "trace" in shared:
+        raise SchedlabError("give --trace or --suite, not both.")
+    if source is not None:
+        usual, entries = entries_of_suite(key, source)
+    elif settings.is_several_traces(options, shared.get("trace")):
+        usual, entries = {}, entries_of_list(shared.pop("trace"))
+    else:
+        return Suite(key, {plugins.world_name(key): Entry(shared)}, others)
+    whole = {name: entry._replace(values=usual | shared | entry.values) for name, entry in entries.items()}
+    suite = Suite(key, whole, others)
+    _require_distinct(suite)
+    for name, entry in entries.items():
+        for option, own in entry.values.items():
+            if str(shared.get(option, own)) != str(own):
+                log.info(f"Note: {name} keeps its own {settings.flag(option)} {own}.")
+    return suite
+
+
+def require_alike(worlds: Mapping[str, "World"]) -> None:
+    first, *others = worlds
+    for other in others:
+        ours, theirs = worlds[first], worlds[other]
+        if _features(ours) != _features(theirs):
+            raise unlike(first, other)
+        if ours.objective.measure != theirs.objective.measure:
+            raise SchedlabError(
+                f"the trace '{first}' is judged by {ours.objective.label}, and '{other}' by "
+                f"{theirs.objective.label}. Give all the same objective."
+            )
+
+
+def unlike(first: str, other: str) -> SchedlabError:
+    return SchedlabError(
+        f"the traces '{first}' and '{other}' have different features, so they can't share an agent. "
+        "Give both the same scenario and kind of cluster, or train on each by itself."
+    )
+
+
+def _features(world: "World") -> object:
+    graph = world.graph_kind
+    kinds = [(kind.name, [*kind.candidate_inputs], [*kind.context_inputs]) for kind in world.rules.kinds]
+    return kinds, graph and [*graph.node_inputs]
+
+
+def _require_distinct(suite: Suite) -> None:
+    names: dict[str, str] = {}
+    for name in suite.entries:
+        if (other := names.setdefault(repr(settings.resolved(suite.options(name))), name)) != name:
+            raise SchedlabError(
+                f"'{other}' and '{name}' are the same trace with the same options. Remove one from the suite."
+            )
