@@ -99,12 +99,13 @@ def tuning(name: str, options: Options) -> Results:
 
 
 def training(agent: str, name: str, options: Options) -> Results:
+    from schedlab.train.beginning import new_learner
     from schedlab.train.learner import torch_set_up
     from schedlab.train.recipe import make_recipe  # The other cases needn't wait for torch.
 
     recipe = make_recipe(name, options | {"agent": agent, "threads": 1, "device": "cpu"})
     with torch_set_up(task := recipe.task()):
-        learner = recipe.new_learner(task)
+        learner = new_learner(recipe, task)
         yield "steps", [int(learner.improve(iteration, 0.5)[0]) for iteration in range(ITERATIONS)]
     yield "weights", digest(*(each.numpy() for each in learner.agent.state_dict().values()))
 

@@ -43,6 +43,7 @@ def episode_rates(world: str, baseline: str, options: Options, unit: str, repeat
 def beside_sb3(world: str, repeats: int) -> Figures:
     """Steps a second in each iteration, with every setting that both learners have taken from `ppo`."""
     # Imported here, so that torch can't disturb the other timings.
+    from schedlab.train.beginning import new_learner
     from schedlab.train.learner import torch_set_up
     from schedlab.train.recipe import make_recipe
     from schedlab.train.registry import find_learner
@@ -58,7 +59,7 @@ def beside_sb3(world: str, repeats: int) -> Figures:
     works = {}
     for name, recipe in recipes.items():
         with torch_set_up(task := recipe.task()):
-            works[name] = _improving(recipe.new_learner(task))
+            works[name] = _improving(new_learner(recipe, task))
     with torch_set_up(task):
         return {"settings": shared, "slots": EnvOptions().slots, **interleaved(works, repeats)}
 

@@ -75,12 +75,13 @@ def _device(world: World, wanted: str, threads: int) -> str:
 
 def _training_speed(name: str, values: Values, seconds: float) -> Values:
     # Imported last, so that torch's threads can't disturb the other timings.
+    from schedlab.train.beginning import new_learner
     from schedlab.train.learner import torch_set_up
     from schedlab.train.recipe import make_recipe, placed
 
     recipe = placed(make_recipe(name, values))
     task, iterations = recipe.task(), itertools.count()
     with torch_set_up(task):
-        learner = recipe.new_learner(task)
+        learner = new_learner(recipe, task)
         rate = median_rate(lambda: learner.improve(next(iterations), 0.0)[0], seconds)
     return {"agent": recipe.options.agent, "train_device": recipe.device, "train_steps_per_s": rate}

@@ -1,11 +1,11 @@
 """From a checkpoint to its agent, and all else that those who train or load one need."""
 
+import os
 import textwrap
 from collections.abc import Sequence
 from functools import partial
 from inspect import signature
 
-import torch
 from torch import Tensor, nn
 
 from schedlab import plugins
@@ -25,10 +25,19 @@ from schedlab.agents.network import Agent
 from schedlab.agents.own_code import code_for
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.provenance import new_metadata as new_metadata
-from schedlab.agents.scorer import Scorer
+from schedlab.agents.run_folder import checkpoints
+from schedlab.agents.scorer import Scorer, add_start
 from schedlab.envs.kinds import Kind
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
+from schedlab.files import PathLike
+
+
+def sole_checkpoint(path: PathLike) -> Checkpoint:
+    first, *others = checkpoints(path)
+    if others:
+        raise SchedlabError(f"{os.fspath(path)} holds several seeds. Name one, such as {first.parent}.")
+    return load(first)
 
 
 def new_agent(world: World, hidden: int, network: str | None, encoder: str | None = None) -> Agent:
@@ -38,12 +47,6 @@ def new_agent(world: World, hidden: int, network: str | None, encoder: str | Non
         raise SchedlabError(f"the {world.name} world has no graph for the encoder '{encoder}' to read.")
     reader = _new_reader(len(graph.node_inputs), encoder) if graph and encoder is not None else None
     return _new_agent(world.rules.kinds, hidden, network, reader)
-
-
-def check_agent(world: World, hidden: int, network: str | None, encoder: str | None) -> None:
-    """Refuses what `new_agent` would, and draws no random number."""
-    with torch.random.fork_rng(devices=[]):
-        new_agent(world, hidden, network, encoder)
 
 
 def _new_agent(kinds: Sequence[Kind], hidden: int, network: str | None, reader: GraphReader | None) -> Agent:
@@ -79,6 +82,7 @@ def restore_agent(checkpoint: Checkpoint, world: World, own: OwnCode) -> Agent:
             agent: Agent = fixed.architecture(metadata.architecture).restored(world, hidden, metadata.facts)
     else:
         agent = new_agent(world, hidden, *code_for(checkpoint.path, metadata, own))
+        add_start(agent, metadata.start)
     fill(agent, checkpoint)
     return agent
 
@@ -90,6 +94,7 @@ def restore_from_metadata(checkpoint: Checkpoint, own: OwnCode) -> Agent:
     reader = _new_reader(len(metadata.inputs[GRAPH]["node"]), encoder) if encoder else None
     with checkpoint.checking():
         agent = _new_agent(kinds_in(metadata, checkpoint.weights), metadata.hidden, network, reader)
+        add_start(agent, metadata.start)
     fill(agent, checkpoint)
     return agent
 

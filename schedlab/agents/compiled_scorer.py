@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from schedlab.agents.policy import CompiledPolicy
+from schedlab.agents.start.compiled import lag_writer, without_lags
+from schedlab.agents.start.formula import StartRule
 from schedlab.envs.arrays import AnyState, Table, rows
 from schedlab.envs.engine import simd
 from schedlab.envs.engine.inputs import candidate_writer, context_writer, squash
@@ -21,15 +23,18 @@ CHUNK = 32
 
 
 class CompiledScorer(CompiledPolicy):
-    def __init__(self, weights: np.ndarray) -> None:
+    def __init__(self, weights: np.ndarray, start: StartRule | None = None) -> None:
         """`weights` is [members, rows, hidden], as from `Scorer.on_raw_inputs`."""
-        self.weights = weights
+        self.weights, self.start = weights, start
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
         members, _, hidden = self.weights.shape
-        room = padded(len(kind.context_inputs)) + CHUNK * padded(len(kind.candidate_inputs))
+        room = padded(len(kind.context_inputs)) + CHUNK * padded(len(kind.candidate_inputs) + 1)
         scratch = rows(simulator.envs, room, np.dtype(np.float32))
-        return Chooser(_highest_first(kind, hidden), (self.weights.reshape(members, -1), scratch))
+        write_lags, lags = lag_writer(simulator, kind, self.start)
+        return Chooser(
+            _highest_first(kind, hidden, write_lags), (self.weights.reshape(members, -1), scratch, lags)
+        )
 
     def scores(self, candidates: np.ndarray, context: np.ndarray) -> np.ndarray:
         """The first member's, for features that are scaled but not yet squashed."""
@@ -85,23 +90,27 @@ def forward_pass(features: int, context_features: int, hidden: int) -> ForwardPa
 
 
 @cache
-def _highest_first(kind: Kind, hidden: int) -> Choose:
-    width, context_width = padded(len(kind.candidate_inputs)), padded(len(kind.context_inputs))
+def _highest_first(kind: Kind, hidden: int, write_lags: Rule) -> Choose:
+    has_lags = write_lags is not without_lags
+    features = len(kind.candidate_inputs) + has_lags
+    width, context_width = padded(features), padded(len(kind.context_inputs))
     write_candidates, write_context = candidate_writer(kind, width), context_writer(kind)
-    weigh_context, _, score = forward_pass(len(kind.candidate_inputs), len(kind.context_inputs), hidden)
+    weigh_context, _, score = forward_pass(features, len(kind.context_inputs), hidden)
 
     @rule
     def highest_first(state: AnyState, env: int, data: Data) -> int:
-        population, scratch = data
+        population, scratch, arrays = data
         weights, room = population[env % len(population)], scratch[env]
         context, inputs = room[:context_width], room[context_width:]
         write_context(state, context)
         shared = weigh_context(weights, context)
-        best, highest = 0, -math.inf
-        for first in range(0, state.turn.choices, CHUNK):
-            count = min(CHUNK, state.turn.choices - first)
+        best, highest, choices = 0, -math.inf, write_lags(state, env, arrays)
+        for first in range(0, choices, CHUNK):
+            count = min(CHUNK, choices - first)
             write_candidates(state, first, count, inputs)
             for index in range(count):
+                if has_lags:
+                    inputs[index * width + features - 1] = arrays.lags[env, first + index]
                 value = score(weights, shared, inputs[index * width :])
                 if value > highest:
                     best, highest = first + index, value

@@ -7,15 +7,18 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from schedlab.agents.seen_jobs import SeenJobs
-from schedlab.envs.kinds import Feature, Kind
+from schedlab.agents.start.formula import StartRule
+from schedlab.envs.kinds import Feature, Kind, declared_features
 from schedlab.envs.observing.decision import Json
 from schedlab.envs.world import World
 
-VERSION = 2
+VERSION = 3
 # Memory is set aside on the metadata's word, before the tensors can be checked against it.
 MOST_KINDS, MOST_INPUTS, MOST_HIDDEN = 32, 10_000, 4096
 # Among the kinds of decision, these hold the inputs of nodes, and those of a fixed architecture.
 GRAPH, STATE = "graph", "state"
+# The options that name a policy which only a run's beginning needs.
+BEGINNINGS = ("init", "imitate")
 
 # By kind of decision, then by `candidate` or `context`; and `graph`, then `node`.
 Declaration = dict[str, dict[str, dict[str, Feature]]]
@@ -54,12 +57,16 @@ class Use(msgspec.Struct):
 
 
 class Point(msgspec.Struct):
-    """One validation. `validation` is the objective, and `selection` the score that picks the best."""
+    """One validation. None stands for a replay that didn't finish."""
 
     steps: int
     seconds: float
     validation: float | None
+    """The objective on the validation split."""
     selection: float | None
+    """What picks the best checkpoint, from the replays of the training and validation splits together."""
+    score: float | None = None
+    """The objective alone in those replays, negated if it is minimised. Formats 1 and 2 lack it."""
 
 
 class Code(msgspec.Struct, frozen=True):
@@ -87,6 +94,10 @@ class Metadata(msgspec.Struct, kw_only=True):
     """By option, and under `world`."""
     encoder: str | None = None
     architecture: str | None = None
+    start: dict[str, StartRule] = {}
+    """By kind of decision. Features that only these read come last in `inputs`, without a scale."""
+    started_as: str | None = None
+    """The policy that played just as it did before training."""
     facts: dict[str, Json] = {}
     iterations: int = 0
     steps: int = 0
@@ -102,17 +113,17 @@ class Metadata(msgspec.Struct, kw_only=True):
 
     def changed_code(self, earlier: "Metadata") -> list[str]:
         """The options whose code isn't what the `earlier` checkpoint had. A teacher's work is done."""
-        options = (self.code.keys() | earlier.code.keys()) - {"imitate"} if earlier.format > 1 else ()
+        options = (self.code.keys() | earlier.code.keys()) - {*BEGINNINGS} if earlier.format > 1 else ()
         return sorted(option for option in options if self.code.get(option) != earlier.code.get(option))
 
     def go_on_from(self, earlier: "Metadata") -> None:
         """Take over a resumed run's progress and past. Its teacher may since have changed or gone."""
         self.iterations, self.steps, self.seconds = earlier.iterations, earlier.steps, earlier.seconds
-        self.curve = earlier.curve
+        self.curve, self.started_as = earlier.curve, earlier.started_as
         if earlier.format > 1:
             self.seen = earlier.seen
-            self.code = {option: code for option, code in self.code.items() if option != "imitate"}
-            self.code |= {option: code for option, code in earlier.code.items() if option == "imitate"}
+            self.code = {option: code for option, code in self.code.items() if option not in BEGINNINGS}
+            self.code |= {option: code for option, code in earlier.code.items() if option in BEGINNINGS}
 
     @property
     def hidden(self) -> int:
@@ -139,7 +150,10 @@ class Metadata(msgspec.Struct, kw_only=True):
 
     def changed_inputs(self, world: World) -> list[str]:
         """Those that the world adds, lacks, moves or measures otherwise. Meanings may have been reworded."""
-        trained, here = _bare(self.inputs), _bare(inputs_of(world, self.encoder, self.architecture))
+        trained, here = (
+            _bare(self.inputs),
+            _bare(inputs_of(world, self.encoder, self.architecture, self.start)),
+        )
         # A new input moves those after it, and they are no news.
         changed = trained.keys() ^ here.keys() or {key for key in here if here[key] != trained[key]}
         return sorted({name for *_, name in changed})
@@ -156,6 +170,13 @@ def check(metadata: Metadata) -> None:
         raise ValueError(f"{metadata.architecture} is no network of the {metadata.world} world")
     if metadata.encoder and not metadata.inputs.get(GRAPH, {}).get("node"):
         raise ValueError("its metadata names an encoder, but no inputs of nodes")
+    for name, rule in metadata.start.items():
+        parts = metadata.features.get(name)
+        if parts is None or metadata.encoder or metadata.config.get("network"):
+            raise ValueError(
+                f"its metadata has a start for {name!r}, which the built-in network doesn't decide"
+            )
+        rule.check(parts.get("candidate", ()), parts.get("context", ()))
     for inputs in lists:
         if len({each.name for each in inputs}) < len(inputs):
             raise ValueError("its metadata lists an input twice")
@@ -213,14 +234,23 @@ def _bare(inputs: Inputs) -> dict[tuple[str, str, str], object]:
     }
 
 
-def inputs_of(world: World, encoder: str | None, architecture: str | None) -> Inputs:
+def inputs_of(
+    world: World, encoder: str | None, architecture: str | None, start: Mapping[str, StartRule] | None = None
+) -> Inputs:
     def listed(features: Mapping[str, Feature]) -> list[Input]:
         return [Input(name, *feature) for name, feature in features.items()]
+
+    def of_part(kind: Kind, part: str) -> list[Input]:
+        read = start[kind.name].reads(part) if start and kind.name in start else ()
+        for_start = {
+            name: each for name, each in declared_features(getattr(kind, part)).items() if name in read
+        }
+        return listed(getattr(kind, f"{part}_inputs") | for_start)
 
     if architecture:
         return {STATE: {"context": listed(resolve_name(ARCHITECTURES[architecture].agent).inputs(world))}}
     graph = world.rules.graph
     return {
-        kind.name: {"candidate": listed(kind.candidate_inputs), "context": listed(kind.context_inputs)}
+        kind.name: {part: of_part(kind, part) for part in ("candidate", "context")}
         for kind in world.rules.kinds
     } | ({GRAPH: {"node": listed(graph.node_inputs)}} if graph and encoder else {})

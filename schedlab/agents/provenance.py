@@ -8,7 +8,7 @@ from pathlib import Path
 from schedlab import plugins, settings
 from schedlab.agents.catalogue import installed_policies, playable
 from schedlab.agents.checkpoint_file import Checkpoint, checksum, load
-from schedlab.agents.metadata import Code, Metadata, Use, inputs_of
+from schedlab.agents.metadata import BEGINNINGS, Code, Metadata, Use, inputs_of
 from schedlab.agents.overlap import jobs_seen_by
 from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.seen_jobs import seen_in
@@ -25,8 +25,13 @@ LOADED_ONCE = ("world", "agent", "reward")
 def new_metadata(
     world: World, config: dict[str, Json], encoder: str | None = None, architecture: str | None = None
 ) -> Metadata:
-    teachers = list(_teachers(world, config.get("imitate", "none")))
-    inherited = [seen for teacher in teachers for seen in jobs_seen_by(teacher.metadata) or ()]
+    teachers = {option: list(_teachers(world, config.get(option, "none"))) for option in BEGINNINGS}
+    inherited = [
+        seen
+        for each in teachers.values()
+        for teacher in each
+        for seen in jobs_seen_by(teacher.metadata) or ()
+    ]
     return Metadata(
         version=version("schedlab"),
         build=SOURCE_DIGEST[:16],  # Installs from different commits share a version.
@@ -46,17 +51,17 @@ def new_metadata(
     )
 
 
-def _code(world: World, options: dict[str, object], teachers: list[Checkpoint]) -> dict[str, Code]:
+def _code(world: World, options: dict[str, object], teachers: dict[str, list[Checkpoint]]) -> dict[str, Code]:
     installed = {
         "world": {} if world.key in WORLDS else plugins.installed("worlds"),
         "agent": plugins.installed("learners"),
-        "imitate": installed_policies(world.key),
+        **dict.fromkeys(BEGINNINGS, installed_policies(world.key)),
     }
     code = {}
     for option, value in options.items():
         if not isinstance(value, str) or settings.is_path(option, value):
             continue
-        found = [("weights", checksum("", each.weights)[:16]) for each in teachers if option == "imitate"]
+        found = [("weights", checksum("", each.weights)[:16]) for each in teachers.get(option, ())]
         for part in _parts(value):
             if plugins.is_file_reference(part):
                 digest = plugins.digest_as_loaded if option in LOADED_ONCE else plugins.digest

@@ -10,11 +10,15 @@ from schedlab.agents.compiled_scorer import CompiledScorer
 from schedlab.agents.layers import Standardised
 from schedlab.agents.network import Agent, Decisions, NetworkPolicy
 from schedlab.agents.policy import ByKind, Policy
+from schedlab.agents.start.formula import StartRule
 from schedlab.agents.team import Team
 
 
 class Scorer(Standardised):
     """One layer over a candidate and its context. The first unit is linear, and the others are ReLUs."""
+
+    start: StartRule | None = None
+    """With one, a candidate's last input is its lag, which no observation holds."""
 
     def __init__(self, candidate_features: int, context_features: int, hidden: int = 16) -> None:
         inputs = candidate_features + context_features
@@ -41,6 +45,23 @@ class Scorer(Standardised):
     def on_raw_inputs(self, weights: Tensor) -> Tensor:
         """`weights` is [..., rows, hidden]: a row an input, the bias, and the output."""
         return self.folding(len(self.candidate)) @ weights
+
+
+@torch.no_grad()
+def add_start(agent: Agent, rules: Mapping[str, StartRule]) -> None:
+    """Give these kinds' networks the lag as a further input, with no weight yet."""
+    for name, rule in rules.items():
+        if not isinstance(scorer := agent.networks[name], Scorer):
+            raise ValueError(f"its decision {name!r} has a start, but not the built-in network")
+        at, scorer.start = len(scorer.candidate), rule
+        scorer.candidate = nn.Parameter(nn.functional.pad(scorer.candidate, (0, 0, 0, 1)))
+        scorer.centre = torch.cat([scorer.centre[:at], torch.zeros(1), scorer.centre[at:]])
+        scorer.spread = torch.cat([scorer.spread[:at], torch.ones(1), scorer.spread[at:]])
+
+
+def start_of(agent: Agent) -> dict[str, StartRule]:
+    """By kind of decision."""
+    return {name: each.start for name, each in agent.networks.items() if type(each) is Scorer and each.start}
 
 
 @torch.no_grad()
@@ -96,4 +117,4 @@ def compiled(scorer: nn.Module, population: Tensor | None = None) -> CompiledSco
     if population is None:
         population = nn.utils.parameters_to_vector(scorer.parameters()).detach()[None]
     weights = population.reshape(len(population), -1, len(scorer.output))
-    return CompiledScorer(np.ascontiguousarray(scorer.on_raw_inputs(weights).numpy()))
+    return CompiledScorer(np.ascontiguousarray(scorer.on_raw_inputs(weights).numpy()), scorer.start)

@@ -5,12 +5,12 @@ from pathlib import Path
 import msgspec
 
 from schedlab import settings
-from schedlab.agents.checkpoint import Checkpoint, restore_agent
+from schedlab.agents.checkpoint import Checkpoint, restore_agent, sole_checkpoint
 from schedlab.agents.fixed import TunedScheduler, is_tuned_scheduler
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode
 from schedlab.deploy.onnx_file import as_onnx
 from schedlab.deploy.options import ExportOptions
-from schedlab.deploy.portable import portable, sole_checkpoint
+from schedlab.deploy.portable import portable
 from schedlab.envs.registry import make_world
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike, default_out, require_unused, write_new

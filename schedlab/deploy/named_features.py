@@ -35,9 +35,10 @@ class Columns:
             pass
         raise SchedlabError(next(filter(None, map(self._fault, range(len(records)), records))))
 
-    def scaled(self, records: Sequence[Features]) -> np.ndarray:
-        """Rounded as the engine rounds them."""
-        return np.asarray(self.natural(records) * (1 / self.scales), np.float32)
+    def scaled(self, natural: np.ndarray) -> np.ndarray:
+        """Those that have a scale, rounded as the engine rounds them."""
+        has_scale = [feature.scale is not None for feature in self.features.values()]
+        return np.ascontiguousarray((natural * (1 / self.scales))[:, has_scale], np.float32)
 
     def _row(self, record: Features) -> list[float]:
         if not self.may_stop:

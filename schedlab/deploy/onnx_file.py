@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.export import Dim
 
 from schedlab.agents.metadata import GRAPH
-from schedlab.agents.network import Agent
+from schedlab.agents.network import MASKED, Agent
+from schedlab.agents.start.lags import Lags
 from schedlab.deploy.portable import FlatPolicy, PortablePolicy, ScoringPolicy
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.errors import SchedlabError
@@ -101,9 +102,10 @@ def traceable(policy: PortablePolicy) -> tuple[nn.Module, dict[str, Tensor]]:
     assert isinstance(policy, ScoringPolicy)
     agent = policy.agent
     nodes = policy.features[GRAPH]["node"] if agent.reader else {}
+    declared = [policy.features[kind.name] for kind in agent.kinds]
     inputs = {
-        "candidates": torch.zeros(3, max(len(kind.candidate_inputs) for kind in agent.kinds)).double(),
-        "context": torch.zeros(max(len(kind.context_inputs) for kind in agent.kinds)).double(),
+        "candidates": torch.zeros(3, max(len(each["candidate"]) for each in declared)).double(),
+        "context": torch.zeros(max(len(each["context"]) for each in declared)).double(),
     }
     if len(agent.kinds) > 1:
         inputs["kind"] = torch.tensor(0)
@@ -111,7 +113,7 @@ def traceable(policy: PortablePolicy) -> tuple[nn.Module, dict[str, Tensor]]:
         inputs["nodes"] = torch.zeros(5, len(nodes)).double()
         for name, shape in {"edges": (7, 2), "node_part": (5,), "candidate_node": (3,)}.items():
             inputs[name] = torch.zeros(shape, dtype=torch.int64)
-    return OneDecision(agent, nodes), inputs
+    return OneDecision(agent, nodes, policy.lags), inputs
 
 
 class Squash(nn.Module):
@@ -131,28 +133,34 @@ class Squash(nn.Module):
 
 
 class OneKind(nn.Module):
-    def __init__(self, kind: Kind, network: nn.Module) -> None:
+    def __init__(self, kind: Kind, network: nn.Module, lags: Lags | None) -> None:
         super().__init__()
-        self.network, self.has_graph = network, kind.has_graph
+        self.network, self.has_graph, self.lags = network, kind.has_graph, lags
         self.candidates, self.context = Squash(kind.candidate_inputs), Squash(kind.context_inputs)
 
     def forward(self, candidates: Tensor, context: Tensor, embedded: tuple[Tensor, Tensor] | None) -> Tensor:
+        lags, is_barred = self.lags(candidates, context) if self.lags else (None, None)
         candidates, context = self.candidates(candidates), self.context(context[None])
+        if lags is not None:
+            candidates = torch.cat([candidates, (1 + lags[:, None]).log2().float()], 1)
         if embedded and self.has_graph:
             candidates = torch.cat([candidates, embedded[0]], 1)
             context = torch.cat([context, embedded[1]], 1)
         owner = torch.zeros_like(candidates[:, 0], dtype=torch.int64)
-        return torch.reshape(self.network(candidates, context, owner), (-1,))
+        scores = torch.reshape(self.network(candidates, context, owner), (-1,))
+        return scores if is_barred is None else torch.where(is_barred, MASKED, scores)
 
 
 class OneDecision(nn.Module):
     """Every kind's network is run, and `kind` picks among their scores."""
 
-    def __init__(self, agent: Agent, node_features: Mapping[str, Feature]) -> None:
+    def __init__(self, agent: Agent, node_features: Mapping[str, Feature], lags: Mapping[str, Lags]) -> None:
         super().__init__()
         self.reader, self.nodes = agent.reader, Squash(node_features)
         # By number: the exporter pastes modules' names into Python source, and a kind's comes from the file.
-        self.kinds = nn.ModuleList(OneKind(kind, agent.networks[kind.name]) for kind in agent.kinds)
+        self.kinds = nn.ModuleList(
+            OneKind(kind, agent.networks[kind.name], lags.get(kind.name)) for kind in agent.kinds
+        )
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         stop, features = inputs["candidates"][:, :1], inputs["candidates"][:, 1:]

@@ -1,6 +1,5 @@
 """A checkpoint as a policy for other simulators. It needs no world, only the checkpoint's metadata."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence, Sized
 from contextlib import nullcontext
@@ -14,13 +13,13 @@ import torch
 from torch import nn
 
 from schedlab.agents import checkpoint, fixed
-from schedlab.agents.checkpoint import Checkpoint
+from schedlab.agents.checkpoint import Checkpoint, sole_checkpoint
 from schedlab.agents.graphs.reader import Memory
 from schedlab.agents.metadata import GRAPH, STATE, Metadata
-from schedlab.agents.network import Decisions, torch_threads
+from schedlab.agents.network import MASKED, Decisions, torch_threads
 from schedlab.agents.policy import OwnCode
-from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.scorer import compiled_kinds
+from schedlab.agents.start.lags import Lags
 from schedlab.deploy import given_graph
 from schedlab.deploy.named_features import Columns
 from schedlab.envs.engine.inputs import squash
@@ -48,13 +47,6 @@ def load_policy(
     if world is not None:
         loaded.require_world(world_name(world))
     return portable(loaded, OwnCode(network, encoder))
-
-
-def sole_checkpoint(path: PathLike) -> Checkpoint:
-    first, *others = checkpoints(path)
-    if others:
-        raise SchedlabError(f"{os.fspath(path)} holds several seeds. Name one, such as {first.parent}.")
-    return checkpoint.load(first)
 
 
 def portable(loaded: Checkpoint, own: OwnCode) -> "PortablePolicy":
@@ -126,15 +118,22 @@ class ScoringPolicy(PortablePolicy):
         self.agent = checkpoint.restore_from_metadata(loaded, own).eval().requires_grad_(False)
         self._compiled, self._memory = compiled_kinds(self.agent), Memory()
         self._kinds = [kind.name for kind in self.agent.kinds]
-        self._candidates = [Columns(kind.candidate_inputs, "candidate {}", True) for kind in self.agent.kinds]
-        self._contexts = [Columns(kind.context_inputs, "the context") for kind in self.agent.kinds]
+        declared = [self.features[name] for name in self._kinds]
+        self._candidates = [Columns(each["candidate"], "candidate {}", True) for each in declared]
+        self._contexts = [Columns(each["context"], "the context") for each in declared]
+        self.lags = {name: Lags(rule, **self.features[name]) for name, rule in self.metadata.start.items()}
         self._nodes = Columns(self.features[GRAPH]["node"], "node {}") if self.agent.reader else None
 
     def _scores(self, decision: Decision) -> np.ndarray:
         index = self._index_of(decision.kind)
         kind = self.agent.kinds[index]
-        candidates = self._candidates[index].scaled(decision.candidates)
-        context = self._contexts[index].scaled([decision.context])
+        given = self._candidates[index].natural(decision.candidates)
+        surveyed = self._contexts[index].natural([decision.context])
+        candidates, context = self._candidates[index].scaled(given), self._contexts[index].scaled(surveyed)
+        if kind.name in self.lags:
+            lags, is_barred = self.lags[kind.name](torch.from_numpy(given), torch.from_numpy(surveyed[0]))
+            scores = self._compiled[kind.name].scores(np.column_stack([candidates, lags.float()]), context[0])
+            return np.where(is_barred, np.float32(MASKED), scores)
         if kind.name in self._compiled:
             return self._compiled[kind.name].scores(candidates, context[0])
         count, graph = len(candidates), None

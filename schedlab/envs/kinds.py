@@ -52,7 +52,7 @@ class Kind:
     has_graph: bool = True
     """Whether the world shows its graph, if it has one, at such a decision."""
     is_idle: Callable[[Any], bool] | None = None
-    """From the context, in plain arithmetic: whether so much is unused that the default agent mustn't stop."""
+    """From the context, in plain arithmetic: whether so much is unused that an agent mustn't stop."""
 
     @cached_property
     def candidate_inputs(self) -> dict[str, Feature]:

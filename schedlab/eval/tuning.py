@@ -87,3 +87,13 @@ def _is_beaten(leads: np.ndarray) -> bool:
     if not np.isfinite(leads).all():
         return True
     return bool(leads.mean() + STANDARD_ERRORS * leads.std(ddof=1) / np.sqrt(len(leads)) < 0)
+
+
+def choosing_score(world: World, policy: Policy, threads: int | None) -> float:
+    """With the knobs that it has, on the replays that baselines are tuned on."""
+    episodes = world.splits.for_choosing()
+
+    def score() -> Arrays:
+        return {"score": np.array(mean_score(world, policy, episodes, threads))}
+
+    return float(kept_play("score", world, policy, episodes, score)["score"])

@@ -21,9 +21,11 @@ def say(*lines: str) -> None:
     print(*lines, sep="\n", file=sys.stderr, flush=True)
 
 
-def announce_run(folder: Path, recipe: Recipe, learner: Learner) -> None:
+def announce_run(folder: Path, recipe: Recipe, learner: Learner, started_as: str | None) -> None:
     agent, notes = recipe.options.agent, [*learner.notices, *recipe.world.caveats]
     say(f"{folder} trains {agent} on {recipe.world.description}.")
+    if started_as:
+        say(f"It starts as {started_as}.")
     if recipe.processes.size > 1:
         say(f"It runs in {recipe.processes.size} processes.")
     if recipe.device == CUDA:
@@ -40,6 +42,11 @@ def announce_baselines(world: World, validator: Validator) -> None:
     say(f"To beat on validation: {name}, with a {world.objective.label} of {number(value)}.")
     if validator.baselines_tie:
         say("Note: the baselines tie there, so there may be nothing to learn at this load.")
+
+
+def announce_nothing_better(folder: Path, started_as: str | None) -> None:
+    kept = f"plays just as {started_as} does" if started_as else "has the weights from before training"
+    say(f"Training found nothing better than its start, so {folder} {kept}.")
 
 
 class Display(Progress):
@@ -63,7 +70,7 @@ class Display(Progress):
     def validated(self, progress: float, point: Point, is_best: bool) -> None:
         value, left = point.validation, self._left(progress, point.seconds)
         score = f"validation {'unfinished' if value is None else number(value):>7}"
-        kept = "  kept as best, with the training windows" if is_best else ""
+        kept = "  kept: the best so far on train and validation together" if is_best else ""
         say(f"{min(progress, 1):5.0%} {point.steps:14,} steps  {left:>13}  {score}{kept}")
 
     def _left(self, progress: float, seconds: float) -> str:

@@ -128,8 +128,13 @@ class Learner(LearnerSpec, ABC):
         """Take up what `state` returned."""
         optimiser.restore(self.named_optimisers(), state)
 
+    @property
+    def tail_weight(self) -> float:
+        """It learns from, and is judged by, its objective times the root-mean-square wait to this power."""
+        return getattr(self.task.settings, "tail_weight", 0.0)
+
     def worth_of_episodes(self, played: Simulator) -> np.ndarray:
-        """What the best checkpoint is chosen by."""
+        """What the best checkpoint is chosen by, beside the tail."""
         return played.scores
 
     def has_wild_weights(self) -> bool:

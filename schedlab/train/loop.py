@@ -12,13 +12,16 @@ from torch import Tensor
 from schedlab.agents import checkpoint
 from schedlab.agents.checkpoint import Metadata, Point
 from schedlab.agents.fixed import FixedAgent
+from schedlab.agents.metadata import inputs_of
 from schedlab.agents.run_folder import BEST
+from schedlab.agents.scorer import start_of
 from schedlab.errors import SchedlabError
 from schedlab.eval.table import number
 from schedlab.files import set_aside
 from schedlab.stopping import Stop, deferred_stop, stopped_by, terminating_as_on_interrupt
+from schedlab.train.beginning import first_agent
 from schedlab.train.clock import Clock
-from schedlab.train.display import Display, announce_baselines, announce_run, say
+from schedlab.train.display import Display, announce_baselines, announce_nothing_better, announce_run, say
 from schedlab.train.folder import LAST, store_config
 from schedlab.train.learner import torch_set_up
 from schedlab.train.logger import Logger
@@ -59,7 +62,8 @@ class Run:
                 self.learner = resumed_learner(self._past.latest, recipe, self.task, self.metadata)
                 clock.set(self.metadata.seconds)
             else:
-                self.learner = recipe.new_learner(self.task)
+                agent, self.metadata.started_as = first_agent(recipe, self.task)
+                self.learner = recipe.learner(self.task, agent)
         shares_gradients = recipe.processes.size > 1 and self.learner.averages_gradients
         if shares_gradients and not self.learner.named_optimisers():
             raise SchedlabError(
@@ -67,6 +71,10 @@ class Run:
                 "share. Leave out torchrun, or set `averages_gradients = False` and use task.processes."
             )
         self.agent = self.learner.agent
+        self.metadata.start = start_of(self.agent)
+        self.metadata.inputs = inputs_of(
+            recipe.world, recipe.encoder, recipe.learner.architecture, self.metadata.start
+        )
         if isinstance(self.agent, FixedAgent):
             self.metadata.facts |= self.agent.facts
         if self.learner.has_diverged():
@@ -93,18 +101,20 @@ class Run:
             return metadata.steps
         store_config(self.folder, metadata.world, metadata.config)
         send_start(self.recipe, metadata, self.learner)
-        announce_run(self.folder, self.recipe, self.learner)
+        announce_run(self.folder, self.recipe, self.learner, metadata.started_as)
         self._logger, past = Logger(self.folder, metadata), self._past
         with torch_set_up(self.task), self._display:
             best = past.best and Snapshot(past.best.metadata, past.best.weights)
             best = best if past.latest else self._begin()
             with terminating_as_on_interrupt():  # All is saved, so a signal needn't wait for this.
-                self._validator = Validator(self.recipe.world, self.task.threads)
+                self._validator = Validator(self.recipe.all_worlds, self.task.threads)
             self._logger.add_baselines(self._validator.baselines())
             announce_baselines(self.recipe.world, self._validator)
             with self._saving_on_stop() as stop:
                 self._take_up_past()
                 self._spend_budget(best, stop)
+        if self._best and not self._best.point.steps:
+            announce_nothing_better(self.folder, metadata.started_as)
         return metadata.steps
 
     @contextmanager
@@ -221,8 +231,7 @@ class Run:
     def _record(self, latest: Judged, progress: float) -> None:
         metadata, point = self.metadata, latest.point
         metadata.curve = [*(each for each in metadata.curve if each.steps != point.steps), point]
-        to_beat = self._best.point.selection if self._best else None
-        is_best = to_beat is None or (point.selection is not None and point.selection > to_beat)
+        is_best = not self._best or _is_better(point, self._best.point, start=metadata.curve[0])
         best = self._best = latest if is_best or not self._best else self._best
         # The best checkpoint carries the whole curve, for the report, so it is written again each time.
         then, weights = best.snapshot
@@ -236,6 +245,13 @@ class Run:
         self._require_sound()
         self.metadata.seconds = self._saved_at = self.clock.seconds
         checkpoint.save(self.folder / LAST, self.metadata, self.agent.state_dict(), self.learner.state())
+
+
+def _is_better(point: Point, best: Point, start: Point) -> bool:
+    """Shorter tails may not be bought with an objective below that of the start."""
+    if best.selection is None or point.selection is None or point.score is None:
+        return best.selection is None
+    return point.selection > best.selection and (start.score is None or point.score >= start.score)
 
 
 def _note_change(best: Point, curve: list[Point]) -> None:

@@ -15,12 +15,14 @@ from torch.nn.utils import parameters_to_vector
 from schedlab import settings
 from schedlab.agents.checkpoint import Metadata, new_metadata
 from schedlab.agents.checkpoint_file import storable
+from schedlab.agents.metadata import BEGINNINGS
+from schedlab.agents.scorer import add_start
 from schedlab.envs.engine import devices
 from schedlab.errors import SchedlabError
 from schedlab.stopping import Stop, deferred_stop, stopped_by
 from schedlab.train.learner import Learner, torch_set_up
 from schedlab.train.processes import Processes
-from schedlab.train.recipe import Recipe, make_recipe
+from schedlab.train.recipe import NONE, Recipe, make_recipe
 
 # Processors of different makes may round differently.
 WEIGHT_TOLERANCE = 1e-3
@@ -125,6 +127,7 @@ def _learn_along(start: Start, recipe: Recipe, stop: Stop) -> Message:
     task = recipe.task()
     with torch_set_up(task):
         agent = recipe.untrained_agent(task)
+        add_start(agent, start.metadata.start)
         agent.load_state_dict(safetensors.torch.load(start.weights))
         learner = recipe.learner(task, agent)
         learner.restore(safetensors.torch.load(start.state))
@@ -139,9 +142,9 @@ def _learn_along(start: Start, recipe: Recipe, stop: Stop) -> Message:
 def _recipe(start: Start, processes: Processes, world: str, named: Named) -> Recipe:
     """It runs the files that its own command names, not those that it is told of, and no teacher."""
     first = start.metadata
-    code = {option: named(option) for option in settings.code_in(first.config) if option != "imitate"}
+    code = {option: named(option) for option in settings.code_in(first.config) if option not in BEGINNINGS}
     recipe = make_recipe(world, first.config | code)
-    own = new_metadata(recipe.world, recipe.config | {"imitate": "none"}, recipe.encoder)
+    own = new_metadata(recipe.world, recipe.config | dict.fromkeys(BEGINNINGS, NONE), recipe.encoder)
     if own.version != first.version:
         raise _differs(processes, f"has schedlab {own.version}, and the first {first.version}", "version")
     if own.changed_code(first):

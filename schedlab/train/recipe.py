@@ -1,18 +1,18 @@
 """From a user's options to everything that a run is made of, and to the device that it runs on."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
 from msgspec import structs
 
 from schedlab import plugins, settings
+from schedlab.agents import pretrained
 from schedlab.agents.catalogue import playable
-from schedlab.agents.checkpoint import check_agent, new_agent
-from schedlab.agents.lookup import find_one
+from schedlab.agents.checkpoint import Checkpoint, new_agent, sole_checkpoint
+from schedlab.agents.metadata import BEGINNINGS
 from schedlab.agents.network import Agent
-from schedlab.agents.policy import OwnCode, Policy
+from schedlab.agents.policy import OwnCode
 from schedlab.envs.engine import devices
 from schedlab.envs.engine.devices import AUTO, CPU, CUDA
 from schedlab.envs.engine.jit import rule
@@ -23,7 +23,6 @@ from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.eval.rollout import device_for
-from schedlab.eval.tuning import best_baseline, tuned
 from schedlab.settings import Values
 from schedlab.train.learner import Learner, Task
 from schedlab.train.options import DEFAULT_MINUTES, TrainOptions
@@ -37,9 +36,8 @@ from schedlab.train.registry import (
     spec_of,
 )
 from schedlab.train.spec import LearnerSettings, LearnerSpec
-from schedlab.train.warm_start import warm_start
 
-BEST_BASELINE = "best-baseline"
+NONE, BEST_BASELINE = "none", "best-baseline"
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,12 @@ class Recipe:
     device: str = CPU
     fitted: dict[str, int] = field(default_factory=dict)
     """Settings that were fitted to the GPU. They aren't stored, so that another device fits its own."""
+    worlds: Mapping[str, World] = field(default_factory=dict)
+    """The traces of a suite that it trains on, by name. `world` is the first."""
+
+    @property
+    def all_worlds(self) -> list[World]:
+        return list(self.worlds.values()) or [self.world]
 
     @property
     def config(self) -> Values:
@@ -69,36 +73,19 @@ class Recipe:
     def own_code(self) -> OwnCode:
         return OwnCode(self.options.network, self.encoder)
 
-    def task(self) -> Task:
-        world, chosen = self.world.for_training(), structs.replace(self.settings, **self.fitted)
+    def task(self, world: World | None = None) -> Task:
+        world, chosen = (world or self.world).for_training(), structs.replace(self.settings, **self.fitted)
         seed, shows_graph = self.options.seed, self.encoder is not None
-        return Task(world, chosen, seed, self._threads, self.reward, shows_graph, self.device, self.processes)
-
-    @cached_property
-    def teacher(self) -> Policy | None:
-        imitate = self.settings.imitate
-        if imitate == "none":
-            return None
-        # Tuning may take minutes, which a mistake in the pupil needn't wait for.
-        check_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
-        if imitate == BEST_BASELINE:
-            return best_baseline(self.world, self._threads)
-        return tuned(self.world, find_one(self.world, imitate, self.own_code), self._threads)
+        return Task(world, chosen, seed, self.threads, self.reward, shows_graph, self.device, self.processes)
 
     @property
-    def _threads(self) -> int:
+    def threads(self) -> int:
         return self.options.threads or max(1, all_cores() // self.processes.local_size)
 
     def untrained_agent(self, task: Task) -> Agent:
         if self.learner.architecture:
             return self.learner.own_agent(self.world, task)
         return new_agent(self.world, self.settings.hidden, self.options.network, self.encoder)
-
-    def new_learner(self, task: Task) -> Learner:
-        agent = self.untrained_agent(task)
-        if not self.learner.architecture:
-            warm_start(task, agent, self.teacher, self.own_code)
-        return self.learner(task, agent)
 
 
 def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
@@ -116,9 +103,10 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     usual = learner_preset(world, name, settings.as_dict(made.options))
     for unknown in usual.keys() - learner.Settings.__struct_fields__:
         raise unknown_name(f"option of {name} in the preset:", unknown, learner.Settings.__struct_fields__)
-    chosen = settings.build(learner.Settings, {**usual, **values})
-    chosen = structs.replace(chosen, imitate=_teacher_as_stored(made, chosen.imitate))
-    asked = {"network": options.network, "imitate": chosen.imitate != "none"}
+    if (options.reward or not made.tail) and "tail_weight" in learner.Settings.__struct_fields__:
+        usual["tail_weight"] = 0.0
+    chosen = _with_one_beginning(made, settings.build(learner.Settings, {**usual, **values}), values, usual)
+    asked = {"network": options.network, "imitate": chosen.imitate != NONE}
     if any(asked[option] for option in learner.refused_options()):
         flags = " or ".join(map(settings.flag, learner.refused_options()))
         other = next(each for each in LEARNERS if not spec_of(each).refused_options())
@@ -132,8 +120,31 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     return Recipe(made, options, learner, chosen, reward, frozenset(values))
 
 
-def _teacher_as_stored(world: World, name: str) -> str:
-    if name.lower() in ("none", BEST_BASELINE, *playable(world)):
+def _with_one_beginning(
+    world: World, chosen: LearnerSettings, given: Collection[str], preset: Collection[str]
+) -> LearnerSettings:
+    """Whichever of `init` and `imitate` the user names, or else the preset, replaces the other's default."""
+    named = [each for each in BEGINNINGS if each in given] or [each for each in BEGINNINGS if each in preset]
+    for option in BEGINNINGS:
+        policy = getattr(chosen, option) if option in named or not named else NONE
+        chosen = structs.replace(chosen, **{option: _policy_as_stored(world, policy)})
+    if NONE not in (chosen.init, chosen.imitate):
+        raise SchedlabError("give --init or --imitate, not both.")
+    if "hidden" not in given and (run := run_to_start_from(world, chosen.init)):
+        return structs.replace(chosen, hidden=run.metadata.hidden)
+    return chosen
+
+
+def run_to_start_from(world: World, init: str) -> Checkpoint | None:
+    """The checkpoint that `--init` names, unless it names a rule."""
+    is_rule = init in (NONE, BEST_BASELINE, *playable(world)) or plugins.is_reference(init)
+    return (
+        sole_checkpoint(init) if not is_rule and (pretrained.is_named(init) or Path(init).exists()) else None
+    )
+
+
+def _policy_as_stored(world: World, name: str) -> str:
+    if name.lower() in (NONE, BEST_BASELINE, *playable(world)):
         return name.lower()
     path = str(Path(name).resolve()) if name and Path(name).exists() else name
     return name if plugins.is_reference(path) else path  # A link mustn't turn a folder's name into code's.

@@ -20,14 +20,21 @@ Envs = Annotated[int, about("environments that step together", ge=1, le=2**17)]
 GaeLambda = Annotated[float, about("how far advantages trust rewards over the critic", **SHARE)]
 Gamma = Annotated[float, about("the discount over a typical step", gt=0, le=1)]
 Horizon = Annotated[int, about("steps of each environment between updates", ge=2, le=4096)]
+Init = Annotated[
+    str, about("a run whose weights to start from, a scoring rule to start as, 'best-baseline' or 'none'")
+]
 LearningRate = Annotated[float, about("Adam's step size", **RATE)]
 Minibatches = Annotated[int, about("updates in a pass", **COUNT)]
 Rollouts = Annotated[int, about("rollouts of each sequence", ge=2, le=256)]
 Sequences = Annotated[int, about("sequences of arrivals in an iteration", ge=1, le=1024)]
+TailWeight = Annotated[
+    float, about("the weight of the root-mean-square wait beside the objective; 0 with --reward", ge=0, le=10)
+]
 
 
 class LearnerSettings(Settings):
     hidden: Annotated[int, about("units of the built-in network", ge=1, le=1024)] = 16
+    init: Init = "none"
     imitate: Annotated[str, about("a policy to imitate first, 'best-baseline' or 'none'")] = "none"
     imitation_updates: Annotated[int, about("gradient steps spent on imitating it", ge=1, le=10**7)] = 300
     load_spread: Annotated[float, about("training scales arrival rates by up to e^±this", ge=0, le=3)] = 0.15
@@ -46,6 +53,8 @@ class LearnerSpec:
     supports_graphs: ClassVar[bool] = False
     """If so, its `Settings` have an `encoder`."""
     supports_own_networks: ClassVar[bool] = True
+    corrects_a_start: ClassVar[bool] = False
+    """Whether it plays the built-in network only in compiled code, so that it can start as a scoring rule."""
     supports_cuda: ClassVar[bool] = True
     """Whether `task.simulator` and `task.endless` may put its environments on a GPU."""
     supports_torchrun: ClassVar[bool] = True

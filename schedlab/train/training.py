@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from schedlab import plugins, settings
+from schedlab.agents.metadata import BEGINNINGS
 from schedlab.envs.registry import world_options
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike, default_out, require_empty, sole_writer
@@ -126,7 +127,7 @@ def _resumed(world: str, values: Values, out: Path) -> Recipe:
         raise SchedlabError(f"--resume needs --out to name a run folder, and {out} is none: {why}.")
     code = settings.code_in(stored)
     unnamed = {name: value for name, value in code.items() if name not in values}
-    teacher = {"imitate": unnamed.pop("imitate")} if "imitate" in unnamed else {}
+    teacher = {option: unnamed.pop(option) for option in BEGINNINGS if option in unnamed}
     settings.refuse_code(out, unnamed)
     for name in code.keys() & values.keys():
         if not settings.code_in({name: values[name]}) or _short(values[name]) != _short(code[name]):

@@ -1,6 +1,9 @@
 """Judging an agent while it trains. Nothing here touches the test split."""
 
 import math
+from collections.abc import Sequence
+
+import numpy as np
 
 from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.network import Agent
@@ -11,38 +14,54 @@ from schedlab.eval.tuning import tuned, validation_score
 from schedlab.progress import each_of
 from schedlab.train.learner import Learner
 
+# It keeps a workload in which nobody waits from making every policy's worth zero.
+LEAST_DELAY_S = 1e-3
+
 
 class Validator:
-    def __init__(self, world: World, threads: int) -> None:
-        self._world, self._threads = world, threads
-        self._windows = world.splits.windows("validation").episodes
-        policies = baselines_for(world)
+    def __init__(self, worlds: Sequence[World], threads: int) -> None:
+        self._worlds, self._threads, self._sign = worlds, threads, worlds[0].objective.sign
+        policies = baselines_for(worlds[0])
+        shared = [name for name in policies if all(name in baselines_for(world) for world in worlds)]
         self._baseline_scores = {
-            name: validation_score(world, tuned(world, policies[name], threads, name), threads)
-            for name in each_of(policies, "Scoring {} on the validation split")
+            name: pooled(
+                [
+                    validation_score(each, tuned(each, policies[name], threads, name), threads)
+                    for each in worlds
+                ]
+            )
+            for name in each_of(shared, "Scoring {} on the validation split")
         }
-        honest = [name for name, policy in policies.items() if not policy.is_oracle_in(world)]
+        honest = [name for name in shared if not policies[name].is_oracle_in(worlds[0])]
         best = max(honest, key=self._baseline_scores.__getitem__)
         self.best_baseline = best, self.baselines()[best]
         self.baselines_tie = len(honest) > 1 and len({self._baseline_scores[name] for name in honest}) == 1
 
     def baselines(self) -> dict[str, float]:
-        """Each baseline's objective on the validation windows."""
-        return {name: self._world.objective.sign * score for name, score in self._baseline_scores.items()}
+        """Each baseline's objective on the validation split."""
+        return {name: self._sign * score for name, score in self._baseline_scores.items()}
 
-    def judge(self, learner: Learner, agent: Agent) -> tuple[float | None, float | None]:
-        """The objective on the validation windows, and the worth of those and the training windows together.
+    def judge(self, learner: Learner, agent: Agent) -> list[float | None]:
+        """A `Point`'s validation, selection and score.
 
-        The second picks the best checkpoint, because a tenth of a log is too noisy to choose on.
-        Either is None where an episode didn't finish.
+        The last two are of the training and validation splits, as a tenth of a log is too noisy to choose on.
         """
-        modes = {module: module.training for module in agent.modules()}
-        played = play(self._world, as_policy(agent), self._world.splits.for_choosing(), self._threads)
+        modes, policy, scores = {module: module.training for module in agent.modules()}, as_policy(agent), []
+        for world in self._worlds:
+            played = play(world, policy, world.splits.for_choosing(), self._threads)
+            worth = float(learner.worth_of_episodes(played).mean())
+            if weight := learner.tail_weight:
+                delay = float(world.rms_delays(played.batch).mean()) + LEAST_DELAY_S
+                worth *= delay ** -math.copysign(weight, worth)
+            scores.append((validation_score(world, policy, self._threads), worth, played.scores.mean()))
         for module, was_training in modes.items():  # Or dropout and the like would stay off from here on.
             module.training = was_training
-        validation = self._world.objective.sign * float(played.scores[-len(self._windows) :].mean())
-        return _if_finite(validation), _if_finite(float(learner.worth_of_episodes(played).mean()))
+        validation, selection, score = map(pooled, zip(*scores, strict=True))
+        return [each if math.isfinite(each) else None for each in (self._sign * validation, selection, score)]
 
 
-def _if_finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
+def pooled(scores: Sequence[float]) -> float:
+    """The geometric mean of several traces' scores, which are negative where the objective is minimised."""
+    if -math.inf in scores:
+        return -math.inf
+    return math.copysign(np.prod(np.abs(scores) ** (1 / len(scores))), sum(scores))

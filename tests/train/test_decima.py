@@ -11,6 +11,7 @@ from schedlab.agents.lookup import find_one
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
+from schedlab.train.beginning import new_learner
 from schedlab.train.decima.learner import Reservoir, returns_to_go, shared_baseline_gains
 from schedlab.train.recipe import make_recipe
 from tests.dags import trace_of
@@ -76,7 +77,7 @@ def test_horizons_grow_until_episodes_are_whole():
     recipe = make_recipe(
         "dag", {"agent": "decima", "jobs": 2, "sequences": 24, "rollouts": 2, "curriculum": 0.5} | BRIEF
     )
-    learner, finished = recipe.new_learner(recipe.task()), []
+    learner, finished = new_learner(recipe, recipe.task()), []
     for progress in (0, 0.45, 0.5):
         learner.improve(0, progress)
         finished.append((learner.simulator.turns["status"] == 1).mean())

@@ -7,6 +7,7 @@ from schedlab.agents.catalogue import baselines
 from schedlab.agents.scorer import as_policy
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.eval.rollout import mean_score
+from schedlab.train.beginning import new_learner
 from schedlab.train.dl2.learner import mend_a_job, round_returns
 from schedlab.train.learner import torch_set_up
 from schedlab.train.recipe import make_recipe
@@ -21,7 +22,7 @@ def trained(iterations, **options):
     recipe = make_recipe("gpu", SMALL | options)
     task = recipe.task()
     with torch_set_up(task):
-        learner = recipe.new_learner(task)
+        learner = new_learner(recipe, task)
         for iteration in range(iterations):
             learner.improve(iteration, iteration / iterations)
     return learner

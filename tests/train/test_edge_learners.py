@@ -4,6 +4,7 @@ import torch
 from schedlab.agents.scorer import as_policy
 from schedlab.eval.rollout import play
 from schedlab.eval.trial import audited_schedule
+from schedlab.train.beginning import new_learner
 from schedlab.train.recipe import make_recipe
 from tests.edges import SMALL
 
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.slow
 def test_general_learners_move_both_roles(options):
     recipe = make_recipe("edge", SMALL | options | {"imitate": "none", "threads": 1})
     torch.manual_seed(0)
-    learner = recipe.new_learner(recipe.task())
+    learner = new_learner(recipe, recipe.task())
     before = {name: network.output.clone() for name, network in learner.agent.networks.items()}
     learner.improve(0, 0)
     assert [name for name, old in before.items() if old.equal(learner.agent.networks[name].output)] == []

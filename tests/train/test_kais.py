@@ -10,6 +10,7 @@ from schedlab.agents.lookup import find_one
 from schedlab.agents.network import NetworkPolicy
 from schedlab.agents.scorer import as_policy
 from schedlab.eval.rollout import mean_score, play
+from schedlab.train.beginning import new_learner
 from schedlab.train.kais import recorder
 from schedlab.train.kais.orchestration import round_gains
 from schedlab.train.kais.trainer import lead_over_others
@@ -31,7 +32,7 @@ BRIEF = {
 def learner(options):
     recipe = make_recipe("edge", BRIEF | options)
     torch.manual_seed(0)
-    return recipe.new_learner(recipe.task())
+    return new_learner(recipe, recipe.task())
 
 
 def improved(kais, iterations):

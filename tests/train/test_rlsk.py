@@ -9,6 +9,7 @@ from schedlab.agents.federation.rlsk import PaperView
 from schedlab.agents.lookup import find_one
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.eval.rollout import mean_score
+from schedlab.train.beginning import new_learner
 from schedlab.train.learner import torch_set_up
 from schedlab.train.recipe import make_recipe
 from schedlab.train.rlsk.learner import utilisation_and_balance
@@ -48,7 +49,7 @@ def test_it_learns_to_beat_the_blind_baselines(agent, iterations):
     world, task = recipe.world, recipe.task()
     episodes = world.splits.sample(np.random.default_rng(0), 8, "validation")
     with torch_set_up(task):
-        learner = recipe.new_learner(task)
+        learner = new_learner(recipe, task)
         untrained = -mean_score(world, learner.agent, episodes)
         for iteration in range(iterations):
             learner.improve(iteration, iteration / iterations)

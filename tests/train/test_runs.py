@@ -17,6 +17,7 @@ from schedlab import SchedlabError, bench, train_agent
 from schedlab.agents import checkpoint
 from schedlab.eval.board import Board
 from schedlab.train import warm_start
+from schedlab.train.beginning import new_learner
 from schedlab.train.es.learner import Es
 from schedlab.train.es.spec import EsSettings
 from schedlab.train.learner import torch_set_up
@@ -135,7 +136,7 @@ def test_imitation_is_kept_for_runs_that_would_repeat_it(small_trace, tmp_path, 
     def weights(**options):
         recipe = make_recipe("batch", {"trace": small_trace, "imitation_updates": 2} | options)
         with torch_set_up(task := recipe.task()):
-            agent = recipe.new_learner(task).agent
+            agent = new_learner(recipe, task).agent
         assert all(each.grad is None for each in agent.parameters())
         return agent.state_dict()
 

@@ -7,6 +7,7 @@ from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
 
 RECENT_ARRIVALS = 8
+IDLE_SHARE = 0.5
 
 
 class Job(NamedTuple):
@@ -109,4 +110,8 @@ def foresee(state: State, index: int) -> Future:
     return Future(float(state.jobs[index].runtime))
 
 
-PICK_JOB = Kind("job", Job, Cluster, describe, survey, foresee=foresee)
+def is_idle(cluster: Cluster) -> bool:
+    return cluster.free >= IDLE_SHARE
+
+
+PICK_JOB = Kind("job", Job, Cluster, describe, survey, foresee=foresee, is_idle=is_idle)

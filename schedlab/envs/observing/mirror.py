@@ -44,7 +44,7 @@ class Mirror:
         return kernel(self._batch, arguments)
 
     def decision(self, option_of: OptionOf) -> Decision:
-        """The one that the rules have listed, with the features that networks read."""
+        """The one that the rules have listed, with every declared feature."""
         turn = self.state.turn
         kind, legal = self._rules.kinds[turn.kind], self.state.legal[: turn.choices].tolist()
         candidates = np.zeros((len(legal), 1 + len(kind.candidate._fields)))
@@ -52,8 +52,8 @@ class Mirror:
         arguments = np.array([0, len(legal)]), candidates, context
         cpu_kernel(describe_body(self._rules))(0, 1, self._batch, arguments)
         return Decision(
-            _named(kind.candidate_inputs, candidates),
-            _named(kind.context_inputs, context)[0],
+            _named(("stop", *kind.candidate._fields), candidates),
+            _named(kind.context._fields, context)[0],
             kind.name,
             self._graph() if self._shows_graph and kind.has_graph else None,
             [None if candidate == STOP else option_of(candidate) for candidate in legal],

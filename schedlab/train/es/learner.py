@@ -41,30 +41,31 @@ class Es(EsSpec, Learner):
         with torch_threads(1):  # More would make the sums depend on the cores that a process has.
             with task.timing("learning"):
                 noise = torch.from_numpy(rng.standard_normal((pairs, len(self.centre)), np.float32))
-            plus, minus = self._returns(noise, task.episodes(rng, pairs))
+            returns, delays = self._play(noise, task.episodes(rng, pairs))
             with task.timing("learning"):
-                # Relative, so that one congested window doesn't drown the others.
-                lead = (plus - minus) / (np.abs(plus) + np.abs(minus) + 1e-12)
+                lead = _lead(*returns) - self.tail_weight * _lead(*delays)
                 self.centre.grad = torch.from_numpy(lead).float() @ noise / pairs
                 self.optimiser.step()
                 self._update_agent(iteration)
         metrics = {
-            "train/return": float((plus + minus).mean() / 2),
+            "train/return": float(returns.mean()),
+            "train/rms_wait_s": float(delays.mean()),
             "losses/pair_gap": float(np.abs(lead).mean()),
         }
         return int(self.simulator.turns["steps"].sum()), metrics
 
-    def _returns(self, noise: Tensor, episodes: np.ndarray) -> np.ndarray:
-        """[2, pairs], of which this process plays its own."""
-        task, own, returns = self.task, self.own_pairs, np.zeros((2, len(noise)))
+    def _play(self, noise: Tensor, episodes: np.ndarray) -> np.ndarray:
+        """The returns and the root-mean-square waits, each as [2, pairs]. This process plays its own."""
+        task, own, played = self.task, self.own_pairs, np.zeros((2, 2, len(noise)))
         with task.timing("learning"):
             population = self.centre + self.settings.sigma * torch.cat([noise[own], -noise[own]])
             policy = self._policy_of(population)
         with task.timing("simulation"):
             self.simulator.reset(np.tile(episodes[own], 2))
             policy.play(self.simulator)
-            returns[:, own] = self.simulator.turns["total_reward"].reshape(2, -1)
-        return task.processes.total(torch.from_numpy(returns)).numpy()
+            played[0, :, own] = self.simulator.turns["total_reward"].reshape(2, -1)
+            played[1, :, own] = task.world.rms_delays(self.simulator.batch).reshape(2, -1)
+        return task.processes.total(torch.from_numpy(played)).numpy()
 
     def _policy_of(self, population: Tensor) -> Policy:
         return population_policy(self.agent, population)
@@ -74,3 +75,8 @@ class Es(EsSpec, Learner):
         pieces = torch.split(self.centre, [parameter.numel() for parameter in parameters])
         latest = [piece.view_as(parameter) for piece, parameter in zip(pieces, parameters, strict=True)]
         average_into(parameters, latest, iteration, self.settings.averaging)
+
+
+def _lead(plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
+    """Relative, so that one congested window doesn't drown the others."""
+    return np.asarray((plus - minus) / (np.abs(plus) + np.abs(minus) + 1e-12))

@@ -3,10 +3,21 @@
 from typing import Annotated
 
 from schedlab.settings import about
-from schedlab.train.spec import SPREAD, WEIGHT, Averaging, LearnerSettings, LearnerSpec, LearningRate
+from schedlab.train.spec import (
+    SPREAD,
+    WEIGHT,
+    Averaging,
+    Init,
+    LearnerSettings,
+    LearnerSpec,
+    LearningRate,
+    TailWeight,
+)
 
 
 class EsSettings(LearnerSettings):
+    init: Init = "best-baseline"
+    tail_weight: TailWeight = 1.0
     pairs: Annotated[int, about("mirrored pairs in a generation; a GPU fits its own", ge=1, le=2**20)] = 64
     sigma: Annotated[float, about("the size of perturbations", **SPREAD)] = 0.1
     learning_rate: LearningRate = 0.02
@@ -19,3 +30,4 @@ class EsSpec(LearnerSpec):
 
     Settings = EsSettings
     supports_own_networks = False
+    corrects_a_start = True

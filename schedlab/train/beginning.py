@@ -1,0 +1,103 @@
+"""A new run's agent: another run's, a scoring rule with no correction yet, an imitation, or random."""
+
+from schedlab import plugins
+from schedlab.agents.checkpoint import Checkpoint, restore_agent
+from schedlab.agents.lookup import find_sole
+from schedlab.agents.network import Agent
+from schedlab.agents.policy import Policy
+from schedlab.agents.scorer import add_start
+from schedlab.agents.start.baselines import never_idle
+from schedlab.errors import SchedlabError
+from schedlab.eval.tuning import best_baseline, tuned
+from schedlab.progress import doing
+from schedlab.train.learner import Learner, Task
+from schedlab.train.recipe import BEST_BASELINE, NONE, Recipe, run_to_start_from
+from schedlab.train.start import Start, best_start, named_start, start_as
+from schedlab.train.warm_start import warm_start
+
+
+def new_learner(recipe: Recipe, task: Task) -> Learner:
+    return recipe.learner(task, first_agent(recipe, task)[0])
+
+
+def first_agent(recipe: Recipe, task: Task) -> tuple[Agent, str | None]:
+    """It, and the name of the policy that it plays just as."""
+    init, imitate = recipe.settings.init, recipe.settings.imitate
+    if run := run_to_start_from(recipe.world, init):
+        return _taken_from(run, recipe), init
+    if recipe.learner.architecture:
+        if init != NONE:
+            raise SchedlabError(f"{recipe.options.agent} can't start as a rule. Give --init one of its runs.")
+        return recipe.untrained_agent(task), None
+    agent = recipe.untrained_agent(task)
+    if start := _start(recipe):
+        with doing("Scaling the inputs"):
+            start_as([task, *map(recipe.task, recipe.all_worlds[1:])], agent, start)
+        return agent, start.name
+    warm_start(task, agent, _teacher(recipe, imitate if init == NONE else init), recipe.own_code)
+    if _takes_a_start(recipe):
+        add_start(agent, never_idle(recipe.world))
+    return agent, None
+
+
+def _takes_a_start(recipe: Recipe) -> bool:
+    return recipe.learner.corrects_a_start and not any(recipe.own_code)
+
+
+def _start(recipe: Recipe) -> Start | None:
+    """Where no baseline is a score, or the network can't start as one, the best is imitated."""
+    init, world = recipe.settings.init, recipe.world
+    if init in (NONE, BEST_BASELINE):
+        return (
+            best_start(recipe.all_worlds, recipe.threads) if init != NONE and _takes_a_start(recipe) else None
+        )
+    found = find_sole(world, init, recipe.own_code)
+    if not _takes_a_start(recipe):
+        raise _cannot_start(recipe, f"as {found.name}")
+    start = named_start(world, found.name, found.policy)
+    if start := start and named_start(
+        world, found.name, tuned(world, found.policy, recipe.threads, found.name)
+    ):
+        return start
+    raise SchedlabError(
+        f"an agent can't start as {found.name}, which is no arithmetic on the features that agents see. "
+        "Use --imitate in place of --init."
+    )
+
+
+def _cannot_start(recipe: Recipe, how: str) -> SchedlabError:
+    who = "your network or an encoder" if any(recipe.own_code) else recipe.options.agent
+    return SchedlabError(
+        f"{who} can't start {how}, as it can't correct a rule. Use --imitate in place of --init."
+    )
+
+
+def _taken_from(run: Checkpoint, recipe: Recipe) -> Agent:
+    metadata, init = run.metadata, recipe.settings.init
+    run.require_world(recipe.world.name)
+    if metadata.start and not _takes_a_start(recipe):
+        raise _cannot_start(recipe, f"from {init}")
+    differences = {
+        "another kind of agent": metadata.architecture != recipe.learner.architecture,
+        f"--hidden {metadata.hidden}": metadata.hidden != recipe.settings.hidden,
+        "another --network": bool(metadata.config.get("network")) != bool(recipe.options.network),
+        f"--encoder {metadata.encoder or NONE}": _kind_of(metadata.encoder) != _kind_of(recipe.encoder),
+    }
+    for difference in filter(differences.get, differences):
+        raise SchedlabError(
+            f"{init} was trained with {difference}. Keep to that, or use --imitate for --init."
+        )
+    return restore_agent(run, recipe.world, recipe.own_code)
+
+
+def _kind_of(encoder: str | None) -> str | None:
+    """A user's file may have moved, and the checkpoint checks its code."""
+    return encoder and plugins.short_name(encoder)
+
+
+def _teacher(recipe: Recipe, name: str) -> Policy | None:
+    if name == NONE:
+        return None
+    if name == BEST_BASELINE:
+        return best_baseline(recipe.world, recipe.threads)
+    return tuned(recipe.world, find_sole(recipe.world, name, recipe.own_code).policy, recipe.threads)
