@@ -15,8 +15,9 @@ from schedlab import plugins
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 
-CONFIG, SUITE = "config.toml", "suite"
-# Only a file that holds a suite has the later format.
+CONFIG = "config.toml"
+SUITE, SUITE_VERSION = "suite", 1
+# Only a config file that holds a suite has the later format.
 CONFIG_VERSION, SUITE_CONFIG_VERSION = 1, 2
 ONE_TRACE = "this takes one trace, and only train, compare and Gymnasium take several. Give one --trace."
 UNSTORED = ("out", "resume")

@@ -8,7 +8,7 @@ import schedlab
 from schedlab.cli.parsing import add_command, add_options
 from schedlab.cli.printing import print_facts, print_json, print_table
 from schedlab.errors import TraceWarning
-from schedlab.settings import Value
+from schedlab.settings import Value, flag
 from schedlab.traces import catalogue
 from schedlab.traces.families import DEFAULT, FAMILIES, commands_of, options_of
 from schedlab.traces.fetching import FetchOptions, fetch_trace
@@ -18,7 +18,7 @@ from schedlab.traces.options import LIGHT_LOAD
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("trace", help="fetch, inspect, convert or generate a workload")
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    fetching = add_command(actions, "fetch", "download a public trace, and check its checksum", fetch)
+    fetching = add_command(actions, "fetch", "download a public trace or suite, and check it", fetch)
     fetching.add_argument("name", metavar="NAME", nargs="?", help="without it, the traces are listed")
     add_options(fetching, FetchOptions)
     inspecting = add_command(actions, "inspect", "show what a log holds, and what reading it drops", inspect)
@@ -91,18 +91,29 @@ def _counts(by_name: dict[str, int]) -> str:
 def fetch(name: str | None = None, **options: Value) -> None:
     known = catalogue.load()
     if name is None:
-        rows = [
-            ((name, each.world, each.about, f"{each.megabytes:,g}"), "")
-            for name, each in known.traces.items()
-        ]
-        print_table(("name", "world", "holds", "about MB"), rows, text_columns=3)
-        print("\nDownload one with `schedlab trace fetch NAME`.")
+        _list(known)
         return
-    path, trace = fetch_trace(name, **options), known.find(name)
+    path = fetch_trace(name, **options)
+    if suite := known.suites.get(name.lower()):
+        print(f"{path} is ready, and the traces' checksums are right. Next:")
+        for command in ("compare", "train"):
+            print("  schedlab", shlex.join([command, suite.world, "--suite", str(path)]))
+        return
+    trace = known.find(name)
     flags = ["--nodes", str(path.with_name(trace.nodes))] if trace.nodes else []
-    flags += ["--gpus", str(trace.gpus)] if trace.gpus else []
+    flags += [word for option, value in trace.options.items() for word in (flag(option), str(value))]
     # Only a flag tells whose trace a folder is.
     world = ["--world", trace.world] if path.is_dir() else []
     print(f"\n{path} is ready, and its checksum is right. Next:")
     print("  schedlab", shlex.join(["trace", "inspect", str(path), *world, *flags]))
     print("  schedlab", shlex.join(["train", trace.world, "--trace", str(path), *flags]))
+
+
+def _list(known: catalogue.Catalogue) -> None:
+    rows = [(name, each.world, each.about, each.megabytes) for name, each in known.traces.items()]
+    for name, suite in known.suites.items():
+        megabytes = sum(known.traces[trace].megabytes for trace in suite.traces)
+        rows.append((name, suite.world, suite.about, round(megabytes)))
+    cells = [((*texts, f"{megabytes:,g}"), "") for *texts, megabytes in rows]
+    print_table(("name", "world", "holds", "about MB"), cells, text_columns=3)
+    print("\nDownload one with `schedlab trace fetch NAME`.")

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from schedlab import plugins, settings
 from schedlab.envs.registry import world_options
 from schedlab.errors import SchedlabError, unknown_name
-from schedlab.settings import Value, Values
+from schedlab.settings import SUITE_VERSION, Value, Values
 
-VERSION = 1
 HELD_OUT = "held_out"
 # What results call all traces together.
 ALL = "all"
@@ -36,8 +35,8 @@ def entries_of_suite(key: str, source: Value) -> tuple[Values, dict[str, Entry]]
     table = settings.read_toml(path)
     if "traces" not in table:
         raise SchedlabError(f"{path} lists no traces. {LAYOUT}")
-    if str(version := table.pop("format", VERSION)) != str(VERSION):
-        raise SchedlabError(f"{path} has format {version}, not {VERSION}. Upgrade schedlab.")
+    if str(version := table.pop("format", SUITE_VERSION)) != str(SUITE_VERSION):
+        raise SchedlabError(f"{path} has format {version}, not {SUITE_VERSION}. Upgrade schedlab.")
     if plugins.world_name(str(named := table.pop("world", key))) != plugins.world_name(key):
         raise SchedlabError(f"{path} is for the {named} world, not for {key}.")
     entries = _entries(key, table.pop("traces"), str(path), path.parent)
@@ -82,6 +81,8 @@ def _entries(key: str, tables: Value, source: str, folder: Path) -> dict[str, En
         _check_name(name, source)
         place = f"trace '{name}' of {source}"
         values = settings.with_plain_keys(table, place)
+        if settings.is_several_traces(world_options(key), values.get("trace")):
+            raise SchedlabError(f"{place} lists several files. {LAYOUT}")
         is_held_out = str(values.pop(HELD_OUT, False)).lower()
         if is_held_out not in ("true", "false"):
             raise SchedlabError(f"{place}: {HELD_OUT} must be true or false.")

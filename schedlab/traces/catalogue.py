@@ -34,17 +34,25 @@ class PublicTrace(msgspec.Struct, forbid_unknown_fields=True):
     unpack: dict[str, tuple[str, str]] = {}
     """For each file, its archive and how its path in there ends."""
     nodes: str | None = None
-    gpus: int | None = None
+    options: dict[str, int] = {}
+    """Those of its world that the files don't give, such as the cluster's size."""
+
+
+class PublicSuite(msgspec.Struct, forbid_unknown_fields=True):
+    world: str
+    about: str
+    traces: list[str]
 
 
 class Catalogue(msgspec.Struct, forbid_unknown_fields=True):
+    suites: dict[str, PublicSuite]
     traces: dict[str, PublicTrace]
     sources: dict[str, Source]
     downloads: dict[str, Download]
 
     def find(self, name: str) -> PublicTrace:
         if name.lower() not in self.traces:
-            raise unknown_name("trace", name, self.traces)
+            raise unknown_name("trace", name, [*self.traces, *self.suites])
         return self.traces[name.lower()]
 
 

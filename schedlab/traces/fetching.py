@@ -7,12 +7,14 @@ import zipfile
 from pathlib import Path, PurePosixPath
 from typing import Annotated
 
+import msgspec
+
 from schedlab import settings
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike, new_file, write_new, writing
 from schedlab.settings import Settings, about
 from schedlab.traces import catalogue
-from schedlab.traces.catalogue import Download
+from schedlab.traces.catalogue import Catalogue, Download, PublicSuite, PublicTrace
 
 CHUNK_BYTES = 2**18
 
@@ -22,10 +24,32 @@ class FetchOptions(Settings):
 
 
 def fetch_trace(name: str, *, config: PathLike | None = None, **options: object) -> Path:
-    """Print a public trace's terms, download what is missing of it, and return what `trace=` takes."""
+    """Print a public trace's terms, download what is missing of it, and return what `trace=` takes.
+
+    For a suite's name, it does so for each of its traces, and returns what `suite=` takes.
+    """
     folder = Path(settings.only(FetchOptions, config, options).out)
     known = catalogue.load()
-    trace = known.find(name)
+    if suite := known.suites.get(name.lower()):
+        return _fetch_suite(known, suite, folder / f"{name.lower()}.toml")
+    return _fetch(known, known.find(name), folder)
+
+
+def _fetch_suite(known: Catalogue, suite: PublicSuite, path: Path) -> Path:
+    traces = {name: known.traces[name] for name in suite.traces}
+    for trace in traces.values():
+        _fetch(known, trace, path.parent)
+        print()
+    entries = {name: {"trace": trace.trace, **trace.options} for name, trace in traces.items()}
+    content = msgspec.toml.encode({"format": settings.SUITE_VERSION, "world": suite.world, "traces": entries})
+    if not path.exists():
+        write_new(path, content)
+    elif path.read_bytes() != content:
+        print(f"Note: {path} has been edited, and stays as it is. Remove it to get it anew.")
+    return path
+
+
+def _fetch(known: Catalogue, trace: PublicTrace, folder: Path) -> Path:
     source = known.sources[trace.source]
     print(f"{trace.about}\nTerms: {source.terms}\nCredit: {source.credit}", flush=True)
     for file in trace.downloads:

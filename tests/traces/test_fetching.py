@@ -17,6 +17,7 @@ import pytest
 
 import schedlab
 from schedlab.envs.registry import WORLDS
+from schedlab.envs.suite import read_suite
 from schedlab.traces import catalogue
 from schedlab.traces.fetching import checksum_of
 
@@ -25,7 +26,8 @@ LOG = b"; MaxProcs: 4\n1 0 0 60 2" + b" -1" * 13 + b"\n"
 KTH = "KTH-SP2-1996-2.1-cln.swf.gz"
 # Where SCHEDLAB_DATA has a download, by the trace's name.
 REAL = {
-    **dict.fromkeys(("kth-sp2", "sdsc-sp2", "hpc2n", "nasa-ipsc"), "batch/{}"),
+    **dict.fromkeys(("kth-sp2", "sdsc-sp2", "hpc2n", "lanl-cm5", "cea-curie", "nasa-ipsc"), "batch/{}"),
+    **dict.fromkeys(("wagap", "theta"), "batch/{}.gz"),
     "alibaba-2018-sample": "dag/alibaba2018/batch_task_sample.csv",
     "philly-extract": "gpu/philly/{}.gz",
     "kais": "edge/{}",
@@ -189,6 +191,36 @@ def test_the_clusters_of_helios_share_one_download(cli, mirror):
     logs = [schedlab.fetch_trace(name).read_text() for name in ("helios-venus", "helios-earth")]
     assert (logs, mirror.asked) == (["Venus", "Earth"], ["helios-data.zip"])
     assert "holds no Saturn/cluster_log.csv" in cli("trace", "fetch", "helios-saturn")[2]
+
+
+def test_a_suite_comes_with_its_file_and_each_traces_terms(cli, mirror):
+    names = PUBLISHED.suites["standard-suite"].traces
+    for name in names:
+        mirror.publish(PUBLISHED.traces[name].trace, LOG)
+    status, output, _ = cli("trace", "fetch", "Standard-Suite", "--out", "my logs")
+    path = Path("my logs/standard-suite.toml")
+    assert (status, output.count("Terms: "), len(mirror.asked)) == (0, 7, 7)
+    assert next_steps(output) == [
+        [command, "batch", "--suite", str(path)] for command in ("compare", "train")
+    ]
+    entries = read_suite("batch", {"suite": path}).entries
+    assert [Path(entries[name].values["trace"]).read_bytes() for name in names] == [LOG] * 7
+
+    path.write_text(edited := path.read_text() + "held_out = true\n")
+    status, output, _ = cli("trace", "fetch", "standard-suite", "--out", "my logs")
+    assert (status, path.read_text(), len(mirror.asked)) == (0, edited, 7)
+    assert "has been edited" in output
+
+
+def test_a_suite_that_lacks_a_trace_gets_no_file(cli, mirror):
+    mirror.publish(KTH, LOG)
+    assert (cli("trace", "fetch", "standard-suite")[0], kept()) == (2, [KTH])
+
+
+def test_wagap_has_the_processors_of_its_list_of_machines(real_data):
+    machines = [line.split() for line in real_data("batch/wagap-2013.swf.machines").read_text().splitlines()]
+    processors = sum(int(nodes) * int(cores) for _, _, nodes, cores, *_ in machines)
+    assert PUBLISHED.traces["wagap"].options == {"processors": processors}
 
 
 def test_the_catalogue_is_whole():
