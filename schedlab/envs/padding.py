@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -12,7 +12,7 @@ from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.graphs import Graph
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.kinds import NO_NODE
-from schedlab.envs.registry import make_world, options_in
+from schedlab.envs.suite import read_suite, require_alike
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.settings import Compute, about
@@ -38,19 +38,47 @@ class EnvOptions(Compute):
     edge_slots: Annotated[int, about("how many of its edges are shown", ge=1, le=2**22)] = 1024
 
 
-def make_endless(
-    world: str | World | Endless, envs: int, values: dict[str, object]
-) -> tuple[Endless, "Padding"]:
-    """From a world's name or a world. A learner may bring its own environments."""
+class Group(NamedTuple):
+    """The environments that play one trace."""
+
+    trace: str | None
+    """Its name, where the user gave a list or a suite."""
+    endless: Endless
+    padding: "Padding"
+
+
+def make_groups(world: str | World | Endless, envs: int | None, values: dict[str, object]) -> list[Group]:
+    """The traces share `envs`, or else each has one environment. A learner may bring its own."""
     if isinstance(world, Endless):
-        return world, Padding(world.simulator, settings.build(EnvOptions, values))
-    if not isinstance(world, World):
-        if rule_set := values.pop("rule_set", None):
-            values = dict(options_in(str(rule_set), values))
-        world = make_world(world, values, EnvOptions)
-    else:
-        settings.reject_unknown(values, EnvOptions)
+        return [Group(None, world, Padding(world.simulator, settings.build(EnvOptions, values)))]
+    worlds = _worlds(world, values)
+    if envs is None:
+        envs = len(worlds)
+    if envs < len(worlds) > 1:
+        raise SchedlabError(f"each environment plays one trace, so raise num_envs to at least {len(worlds)}.")
+    shares = np.array_split(np.arange(envs), len(worlds))
     options = settings.build(EnvOptions, values)
+    return [
+        Group(name, *make_endless(each, len(share), options))
+        for (name, each), share in zip(worlds, shares, strict=True)
+    ]
+
+
+def _worlds(world: str | World, values: dict[str, object]) -> list[tuple[str | None, World]]:
+    if isinstance(world, World):
+        settings.reject_unknown(values, EnvOptions)
+        return [(None, world)]
+    rule_set = values.pop("rule_set", None)
+    suite = read_suite(world, values, EnvOptions)
+    if rule_set:
+        suite = suite.in_rule_set(str(rule_set))
+    is_training = settings.build(EnvOptions, values).split in ("train", "validation")
+    worlds = suite.training_worlds() if is_training else suite.worlds()
+    require_alike(worlds)
+    return [(name if suite.is_listed else None, each) for name, each in worlds.items()]
+
+
+def make_endless(world: World, envs: int, options: EnvOptions) -> tuple[Endless, "Padding"]:
     length = world.splits.window_length(options.split)
     simulator = Simulator(world, envs, length, threads=options.threads, shows_graph=options.node_slots > 0)
     return Endless(simulator, partial(world.splits.sample, split=options.split)), Padding(simulator, options)

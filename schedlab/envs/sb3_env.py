@@ -18,7 +18,9 @@ class Sb3VecEnv(VecEnv):
 
     def reset(self) -> Padded:
         # One seed for the batch. SB3's `seed + index` would give runs 0 and 1 the same episodes.
-        observation, _ = self.vector.reset(seed=self._seeds[0])
+        observation, info = self.vector.reset(seed=self._seeds[0])
+        if "trace" in info:
+            self.reset_infos = [{"trace": name} for name in info["trace"]]
         self._reset_seeds()
         return observation
 
@@ -32,10 +34,10 @@ class Sb3VecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observation, rewards, terminated, truncated, info = self.vector.step(self._actions)
         ended = terminated | truncated
-        infos = []
+        infos, told = [], [name for name in ("score", "elapsed", "masked_action", "trace") if name in info]
         for env in range(self.num_envs):
             source = info["final_info"] if ended[env] else info
-            infos.append({name: source[name][env] for name in ("score", "elapsed", "masked_action")})
+            infos.append({name: source[name][env] for name in told})
             if ended[env]:
                 infos[env]["terminal_observation"] = info["final_obs"][env]
                 infos[env]["TimeLimit.truncated"] = bool(truncated[env])

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
 from schedlab import plugins, settings
-from schedlab.envs.registry import make_world, world_options
+from schedlab.envs.registry import make_world, options_in, world_options
 from schedlab.envs.suite_entries import HELD_OUT, Entry, entries_of_list, entries_of_suite
 from schedlab.errors import SchedlabError
 from schedlab.progress import log
@@ -28,10 +28,19 @@ class Suite:
     entries: Mapping[str, Entry]
     others: tuple[type[Settings], ...] = ()
     """The command's own options."""
+    is_listed: bool = True
+    """Whether the user gave a list or a suite, and not just one world's options."""
 
     @property
     def held_out(self) -> list[str]:
         return [name for name, entry in self.entries.items() if entry.is_held_out]
+
+    def in_rule_set(self, rule_set: str) -> "Suite":
+        entries = {}
+        for name, entry in self.entries.items():
+            with self.naming(name):
+                entries[name] = entry._replace(values=dict(options_in(rule_set, entry.values)))
+        return replace(self, entries=entries)
 
     def worlds(self) -> dict[str, "World"]:
         return {name: self._world(name) for name in self.entries}
@@ -97,7 +106,7 @@ def read_suite(key: str, values: Mapping[str, Value], *others: type[Settings]) -
     elif settings.is_several_traces(options, shared.get("trace")):
         usual, entries = {}, entries_of_list(shared.pop("trace"))
     else:
-        return Suite(key, {plugins.world_name(key): Entry(shared)}, others)
+        return Suite(key, {plugins.world_name(key): Entry(shared)}, others, is_listed=False)
     whole = {name: entry._replace(values=usual | shared | entry.values) for name, entry in entries.items()}
     suite = Suite(key, whole, others)
     _require_distinct(suite)

@@ -38,7 +38,7 @@ def entries_of_suite(key: str, source: Value) -> tuple[Values, dict[str, Entry]]
     if str(version := table.pop("format", SUITE_VERSION)) != str(SUITE_VERSION):
         raise SchedlabError(f"{path} has format {version}, not {SUITE_VERSION}. Upgrade schedlab.")
     if plugins.world_name(str(named := table.pop("world", key))) != plugins.world_name(key):
-        raise SchedlabError(f"{path} is for the {named} world, not for {key}.")
+        raise SchedlabError(f"{path} is for the world '{named}', not for {key}.")
     entries = _entries(key, table.pop("traces"), str(path), path.parent)
     return _options(key, table, str(path), path.parent), entries
 

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
+from schedlab import settings
 from schedlab.agents.lookup import find_one
 from schedlab.agents.policy import Policy
 from schedlab.agents.team import Team
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.orchestration import PICK_NODE
-from schedlab.envs.padding import INPUT_BOUND, make_endless, refuse_reset_options
+from schedlab.envs.padding import INPUT_BOUND, EnvOptions, make_endless, refuse_reset_options
+from schedlab.envs.registry import make_world
 from schedlab.errors import SchedlabError
 from schedlab.eval.tuning import tuned
 from schedlab.files import PathLike
@@ -36,7 +38,8 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
     def __init__(self, orchestrator: PathLike | Policy = "hpa", **options: object) -> None:
         """Takes the world's options, `split` and `slots`."""
         super().__init__()
-        endless, self._padding = make_endless("edge", 1, options | {"node_slots": 0})
+        chosen = settings.build(EnvOptions, options | {"node_slots": 0})
+        endless, self._padding = make_endless(make_world("edge", options, EnvOptions), 1, chosen)
         self.simulator, self._draw, self._rng = endless.simulator, endless.draw, np.random.default_rng()
         world, slots = self.simulator.world, self._padding.slots
         # The engine would also cut an episode off in the orchestrator's turn, which no agent can observe.
