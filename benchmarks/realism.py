@@ -1,7 +1,7 @@
 """Print how bursty and how hard the batch generator's jobs are, beside those of seven real logs.
 
-Only training splits are read, and only fixed baselines play. The status is 1 if a statistic of the first
-generated workload lies outside the logs' range.
+Only training splits are read, and only fixed baselines play. The status is 1 if a statistic of the default
+scenario lies outside the logs' range.
 """
 
 import argparse
@@ -31,7 +31,7 @@ LOGS: dict[str, dict[str, object]] = {
     "wagap-2013.swf.gz": {"processors": 20 * 80 + 48 * 12},
     "theta_2022.swf.gz": {},
 }
-GENERATED: dict[str, dict[str, object]] = {"generated": {}}
+GENERATED: dict[str, dict[str, object]] = {name: {"scenario": name} for name in ("bursty", "lublin")}
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 # A burst is at least so many alike jobs, each within a minute of the last.
 BURST_JOBS = 10

@@ -2,7 +2,7 @@
 
 import gymnasium
 
-env = gymnasium.make("schedlab:schedlab/Batch-v0", split="validation")
+env = gymnasium.make("schedlab:schedlab/Batch-v1", split="validation")
 observation, info = env.reset(seed=0)
 total, ended = 0.0, False
 while not ended:

@@ -33,6 +33,11 @@ Values = dict[str, Value]
 class Settings(msgspec.Struct, kw_only=True):
     """Subclass it with annotated fields that have defaults. Each field becomes a flag."""
 
+    @classmethod
+    def with_old_defaults(cls, stored: Values) -> Values:
+        """What a stored config means, where it lacks an option because it is older than that."""
+        return stored
+
 
 S = TypeVar("S", bound=Settings)
 Device = Literal["auto", "cpu", "cuda"]
@@ -174,6 +179,8 @@ def from_file(config: PathLike, world: str | None, *needed: type[Settings]) -> V
     if str(version) not in map(str, (None, CONFIG_VERSION, SUITE_CONFIG_VERSION)):
         raise SchedlabError(f"{config} has format {version}, not 1 or 2. Upgrade schedlab.")
     if version and needed:
+        for kind in needed:
+            values = kind.with_old_defaults(values)
         names = [name for kind in needed for name in kind.__struct_fields__] + ([SUITE] if world else [])
         return {name: values[name] for name in names if name in values}
     return values

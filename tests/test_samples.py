@@ -58,6 +58,15 @@ def test_a_stored_run_goes_on_where_its_trace_has_moved(agent, tmp_path):
     assert (after.iterations, after.curve[:-1]) == (before.iterations + 1, before.curve)
 
 
+def test_a_stored_run_on_generated_jobs_goes_on_with_those(tmp_path):
+    run = shutil.copytree(SAMPLES / "generated", tmp_path / "run")
+    before = checkpoint.load(run / "last.safetensors").metadata
+    schedlab.train_agent("batch", resume=True, steps=before.steps + 1, out=run)
+    after = checkpoint.load(run / "last.safetensors").metadata
+    assert (after.iterations, after.workload_id) == (before.iterations + 1, before.workload_id)
+    assert after.config["scenario"] == "lublin"
+
+
 @pytest.mark.parametrize(
     "agent",
     [

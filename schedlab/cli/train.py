@@ -56,7 +56,7 @@ def run(world: str, **options: Value) -> None:
     command = ["schedlab", "compare", world, str(training.out)]
     for name in (*world_options(world).__struct_fields__, "network", "encoder"):
         value = training.config.get(name)
-        if value != usual.get(name) and (name != "encoder" or plugins.is_reference(str(value))):
+        if value not in (None, usual.get(name)) and (name != "encoder" or plugins.is_reference(str(value))):
             is_switch = usual.get(name) is False
             command += [settings.flag(name), *([] if is_switch else [str(options.get(name, value))])]
     print(f"Compare it:   {shlex.join(command)}")

@@ -30,7 +30,7 @@ class RuleSet(NamedTuple):
 
 RULE_SETS = {
     "batch": RuleSet(
-        "schedlab/Batch-v0",
+        "schedlab/Batch-v1",
         "rigid HPC jobs with user estimates on P processors, with backfilling",
         "BatchWorld",
     ),
@@ -73,6 +73,8 @@ WORLDS = {
 }
 # Takes any world, as `world=`.
 OWN_ENV_ID = "schedlab/Own-v0"
+# A version keeps its workload, so that scores under one id stay comparable.
+EARLIER_ENV_IDS = {"schedlab/Batch-v0": {"world": "batch", "scenario": "lublin"}}
 
 
 def register_with_gymnasium() -> None:
@@ -80,7 +82,7 @@ def register_with_gymnasium() -> None:
     for world, (first, *others) in WORLDS.items():
         given[RULE_SETS[first].env_id] = {"world": world}
         given |= {RULE_SETS[name].env_id: {"world": world, "rule_set": name} for name in others}
-    for env_id, keywords in given.items():
+    for env_id, keywords in {**EARLIER_ENV_IDS, **given}.items():
         gymnasium.register(
             env_id,
             entry_point="schedlab.envs.gym_env:SchedulingEnv",

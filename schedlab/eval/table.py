@@ -98,13 +98,14 @@ def _other_conditions(world: World, contender: Contender) -> Iterator[str]:
     if not metadata.is_of(world):
         other = "other jobs or another cluster" if metadata.workload == world.description else None
         yield f"{contender.name} was trained on {other or f'another workload: {metadata.workload}'}."
+    config = world.options.with_old_defaults(metadata.config)
     for field in msgspec.structs.fields(world.options):
         # A checkpoint lacks an option that was unset, or that is newer than it.
-        name, then = field.name, metadata.config.get(field.name, field.default)
+        name, then = field.name, config.get(field.name, field.default)
         names_the_workload = name in ("columns", "partition") or settings.is_path(name, now.get(name))
         if not names_the_workload and then != now.get(name):
             flag = settings.flag(name)
-            how = f"with {flag} {metadata.config[name]}" if name in metadata.config else f"without {flag}"
+            how = f"with {flag} {config[name]}" if name in config else f"without {flag}"
             yield f"{contender.name} was trained {how}."
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from schedlab import plugins, settings
 from schedlab.agents import checkpoint
 from schedlab.agents.run_folder import BEST
+from schedlab.envs.registry import world_options
 from schedlab.errors import SchedlabError
 from schedlab.files import set_aside, write_atomically, write_new
 from schedlab.settings import CONFIG, Values, has_checkpoints
@@ -24,11 +25,11 @@ def stored_settings(folder: Path, world: str) -> Values | None:
     with suppress(SchedlabError):
         table = settings.read_toml(path)
     if "format" in table and (has_checkpoints(folder) or (table.keys() >= ALWAYS_STORED and _is_plain(path))):
-        return settings.from_file(path, world)
+        return world_options(world).with_old_defaults(settings.from_file(path, world))
     if not table and (folder / LAST).is_file():  # The file is lost or damaged, but the checkpoint has a copy.
         last = checkpoint.load(folder / LAST)
         last.require_world(plugins.world_name(world))
-        return last.metadata.config
+        return world_options(world).with_old_defaults(last.metadata.config)
     return None
 
 

@@ -66,10 +66,12 @@ def _asked(world: str, config: PathLike | None, options: Values) -> Values:
     """The options that the user has given, directly or in a file."""
     if config is None:
         return options
-    values = _overridden(world, settings.from_file(config, world), options)
-    if settings.is_stored(config):
-        code = settings.code_in(values)
-        settings.refuse_code(config, {name: code[name] for name in code if name not in options})
+    values = settings.from_file(config, world)
+    if not settings.is_stored(config):
+        return _overridden(world, values, options)
+    values = _overridden(world, world_options(world).with_old_defaults(values), options)
+    code = settings.code_in(values)
+    settings.refuse_code(config, {name: code[name] for name in code if name not in options})
     return values
 
 

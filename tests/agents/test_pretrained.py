@@ -2,9 +2,9 @@ import shlex
 
 import pytest
 
-from schedlab.agents import pretrained
+from schedlab.agents import checkpoint, pretrained
 from schedlab.agents.lookup import find, find_one
-from schedlab.envs.registry import WORLDS, make_world
+from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.errors import SchedlabError
 from schedlab.eval.rollout import mean_score
 
@@ -12,7 +12,9 @@ from schedlab.eval.rollout import mean_score
 @pytest.mark.slow
 @pytest.mark.parametrize("name", WORLDS)
 def test_each_world_has_one_whose_command_and_score_are_true(name):
-    world, policy = make_world(name, {}), f"pretrained:{name}"
+    policy = f"pretrained:{name}"
+    config = world_options(name).with_old_defaults(checkpoint.load(pretrained.file(policy)).metadata.config)
+    world = make_world(name, {"scenario": config["scenario"]} if "scenario" in config else {})
     (found,), metadata = find(world, policy), pretrained.metadata(policy)
     assert found.metadata.workload_id == world.workload_id
     _, verb, trained_in, *flags = shlex.split(metadata["command"])

@@ -12,8 +12,8 @@ from schedlab.envs.gym_env import SchedulingEnv, SchedulingVectorEnv
 
 
 def test_the_id_makes_an_env_and_a_native_vector_env(small_trace):
-    env = gymnasium.make("schedlab/Batch-v0", trace=small_trace, slots=16)
-    envs = gymnasium.make_vec("schedlab/Batch-v0", num_envs=3, trace=small_trace, slots=16)
+    env = gymnasium.make("schedlab/Batch-v1", trace=small_trace, slots=16)
+    envs = gymnasium.make_vec("schedlab/Batch-v1", num_envs=3, trace=small_trace, slots=16)
     assert env.reset(seed=0)[0]["candidates"].shape == (16, 23)
     assert isinstance(envs, SchedulingVectorEnv)
     assert envs.reset(seed=0)[0] in envs.observation_space
@@ -21,7 +21,7 @@ def test_the_id_makes_an_env_and_a_native_vector_env(small_trace):
 
 @pytest.mark.filterwarnings("ignore:.*render_mode")
 def test_sb3_makes_envs_from_the_id(small_trace):
-    envs = make_vec_env("schedlab/Batch-v0", 2, env_kwargs={"trace": small_trace, "slots": 16})
+    envs = make_vec_env("schedlab/Batch-v1", 2, env_kwargs={"trace": small_trace, "slots": 16})
     assert envs.reset()["mask"].shape == (2, 16)
 
 

@@ -2,25 +2,22 @@
 
 from typing import Annotated, Literal
 
-from schedlab.settings import Settings, about
-from schedlab.traces.batch.options import Partition, Processors
+from schedlab.settings import SUITE, Settings, Values, about
+from schedlab.traces.batch.options import LOADS_IN_WORDS, Partition, Processors, Scenario
 from schedlab.traces.options import Columns, Estimates, require_log
 
-GENERATED_LOAD = 0.8
+_LOAD = f"stretch arrivals to this load (default: a log's own, {LOADS_IN_WORDS})"
 
 Predictor = Literal["estimate", "last2", "okcm"]
 
 
 class BatchOptions(Settings):
     trace: Annotated[str | None, about("a log of rigid jobs; without one, a generated workload")] = None
+    scenario: Annotated[Scenario, about("the generator, where there is no log (default: bursty)")] | None = (
+        None
+    )
     processors: Processors | None = None
-    load: (
-        Annotated[
-            float,
-            about(f"stretch arrivals to this load (default: {GENERATED_LOAD}, or a log's)", ge=0.01, le=100),
-        ]
-        | None
-    ) = None
+    load: Annotated[float, about(_LOAD, ge=0.01, le=100)] | None = None
     objective: Annotated[Literal["slowdown", "wait", "utilisation"], about("what to optimise")] = "slowdown"
     guard_hours: Annotated[
         float,
@@ -36,3 +33,8 @@ class BatchOptions(Settings):
 
     def __post_init__(self) -> None:
         require_log(self.trace, columns=self.columns, partition=self.partition)
+        self.scenario = None if self.trace else self.scenario or "bursty"
+
+    @classmethod
+    def with_old_defaults(cls, stored: Values) -> Values:
+        return stored if stored.keys() & {"trace", SUITE} else {"scenario": "lublin"} | stored

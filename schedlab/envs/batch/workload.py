@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from schedlab.envs.batch.options import GENERATED_LOAD, BatchOptions
+from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.batch.state import ALIKE, CONFIG, NOBODY, OBJECTIVE_CODES, PREDICTOR_CODES, TABLE, USER
 from schedlab.errors import SchedlabError
-from schedlab.traces.batch import lublin
+from schedlab.traces.batch import bursty, lublin
 from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.batch.model import JobLog
+from schedlab.traces.batch.options import USUAL_LOADS
 from schedlab.traces.splits import split_sizes
 
 GENERATED_JOBS = 100_000
@@ -21,7 +22,11 @@ GENERATED_PROCESSORS = 128
 def load_jobs(options: BatchOptions) -> JobLog:
     if options.trace is not None:
         return read_jobs(options.trace, options.processors, options.columns, options.partition)
-    return _generated(options.processors or GENERATED_PROCESSORS, options.load or GENERATED_LOAD)
+    processors = options.processors or GENERATED_PROCESSORS
+    load = options.load or USUAL_LOADS[str(options.scenario)]
+    if options.scenario == "lublin":
+        return _lublin(processors, load)
+    return bursty.generate(GENERATED_JOBS, processors, load, seed=0)
 
 
 def paced(log: JobLog, options: BatchOptions) -> JobLog:
@@ -35,7 +40,7 @@ def paced(log: JobLog, options: BatchOptions) -> JobLog:
     return replace(log, jobs=log.jobs.assign(submit=submit[0] + since.astype(np.int64)))
 
 
-def _generated(processors: int, load: float) -> JobLog:
+def _lublin(processors: int, load: float) -> JobLog:
     """Each split has a seed and users of its own, and begins as the one before it ends."""
     splits, begin = [], 0
     for seed, size in enumerate(split_sizes(GENERATED_JOBS)):

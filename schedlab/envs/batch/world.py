@@ -36,10 +36,11 @@ class BatchWorld(BuiltInWorld, WithPredictors, name="batch"):
         self.objective = measures.OBJECTIVES[options.objective]
         self.splits = Splits(len(self.log.jobs), options.window, options.trace or "the generated workload")
         self.offered_load = self.log.load
-        source = Path(options.trace).name if options.trace else "a generated workload"
+        source = Path(options.trace).name if options.trace else f"a generated workload ({options.scenario})"
         self.description = f"{source}, {len(self.log.jobs):,} jobs on {self.log.processors:,} processors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.
-        self.workload_id = self._logged.digest if options.trace else f"generated-{self.log.processors}"
+        model = "generated" if options.scenario == "lublin" else options.scenario
+        self.workload_id = self._logged.digest if options.trace else f"{model}-{self.log.processors}"
         if options.load:
             self.description += f" at a load of {options.load:g}"
             self.workload_id += f"-{options.load}"

@@ -1,10 +1,10 @@
 """`schedlab trace` on logs of rigid jobs."""
 
 from schedlab.files import PathLike
-from schedlab.traces.batch import lublin
+from schedlab.traces.batch import bursty, lublin
 from schedlab.traces.batch.entries import read_jobs
 from schedlab.traces.batch.model import JobLog
-from schedlab.traces.batch.options import ConvertOptions, GenerateOptions, InspectOptions
+from schedlab.traces.batch.options import USUAL_LOADS, ConvertOptions, GenerateOptions, InspectOptions
 from schedlab.traces.batch.plain_csv import render as render
 from schedlab.traces.families import Facts, Outline, described
 
@@ -16,7 +16,8 @@ def read(path: PathLike, chosen: InspectOptions) -> JobLog:
 
 
 def generate(chosen: GenerateOptions) -> JobLog:
-    return lublin.generate(chosen.jobs, chosen.processors, chosen.load, chosen.seed)
+    model = lublin.generate if chosen.scenario == "lublin" else bursty.generate
+    return model(chosen.jobs, chosen.processors, chosen.load or USUAL_LOADS[chosen.scenario], chosen.seed)
 
 
 def facts(log: JobLog, _: InspectOptions) -> Facts:

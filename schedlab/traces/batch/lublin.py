@@ -7,21 +7,17 @@ here they work in sessions and often submit a job again: docs/traces.md gives th
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 from scipy.special import gammainc
 
-from schedlab.traces.batch.entries import Entries, Reading, clean
 from schedlab.traces.batch.model import JobLog
+from schedlab.traces.batch.synthetic import as_log, on_cycle, popular_estimates
 
 USERS = 200
 SAME_USER_NEXT = 0.55
 RESUBMITS = 0.65
 FAILS_EARLY = 0.08
-POPULAR_ESTIMATES = 60 * np.array(
-    [1, 5, 10, 15, 30, 60, 120, 180, 240, 360, 480, 720, 1080, 1440, 2160, 2880]
-)
 LONGEST_LOG_RUNTIME = 12.0
-DAY, BUCKET = 86400, 1800
+BUCKET_S = 1800
 
 
 def generate(jobs: int, processors: int, load: float, seed: int | np.random.SeedSequence) -> JobLog:
@@ -32,8 +28,7 @@ def generate(jobs: int, processors: int, load: float, seed: int | np.random.Seed
     widths = _widths(rng, jobs, processors)
     needed = _runtimes(rng, widths * 128 / processors)
     caution = rng.exponential(1.5, USERS)[users] * rng.exponential(1.0, jobs)
-    wished = np.searchsorted(POPULAR_ESTIMATES, needed * np.exp(caution))
-    estimates = POPULAR_ESTIMATES[np.minimum(wished, len(POPULAR_ESTIMATES) - 1)]
+    estimates = popular_estimates(needed * np.exp(caution))
 
     widths, estimates = widths[original], estimates[original]
     runtimes = needed[original] * np.exp(0.1 * rng.standard_t(3, jobs).clip(-30, 30))
@@ -42,16 +37,9 @@ def generate(jobs: int, processors: int, load: float, seed: int | np.random.Seed
     runtimes = np.ceil(np.minimum(runtimes, estimates))
 
     span = float(widths @ runtimes) / (processors * load)
-    rows = {
-        "job_id": np.arange(jobs) + 1,
-        "submit": np.floor(_arrivals(rng, jobs, span)),
-        "runtime": runtimes,
-        "processors": widths,
-        "estimate": estimates,
-        "user": (users + 1).astype(str),
-    }
-    return clean(
-        Entries(dict(pd.DataFrame(rows).items()), "generated", processors), Reading(), "the generator"
+    submit = _arrivals(rng, jobs, span)
+    return as_log(
+        processors, submit=submit, runtime=runtimes, processors=widths, estimate=estimates, user=users
     )
 
 
@@ -97,16 +85,8 @@ def _runtimes(rng: np.random.Generator, widths_of_128: np.ndarray) -> np.ndarray
 def _arrivals(rng: np.random.Generator, jobs: int, span: float) -> np.ndarray:
     """Gaps are drawn in a virtual time, which passes faster in the busy hours of the day."""
     virtual = np.cumsum(np.exp(_redrawn_above(13.0, lambda: rng.gamma(10.2303 * 1.0225, 0.4871, jobs))))
-    virtual -= virtual[0]
     weights = np.roll(np.diff(gammainc(8.1737, np.arange(10.5, 59) / 3.9631)), 10)
-    virtual_edges = np.concatenate([[0], np.cumsum(weights / weights.mean())]) * BUCKET
-    real_edges = np.arange(49) * BUCKET
-
-    def warp(times: np.ndarray, edges: np.ndarray, onto: np.ndarray) -> np.ndarray:
-        return np.asarray(times // DAY * DAY + np.interp(times % DAY, edges, onto))
-
-    virtual_span = warp(np.array(span), real_edges, virtual_edges)
-    return warp(virtual * virtual_span / max(virtual[-1], 1), virtual_edges, real_edges)
+    return on_cycle(virtual, span, weights, BUCKET_S)
 
 
 def _redrawn_above(limit: float, draw: Callable[[], np.ndarray]) -> np.ndarray:

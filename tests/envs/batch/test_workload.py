@@ -1,10 +1,17 @@
+from pathlib import Path
+
+import gymnasium
 import numpy as np
 import pytest
 
+from schedlab import generate_trace, settings
 from schedlab.agents.overlap import met_by
 from schedlab.agents.seen_jobs import seen_in
+from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.registry import make_world
 from schedlab.errors import SchedlabError
+
+STORED = Path(__file__).parents[2] / "samples/v1/generated/config.toml"
 
 
 @pytest.mark.parametrize("load", [0.01, 1.5])
@@ -22,8 +29,36 @@ def test_jobs_are_recognised_at_another_load(small_trace, small_world):
     assert met.trained.sum() == len(small_world.splits.span("train"))
 
 
-def test_generated_jobs_meet_a_load():
-    assert make_world("batch", {"load": 0.05}).offered_load == pytest.approx(0.05, rel=1e-3)
+@pytest.mark.parametrize("scenario", ["bursty", "lublin"])
+def test_generated_jobs_meet_a_load(scenario):
+    world = make_world("batch", {"scenario": scenario, "load": 0.05})
+    assert world.offered_load == pytest.approx(0.05, rel=1e-3)
+
+
+def test_the_default_jobs_can_be_written_as_a_trace(tmp_path):
+    trace = generate_trace(scenario="bursty", jobs=100_000, out=tmp_path / "jobs.csv")
+    assert make_world("batch", {"trace": trace}).log.digest == make_world("batch", {}).log.digest
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+def test_each_gymnasium_version_keeps_its_workload(small_trace, small_world):
+    def workload(version, **options):
+        return gymnasium.make(f"schedlab/Batch-v{version}", **options).unwrapped.simulator.world.workload_id
+
+    assert (workload(0), workload(1)) == ("generated-128", "bursty-128")
+    assert workload(0, trace=small_trace) == small_world.workload_id
+
+
+def test_only_a_stored_config_means_lublin_by_naming_no_scenario(tmp_path):
+    def scenario(config, **given):
+        return settings.build(BatchOptions, settings.merged(config, given, "batch", BatchOptions)).scenario
+
+    (tmp_path / "own.toml").write_text("window = 64")
+    new = settings.render_config("batch", settings.resolved(BatchOptions()))
+    (tmp_path / "new.toml").write_bytes(new)
+    assert scenario(STORED) == "lublin"
+    assert scenario(tmp_path / "own.toml") == scenario(tmp_path / "new.toml") == "bursty"
+    assert (scenario(STORED, scenario="bursty"), scenario(STORED, trace="log.swf")) == ("bursty", None)
 
 
 def test_jobs_that_arrive_at_once_have_no_load(tmp_path):
