@@ -61,12 +61,20 @@ def flag(name: str) -> str:
 
 def build(kind: type[S], values: Mapping[str, Value]) -> S:
     """Check and convert those of `values` that are fields of `kind`."""
-    checked = {
+    return kind(**_converted(kind, values))
+
+
+def as_stored(kind: type[Settings], values: Mapping[str, Value]) -> Values:
+    """Like `resolved`, for just those `values`, which needn't fit together."""
+    return {name: _absolute(name, value) for name, value in _converted(kind, values).items()}
+
+
+def _converted(kind: type[Settings], values: Mapping[str, Value]) -> Values:
+    return {
         field.name: _convert(field.name, values[field.name], field.type)
         for field in msgspec.structs.fields(kind)
         if values.get(field.name) is not None
     }
-    return kind(**checked)
 
 
 def _convert(name: str, value: object, annotation: object) -> object:

@@ -76,6 +76,13 @@ class Code(msgspec.Struct, frozen=True):
     digest: str
 
 
+class Trace(msgspec.Struct, frozen=True):
+    """One of several that a run was trained on. Its options are in the config's `suite`."""
+
+    workload_id: str
+    workload_details: str
+
+
 class Metadata(msgspec.Struct, kw_only=True):
     format: int = VERSION
     version: str = ""
@@ -86,6 +93,8 @@ class Metadata(msgspec.Struct, kw_only=True):
     workload: str
     workload_id: str
     workload_details: str = ""
+    traces: dict[str, Trace] = {}
+    """By name, if there are several. Then `workload_id` is a digest of them all, with their own options."""
     metric: str
     inputs: Inputs
     kinds: dict[str, Use] = {}
@@ -108,6 +117,8 @@ class Metadata(msgspec.Struct, kw_only=True):
 
     def is_of(self, world: World) -> bool:
         """Whether it was trained on this very workload, as far as its format tells."""
+        if self.traces:
+            return Trace(world.workload_id, world.workload_details) in self.traces.values()
         has_its_details = self.format < 2 or self.workload_details == world.workload_details
         return self.workload_id == world.workload_id and has_its_details
 

@@ -1,14 +1,18 @@
 """A new run's metadata, with where its weights come from: the code, and the jobs."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from schedlab import plugins, settings
 from schedlab.agents.catalogue import installed_policies, playable
 from schedlab.agents.checkpoint_file import Checkpoint, checksum, load
-from schedlab.agents.metadata import BEGINNINGS, Code, Metadata, Use, inputs_of
+from schedlab.agents.metadata import BEGINNINGS, Code, Metadata, Trace, Use, inputs_of
 from schedlab.agents.overlap import jobs_seen_by
 from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.seen_jobs import seen_in
@@ -23,8 +27,15 @@ LOADED_ONCE = ("world", "agent", "reward")
 
 
 def new_metadata(
-    world: World, config: dict[str, Json], encoder: str | None = None, architecture: str | None = None
+    world: World,
+    config: dict[str, Json],
+    encoder: str | None = None,
+    architecture: str | None = None,
+    traces: Mapping[str, World] | None = None,
 ) -> Metadata:
+    """`traces` are all that it trains on, by name, and `world` is the first."""
+    worlds = traces or {"": world}
+    own = [seen for each in worlds.values() for seen in seen_in(each)]
     teachers = {option: list(_teachers(world, config.get(option, "none"))) for option in BEGINNINGS}
     inherited = [
         seen
@@ -32,7 +43,7 @@ def new_metadata(
         for teacher in each
         for seen in jobs_seen_by(teacher.metadata) or ()
     ]
-    return Metadata(
+    metadata = Metadata(
         version=version("schedlab"),
         build=SOURCE_DIGEST[:16],  # Installs from different commits share a version.
         world=world.name,
@@ -47,8 +58,21 @@ def new_metadata(
         encoder=encoder,
         architecture=architecture,
         facts=world.facts,
-        seen=list(dict.fromkeys([*seen_in(world), *inherited])),
+        seen=list(dict.fromkeys([*own, *inherited])),
     )
+    return metadata if len(worlds) == 1 else _of_several(metadata, worlds)
+
+
+def _of_several(metadata: Metadata, worlds: Mapping[str, World]) -> Metadata:
+    traces = {name: Trace(world.workload_id, world.workload_details) for name, world in worlds.items()}
+    tables = metadata.config[settings.SUITE]
+    options = {
+        name: {key: value for key, value in tables[name].items() if not settings.is_path(key, value)}
+        for name in worlds
+    }
+    digest = hashlib.sha256(msgspec.json.encode([traces, options], order="sorted")).hexdigest()[:16]
+    workload = f"{len(worlds)} traces ({', '.join(worlds)})"
+    return replace(metadata, workload=workload, workload_id=digest, workload_details="", traces=traces)
 
 
 def _code(world: World, options: dict[str, object], teachers: dict[str, list[Checkpoint]]) -> dict[str, Code]:

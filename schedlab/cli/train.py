@@ -3,6 +3,7 @@
 import argparse
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec.structs import fields
 
@@ -10,14 +11,14 @@ import schedlab
 from schedlab import plugins, settings
 from schedlab.cli.parsing import Commands, Parser, add_by_owner, add_command, add_world, flags_of
 from schedlab.envs.registry import world_options
-from schedlab.settings import Value, Values
+from schedlab.settings import CONFIG, SUITE, Value, Values
 from schedlab.train.options import TrainOptions
 from schedlab.train.registry import LEARNERS, as_stored, default_learner, learner_preset, spec_of
 
 
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "train", "train an agent", run)
-    add_world(parser)
+    add_world(parser, takes_suites=True)
     parser.by_world.append(_add_training_options)
 
 
@@ -52,12 +53,27 @@ def run(world: str, **options: Value) -> None:
 
     if joined().rank > 0:
         return
-    usual = settings.as_dict(world_options(world)())
     command = ["schedlab", "compare", world, str(training.out)]
-    for name in (*world_options(world).__struct_fields__, "network", "encoder"):
-        value = training.config.get(name)
-        if value not in (None, usual.get(name)) and (name != "encoder" or plugins.is_reference(str(value))):
-            is_switch = usual.get(name) is False
-            command += [settings.flag(name), *([] if is_switch else [str(options.get(name, value))])]
+    command += _flags(world, options, training.config, training.out)
     print(f"Compare it:   {shlex.join(command)}")
     print(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(training.out))}")
+
+
+def _flags(world: str, given: Values, config: Values, out: Path) -> list[str]:
+    """Those that give `compare` the run's worlds and its code."""
+    usual, is_suite = settings.as_dict(world_options(world)()), settings.is_suite(SUITE, config.get(SUITE))
+    words = []
+    if is_suite and (given.keys() & {"config", "resume"}):
+        words, given = ["--config", str(out / CONFIG)], {}
+    elif is_suite and SUITE in given:
+        words = ["--suite", given[SUITE]]
+    for name in (*world_options(world).__struct_fields__, "network", "encoder"):
+        stored = config.get(name)
+        # What was given may override a suite file, even with the usual value.
+        is_needed = stored not in (None, usual.get(name)) or (is_suite and name in given)
+        if not is_needed or (name == "encoder" and not plugins.is_reference(str(stored))):
+            continue
+        value = given.get(name, stored)
+        for each in value if isinstance(value, list) else [value]:
+            words += [settings.flag(name), *([] if usual.get(name) is False else [str(each)])]
+    return words

@@ -1,6 +1,6 @@
 """Several traces by name, each a world with options of its own. docs/suites.md explains it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
@@ -35,6 +35,10 @@ class Suite:
     def held_out(self) -> list[str]:
         return [name for name, entry in self.entries.items() if entry.is_held_out]
 
+    @property
+    def trained(self) -> list[str]:
+        return [name for name, entry in self.entries.items() if not entry.is_held_out]
+
     def in_rule_set(self, rule_set: str) -> "Suite":
         entries = {}
         for name, entry in self.entries.items():
@@ -47,7 +51,7 @@ class Suite:
 
     def training_worlds(self) -> dict[str, "World"]:
         """Those that aren't held out. One agent can play them all."""
-        worlds = {name: self._world(name) for name in self.entries if name not in self.held_out}
+        worlds = {name: self._world(name) for name in self.trained}
         if not worlds:
             raise SchedlabError(f"every trace is held out, so none is left to train on. Remove a {HELD_OUT}.")
         require_alike(worlds)
@@ -110,37 +114,34 @@ def read_suite(key: str, values: Mapping[str, Value], *others: type[Settings]) -
     whole = {name: entry._replace(values=usual | shared | entry.values) for name, entry in entries.items()}
     suite = Suite(key, whole, others)
     _require_distinct(suite)
+    for_all = settings.as_stored(options, shared)
     for name, entry in entries.items():
-        for option, own in entry.values.items():
-            if str(shared.get(option, own)) != str(own):
+        for option, own in settings.as_stored(options, entry.values).items():
+            if for_all.get(option, own) != own:
                 log.info(f"Note: {name} keeps its own {settings.flag(option)} {own}.")
     return suite
-
-
-def require_alike(worlds: Mapping[str, "World"]) -> None:
-    first, *others = worlds
-    for other in others:
-        ours, theirs = worlds[first], worlds[other]
-        if _features(ours) != _features(theirs):
-            raise unlike(first, other)
-        if ours.objective.measure != theirs.objective.measure:
-            raise SchedlabError(
-                f"the trace '{first}' is judged by {ours.objective.label}, and '{other}' by "
-                f"{theirs.objective.label}. Give all the same objective."
-            )
-
-
-def unlike(first: str, other: str) -> SchedlabError:
-    return SchedlabError(
-        f"the traces '{first}' and '{other}' have different features, so they can't share an agent. "
-        "Give both the same scenario and kind of cluster, or train on each by itself."
-    )
 
 
 def _features(world: "World") -> object:
     graph = world.graph_kind
     kinds = [(kind.name, [*kind.candidate_inputs], [*kind.context_inputs]) for kind in world.rules.kinds]
-    return kinds, graph and [*graph.node_inputs]
+    return type(world), kinds, graph and [*graph.node_inputs]
+
+
+def require_alike(worlds: Mapping[str, "World"], features: Callable[["World"], object] = _features) -> None:
+    first, *others = worlds
+    for other in others:
+        ours, theirs = worlds[first], worlds[other]
+        if features(ours) != features(theirs):
+            raise SchedlabError(
+                f"the traces '{first}' and '{other}' have different rules or features, so they can't share "
+                "an agent. Give both the same scenario and kind of cluster, or take each by itself."
+            )
+        if ours.objective.measure != theirs.objective.measure:
+            raise SchedlabError(
+                f"the trace '{first}' is judged by {ours.objective.label}, and '{other}' by "
+                f"{theirs.objective.label}. Give all the same objective."
+            )
 
 
 def _require_distinct(suite: Suite) -> None:

@@ -14,7 +14,7 @@ from schedlab.settings import SUITE_VERSION, Value, Values
 HELD_OUT = "held_out"
 # What results call all traces together.
 ALL = "all"
-MAX_TRACES, MAX_NAME_LENGTH = 1000, 200
+MAX_TRACES, MAX_NAME_LENGTH = 500, 200
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 LAYOUT = 'Give each trace a table [traces.NAME], with trace = "FILE" and its other options.'
 

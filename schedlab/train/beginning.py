@@ -17,7 +17,7 @@ from schedlab.train.warm_start import warm_start
 
 
 def new_learner(recipe: Recipe, task: Task) -> Learner:
-    return recipe.learner(task, first_agent(recipe, task)[0])
+    return recipe.learner_of(task, first_agent(recipe, task)[0])
 
 
 def first_agent(recipe: Recipe, task: Task) -> tuple[Agent, str | None]:

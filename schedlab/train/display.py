@@ -9,7 +9,6 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from schedlab.agents.checkpoint import Point
 from schedlab.envs.engine.devices import CUDA
-from schedlab.envs.world import World
 from schedlab.eval.table import number
 from schedlab.settings import flag
 from schedlab.train.learner import Learner
@@ -22,8 +21,16 @@ def say(*lines: str) -> None:
 
 
 def announce_run(folder: Path, recipe: Recipe, learner: Learner, started_as: str | None) -> None:
-    agent, notes = recipe.options.agent, [*learner.notices, *recipe.world.caveats]
-    say(f"{folder} trains {agent} on {recipe.world.description}.")
+    agent, notes, worlds = recipe.options.agent, [*learner.notices], recipe.worlds
+    if len(worlds) == 1:
+        say(f"{folder} trains {agent} on {recipe.world.description}.")
+        notes += recipe.world.caveats
+    else:
+        say(f"{folder} trains {agent} on {len(worlds)} traces in turn:")
+        say(*(f"  {name}: {world.description}" for name, world in worlds.items()))
+        notes += [f"in {name}, {caveat}" for name, world in worlds.items() for caveat in world.caveats]
+    if recipe.suite.held_out:
+        say(f"Held out, and not read: {', '.join(recipe.suite.held_out)}.")
     if started_as:
         say(f"It starts as {started_as}.")
     if recipe.processes.size > 1:
@@ -37,9 +44,10 @@ def announce_run(folder: Path, recipe: Recipe, learner: Learner, started_as: str
         say(f"Note: {note}")
 
 
-def announce_baselines(world: World, validator: Validator) -> None:
+def announce_baselines(recipe: Recipe, validator: Validator) -> None:
     name, value = validator.best_baseline
-    say(f"To beat on validation: {name}, with a {world.objective.label} of {number(value)}.")
+    over = " in the geometric mean over the traces" if len(recipe.worlds) > 1 else ""
+    say(f"To beat on validation: {name}, with a {recipe.world.objective.label} of {number(value)}{over}.")
     if validator.baselines_tie:
         say("Note: the baselines tie there, so there may be nothing to learn at this load.")
 

@@ -46,6 +46,8 @@ class Task:
     device: str = CPU
     """Where its environments run: "cpu" or "cuda". The agent and its observations are on the CPU."""
     processes: Processes = ALONE
+    traces: int = 1
+    """How many take iterations in turn, each with a task and a learner of its own."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     now: Callable[[], float] = time.perf_counter
     """A run puts its own clock here, which stands still while Numba compiles."""
@@ -106,6 +108,8 @@ class Learner(LearnerSpec, ABC):
     """Under torchrun. If not, it keeps the processes' weights equal by itself, through `task.processes`."""
     size_setting: ClassVar[str | None] = None
     """The setting that counts its environments. Unless it is given, it is made to fill a GPU."""
+    per_trace: ClassVar[tuple[str, ...]] = ()
+    """How the names in `state` begin that each of several traces keeps for itself. The rest is handed on."""
     notices: Sequence[str] = ()
     """Sentences for the user, as training begins."""
 

@@ -51,7 +51,7 @@ class Run:
     def __init__(self, recipe: Recipe, folder: Path) -> None:
         self.recipe, self.folder, self.task = recipe, folder, recipe.task()
         self.metadata = checkpoint.new_metadata(
-            recipe.world, recipe.config, recipe.encoder, recipe.learner.architecture
+            recipe.world, recipe.config, recipe.encoder, recipe.learner.architecture, recipe.worlds
         )
         self.clock = clock = Clock()
         self.task.now = lambda: clock.seconds
@@ -63,7 +63,7 @@ class Run:
                 clock.set(self.metadata.seconds)
             else:
                 agent, self.metadata.started_as = first_agent(recipe, self.task)
-                self.learner = recipe.learner(self.task, agent)
+                self.learner = recipe.learner_of(self.task, agent)
         shares_gradients = recipe.processes.size > 1 and self.learner.averages_gradients
         if shares_gradients and not self.learner.named_optimisers():
             raise SchedlabError(
@@ -109,7 +109,7 @@ class Run:
             with terminating_as_on_interrupt():  # All is saved, so a signal needn't wait for this.
                 self._validator = Validator(self.recipe.all_worlds, self.task.threads)
             self._logger.add_baselines(self._validator.baselines())
-            announce_baselines(self.recipe.world, self._validator)
+            announce_baselines(self.recipe, self._validator)
             with self._saving_on_stop() as stop:
                 self._take_up_past()
                 self._spend_budget(best, stop)

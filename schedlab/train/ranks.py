@@ -129,7 +129,7 @@ def _learn_along(start: Start, recipe: Recipe, stop: Stop) -> Message:
         agent = recipe.untrained_agent(task)
         add_start(agent, start.metadata.start)
         agent.load_state_dict(safetensors.torch.load(start.weights))
-        learner = recipe.learner(task, agent)
+        learner = recipe.learner_of(task, agent)
         learner.restore(safetensors.torch.load(start.state))
         _share_gradients(learner)
         # Otherwise a learner that samples with torch would explore alike in every worker.
@@ -144,12 +144,13 @@ def _recipe(start: Start, processes: Processes, world: str, named: Named) -> Rec
     first = start.metadata
     code = {option: named(option) for option in settings.code_in(first.config) if option not in BEGINNINGS}
     recipe = make_recipe(world, first.config | code)
-    own = new_metadata(recipe.world, recipe.config | dict.fromkeys(BEGINNINGS, NONE), recipe.encoder)
+    config = recipe.config | dict.fromkeys(BEGINNINGS, NONE)
+    own = new_metadata(recipe.world, config, recipe.encoder, traces=recipe.worlds)
     if own.version != first.version:
         raise _differs(processes, f"has schedlab {own.version}, and the first {first.version}", "version")
     if own.changed_code(first):
         raise _differs(processes, "has other code than the first", "command and files")
-    if not first.is_of(recipe.world):
+    if not first.is_of(recipe.world) or first.traces != own.traces:
         raise _differs(processes, "reads other jobs than the first", "files")
     devices.require(start.device)
     if start.device == devices.CUDA:

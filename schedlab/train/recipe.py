@@ -10,7 +10,7 @@ from schedlab import plugins, settings
 from schedlab.agents import pretrained
 from schedlab.agents.catalogue import playable
 from schedlab.agents.checkpoint import Checkpoint, new_agent, sole_checkpoint
-from schedlab.agents.metadata import BEGINNINGS
+from schedlab.agents.metadata import BEGINNINGS, inputs_of
 from schedlab.agents.network import Agent
 from schedlab.agents.policy import OwnCode
 from schedlab.envs.engine import devices
@@ -18,8 +18,9 @@ from schedlab.envs.engine.devices import AUTO, CPU, CUDA
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import score_gain
 from schedlab.envs.engine.threads import all_cores
-from schedlab.envs.registry import WORLDS, make_world, rule_set_of, world_options
+from schedlab.envs.registry import WORLDS, rule_set_of, world_options
 from schedlab.envs.rules import Reward
+from schedlab.envs.suite import Suite, read_suite, require_alike
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.eval.rollout import device_for
@@ -36,13 +37,16 @@ from schedlab.train.registry import (
     spec_of,
 )
 from schedlab.train.spec import LearnerSettings, LearnerSpec
+from schedlab.train.suite_learner import SuiteLearner
 
 NONE, BEST_BASELINE = "none", "best-baseline"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    world: World
+    suite: Suite
+    worlds: Mapping[str, World]
+    """The traces that it trains on, by name."""
     options: TrainOptions
     learner: type[Learner]
     settings: LearnerSettings
@@ -53,16 +57,19 @@ class Recipe:
     device: str = CPU
     fitted: dict[str, int] = field(default_factory=dict)
     """Settings that were fitted to the GPU. They aren't stored, so that another device fits its own."""
-    worlds: Mapping[str, World] = field(default_factory=dict)
-    """The traces of a suite that it trains on, by name. `world` is the first."""
+
+    @property
+    def world(self) -> World:
+        """The first, for whatever takes only one."""
+        return self.all_worlds[0]
 
     @property
     def all_worlds(self) -> list[World]:
-        return list(self.worlds.values()) or [self.world]
+        return list(self.worlds.values())
 
     @property
     def config(self) -> Values:
-        resolved = settings.resolved(self.world.options, self.options, self.settings)
+        resolved = self.suite.config(self.worlds) | settings.resolved(self.options, self.settings)
         return {name: value for name, value in resolved.items() if name not in self.fitted}
 
     @property
@@ -76,7 +83,15 @@ class Recipe:
     def task(self, world: World | None = None) -> Task:
         world, chosen = (world or self.world).for_training(), structs.replace(self.settings, **self.fitted)
         seed, shows_graph = self.options.seed, self.encoder is not None
-        return Task(world, chosen, seed, self.threads, self.reward, shows_graph, self.device, self.processes)
+        where = self.device, self.processes
+        return Task(world, chosen, seed, self.threads, self.reward, shows_graph, *where, len(self.worlds))
+
+    def learner_of(self, task: Task, agent: Agent) -> Learner:
+        """`task` is the first trace's."""
+        if len(self.worlds) == 1:
+            return self.learner(task, agent)
+        tasks = [task, *map(self.task, self.all_worlds[1:])]
+        return SuiteLearner(self.learner, dict(zip(self.worlds, tasks, strict=True)), agent)
 
     @property
     def threads(self) -> int:
@@ -97,9 +112,9 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     minutes = None if options.steps else options.minutes or DEFAULT_MINUTES
     options, learner = structs.replace(options, agent=name, minutes=minutes), find_learner(name)
     _reject_other_learners_options(name, learner, values.keys() - world_options(world).__struct_fields__)
-    _require_supported_world(name, learner, world, values)
-    made = make_world(world, values, TrainOptions, learner.Settings)
-    made.splits.for_choosing()
+    suite = read_suite(world, values, TrainOptions, learner.Settings)
+    worlds = _worlds_for(name, learner, suite)
+    made = next(iter(worlds.values()))
     usual = learner_preset(world, name, settings.as_dict(made.options))
     for unknown in usual.keys() - learner.Settings.__struct_fields__:
         raise unknown_name(f"option of {name} in the preset:", unknown, learner.Settings.__struct_fields__)
@@ -117,7 +132,20 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     shaped = made.rules.shaped_reward if learner.takes_shaped_reward else None
     usual_reward = learner.own_reward or shaped or score_gain
     reward = usual_reward if options.reward is None else _reward(options.reward)
-    return Recipe(made, options, learner, chosen, reward, frozenset(values))
+    return Recipe(suite, worlds, options, learner, chosen, reward, frozenset(values))
+
+
+def _worlds_for(name: str, learner: type[Learner], suite: Suite) -> dict[str, World]:
+    for trace in suite.trained:
+        with suite.naming(trace):
+            _require_supported_world(name, learner, suite.key, suite.entries[trace].values)
+    worlds = suite.training_worlds()
+    for trace, world in worlds.items():
+        with suite.naming(trace):
+            world.splits.for_choosing()
+    if learner.architecture:
+        require_alike(worlds, lambda world: inputs_of(world, None, learner.architecture))
+    return worlds
 
 
 def _with_one_beginning(
@@ -206,12 +234,15 @@ def _on_faster_device(recipe: Recipe) -> Recipe:
     if not (name := recipe.learner.size_setting):
         return replace(recipe, device=CUDA)
     task = recipe.task()
-    envs_per_unit, more_bytes = recipe.learner.gpu_needs(task)
+    envs_per_unit, _ = recipe.learner.gpu_needs(task)
     if name not in recipe.given:
         from schedlab.envs.engine.cuda.memory import fitting_envs
 
-        size = round(fitting_envs(task.world, task.episode_length, more_bytes) / envs_per_unit)
-        return replace(recipe, device=CUDA, fitted={name: max(1, size)})
+        envs = min(
+            fitting_envs(each.world, each.episode_length, recipe.learner.gpu_needs(each)[1], 1 / each.traces)
+            for each in (task, *map(recipe.task, recipe.all_worlds[1:]))
+        )
+        return replace(recipe, device=CUDA, fitted={name: max(1, round(envs / envs_per_unit))})
     envs = round(getattr(recipe.settings, name) * envs_per_unit)
     device = device_for(recipe.options.device, task.world, envs, task.episode_length, task.threads)
     return replace(recipe, device=device)

@@ -65,19 +65,25 @@ def resumed_learner(latest: Saved, recipe: Recipe, task: Task, metadata: Metadat
     """It also brings `metadata` to where the run was."""
     metadata.go_on_from(latest.file.metadata)
     if latest.file.path.name == LAST:
-        learner = recipe.learner(task, latest.agent)
+        learner = recipe.learner_of(task, latest.agent)
         learner.restore(latest.file.learner_state)
         return learner
     # `best` holds no state of the learner, whose averages and warm-ups count iterations.
     metadata.iterations = 0
     metadata.curve = [point for point in metadata.curve if point.steps <= metadata.steps]
-    return recipe.learner(task, checkpoint.restore_agent(latest.file, recipe.world, recipe.own_code))
+    return recipe.learner_of(task, checkpoint.restore_agent(latest.file, recipe.world, recipe.own_code))
 
 
 def _require_same_work(folder: Path, stored: Metadata, metadata: Metadata, world: World) -> None:
-    if not (stored.is_of(world) or _is_read_anew(stored, world)):
+    changed = [name for name, trace in stored.traces.items() if metadata.traces.get(name) != trace]
+    if (
+        changed
+        or stored.traces != metadata.traces
+        or not (stored.is_of(world) or _is_read_anew(stored, world))
+    ):
+        workload = ", ".join(changed) or stored.workload
         raise SchedlabError(
-            f"{folder} was trained on other jobs or another cluster: {stored.workload}, as it was then. "
+            f"{folder} was trained on other jobs or another cluster: {workload}, as it was then. "
             "Give the same files, with the same columns, or start a new run."
         )
     if changed := metadata.changed_code(stored):
@@ -108,6 +114,7 @@ def _is_same_run(best: Metadata, last: Metadata, world: World) -> bool:
     return (
         all(best.config.get(name) == last.config.get(name) for name in ("agent", "seed", "hidden"))
         and (best.world, best.facts.get("experts")) == (last.world, last.facts.get("experts"))
+        and best.traces == last.traces
         and (best.is_of(world) or _is_read_anew(best, world))
         and not (best.format > 1 and best.changed_code(last))
     )

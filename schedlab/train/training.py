@@ -8,9 +8,10 @@ import msgspec
 from schedlab import plugins, settings
 from schedlab.agents.metadata import BEGINNINGS
 from schedlab.envs.registry import world_options
+from schedlab.envs.suite import Suite, read_suite
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike, default_out, require_empty, sole_writer
-from schedlab.settings import CONFIG, Value, Values
+from schedlab.settings import CONFIG, SUITE, Value, Values
 from schedlab.train.folder import LAST, is_of_format_1, store_config, stored_settings
 from schedlab.train.loop import Run
 from schedlab.train.options import TrainOptions
@@ -110,7 +111,7 @@ def _overridden(world: str, stored: Values, given: Values) -> Values:
         stored = {name: value for name, value in stored.items() if name in shared}
     if given.keys() & BUDGETS:
         stored = {name: value for name, value in stored.items() if name not in BUDGETS}
-    return stored | given
+    return settings.overridden(stored, given)
 
 
 def _by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
@@ -136,8 +137,11 @@ def _resumed(world: str, values: Values, out: Path) -> Recipe:
             raise _fixed(out, name, code[name])
     # Its files may have moved. Each checkpoint checks that workload and code are still the same.
     anew = [name for name in READING if name in values and is_of_format_1(out)]
-    stored |= {name: values[name] for name in (*settings.PATHS, *code, *anew) if name in values}
+    then = _suite_in(world, stored)
+    moved = {name: values[name] for name in (*settings.PATHS, SUITE, *code, *anew) if name in values}
+    stored = settings.overridden(stored, moved)
     wanted = make_recipe(world, _overridden(world, stored, values))
+    _require_same_traces(out, then, wanted)
     before, after = make_recipe(world, stored).config, wanted.config
     for name in before | after:
         if name not in ADJUSTABLE and before.get(name) != after.get(name):
@@ -145,6 +149,32 @@ def _resumed(world: str, values: Values, out: Path) -> Recipe:
     if not all((folder / LAST).exists() for folder in _by_folder(wanted, out)):
         settings.refuse_code(out, teacher)  # Only a seed that has yet to begin runs it.
     return wanted
+
+
+def _suite_in(world: str, stored: Values) -> Suite:
+    own = (*world_options(world).__struct_fields__, SUITE)
+    return read_suite(world, {name: stored[name] for name in own if name in stored})
+
+
+def _require_same_traces(out: Path, then: Suite, wanted: Recipe) -> None:
+    """Their files may have moved, and what is held out may change."""
+    if not (then.is_listed or wanted.suite.is_listed):
+        return
+    now = wanted.worlds
+    if len(then.trained) == len(now) == 1:
+        now = {then.trained[0]: wanted.world}
+    if set(then.trained) != set(now):
+        names = ", ".join(then.trained) if then.is_listed else "one trace"
+        raise SchedlabError(
+            f"{out} was trained on {names}, which --resume can't change. "
+            f"Keep to that, or start a new run with --init {out}."
+        )
+    for trace, world in now.items():
+        before, after = settings.resolved(then.options(trace)), settings.resolved(world.options)
+        for name in before | after:
+            if before.get(name) != after.get(name) and not settings.is_path(name, before.get(name)):
+                with then.naming(trace):
+                    raise _fixed(out, name, before.get(name, "unset"))
 
 
 def _short(reference: object) -> str:

@@ -149,7 +149,7 @@ def test_given_traces_replace_those_of_a_config_file(stored, given, names):
         ("[traces.a]\ntrace = 'x'\n[traces.b]\ntrace = './x'", "'a' and 'b' are the same trace"),
         ("[traces.a]\nheld_out = true", "every trace is held out"),
         ("[traces.a]\ncolumns = 'run.py:Me'", "names Python code"),
-        ("".join(f"[traces.t{n}]\n" for n in range(1001)), "the limit is 1,000"),
+        ("".join(f"[traces.t{n}]\n" for n in range(501)), "the limit is 500"),
     ],
     ids=lambda text: text[:30],
 )
@@ -180,8 +180,8 @@ def test_a_suites_world_is_never_run():
 
 
 def test_traces_with_other_features_or_objectives_share_no_agent(small_trace):
-    scenarios = {"a": {"node_count": 4}, "b": {"scenario": "tenants"}}
-    with pytest.raises(SchedlabError, match="'a' and 'b' have different features"):
+    scenarios = {"a": {"node_count": 4}, "b": {"scenario": "timed"}}
+    with pytest.raises(SchedlabError, match="'a' and 'b' have different rules or features"):
         read_suite("pods", {"suite": scenarios}).training_worlds()
     objectives = {"a": {"trace": small_trace}, "b": {"trace": small_trace, "objective": "wait"}}
     with pytest.raises(SchedlabError, match="the same objective"):

@@ -21,6 +21,7 @@ SOFTENING = 8
 
 class Kais(KaisSpec, Learner):
     takes_shaped_reward = True
+    per_trace = ("critic.",)  # It has an input for each access point.
 
     def __init__(self, task: Task, agent: Agent) -> None:
         super().__init__(task, agent)

@@ -29,6 +29,7 @@ IN_TORCH = "only the built-in network is compiled, so ppo runs this one in torch
 class Ppo(PpoSpec, Learner):
     takes_shaped_reward = True
     size_setting = "envs"
+    per_trace = ("typical",)
 
     @classmethod
     def can_use_cuda(cls, options: TrainOptions, settings: PpoSettings) -> bool:
@@ -102,7 +103,8 @@ class Ppo(PpoSpec, Learner):
         """Standardised advantages for the actor, and returns for the critic."""
         settings, processes = self.settings, self.task.processes
         latest = torch.stack([rollout.rewards.abs().mean(), rollout.durations.mean()])
-        average_into([self.typical], [processes.total(latest) / processes.size], iteration, share=0.5)
+        turn = iteration // self.task.traces
+        average_into([self.typical], [processes.total(latest) / processes.size], turn, share=0.5)
         typical_reward, typical_duration = self.typical + 1e-12
         # Scaled so that returns are near 1.
         rewards = rollout.rewards / typical_reward * max(1 - settings.gamma, 0.003)

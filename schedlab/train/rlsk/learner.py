@@ -65,6 +65,7 @@ class PaperEnvs(Sb3VecEnv):
 
 class _RlskLearner(Learner):
     own_reward = utilisation_and_balance
+    per_trace = ("rewards",)
     metrics: dict[str, str]
     """Our tags for what SB3 logs."""
 

@@ -24,6 +24,7 @@ METRICS = {
 
 class Sb3Ppo(Sb3PpoSpec, Learner):
     takes_shaped_reward = True
+    per_trace = ("returns",)
 
     def __init__(self, task: Task, agent: Agent) -> None:
         super().__init__(task, agent)

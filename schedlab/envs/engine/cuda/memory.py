@@ -46,13 +46,13 @@ def download(on_gpu: Data, value: Data) -> None:
             copy.copy_to_host(array)
 
 
-def fitting_envs(world: World, length: int, more_bytes: int = 0) -> int:
-    """As many as the GPU runs at once, and as fit in its memory with `more_bytes` for each."""
+def fitting_envs(world: World, length: int, more_bytes: int = 0, share: float = 1.0) -> int:
+    """As many as the GPU runs at once, and as fit in a `share` of its memory with `more_bytes` for each."""
     one, two = (
         sum(getattr(leaf, "nbytes", 0) for leaf in leaves(world.allocate(envs, length))) for envs in (1, 2)
     )
     threads, room = capacity()
-    envs = min(threads, int(MEMORY_SHARE * room / (two - one + more_bytes)) // 2 * 2)
+    envs = min(threads, int(share * MEMORY_SHARE * room / (two - one + more_bytes)) // 2 * 2)
     if envs < 2:
         raise SchedlabError(f"the GPU has no room for episodes of {length:,} jobs. Use --device cpu.")
     return envs
