@@ -16,6 +16,7 @@ import pandas as pd
 from schedlab.agents.catalogue import playable
 from schedlab.cli.main import MISTAKE
 from schedlab.envs.batch.state import SLOWDOWN_FLOOR_S
+from schedlab.envs.batch.world import BatchWorld
 from schedlab.envs.registry import make_world
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
@@ -146,6 +147,7 @@ def _share_of_top(amounts: np.ndarray) -> float:
 
 def of_workload(world: World) -> Statistics:
     """Those that need no replay."""
+    assert isinstance(world, BatchWorld)
     jobs, processors = world.jobs()[: len(world.splits.span("train"))], world.log.processors
     return of_arrivals(jobs, processors) | of_jobs(jobs, processors)
 

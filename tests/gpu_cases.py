@@ -21,6 +21,7 @@ from tests.toy import TOY
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 # By rule set. One that isn't listed plays at its default size.
 SMALL = {
+    "batch": {"scenario": "lublin"},  # Its wide jobs compete even in a short episode.
     "gpu.exclusive": {"jobs": 24, "gpus": 4},
     "gpu.shared": {"jobs": 24, "gpus": 4},
     "edge": {"access_points": 2, "nodes": 2, "services": 5},

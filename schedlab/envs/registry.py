@@ -74,7 +74,7 @@ WORLDS = {
 # Takes any world, as `world=`.
 OWN_ENV_ID = "schedlab/Own-v0"
 # A version keeps its workload, so that scores under one id stay comparable.
-EARLIER_ENV_IDS = {"schedlab/Batch-v0": {"world": "batch", "scenario": "lublin"}}
+EARLIER_ENV_IDS: dict[str, dict[str, str | None]] = {"schedlab/Batch-v0": {"world": "batch", "scenario": "lublin"}}
 
 
 def register_with_gymnasium() -> None:
@@ -82,7 +82,7 @@ def register_with_gymnasium() -> None:
     for world, (first, *others) in WORLDS.items():
         given[RULE_SETS[first].env_id] = {"world": world}
         given |= {RULE_SETS[name].env_id: {"world": world, "rule_set": name} for name in others}
-    for env_id, keywords in {**EARLIER_ENV_IDS, **given}.items():
+    for env_id, keywords in (EARLIER_ENV_IDS | given).items():
         gymnasium.register(
             env_id,
             entry_point="schedlab.envs.gym_env:SchedulingEnv",

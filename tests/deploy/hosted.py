@@ -32,7 +32,7 @@ STATES = 1000
 EXPORTS = TemporaryDirectory()
 atexit.register(EXPORTS.cleanup)
 WORLDS = {
-    "batch": {"window": 400},
+    "batch": {"window": 400, "load": 1},
     "dag": {"jobs": 5, "executors": 10},
     "gpu": {"scenario": "mixed", "jobs": 30},
     "edge": SMALL,

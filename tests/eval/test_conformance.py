@@ -9,7 +9,7 @@ from tests import gpu_cases
 from tests.toy import TOY
 
 SHORT = {
-    "batch": {"window": 60},
+    "batch": {"window": 60, "load": 2},
     "dag": {"jobs": 3},
     "gpu": {"jobs": 2, "gpus": 6},
     "edge": {"window": 40, "access_points": 2, "nodes": 2, "services": 4, "load": 1},

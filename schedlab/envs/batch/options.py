@@ -13,9 +13,7 @@ Predictor = Literal["estimate", "last2", "okcm"]
 
 class BatchOptions(Settings):
     trace: Annotated[str | None, about("a log of rigid jobs; without one, a generated workload")] = None
-    scenario: Annotated[Scenario, about("the generator, where there is no log (default: bursty)")] | None = (
-        None
-    )
+    scenario: Annotated[Scenario, about("the generator, without a log (default: bursty)")] | None = None
     processors: Processors | None = None
     load: Annotated[float, about(_LOAD, ge=0.01, le=100)] | None = None
     objective: Annotated[Literal["slowdown", "wait", "utilisation"], about("what to optimise")] = "slowdown"

@@ -114,7 +114,8 @@ def _runtimes(rng: np.random.Generator, plan: Plan, needed: np.ndarray) -> np.nd
     runtimes = needed[campaign] * np.exp(NOISE[plan.kind[campaign]] * rng.standard_t(2, jobs).clip(-30, 15))
     is_faulty = rng.random(sessions) < FAULTY[plan.kind[plan.campaign]]
     crashes = rng.random(jobs) < (is_faulty * rng.random(sessions))[plan.session]
-    return np.where(crashes, np.minimum(runtimes, rng.lognormal(np.log(CRASH_S), 1.2, jobs)), runtimes)
+    crashed = np.minimum(runtimes, rng.lognormal(np.log(CRASH_S), 1.2, jobs))
+    return np.asarray(np.where(crashes, crashed, runtimes))
 
 
 def _arrivals(rng: np.random.Generator, plan: Plan, estimates: np.ndarray, span: float) -> np.ndarray:
