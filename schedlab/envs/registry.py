@@ -74,7 +74,9 @@ WORLDS = {
 # Takes any world, as `world=`.
 OWN_ENV_ID = "schedlab/Own-v0"
 # A version keeps its workload, so that scores under one id stay comparable.
-EARLIER_ENV_IDS: dict[str, dict[str, str | None]] = {"schedlab/Batch-v0": {"world": "batch", "scenario": "lublin"}}
+EARLIER_ENV_IDS: dict[str, dict[str, str | None]] = {
+    "schedlab/Batch-v0": {"world": "batch", "scenario": "lublin"}
+}
 
 
 def register_with_gymnasium() -> None:
