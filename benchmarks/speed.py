@@ -55,7 +55,7 @@ def beside_sb3(world: str, repeats: int) -> Figures:
     shared = {name: value for name, value in settings.as_dict(ours.settings).items() if name in fields}
     theirs = make_recipe(world, one_core | shared | {"agent": "sb3-ppo"})
     # With one world, the teacher is tuned once.
-    recipes = {"ppo": ours, "sb3": replace(theirs, world=ours.world)}
+    recipes = {"ppo": ours, "sb3": replace(theirs, worlds=ours.worlds)}
     works = {}
     for name, recipe in recipes.items():
         with torch_set_up(task := recipe.task()):

@@ -10,7 +10,9 @@ from schedlab.agents.seen_jobs import SeenJobs
 from schedlab.agents.start.formula import StartRule
 from schedlab.envs.kinds import Feature, Kind, declared_features
 from schedlab.envs.observing.decision import Json
+from schedlab.envs.suite_entries import HELD_OUT
 from schedlab.envs.world import World
+from schedlab.settings import SUITE, as_dict, is_path, is_suite
 
 VERSION = 3
 # Memory is set aside on the metadata's word, before the tensors can be checked against it.
@@ -94,7 +96,7 @@ class Metadata(msgspec.Struct, kw_only=True):
     workload_id: str
     workload_details: str = ""
     traces: dict[str, Trace] = {}
-    """By name, if there are several. Then `workload_id` is a digest of them all, with their own options."""
+    """By name, if there are several. Then `workload_id` is a digest of them all."""
     metric: str
     inputs: Inputs
     kinds: dict[str, Use] = {}
@@ -121,6 +123,26 @@ class Metadata(msgspec.Struct, kw_only=True):
             return Trace(world.workload_id, world.workload_details) in self.traces.values()
         has_its_details = self.format < 2 or self.workload_details == world.workload_details
         return self.workload_id == world.workload_id and has_its_details
+
+    @property
+    def own_options(self) -> dict[str, dict[str, Json]]:
+        """What each trace of its suite didn't share with the others, but for files and held-out traces."""
+        tables = self.config[SUITE] if is_suite(SUITE, self.config.get(SUITE)) else {}
+        return {
+            name: {option: value for option, value in table.items() if not is_path(option, value)}
+            for name, table in tables.items()
+            if isinstance(table, dict) and not table.get(HELD_OUT)
+        }
+
+    def config_on(self, world: World) -> dict[str, Json]:
+        """With the own options of its suite's trace that is `world`, or else of the one most like it."""
+        trace, given = Trace(world.workload_id, world.workload_details), as_dict(world.options)
+
+        def likeness(name: str) -> tuple[bool, int]:
+            own = self.own_options[name]
+            return self.traces.get(name) == trace, -sum(given.get(key) != own[key] for key in own)
+
+        return self.config | self.own_options.get(max(self.own_options, key=likeness, default=""), {})
 
     def changed_code(self, earlier: "Metadata") -> list[str]:
         """The options whose code isn't what the `earlier` checkpoint had. A teacher's work is done."""

@@ -65,12 +65,7 @@ def new_metadata(
 
 def _of_several(metadata: Metadata, worlds: Mapping[str, World]) -> Metadata:
     traces = {name: Trace(world.workload_id, world.workload_details) for name, world in worlds.items()}
-    tables = metadata.config[settings.SUITE]
-    options = {
-        name: {key: value for key, value in tables[name].items() if not settings.is_path(key, value)}
-        for name in worlds
-    }
-    digest = hashlib.sha256(msgspec.json.encode([traces, options], order="sorted")).hexdigest()[:16]
+    digest = hashlib.sha256(msgspec.json.encode(traces, order="sorted")).hexdigest()[:16]
     workload = f"{len(worlds)} traces ({', '.join(worlds)})"
     return replace(metadata, workload=workload, workload_id=digest, workload_details="", traces=traces)
 

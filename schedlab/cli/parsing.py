@@ -157,9 +157,9 @@ def add_by_owner(group: Group, flags: Mapping[str, Iterable[Flag]], repeatable: 
         first, *others = meanings
         choices = "" if others else ",".join(first.choices)
         metavar = f"{{{choices}}}" if choices else name.rpartition("_")[2].upper()
-        action = "append" if first.is_list else Joined if name in LISTS else Once
-        if name in repeatable and not first.is_list:
-            action, about = Several, f"{about}. Repeat it for several"
+        single = Several if name in repeatable else Once
+        action = "append" if first.is_list else Joined if name in LISTS else single
+        about += "; repeat it for several" if action is Several else ""
         how = {"action": "store_true"} if first.is_switch else {"action": action, "metavar": metavar}
         with suppress(argparse.ArgumentError):  # The flag is there already.
             group.add_argument(flag(name), help=about, **how)

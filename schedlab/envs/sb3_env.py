@@ -34,7 +34,8 @@ class Sb3VecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observation, rewards, terminated, truncated, info = self.vector.step(self._actions)
         ended = terminated | truncated
-        infos, told = [], [name for name in ("score", "elapsed", "masked_action", "trace") if name in info]
+        infos: list[Info] = []
+        told = [name for name in ("score", "elapsed", "masked_action", "trace") if name in info]
         for env in range(self.num_envs):
             source = info["final_info"] if ended[env] else info
             infos.append({name: source[name][env] for name in told})

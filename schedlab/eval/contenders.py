@@ -141,6 +141,8 @@ def _without_paths(metadata: Metadata) -> Iterator[tuple[str, object]]:
         if name in metadata.code:
             parts = str(value).split("+")
             yield name, [part for part in parts if os.sep not in part and not plugins.is_reference(part)]
+        elif settings.is_suite(name, value):
+            yield name, sorted((trace, sorted(own.items())) for trace, own in metadata.own_options.items())
         elif name not in INCIDENTAL and not settings.is_path(name, value):
             yield name, value
 

@@ -98,7 +98,7 @@ def _other_conditions(world: World, contender: Contender) -> Iterator[str]:
     if not metadata.is_of(world):
         other = "other jobs or another cluster" if metadata.workload == world.description else None
         yield f"{contender.name} was trained on {other or f'another workload: {metadata.workload}'}."
-    config = world.options.with_old_defaults(metadata.config)
+    config = world.options.with_old_defaults(metadata.config_on(world))
     for field in msgspec.structs.fields(world.options):
         # A checkpoint lacks an option that was unset, or that is newer than it.
         name, then = field.name, config.get(field.name, field.default)

@@ -8,9 +8,11 @@ import pytest
 
 import schedlab
 from schedlab import settings
+from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.suite import read_suite
 from schedlab.errors import SchedlabError
 
+SAMPLES = Path(__file__).parents[1] / "samples" / "suites"
 SUITE = """\
 guard_hours = 24
 window = 50
@@ -103,8 +105,18 @@ def test_a_stored_suite_needs_no_file_and_holds_anywhere(monkeypatch):
     assert (config["window"], "guard_hours" in config) == (50, False)
     Path("site/suite.toml").unlink()
     monkeypatch.chdir("site")
-    again = read_suite("batch", settings.merged(stored, {}, "batch", type(suite.options("north"))))
+    again = read_suite("batch", settings.merged(stored, {}, "batch", BatchOptions))
     assert (again.config({}), again.held_out) == (config, ["South 2.1"])
+
+
+def test_the_stored_samples_open():
+    """They are never rewritten."""
+    suite = read_suite("batch", {"suite": SAMPLES / "suite.toml"})
+    stored = read_suite("batch", settings.merged(SAMPLES / "config.toml", {}, "batch", BatchOptions))
+    assert list(suite.worlds()) == ["own", "wider"]
+    for each in (suite, stored):
+        own, wider = map(each.options, each.entries)
+        assert (own.guard_hours, own.window, wider.processors, each.held_out) == (12, 40, 1000, ["wider"])
 
 
 def test_one_trace_is_stored_in_the_first_format():

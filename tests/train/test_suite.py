@@ -10,8 +10,10 @@ import torch
 import schedlab
 from schedlab.agents import checkpoint
 from schedlab.agents.overlap import overlap_of
+from schedlab.agents.policy import OwnCode
 from schedlab.envs.registry import make_world
 from schedlab.errors import SchedlabError
+from schedlab.eval.contenders import gather
 from schedlab.train.beginning import new_learner
 from schedlab.train.learner import torch_set_up
 from schedlab.train.recipe import make_recipe
@@ -36,6 +38,15 @@ held_out = true
 """
 QUICK = {"pairs": 4, "init": "none", "validations": 1, "threads": 1}
 TOYS = {"short": {"window": 6}, "long": {"window": 20}}
+LEARNERS = [
+    ("sb3-ppo", TOY, {"window": (6, 20)}, {"envs": 4, "horizon": 8}),
+    ("mixture", "batch", {"processors": (32, 64)}, {"window": 40, "pairs": 2, "experts": "easy,saf"}),
+    ("decima", "dag", {"executors": (5, 9)}, {"jobs": 3, "sequences": 1, "rollouts": 2, "minibatches": 1}),
+    ("dl2", "gpu", {"gpus": (4, 8)}, {"jobs": 24, "envs": 4, "horizon": 4, "minibatches": 2}),
+    ("kais", "edge", {"access_points": (2, 3)}, {"nodes": 2, "services": 5, "sequences": 1, "rollouts": 2}),
+    ("rlsk", "federation", {"load": (0.6, 0.9)}, {"window": 40, "envs": 2}),
+    ("learn-to-score", "pods", {"node_count": (8, 12)}, {"sequences": 1, "trials": 2}),
+]
 COUNTER = """\
 import torch
 import schedlab
@@ -139,6 +150,19 @@ def test_a_run_records_the_traces_that_it_saw_and_not_the_held_out_one(suite):
     assert [overlap_of(world, [metadata], "all").jobs for world in worlds] == [540, 540, 0]
 
 
+def test_runs_are_seeds_of_one_experiment_wherever_their_files_lie_but_not_with_other_options(suite):
+    moved, edited = (shutil.copytree("site", Path(name)) / "suite.toml" for name in ("moved", "edited"))
+    edited.write_text(SUITE.replace("12", "13"))
+    runs = [
+        schedlab.train_agent("batch", suite=each, seed=seed, steps=1, out=f"run{seed}", **QUICK)
+        for seed, each in enumerate((suite, moved, edited))
+    ]
+    south = make_world("batch", {"trace": "site/south.csv"})
+    rows = gather(south, [*runs, "easy"], OwnCode())
+    assert [len(row.members) for row in rows] == [2, 1, 1]
+    assert [row.members[0].metadata.config_on(south)["guard_hours"] for row in rows[:2]] == [12, 13]
+
+
 def test_a_run_resumes_exactly_without_its_suite_file_or_after_a_move(suite):
     whole = schedlab.train_agent("batch", suite=suite, steps=9000, out="whole", **QUICK)
     schedlab.train_agent("batch", suite=suite, steps=1, out="run", **QUICK)
@@ -189,6 +213,35 @@ def test_traces_that_cannot_share_an_agent_are_refused_before_anything_is_writte
     with pytest.raises(SchedlabError, match="can't share an agent"):
         schedlab.train_agent("pods", suite=fill_and_timed, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_fixed_architecture_needs_the_same_inputs(tmp_path):
+    one, two = ("[[clusters]]\nname = 'a'\ncpus = 128\n", "[[clusters]]\nname = 'b'\ncpus = 64\n")
+    (tmp_path / "two.toml").write_text(one + two)
+    with pytest.raises(SchedlabError, match="can't share an agent"):
+        make_recipe(
+            "federation", {"agent": "rlsk", "suite": {"a": {}, "b": {"cluster": tmp_path / "two.toml"}}}
+        )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("agent", "world", "differing", "options"), LEARNERS, ids=[each[0] for each in LEARNERS]
+)
+def test_every_learner_hands_on_what_it_has_learned(agent, world, differing, options):
+    (option, values), begin = *differing.items(), {"init": "none", "imitate": "none"}
+    learner = learner_on(
+        world, {str(each): {option: each} for each in values}, agent=agent, **begin, **options
+    )
+    for iteration in range(3):
+        learner.improve(iteration, 0.5)
+    state, first, second = learner.state(), *learner.learners.values()
+    steps = [
+        max(int(each) for name, each in one.state().items() if name.endswith(".step") and name in state)
+        for one in (second, first)
+    ]
+    assert 0 < steps[0] < steps[1] < 2 * steps[0]
+    assert not learner.has_diverged()
 
 
 @pytest.mark.slow
