@@ -8,8 +8,8 @@ from benchmarks.store import Figures
 from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.envs.registry import make_world
 from schedlab.eval.contenders import gather
-from schedlab.eval.standings import Standings
-from schedlab.eval.statistics import Bootstrap, percent_gain
+from schedlab.eval.standings import Duel, Standings
+from schedlab.eval.statistics import quotient
 from schedlab.eval.trial import Trial, run_trial
 from schedlab.settings import CONFIG
 from schedlab.train.validation import Validator
@@ -29,31 +29,28 @@ def judge(world: str, minutes: dict[str, float], seeds: int) -> Figures:
     made = make_world(world, {})
     contenders = gather(made, [_folder(world, *each, seeds) for each in minutes.items()], NO_OWN_CODE)
     standings = Standings(made, "test", [run_trial(made, each, "test", 1) for each in contenders])
-    name, score = Validator(made, 1).best_baseline
+    name, score = Validator([made], 1).best_baseline
     return {"validation": {"baseline": name, "score": score}, **summary(standings)}
 
 
 def summary(standings: Standings) -> Figures:
     """Every agent's gain over every baseline, so that the page can choose among them."""
-    world, windows = standings.world, standings.windows
-    measure, label, sign = world.objective
-    bootstrap = Bootstrap(len(windows.episodes), windows.block)
-    baselines = [trial for trial in standings.trials if trial.contender.kind == "baseline"]
+    world, baselines = standings.world, standings.baselines
+    measure, label, sign, *_ = world.objective
 
     def in_full_replay(trial: Trial) -> float:
-        return float(trial.continuous.reindex(columns=[measure])[measure].mean(skipna=False))
+        return float(trial.unshaken.reindex(columns=[measure])[measure].mean(skipna=False))
 
     def scores(trial: Trial) -> Figures:
-        return {
-            "windows": bootstrap.mean(trial.windows),
-            "full_replay": in_full_replay(trial),
-            "unfinished": int((~trial.episodes.finished).sum()),
-        }
+        headline = standings.mean(trial).estimate
+        return {"headline": headline, "full_replay": in_full_replay(trial), "unfinished": trial.unfinished}
 
     def gain(trial: Trial, rival: Trial) -> Figures:
+        costs = Duel(trial, rival).costs
         return {
-            "windows": bootstrap.gain(trial.windows, rival.windows, sign),
-            "full_replay": percent_gain(in_full_replay(trial), in_full_replay(rival), sign),
+            "headline": standings.gain(trial, rival),
+            "is_tail_worse": costs is not None and costs.tails.is_worse,
+            "full_replay": 100 * sign * (float(quotient(in_full_replay(trial), in_full_replay(rival))) - 1),
         }
 
     agents = {}
@@ -65,12 +62,12 @@ def summary(standings: Standings) -> Figures:
                     [(point.seconds, point.validation) for point in metadata.curve] for metadata in runs
                 ],
             }
-    finishing = [trial for trial in baselines if trial.continuous.finished.all()] or baselines
+    finishing = [trial for trial in baselines if trial.unshaken.finished.all()] or baselines
     return {
         "workload": world.description,
         "objective": label,
         "sign": sign,
-        "windows": len(windows.episodes),
+        "replays": standings.played,
         "best": standings.best_baseline.name,
         "best_in_full_replay": max(finishing, key=lambda trial: sign * in_full_replay(trial)).name,
         "baselines": {trial.name: scores(trial) for trial in baselines},

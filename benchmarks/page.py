@@ -16,6 +16,7 @@ from benchmarks.store import Record, Records
 from schedlab import settings
 
 WIDTH = 120
+JUDGED = ("agents/", "scenarios/", "learning/")
 
 
 def render(plan: Plan, records: Records) -> str:
@@ -52,12 +53,20 @@ def render_schedulers(plan: Plan, records: Records) -> str:
         for name, scenario in plan.scenarios.items()
         for agent in scenario.minutes
     ]
+    judged = {name: each for name, each in records.items() if name.startswith(JUDGED)}
     page = _template("schedulers.md.jinja").render(
+        judged=len(judged),
+        in_windows=_by_windows(judged),
         baselines={world: roster.baseline_rows(world, plan, records) for world in plan.worlds},
         agents=roster.agent_rows(plan, records),
         learned=learned,
     )
     return _tidied(page)
+
+
+def _by_windows(records: Records) -> list[str]:
+    """Those whose stored figures come from windows, and not from replays."""
+    return [name for name, record in records.items() if "replays" not in record.figures]
 
 
 def _machines(parts: dict[str, list[Record]]) -> dict[str, list[str]]:
@@ -93,6 +102,7 @@ def _template(name: str) -> jinja2.Template:
         "percent": verdicts.percent,
         "median": median,
         "flags": _flags,
+        "by_windows": _by_windows,
         "code": lambda name: f"`{name}`",
         "number_range": partial(_with_range, verdicts.number),
         "score_range": partial(_with_range, score),

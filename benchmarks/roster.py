@@ -70,7 +70,7 @@ def _over_seeds(agent: str, plan: Plan, records: Records) -> dict[str, Interval 
     for world in (world for world, planned in plan.worlds.items() if agent in planned.agents):
         record = records.get(f"agents/{world}")
         gain = record.figures["agents"][agent]["gains"].get(standard_baseline(world)) if record else None
-        gains[world] = gain and gain["windows"]
+        gains[world] = gain and gain["headline"]
     return gains
 
 

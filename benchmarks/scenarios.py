@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 import schedlab
 from benchmarks.plan import Options, read_sources
 from benchmarks.store import Figures
@@ -12,7 +10,8 @@ from schedlab.agents.catalogue import standard_in
 from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.envs.registry import make_world
 from schedlab.eval.contenders import gather
-from schedlab.eval.statistics import Bootstrap
+from schedlab.eval.standings import Standings
+from schedlab.eval.statistics import ratio_of
 from schedlab.eval.trial import Trial, run_trial
 from schedlab.settings import CONFIG
 
@@ -22,7 +21,7 @@ SHIFTS = "shifts.csv"
 
 
 def standings(world: str, options: Options, minutes: dict[str, float]) -> Figures:
-    """On the test split's windows. Each agent has one seed, and one core for its `minutes`."""
+    """On the test split's replays. Each agent has one seed, and one core for its `minutes`."""
     if options.get("trace") == SHIFTS:
         two_regimes().to_csv(SHIFTS, index=False)
     runs = {agent: _trained(world, options, agent, each) for agent, each in minutes.items()}
@@ -30,18 +29,15 @@ def standings(world: str, options: Options, minutes: dict[str, float]) -> Figure
     trials = {
         each.name: run_trial(made, each, "test", 1) for each in gather(made, [*runs.values()], NO_OWN_CODE)
     }
-    windows, (objective, label, sign), default = (
-        made.splits.windows("test"),
-        made.objective,
-        standard_in(made),
-    )
-    bootstrap = Bootstrap(len(windows.episodes), windows.block)
-    baselines = [trial for trial in trials.values() if trial.contender.kind == "baseline"]
-    best = max(baselines, key=lambda trial: np.nan_to_num(sign * trial.windows.mean(), nan=-np.inf))
+    (objective, label, *_), default = made.objective, standard_in(made)
+    table = Standings(made, "test", list(trials.values()))
+    best = table.best_baseline
 
     def gain(trial: Trial, rival: Trial, measure: str) -> object:
-        way = sign if measure == objective else 1 if measure in HIGHER_IS_BETTER else -1
-        return bootstrap.gain(_in_windows(trial, measure), _in_windows(rival, measure), way)
+        if measure == objective:
+            return table.gain(trial, rival)
+        way = 1 if measure in HIGHER_IS_BETTER else -1
+        return ratio_of(trial.sample(measure), rival.sample(measure)).gain(way)
 
     own = {name: source.measure for name, source in read_sources()[world].items() if source.measure}
     agents = {}
@@ -54,6 +50,7 @@ def standings(world: str, options: Options, minutes: dict[str, float]) -> Figure
     return {
         "objective": objective,
         "label": label,
+        "replays": table.played,
         "default": default,
         "best": best.name,
         "agents": agents,
@@ -65,11 +62,6 @@ def standings(world: str, options: Options, minutes: dict[str, float]) -> Figure
             for name, trial in trials.items()
         },
     }
-
-
-def _in_windows(trial: Trial, measure: str) -> np.ndarray:
-    rows = trial.episodes[trial.episodes.episode != "continuous"]
-    return np.asarray(rows.reindex(columns=[measure]).to_numpy(float).reshape(1, -1))
 
 
 def _trained(world: str, options: Options, agent: str, minutes: float) -> Path:

@@ -46,13 +46,15 @@ def passing(curves: Sequence[Curve], bar: float, sign: int) -> Passing:
     return Passing(middle if middle < math.inf else None, passed, len(times) - len(passed))
 
 
-def verdict(gain: Interval, unfinished: int = 0) -> str:
+def verdict(gain: Interval, unfinished: int = 0, is_tail_worse: bool = False) -> str:
     _, low, high = gain
     if unfinished:
         return f"loses: {unfinished} unfinished"
     if low is None or high is None:
         return MISSING
-    return "wins" if low > 0 else "loses" if high < 0 else "can't tell"
+    if low > 0:
+        return "trades" if is_tail_worse else "wins"
+    return "loses" if high < 0 else "can't tell"
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -15,7 +15,7 @@ from schedlab.envs.defaults.layout import Layout
 from schedlab.envs.kinds import GraphKind, Kind
 from schedlab.envs.rules import Reset, Reward, Rules, compiled, guarded, scoring, view_of
 from schedlab.settings import Settings, about
-from schedlab.traces.splits import Splits
+from schedlab.traces.splits import FEW_CHOOSING_JOBS, Splits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -169,6 +169,16 @@ class World(ABC):
         assert self.tail
         return np.asarray((schedule[self.tail.column] - schedule.submit).to_numpy(float, na_value=np.inf))
 
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> Mapping[str, pd.Series]:
+        """Each job's `size`, `length` in seconds and `user`, or some of them, to tell who pays for a gain.
+
+        The name of the sizes is their unit. No policy should be able to change any of them.
+        """
+        numbers = schedule.select_dtypes("number")
+        sizes = {name: numbers[name] for name in ("size", "length") if name in numbers}
+        users = {"user": schedule["user"]} if "user" in schedule else {}
+        return {"length": schedule.end - schedule.start, **sizes, **users}
+
     def rms_delays(self, batch: OwnState) -> np.ndarray:
         """The root mean square of each finished episode's `delays`, in which dropped jobs count as 0."""
         squares = batch.turn["delay_squares"]
@@ -184,7 +194,8 @@ class World(ABC):
     def splits(self) -> Splits:
         trace = getattr(self.options, "trace", None)
         source = Path(trace).name if isinstance(trace, str) else f"the {self.name} world's workload"
-        return Splits(len(self.job_layout.jobs), self.options.window, source)
+        submit = self.job_layout.jobs.submit
+        return Splits(len(submit), self.options.window, source, FEW_CHOOSING_JOBS, submit.nunique() > 1)
 
     @cached_property
     def description(self) -> str:

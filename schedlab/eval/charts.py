@@ -14,6 +14,7 @@ from schedlab.eval.rollout import play
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import Trial
 from schedlab.eval.tuning import validation_score
+from schedlab.eval.waits import TIMES
 from schedlab.traces.picture import FINER_TIME_TICKS, TIME_TICKS
 
 KIND_COLOURS = {"learned": "#0072b2", "baseline": "#666666", "oracle": "#cc79a7"}
@@ -82,28 +83,30 @@ def learning_curves(standings: Standings) -> Figure | None:
 
 
 def tail(standings: Standings) -> Figure | None:
-    if standings.world.tail is None:
+    shares = {
+        trial: trial.waits.times.longer.to_numpy() / trial.waits.replays.jobs.sum()
+        for trial in standings.trials
+        if trial.waits
+    }
+    if standings.world.tail is None or not shares:
         return None
     figure, axes = _chart(height=3.8)
-    colours = _highlighted(standings)
-    longest = max(trial.delays.max(initial=1, where=trial.delays < np.inf) for trial in standings.trials)
-    usual = standings.best_baseline.delays
-    short = np.quantile(np.append(usual[usual > 0].clip(max=1), 1), 0.1)
-    least = min(trial.delays.min(initial=longest / 10) for trial in standings.trials)
+    colours, (_, noun, verb) = _highlighted(standings), standings.world.tail
+    waits = [trial.waits.replays for trial in shares if trial.waits]
+    longest = max(1, *(each.longest.max() for each in waits))
+    # The axis begins where the best baseline's line begins to fall, or else at a second.
+    usual = shares[standings.best_baseline]
+    short = min(1, TIMES[np.argmax(usual <= 0.9 * usual[0])] if usual[0] > usual[-1] else 1)
+    least = min(longest / 10, *(TIMES[np.argmax(each < 1)] for each in shares.values()))
     shortest = max(min(short, longest / 100), least)
-    grid, (_, noun, verb) = np.geomspace(shortest, longest, 300), standings.world.tail
-    for trial in standings.trials:
-        if len(trial.delays):
-            longer = 1 - np.searchsorted(np.sort(trial.delays), grid, side="right") / len(trial.delays)
-            shares = np.where(longer > 0, 100 * longer, np.nan)
-            if trial in colours:
-                axes.plot(grid, shares, color=colours[trial], zorder=3)
-            else:
-                axes.plot(grid, shares, color=FAINT, linewidth=0.8)
+    for trial, longer in shares.items():
+        line = np.where(longer > 0, 100 * longer, np.nan)
+        if trial in colours:
+            axes.plot(TIMES, line, color=colours[trial], zorder=3)
+        else:
+            axes.plot(TIMES, line, color=FAINT, linewidth=0.8)
     # A dropped job takes for ever, so no line falls below the share of those.
-    floors = [
-        max(1, np.isinf(trial.delays).sum() / 2) / max(2, len(trial.delays)) for trial in standings.trials
-    ]
+    floors = [max(1, each.dropped.sum() / 2) / max(2, each.jobs.sum()) for each in waits]
     axes.set_ylim(100 * min(floors), 110)
     axes.set(xscale="log", yscale="log", xlabel=noun, ylabel=f"jobs that {verb} longer")
     if min(floors) > 0.01:
@@ -117,18 +120,24 @@ def tail(standings: Standings) -> Figure | None:
     return figure
 
 
-def schedule(standings: Standings) -> Figure:
-    """The window of middling difficulty for the best baseline, so the picture isn't picked to flatter."""
-    world, difficulty = standings.world, standings.best_baseline.windows[0]
+def schedule(standings: Standings) -> Figure | None:
+    """A window of middling difficulty for the best baseline, so the picture isn't picked to flatter."""
+    world, replays, scores = standings.world, standings.replays, standings.best_baseline.scores
+    difficulty = (scores.stretches if replays.are_shaken else scores.replays)[0]
     middle = np.argsort(difficulty)[len(difficulty) // 2]
-    episode = standings.windows.episodes[middle : middle + 1]
-    timelines = {
-        trial.name: play(world, trial.policy, episode, threads=1).timeline(0)
-        # The second is drawn in the best baseline's colour.
-        for trial in sorted(standings.duels[0], key=lambda trial: trial is standings.best_baseline)
-        if trial and np.isfinite(trial.windows[0, middle])
-    }
-    return picture_of(world, timelines)
+    episode = replays.episodes[[0 if replays.are_shaken else middle]]
+    episode["length"] = length = world.splits.window_length(standings.split)
+    if replays.are_shaken:
+        episode["first"] += min(replays.parts[middle].start, replays.lead_in + replays.jobs - length)
+        episode["load"] = 1
+    duel = standings.duels[0]
+    # The second is drawn in the best baseline's colour.
+    pair = sorted(
+        filter(None, (duel.subject, duel.rival)), key=lambda trial: trial is standings.best_baseline
+    )
+    plays = {trial.name: play(world, trial.policy, episode, threads=1) for trial in pair}
+    timelines = {name: each.timeline(0) for name, each in plays.items() if np.isfinite(each.scores[0])}
+    return picture_of(world, timelines) if timelines else None
 
 
 def _highlighted(standings: Standings) -> dict[Trial, str]:

@@ -47,9 +47,9 @@ def compare(
 
 def _compare(world: World, policies: Sequence[PolicyLike], chosen: CompareOptions, out: Path) -> Comparison:
     # A log that is too short is refused before anything compiles.
-    windows, threads = world.splits.windows(chosen.split).episodes, chosen.threads or all_cores()
+    episodes, threads = world.splits.replays(chosen.split).episodes, chosen.threads or all_cores()
     contenders = gather(world, policies, OwnCode(chosen.network, chosen.encoder))
-    device = device_for(chosen.device, world, len(windows), int(windows["length"].max()), threads)
+    device = device_for(chosen.device, world, len(episodes), int(episodes["length"].max()), threads)
     playing = each_of(contenders, "Playing {}")
     trials = [run_trial(world, each, chosen.split, threads, device) for each in playing]
     standings = Standings(world, chosen.split, trials)
@@ -70,6 +70,8 @@ def _write(standings: Standings, verdict: str, notes: Sequence[str], out: Path) 
     episodes = pd.concat([trial.episodes for trial in standings.trials]).astype({"seed": "Int64"})
     write_new(out / "results.csv", as_csv(standings.results))
     write_new(out / "episodes.csv", as_csv(episodes))
+    if (waits := standings.waits) is not None:
+        write_new(out / "waits.csv", as_csv(waits))
     write_new(out / "report.html", render_report(standings, verdict, notes).encode())
 
     tag = f"{standings.split}/{standings.world.objective.measure}"
@@ -78,5 +80,5 @@ def _write(standings: Standings, verdict: str, notes: Sequence[str], out: Path) 
         board.describe({"policy": trial.name, "kind": row["kind"], **trial.policy.knobs})
         board.log({tag: row["mean"], f"{standings.split}/gain": row["gain"]}, 0)
         board.log({f"{standings.split}/continuous": row["continuous"]}, 0)
-        for window, value in enumerate(trial.windows.mean(0)):
-            board.log({f"{tag}_by_window": value}, window)
+        for stretch, value in enumerate(trial.scores.stretches.mean(0)):
+            board.log({f"{tag}_by_stretch": value}, stretch)

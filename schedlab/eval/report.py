@@ -2,40 +2,58 @@
 
 import base64
 import io
-from collections.abc import Sequence
-from importlib.resources import files
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
 from schedlab import settings
-from schedlab.eval import charts
+from schedlab.eval import charts, payer_pictures, payers
 from schedlab.eval.standings import Standings
-from schedlab.eval.table import number, readable
+from schedlab.eval.table import readable
+from schedlab.eval.waits import PERCENTILE
+
+# More pictures of who pays would bury the rest. `waits.csv` has every policy.
+MOST_DUELS = 4
 
 
 def render_report(standings: Standings, verdict: str, notes: Sequence[str]) -> str:
-    # A policy's name may hold dollar signs, which would otherwise be typeset.
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 10}):
-        pictures = {
-            chart.__name__: _data_url(chart(standings))
-            for chart in (charts.gains, charts.learning_curves, charts.tail, charts.schedule, followed)
-        }
-    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(source)
-    return template.render(
-        standings=standings,
-        world=standings.world,
-        table=readable(standings.results),
-        ranges=[f"{number(row.ci_low)} to {number(row.ci_high)}" for row in standings.results.itertuples()],
-        options={
+    with drawing():
+        return rendered("workload.html", **section_of(standings, verdict, notes))
+
+
+def rendered(template: str, **values: object) -> str:
+    loader = jinja2.PackageLoader(__package__, "templates")
+    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    return pages.get_template(template).render(values, payers=payers, percentile=PERCENTILE)
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """A name may hold dollar signs, which would otherwise be typeset, and letters that the font lacks."""
+    with matplotlib.rc_context({"text.parse_math": False, "font.size": 10}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def section_of(standings: Standings, verdict: str, notes: Sequence[str]) -> dict[str, object]:
+    """What the templates show of one workload."""
+    drawn = (charts.gains, charts.learning_curves, charts.tail, charts.schedule, followed)
+    return {
+        "standings": standings,
+        "world": standings.world,
+        "table": readable(standings.results, with_ranges=True),
+        "options": {
             settings.flag(name): value for name, value in settings.as_dict(standings.world.options).items()
         },
-        verdict=verdict,
-        notes=notes,
-        pictures=pictures,
-    )
+        "verdict": verdict,
+        "notes": notes,
+        "pictures": {chart.__name__: data_url(chart(standings)) for chart in drawn},
+        "who_pays": list(_who_pays(standings)),
+    }
 
 
 def followed(standings: Standings) -> Figure | None:
@@ -46,9 +64,22 @@ def followed(standings: Standings) -> Figure | None:
     return switches.followed(standings)
 
 
-def _data_url(figure: Figure | None) -> str | None:
+def data_url(figure: Figure | None) -> str | None:
     if figure is None:
         return None
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=160)
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def _who_pays(standings: Standings) -> Iterator[dict[str, object]]:
+    tail = standings.world.tail
+    for duel in standings.duels[:MOST_DUELS]:
+        if tail and duel.rival and (costs := duel.costs) and not standings.is_unjudged(duel.subject):
+            own, rival = duel.subject.name, duel.rival.name
+            yield {
+                "names": (own, rival),
+                "picture": data_url(payer_pictures.picture(costs, tail, (own, rival))),
+                "worst_off": payer_pictures.worst_off(costs, tail, rival),
+                "longest": payer_pictures.longest({own: costs.own, rival: costs.rival}, tail),
+            }

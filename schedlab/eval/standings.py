@@ -1,6 +1,7 @@
-"""What the trials add up to: the table of results, and who is to be judged against whom."""
+"""What the trials on one workload add up to: the table of results, and who is to be judged against whom."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,24 +10,36 @@ import pandas as pd
 from schedlab.agents.overlap import overlap_of
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
-from schedlab.eval.statistics import Bootstrap, Estimate
+from schedlab.eval.payers import Costs, by_group
+from schedlab.eval.statistics import Estimate, Ratio, mean_of, ratio_of
 from schedlab.eval.trial import Trial
 from schedlab.traces.splits import Split
 
 ESTIMATES = ("mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high")
+NO_GAIN = Estimate(np.nan, np.nan, np.nan)
+
+
+@dataclass(frozen=True)
+class Duel:
+    subject: Trial
+    rival: Trial | None
+
+    @cached_property
+    def costs(self) -> Costs | None:
+        own, rival = self.subject.waits, self.rival.waits if self.rival else None
+        return Costs(own, rival) if own and rival else None
 
 
 class Standings:
     def __init__(self, world: World, split: Split, trials: Sequence[Trial]) -> None:
-        self.world, self.split, self.windows = world, split, world.splits.windows(split)
+        self.world, self.split, self.replays = world, split, world.splits.replays(split)
         self.overlaps = {
             trial: overlap_of(world, trial.contender.metadata_of_runs, split) for trial in trials
         }
         self.trials = sorted(trials, key=lambda trial: (self.is_unjudged(trial), self._rank(trial)))
-        self._bootstrap = Bootstrap(len(self.windows.episodes), self.windows.block)
         self.baselines = [trial for trial in self.trials if trial.contender.kind == "baseline"]
         self.best_baseline = self.baselines[0]
-        if np.isnan(self.best_baseline.windows).any():
+        if np.isnan(self.best_baseline.scores.mean):
             raise SchedlabError("no baseline finished every episode, so there is nothing to compare with.")
 
     @cached_property
@@ -37,70 +50,80 @@ class Standings:
         return results.assign(seen_jobs=seen) if any(seen) else results
 
     @property
+    def waits(self) -> pd.DataFrame | None:
+        """A row for each policy and group of jobs. None where no time passes."""
+        tables = {trial.name: by_group(trial.waits) for trial in self.trials if trial.waits}
+        if not tables:
+            return None
+        table = pd.concat(tables, names=["policy"]).reset_index("policy").drop(columns="place")
+        return table.rename(columns={"mean": "mean_s", "longest": "max_s"})
+
+    @property
     def heading(self) -> str:
-        objective, episodes = self.world.objective, self.windows.episodes
+        objective = self.world.objective
         return (
             f"{self.world.description}, --split {self.split}\n"
-            f"{objective.label} ({'higher' if objective.sign > 0 else 'lower'} is better), "
-            f"in {len(episodes)} windows of {episodes[0].length:,} jobs and in a full replay"
+            f"{objective.label} ({'higher' if objective.sign > 0 else 'lower'} is better), in {self.played}"
         )
 
     @property
+    def played(self) -> str:
+        replays = self.replays
+        what = "shaken replays" if replays.are_shaken else "episodes"
+        lead_in = f", after a lead-in of {replays.lead_in:,}" if replays.lead_in else ""
+        return f"{len(replays.episodes)} {what} of {replays.jobs:,} jobs{lead_in}"
+
+    @property
     def baselines_tie(self) -> bool:
-        best, *others = self.baselines
-        return bool(others) and all(np.array_equal(trial.windows, best.windows) for trial in others)
+        best, *others = (trial.scores.replays for trial in self.baselines)
+        return bool(others) and all(np.array_equal(scores, best) for scores in others)
 
     @cached_property
-    def duels(self) -> list[tuple[Trial, Trial | None]]:
+    def duels(self) -> list[Duel]:
         """Whom the verdict is about (the user's own, else the best baseline), each with its rival."""
         judged = [trial for trial in self.trials if trial.contender.kind != "oracle"]
         own = [trial for trial in judged if not trial.contender.built_in]
         subjects = sorted(own, key=lambda trial: trial.contender.kind != "learned") or [self.best_baseline]
-        return [
-            (each, next((trial for trial in self.baselines if trial is not each), None)) for each in subjects
-        ]
+        return [self.duel_of(subject) for subject in subjects]
 
-    @property
-    def unproven_leaders(self) -> Iterator[tuple[Trial, Trial]]:
-        """A duel's two, if the first is ahead in every window and the windows are too few to prove it."""
-        sign = self.world.objective.sign
-        pairs = [
-            (subject, rival) for subject, rival in self.duels if rival and not self.overlaps[subject].jobs
-        ]
-        for leader, other in dict.fromkeys(tuple(sorted(pair, key=self._rank)) for pair in pairs):
-            # Seeds are averaged first, since more windows don't narrow what their spread adds to an interval.
-            ahead, behind = (trial.windows.mean(0, keepdims=True) for trial in (leader, other))
-            if self._bootstrap.gain(ahead, behind, sign).low <= 0 and (sign * (ahead - behind) > 0).all():
-                yield leader, other
+    def duel_of(self, subject: Trial) -> Duel:
+        return Duel(subject, next((trial for trial in self.baselines if trial is not subject), None))
 
     def is_unjudged(self, trial: Trial) -> bool:
         """Whether a split that should be held out holds its jobs, so that it gets no gain and no rank."""
         return self.split in ("test", "validation") and self.overlaps[trial].jobs > 0
 
-    def _rank(self, trial: Trial) -> float:
-        return float(np.nan_to_num(-self.world.objective.sign * trial.windows.mean(), nan=np.inf))
+    def mean(self, trial: Trial) -> Ratio:
+        return mean_of(trial.scores, self.world.objective.least, self.world.objective.most)
+
+    def ratio(self, trial: Trial, reference: Trial) -> Ratio:
+        """Of their objectives. `statistics.combined` joins those of several traces."""
+        objective = self.world.objective
+        return ratio_of(trial.scores, reference.scores, objective.least, objective.most)
 
     def gain(self, trial: Trial, reference: Trial) -> Estimate:
-        return self._bootstrap.gain(trial.windows, reference.windows, self.world.objective.sign)
+        if trial is reference and np.isfinite(trial.scores.mean):
+            return Estimate(0.0, 0.0, 0.0)
+        return self.ratio(trial, reference).gain(self.world.objective.sign)
+
+    def _rank(self, trial: Trial) -> float:
+        return float(np.nan_to_num(-self.world.objective.sign * trial.scores.mean, nan=np.inf))
 
     def _row(self, trial: Trial) -> dict[str, object]:
         metric = self.world.objective.measure
-        mean, gain = self._bootstrap.mean(trial.windows), self.gain(trial, self.best_baseline)
-        if self.is_unjudged(trial):
-            gain = Estimate(np.nan, np.nan, np.nan)
-        names = self.best_baseline.episodes.loc[:, "finished":].columns[1:]
-        replays = trial.continuous.reindex(columns=names)
+        gain = NO_GAIN if self.is_unjudged(trial) else self.gain(trial, self.best_baseline)
+        names = self.best_baseline.episodes.loc[:, "finished":].columns[1:].drop(metric)
         measures = {
             name: values.max(skipna=False) if name.startswith("max_") else values.mean(skipna=False)
-            for name, values in replays.items()
+            for name, values in trial.headline.reindex(columns=names).items()
         }
         return {
             "policy": trial.name,
             "kind": "oracle" if self.world.reveals_future else trial.contender.kind,
             "metric": metric,
-            **dict(zip(ESTIMATES, mean + gain, strict=True)),
-            "continuous": measures.pop(metric),
+            **dict(zip(ESTIMATES, self.mean(trial).estimate + gain, strict=True)),
+            "continuous": trial.unshaken.reindex(columns=[metric])[metric].mean(skipna=False),
             **measures,
             "seeds": len(trial.contender.members),
-            "unfinished": int((~trial.episodes.finished).sum()),
+            "unfinished": trial.unfinished,
         }

@@ -1,13 +1,15 @@
-"""Intervals for means and paired gains, over windows that overlap and over seeds. No value is negative."""
+"""Intervals for means and paired ratios, over stretches of time, seeds and traces. No value is negative."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-RESAMPLES = 10_000
 CONFIDENCE = 0.95
-MAX_LOG_ERROR = 20
+# Where a logarithm is taken, a ratio counts as at least this, and at most its inverse.
+TINY = 1e-6
 
 
 class Estimate(NamedTuple):
@@ -16,53 +18,108 @@ class Estimate(NamedTuple):
     high: float
 
 
-class Bootstrap:
-    """A circular block bootstrap. Every policy meets the same resampled windows, so gains are paired."""
+class Sample(NamedTuple):
+    """A policy's results in one measure."""
 
-    def __init__(self, windows: int, block: int, resamples: int = RESAMPLES) -> None:
-        starts = np.random.default_rng(0).integers(windows, size=(resamples, -(-windows // block), 1))
-        self._windows = ((starts + np.arange(block)) % windows).reshape(resamples, -1)[:, :windows]
-        # Plain percentiles are too narrow: blocks are few, and they cut some of the overlap's correlation.
-        blocks = max(windows / block, 2)
-        few = np.sqrt(blocks / (blocks - 1)) * special.stdtrit(blocks - 1, (1 + CONFIDENCE) / 2)
-        cut = np.sqrt(3 * block**2 / (2 * block**2 + 1))
-        self._stretch = few * cut / special.ndtri((1 + CONFIDENCE) / 2)
+    replays: np.ndarray
+    """[seeds, replays]"""
+    stretches: np.ndarray
+    """[seeds, stretches]. Shaken replays share their stretches, and each is the mean over them."""
 
-    def mean(self, values: np.ndarray) -> Estimate:
-        """`values` is [seeds, windows]."""
-        return self._estimate(values.mean(), self._means(values))
+    @property
+    def mean(self) -> float:
+        return float(self.replays.mean())
 
-    def gain(self, values: np.ndarray, reference: np.ndarray, sign: int) -> Estimate:
-        """The percentage by which `values` beat `reference`. `sign` is 1 where higher is better."""
-        ratio = self._estimate(
-            _ratio(values.mean(), reference.mean()), _ratio(self._means(values), self._means(reference))
-        )
-        gain, *bounds = (100 * sign * (each - 1) + 0.0 for each in ratio)
+
+class Ratio(NamedTuple):
+    """One policy's mean over another's, with what its interval needs."""
+
+    value: float
+    margin: float
+    """Half the width of its logarithm's interval, if seeds didn't differ."""
+    seeds: np.ndarray
+    """Each seed's mean over that of all."""
+    least: float = 0.0
+    most: float = math.inf
+
+    @property
+    def estimate(self) -> Estimate:
+        value, margin = self.value, math.hypot(self.margin, _margin(self.seeds))
+        if not margin > 0:
+            return Estimate(value, value, value)
+        spread = math.exp(min(margin, -2 * math.log(TINY)))
+        low, high = min(value, 1 / TINY) / spread, max(value, TINY) * spread
+        return Estimate(value, min(value, max(low, self.least)), max(value, min(high, self.most)))
+
+    def gain(self, sign: int) -> Estimate:
+        """In percent. `sign` is 1 where higher is better."""
+        gain, *bounds = (100 * sign * (each - 1) + 0.0 for each in self.estimate)
         return Estimate(gain, *sorted(bounds))
 
-    def _means(self, values: np.ndarray) -> np.ndarray:
-        means, by_seed = values.mean(0)[self._windows].mean(1), values.mean(1)
-        if len(by_seed) > 1 and by_seed.mean() > 0:
-            # Seeds are too few to resample, so their error follows Student's t, which needs no stretching.
-            errors = np.random.default_rng(1).standard_t(len(by_seed) - 1, len(means))
-            errors *= by_seed.std(ddof=1) / len(by_seed) ** 0.5 / by_seed.mean() / self._stretch
-            means *= np.exp(errors.clip(-MAX_LOG_ERROR, MAX_LOG_ERROR))
-        return np.asarray(means)
 
-    def _estimate(self, value: float | np.ndarray, resampled: np.ndarray) -> Estimate:
-        bounds = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], method="nearest")
-        with np.errstate(invalid="ignore"):
-            if value > 0 and bounds[0] > 0:  # Stretched as a ratio, so that it stays above zero.
-                low, high = value * (bounds / value) ** self._stretch
-            else:
-                low, high = np.maximum(value + (bounds - value) * self._stretch, 0)
-        return Estimate(float(value), float(low), float(high))
+def ratio_of(sample: Sample, reference: Sample, least: float = 0.0, most: float = math.inf) -> Ratio:
+    """Of two policies on the same replays, in a measure that lies between `least` and `most`.
+
+    The error is the jackknife's over stretches, or over replays if that is larger, as it is where one close
+    choice sets the course of a whole replay.
+    """
+    error = np.max([_jackknife(*pair) for pair in zip(sample, reference, strict=True)])
+    margin = math.hypot(_t(sample.stretches.shape[1]) * error, _margin(_by_seed(reference)))
+    limits = (least / reference.mean, most / reference.mean) if reference.mean > 0 else ()
+    return Ratio(float(quotient(sample.mean, reference.mean)), margin, _by_seed(sample), *limits)
 
 
-def percent_gain(value: float, reference: float, sign: int) -> float:
-    return float(100 * sign * (_ratio(value, reference) - 1))
+def mean_of(sample: Sample, least: float = 0.0, most: float = math.inf) -> Ratio:
+    """As a ratio to 1."""
+    return ratio_of(sample, Sample(*(np.ones_like(each[:1]) for each in sample)), least, most)
 
 
-def _ratio(value: float | np.ndarray, reference: float | np.ndarray) -> np.ndarray:
+def combined(ratios: Sequence[Ratio]) -> Ratio:
+    """The geometric mean of several traces' ratios, whether one agent or one for each trace played them.
+
+    The spread between traces holds their own errors too, so the larger of the two margins counts.
+    """
+    values, margins, seeds, least, most = zip(*ratios, strict=True)
+    logs, count = _log(np.array(values)), len(ratios)
+    margin = float(np.max([_margin(logs), math.hypot(*margins) / count]))
+    if len({len(each) for each in seeds}) == 1:
+        # A seed that is good on one trace may be so on all, so its traces are averaged first.
+        together = np.mean(seeds, 0)
+    else:
+        together, margin = np.ones(1), math.hypot(margin, float(np.mean([_margin(each) for each in seeds])))
+    return Ratio(math.exp(logs.mean()), margin, together, geometric_mean(least), geometric_mean(most))
+
+
+def geometric_mean(values: Sequence[float] | np.ndarray) -> float:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(np.exp(np.log(values).mean()))
+
+
+def quotient(value: float | np.ndarray, reference: float | np.ndarray) -> np.ndarray:
+    """Equal values give 1, even if they are 0 or infinite."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(value == reference, 1.0, np.divide(value, reference))
+
+
+def _jackknife(values: np.ndarray, reference: np.ndarray) -> float:
+    """The standard error of the ratio's logarithm, from leaving out each column in turn."""
+    above, below = values.mean(0), reference.mean(0)
+    logs = _log(quotient(above.sum() - above, below.sum() - below))
+    return float(np.sqrt((len(logs) - 1) * logs.var()))
+
+
+def _by_seed(sample: Sample) -> np.ndarray:
+    return quotient(sample.replays.mean(1), sample.mean)
+
+
+def _margin(values: np.ndarray) -> float:
+    """Of their mean, by Student's t."""
+    return float(_t(len(values)) * values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
+
+
+def _t(count: int) -> float:
+    return float(special.stdtrit(count - 1, (1 + CONFIDENCE) / 2))
+
+
+def _log(ratios: np.ndarray) -> np.ndarray:
+    return np.asarray(np.log(ratios.clip(TINY, 1 / TINY)))

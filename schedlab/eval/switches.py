@@ -1,4 +1,4 @@
-"""Which baseline a mixture followed when, in the full replay."""
+"""Which baseline a mixture followed when, in the unshaken replay."""
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ def followed(standings: Standings) -> Figure | None:
     figure = Figure(figsize=(10, 0.6 + 0.45 * sum(heights)), layout="constrained")
     panels = figure.subplots(len(mixtures), squeeze=False, height_ratios=heights)[:, 0]
     for panel, (name, mixture) in zip(panels, mixtures.items(), strict=True):
-        table = spells(world, mixture, world.splits.full_replay(standings.split))
+        table = spells(world, mixture, world.splits.unshaken(standings.split).episodes)
         _draw(panel, table, has_time=world.tail is not None)
         panel.set_title(name, loc="left")
     return figure

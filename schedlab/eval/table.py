@@ -1,9 +1,7 @@
 """The table of results as text, for the terminal and the report, and the notes that go with it."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from statistics import fmean
 
 import msgspec
 import pandas as pd
@@ -12,29 +10,32 @@ from schedlab import settings
 from schedlab.envs.world import World
 from schedlab.eval.contenders import Contender, hidden_differences
 from schedlab.eval.standings import Standings
+from schedlab.eval.statistics import quotient
+from schedlab.eval.units import duration, number, percent
 from schedlab.traces.splits import Split
 
 # The same for every policy, so a note gives it.
 LOWER_BOUND = "lower_bound_s"
 SPELLED = {"pct": "%", "jct": "JCT", "slo": "SLO", "mb": "MB", "mbps": "Mbit/s", "wh": "Wh", "usd": "$"}
-DURATIONS = (("d", 86400, 10), ("h", 3600, 1), ("min", 60, 1), ("s", 1, 0))
 
 
-def readable(results: pd.DataFrame) -> pd.DataFrame:
-    """The first six columns are always the same. The world's other measures follow."""
+def readable(results: pd.DataFrame, with_ranges: bool = False) -> pd.DataFrame:
+    """The objective and the gain come first. The world's other measures follow."""
     table = pd.DataFrame(
         {
             "policy": results.policy.where(
                 results.seeds == 1, results.policy + " (" + results.seeds.astype(str) + " seeds)"
             ),
             "kind": results.kind,
-            "windows": results["mean"].map(number),
-            "gain": results.gain.map(_percent),
-            "95% interval": results.gain_low.map(_percent) + " to " + results.gain_high.map(_percent),
-            "full replay": results.continuous.map(number),
+            "mean": results["mean"].map(number),
+            "gain": results.gain.map(percent),
+            "95% interval": results.gain_low.map(percent) + " to " + results.gain_high.map(percent),
+            "unshaken": results.continuous.map(number),
         }
     )
     table.loc[results.gain.isna() | ((results.gain_low == 0) & (results.gain_high == 0)), "95% interval"] = ""
+    if with_ranges:
+        table.insert(3, "its interval", results.ci_low.map(number) + " to " + results.ci_high.map(number))
     for name in results.loc[:, "continuous":"seeds"].columns[1:-1].drop(LOWER_BOUND, errors="ignore"):
         label = " ".join(SPELLED.get(word, word) for word in name.removesuffix("_s").split("_"))
         table[label] = results[name].map(duration if name.endswith("_s") else number)
@@ -43,24 +44,6 @@ def readable(results: pd.DataFrame) -> pd.DataFrame:
     if "seen_jobs" in results:
         table["seen jobs"] = results.seen_jobs.map("{:,}".format)
     return table
-
-
-def number(value: float) -> str:
-    if math.isnan(value):
-        return "-"
-    value += 0.0  # A negated score of 0 would be shown as -0.
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.1f}" if abs(value) >= 10 else f"{value:.3f}"
-
-
-def duration(seconds: float) -> str:
-    for unit, size, least in DURATIONS:
-        if seconds >= least * size:
-            return f"{seconds / size:.1f} {unit}"
-    return "-"
-
-
-def _percent(gain: float) -> str:
-    return "-" if math.isnan(gain) else f"{gain:+.1f}%" if abs(gain) < 100 else f"{gain:+,.0f}%"
 
 
 def notes_on(world: World, contenders: Sequence[Contender], split: Split) -> list[str]:
@@ -75,20 +58,22 @@ def notes_on(world: World, contenders: Sequence[Contender], split: Split) -> lis
 
 def notes_on_results(standings: Standings) -> Iterator[str]:
     if standings.baselines_tie:
-        yield "the baselines tie in every window: the load may be too light or too heavy."
-    for leader, other in standings.unproven_leaders if standings.windows.block > 1 else ():
-        count = len(standings.windows.episodes)
-        yield (
-            f"{leader.name} is ahead of {other.name} in all {count} windows, but they overlap and count "
-            f"as about {math.ceil(count / standings.windows.block)}. More jobs or shorter windows would help."
-        )
-    episodes = standings.best_baseline.episodes
-    if LOWER_BOUND in episodes:
-        *windows, whole = episodes[LOWER_BOUND]
-        yield (
-            f"no schedule can have a {standings.world.objective.label} under {number(fmean(windows))} in "
-            f"windows, or under {number(whole)} in the full replay."
-        )
+        yield "the baselines tie in every replay: the load may be too light or too heavy."
+    yield from _room(standings)
+
+
+def _room(standings: Standings) -> Iterator[str]:
+    """What tells a small gain from all that there is to gain."""
+    best, label = standings.best_baseline, standings.world.objective.label
+    oracle = next((trial for trial in standings.trials if trial.contender.kind == "oracle"), None)
+    if oracle and not oracle.unfinished:
+        gain = standings.gain(oracle, best).value
+        how = f"{percent(gain, '')} better than" if gain > 0 else "no better than"
+        yield f"{oracle.name}, which reads the future, is {how} {best.name}, the best baseline."
+    if LOWER_BOUND in best.episodes:
+        bound = best.sample(LOWER_BOUND).mean
+        room = percent(100 * (1 - float(quotient(bound, best.scores.mean))), "")
+        yield f"no schedule can have a {label} under {number(bound)}, or {room} better than {best.name}."
 
 
 def _other_conditions(world: World, contender: Contender) -> Iterator[str]:

@@ -1,24 +1,30 @@
-"""One contender's play of a comparison's episodes, audited and measured."""
+"""One contender's play of a comparison's replays, audited and measured."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from schedlab.agents.policy import Policy
 from schedlab.cache import Arrays
-from schedlab.envs.arrays import FINISHED
-from schedlab.envs.checks.outcomes import faults_of, measures_of
+from schedlab.envs.arrays import FINISHED, Record
+from schedlab.envs.checks.outcomes import faults_of, groups_of, measures_of
 from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.world import World
 from schedlab.eval.contenders import Contender
 from schedlab.eval.keeping import is_ours, kept_play
-from schedlab.eval.rollout import play
+from schedlab.eval.rollout import play_in_batches, rows_of
+from schedlab.eval.statistics import Sample
 from schedlab.eval.tuning import tuned
-from schedlab.traces.splits import DRAWN, Split
+from schedlab.eval.waits import Waits, waits_of
+from schedlab.traces.splits import DRAWN, Replays, Split
+
+UNSHAKEN = "continuous"
+Row = dict[str, object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,50 +32,57 @@ class Trial:
     contender: Contender
     policy: Policy
     """The first member, tuned."""
+    objective: str
     episodes: pd.DataFrame
-    """A row for each seed and episode. An unfinished episode has no measures."""
-    windows: np.ndarray
-    """The objective, as [seeds, windows]."""
-    delays: np.ndarray
-    """Every job's time in the world's `tail`, in the full replays. A dropped one's is infinite."""
+    """A row for each seed and replay, the unshaken one included. An unfinished one has no measures."""
+    stretches: pd.DataFrame
+    """The measures for each seed and stretch. Those of shaken replays are means over them."""
+    waits: Waits | None
+    """None where no time passes, or a replay is unfinished."""
 
     @property
     def name(self) -> str:
         return self.contender.name
 
     @property
-    def continuous(self) -> pd.DataFrame:
-        return self.episodes[self.episodes.episode == "continuous"]
+    def headline(self) -> pd.DataFrame:
+        return self.episodes[self.episodes.episode != UNSHAKEN]
+
+    @property
+    def unshaken(self) -> pd.DataFrame:
+        return self.episodes[self.episodes.episode == UNSHAKEN]
+
+    @property
+    def unfinished(self) -> int:
+        return int((~self.episodes.finished).sum())
+
+    @cached_property
+    def scores(self) -> Sample:
+        return self.sample(self.objective)
+
+    def sample(self, measure: str) -> Sample:
+        values = (rows.reindex(columns=[measure]).to_numpy(float) for rows in (self.headline, self.stretches))
+        return Sample(*(each.reshape(len(self.contender.members), -1) for each in values))
 
 
 def run_trial(
     world: World, contender: Contender, split: Split, threads: int | None, device: str = CPU
 ) -> Trial:
-    """Only the windows are played on `device`: the full replay is a single thread's work."""
-    rows, delays, windows = [], [], world.splits.windows(split).episodes
+    episodes, stretches, waits, replays = [], [], [], world.splits.replays(split)
     policies = [tuned(world, member.policy, threads, contender.name) for member in contender.members]
     for member, policy in zip(contender.members, policies, strict=True):
         work = partial(_played, world, policy, split, threads, device)
         # The audit and the measures of a user's world are plain Python, which no digest covers.
         is_kept, purpose = member.built_in and is_ours(world), f"trial of {split} on {device}"
-        played = kept_play(purpose, world, policy, windows, work) if is_kept else work()
+        played = kept_play(purpose, world, policy, replays.episodes, work) if is_kept else work()
+        rows, parts, *tables = json.loads(played["tables"].item())
         seed = member.metadata.config.get("seed") if member.metadata else None
-        rows += [{"policy": contender.name, "seed": seed} | row for row in json.loads(played["rows"].item())]
-        delays.append(played["delays"])
-    episodes = pd.DataFrame(rows)
-    objective = episodes.reindex(columns=[world.objective.measure]).to_numpy(float)
-    by_seed = objective.reshape(len(contender.members), -1)[:, :-1]
-    return Trial(contender, policies[0], episodes, by_seed, np.concatenate(delays))
-
-
-def _played(world: World, policy: Policy, split: Split, threads: int | None, device: str) -> Arrays:
-    windows = play(world, policy, world.splits.windows(split).episodes, threads, device)
-    rows = [{"episode": env} | _measured(windows, env)[0] for env in range(windows.envs)]
-    row, schedule = _measured(play(world, policy, world.splits.full_replay(split), threads), 0)
-    delays = np.zeros(0)
-    if schedule is not None and world.tail:
-        delays = (schedule[world.tail.column] - schedule.submit).to_numpy(float, na_value=np.inf)
-    return {"rows": np.array(json.dumps([*rows, {"episode": "continuous"} | row])), "delays": delays}
+        episodes += [{"policy": contender.name, "seed": seed} | row for row in rows]
+        stretches.append(_by_stretch(pd.DataFrame(parts), replays))
+        waits += [Waits(*map(pd.DataFrame, tables))] if tables else []
+    pooled = Waits.pooled(waits) if len(waits) == len(policies) else None
+    objective = world.objective.measure
+    return Trial(contender, policies[0], objective, pd.DataFrame(episodes), pd.concat(stretches), pooled)
 
 
 def audited_schedule(simulator: Simulator, env: int) -> pd.DataFrame:
@@ -80,10 +93,55 @@ def audited_schedule(simulator: Simulator, env: int) -> pd.DataFrame:
     return simulator.schedule(env)
 
 
-def _measured(simulator: Simulator, env: int) -> tuple[dict[str, object], pd.DataFrame | None]:
-    """Its row of the episodes, and its schedule if it has finished."""
-    episode, finished = simulator.episodes[env], bool(simulator.turns["status"][env] == FINISHED)
-    schedule = audited_schedule(simulator, env) if finished else None
-    measures = measures_of(simulator.world, schedule) if finished else {}
-    first = None if episode.first == DRAWN else int(episode.first)
-    return {"first_job": first, "jobs": int(episode.length), "finished": finished, **measures}, schedule
+def _played(world: World, policy: Policy, split: Split, threads: int | None, device: str) -> Arrays:
+    replays, unshaken = world.splits.replays(split), world.splits.unshaken(split)
+    episodes = np.append(replays.episodes, unshaken.episodes)
+    rows: list[Row] = []
+    parts: list[dict[str, float]] = []
+    jobs, size_unit = [], ""
+    for index, schedule in enumerate(_schedules(world, policy, episodes, threads, device)):
+        episode = episodes[index]
+        if index == len(replays.episodes):
+            rows.append({"episode": UNSHAKEN} | _row(world, episode, schedule, unshaken.lead_in))
+            continue
+        rows.append({"episode": index} | _row(world, episode, schedule, replays.lead_in))
+        parts += _stretches(world, schedule, replays)
+        if schedule is not None and world.tail:
+            groups, size_unit = groups_of(world, schedule, episode)
+            named = groups.assign(replay=index, job_id=schedule.job_id.array, wait=world.delays(schedule))
+            jobs.append(named[replays.lead_in :])
+    is_whole = len(jobs) == len(replays.episodes)
+    waits = waits_of(pd.concat(jobs, ignore_index=True), size_unit) if is_whole else ()
+    return {"tables": np.array(json.dumps([rows, parts, *(table.to_dict("list") for table in waits)]))}
+
+
+def _schedules(
+    world: World, policy: Policy, episodes: np.ndarray, threads: int | None, device: str
+) -> Iterator[pd.DataFrame | None]:
+    """None for an unfinished episode. A long replay is one thread's work, so only short ones use `device`."""
+    is_short = not world.splits.is_stream
+    for some, where in ((episodes[:-1], device), (episodes[-1:], CPU)) if is_short else ((episodes, CPU),):
+        for simulator in play_in_batches(world, policy, some, threads, where):
+            for env, status in enumerate(simulator.turns["status"]):
+                yield audited_schedule(simulator, env) if status == FINISHED else None
+
+
+def _row(world: World, episode: Record, schedule: pd.DataFrame | None, lead_in: int) -> Row:
+    return {
+        "first_job": None if episode.first == DRAWN else int(episode.first) + lead_in,
+        "jobs": int(episode.length) - lead_in,
+        "lead_in": lead_in,
+        "shake": float(episode.load),
+        "finished": schedule is not None,
+        **({} if schedule is None else measures_of(world, rows_of(schedule, slice(lead_in, None)))),
+    }
+
+
+def _stretches(world: World, schedule: pd.DataFrame | None, replays: Replays) -> list[dict[str, float]]:
+    if schedule is None:
+        return [{world.objective.measure: np.nan}] * replays.stretches
+    return [measures_of(world, rows_of(schedule, part)) for part in replays.parts]
+
+
+def _by_stretch(parts: pd.DataFrame, replays: Replays) -> pd.DataFrame:
+    return parts.groupby(parts.index % replays.stretches).mean(skipna=False) if replays.are_shaken else parts

@@ -8,37 +8,47 @@ from schedlab.agents.catalogue import without_oracles
 from schedlab.agents.policy import Policy
 from schedlab.cache import Arrays
 from schedlab.envs.world import World
-from schedlab.eval.keeping import kept_play
-from schedlab.eval.rollout import mean_score, play
+from schedlab.eval.keeping import is_ours, kept_play
+from schedlab.eval.rollout import mean_score, play, replayed_score
 from schedlab.progress import each_of
 
-# A setting plays so many windows, then doubles that, until it is so many standard errors behind.
-FIRST_WINDOWS, STANDARD_ERRORS = 8, 4
+# A setting plays half the episodes or at most so many, then doubles that, until it is far behind.
+FIRST_EPISODES, STANDARD_ERRORS = 8, 4
 
 # By world and `id`: a policy, kept so that its `id` isn't reused, its best variant, and that one's score.
 _TUNED: WeakKeyDictionary[World, dict[int, tuple[Policy, Policy, float]]] = WeakKeyDictionary()
 
 
 def tuned(world: World, policy: Policy, threads: int | None = None, name: str = "the policy") -> Policy:
-    """The policy's variant that scores best on the training and validation windows together."""
+    """The policy's variant that scores best on the replays of the training and validation splits."""
     first, *others = policy.variants()
     return _best_variant(world, policy, threads, name)[0] if others else first
 
 
-def best_baseline(world: World, threads: int) -> Policy:
-    """On the training and validation windows."""
+def ranked_baselines(world: World, threads: int | None) -> list[tuple[str, Policy, float]]:
+    """Each that is no oracle, tuned, with its mean score on `splits.for_choosing()`. The best comes first."""
     honest = without_oracles(world)
-    best = [_best_variant(world, honest[name], threads, name) for name in each_of(honest, "Scoring {}")]
-    return max(best, key=lambda each: each[1])[0]
+    scored = [
+        (name, *_best_variant(world, honest[name], threads, name)) for name in each_of(honest, "Scoring {}")
+    ]
+    return sorted(scored, key=lambda each: -each[2])
+
+
+def best_baseline(world: World, threads: int) -> Policy:
+    return ranked_baselines(world, threads)[0][1]
 
 
 def validation_score(world: World, policy: Policy, threads: int | None) -> float:
-    episodes = world.splits.windows("validation").episodes
+    """The headline of the validation split as a score, kept on disk. On a long log, that of a part of it."""
+    replays = world.splits.for_validating()
 
     def score() -> Arrays:
-        return {"score": np.array(mean_score(world, policy, episodes, threads))}
+        return {"score": np.array(replayed_score(world, policy, replays, threads))}
 
-    return float(kept_play("score", world, policy, episodes, score)["score"])
+    # The measures of a user's world are plain Python, which no digest covers.
+    if replays.lead_in and not is_ours(world):
+        return replayed_score(world, policy, replays, threads)
+    return float(kept_play("validation", world, policy, replays.episodes, score)["score"])
 
 
 def _best_variant(world: World, policy: Policy, threads: int | None, name: str) -> tuple[Policy, float]:
@@ -55,7 +65,7 @@ def _best_variant(world: World, policy: Policy, threads: int | None, name: str) 
 def _race(
     world: World, variants: list[Policy], episodes: np.ndarray, threads: int | None, name: str
 ) -> Arrays:
-    """Each challenges the best so far, and takes its place only if it is ahead after all windows."""
+    """Each challenges the best so far, and takes its place only if it is ahead after all episodes."""
     leader, best = 0, np.full(len(episodes), -np.inf)
     for index in each_of(range(len(variants)), f"Tuning {name}" if variants[1:] else f"Playing {name}"):
         scores = _challenge(world, variants[index], episodes, best, threads)
@@ -67,16 +77,17 @@ def _race(
 def _challenge(
     world: World, policy: Policy, episodes: np.ndarray, best: np.ndarray, threads: int | None
 ) -> np.ndarray:
-    """Its scores, which are -inf in the windows that it was spared once it had fallen far behind `best`."""
+    """Its scores, which are -inf in the episodes that it was spared once it had fallen far behind `best`."""
     scores, length = np.full(len(episodes), -np.inf), int(episodes["length"].max())
-    # The hardest windows weigh most in a mean, and the others stand for the rest: they take turns.
+    # The hardest episodes weigh most in a mean, and the others stand for the rest: they take turns.
     by_difficulty = np.argsort(best, kind="stable")
     in_turns = np.column_stack([by_difficulty, np.random.default_rng(0).permutation(len(episodes))])
     order = np.array(list(dict.fromkeys(in_turns.ravel())))
-    played, upto = 0, FIRST_WINDOWS if np.isfinite(best).all() else len(episodes)
+    first = min(FIRST_EPISODES, max(2, len(episodes) // 2))
+    played, upto = 0, first if np.isfinite(best).all() else len(episodes)
     while played < len(episodes):
-        windows = order[played:upto]
-        scores[windows] = play(world, policy, episodes[windows], threads, length=length).scores
+        heat = order[played:upto]
+        scores[heat] = play(world, policy, episodes[heat], threads, length=length).scores
         played, upto = upto, 2 * upto
         if played < len(episodes) and _is_beaten((scores - best)[order[:played]]):
             break

@@ -1,47 +1,110 @@
 """The verdict: a paragraph on each of the user's policies."""
 
+import math
+from collections.abc import Iterator
+
+import pandas as pd
+
 from schedlab.agents.catalogue import without_oracles
-from schedlab.eval.standings import Standings
-from schedlab.eval.statistics import percent_gain
+from schedlab.envs.world import Tail
+from schedlab.eval.payers import Costs, Tails
+from schedlab.eval.standings import Duel, Standings
+from schedlab.eval.statistics import Estimate, quotient
 from schedlab.eval.trial import Trial
+from schedlab.eval.units import duration, percent, shortened
+from schedlab.eval.waits import PERCENTILE
 
 ALL_ORACLES = (
     "Every policy here is an oracle: it is told what no real scheduler can know, so these results don't "
     "carry over to a real cluster."
 )
 ONE_SEED = "It has one seed, so the spread across seeds is unknown, and the interval leaves it out."
+UNKNOWN_OVERLAP = (
+    "Whether it was trained on these jobs is unknown: its checkpoint has format 1, which doesn't record "
+    "them, and its log has moved or changed."
+)
+BEATS, TRADES, LOSES, TIES = "beats", "makes a trade against", "loses to", "can't be told apart from"
+# The verdict tells of a longest wait that is so many times the rival's.
+FAR_LONGER = 2
 
 
 def verdict_on(standings: Standings) -> str:
     """A line for each."""
-    lines = [_on(standings, subject, rival) for subject, rival in standings.duels]
+    lines = [_on(standings, duel) for duel in standings.duels]
     return "\n".join([ALL_ORACLES, *lines] if standings.world.reveals_future else lines)
 
 
-def _on(standings: Standings, subject: Trial, rival: Trial | None) -> str:
+def outcome_of(gain: Estimate, is_tail_worse: bool) -> str:
+    if gain.low > 0:
+        return TRADES if is_tail_worse else BEATS
+    return LOSES if gain.high < 0 else TIES
+
+
+def in_words(gain: Estimate) -> str:
+    how = f"{percent(abs(gain.value), '')} {'better' if gain.value > 0 else 'worse'}"
+    interval = f"a gain of {percent(gain.low)} to {percent(gain.high)}, at 95%"
+    return f"{how if gain.value else 'the same'} ({interval})"
+
+
+def have_all_joined(standings: Standings) -> bool:
+    return without_oracles(standings.world).keys() <= {trial.name for trial in standings.baselines}
+
+
+def has_one_seed(trial: Trial) -> bool:
+    return trial.contender.kind == "learned" and len(trial.contender.members) == 1
+
+
+def _on(standings: Standings, duel: Duel) -> str:
+    subject, rival, costs, tail = duel.subject, duel.rival, duel.costs, standings.world.tail
     label, overlap = standings.world.objective.label, standings.overlaps[subject]
     if overlap.jobs:
         return _withheld(standings, subject, overlap.jobs)
-    if unfinished := int((~subject.episodes.finished).sum()):
-        return f"{subject.name} loses: it leaves {unfinished} episodes unfinished."
-    if rival is None:
-        return f"{subject.name} has a {label} of {subject.windows.mean():.4g}, and no rival."
+    if subject.unfinished:
+        return f"{subject.name} loses: it leaves {subject.unfinished} episodes unfinished."
+    if rival is None or math.isnan(rival.scores.mean):
+        return f"{subject.name} has a {label} of {subject.scores.mean:.4g}, and no rival."
     gain = standings.gain(subject, rival)
-    outcome = "beats" if gain.low > 0 else "loses to" if gain.high < 0 else "can't be told apart from"
+    outcome = outcome_of(gain, costs is not None and costs.tails.is_worse)
     sentences = [
-        f"{subject.name} {outcome} {_role(standings, rival)}, {rival.name}: its {label} is "
-        f"{_in_words(gain.value)} in windows "
-        f"(a gain of {_percent(gain.low, '+')} to {_percent(gain.high, '+')}, at 95%), "
-        f"and {_in_full_replay(standings, subject, rival)}."
+        f"{subject.name} {outcome} {_role(standings, rival)}, {rival.name}: its {label} is {in_words(gain)}."
     ]
-    if subject.contender.kind == "learned" and len(subject.contender.members) == 1:
-        sentences.append(ONE_SEED)
-    if not overlap.is_known:
-        sentences.append(
-            "Whether it was trained on these jobs is unknown: its checkpoint has format 1, which doesn't "
-            "record them, and its log has moved or changed."
-        )
+    if costs and tail and outcome != LOSES:
+        sentences += [_on_tails(costs.tails, tail, outcome), *_on_payers(costs, tail, outcome)]
+    sentences += [ONE_SEED] * has_one_seed(subject) + [UNKNOWN_OVERLAP] * (not overlap.is_known)
     return " ".join(sentences)
+
+
+def _on_tails(tails: Tails, tail: Tail, outcome: str) -> str:
+    what = "share of dropped jobs" if tails.are_dropped else f"{PERCENTILE}th percentile of {tail.noun}s"
+    figures = _against(tails.own, tails.rival, tails.are_dropped)
+    how = "worse" if tails.is_worse else "no worse" if tails.ratio <= 1 else "worse only within the noise"
+    return f"{'But its' if outcome == TRADES else 'Its'} {what} is {how}: {figures}."
+
+
+def _on_payers(costs: Costs, tail: Tail, outcome: str) -> Iterator[str]:
+    """The worst off by size, length and user. A trade names its payers even if they pay little."""
+    payers = costs.worse_off.head(1) if outcome == TRADES and costs.payers.empty else costs.payers
+    clauses = [_on_group(row, tail) for _, row in payers.drop_duplicates("by").iterrows()]
+    own, rival = costs.longest
+    if own > rival and (own >= FAR_LONGER * rival or (outcome == TRADES and not clauses)):
+        clauses.append(f"the longest {tail.noun} is {_against(own, rival)}")
+    if clauses:
+        yield f"Who pays: {'; '.join(clauses)}."
+
+
+def _on_group(row: pd.Series, tail: Tail) -> str:
+    who = f"the jobs of user {shortened(row.group)}" if row.by == "user" else f"jobs of {row.group}"
+    own, rival = row[row.burden], row[f"{row.burden}_rival"]
+    if row.burden == "dropped":
+        return f"{who} were dropped more often ({_against(own, rival, are_shares=True)})"
+    how = f"{quotient(own, rival):.1f} times as long" if own < 100 * rival else "far longer"
+    return f"{who} {tail.verb} {how} ({_against(own, rival)})"
+
+
+def _against(own: float, rival: float, are_shares: bool = False) -> str:
+    return " against ".join(
+        percent(100 * each, "") if are_shares else duration(each) for each in (own, rival)
+    )
 
 
 def _withheld(standings: Standings, subject: Trial, seen: int) -> str:
@@ -55,31 +118,5 @@ def _withheld(standings: Standings, subject: Trial, seen: int) -> str:
 
 
 def _role(standings: Standings, rival: Trial) -> str:
-    world, rank = standings.world, "best" if rival is standings.best_baseline else "next best"
-    all_joined = without_oracles(world).keys() <= {trial.name for trial in standings.baselines}
-    return f"the {rank} baseline" if all_joined else f"the {rank} of the baselines named"
-
-
-def _in_full_replay(standings: Standings, subject: Trial, rival: Trial) -> str:
-    """Against the rival, and against the baseline that does best in the full replay, if that is another."""
-    measure, _, sign, *_ = standings.world.objective
-    own = subject.continuous[measure].mean()
-    gains = {
-        trial: percent_gain(own, trial.continuous[measure].mean(), sign)
-        for trial in standings.baselines
-        if trial is rival or (trial is not subject and trial.continuous.finished.all())
-    }
-    hardest = min(gains, key=gains.__getitem__)
-    words = f"{_in_words(gains[rival])} in the full replay"
-    if gains[hardest] < gains[rival]:
-        words += f" ({_in_words(gains[hardest])} against {hardest.name}, the best baseline there)"
-    return words
-
-
-def _in_words(gain: float) -> str:
-    return "the same" if gain == 0 else f"{_percent(abs(gain))} {'better' if gain > 0 else 'worse'}"
-
-
-def _percent(gain: float, sign: str = "") -> str:
-    """A small gain keeps its first digit, since "loses by 0.0%" would read as a tie."""
-    return f"{gain:{sign}.1g}%" if 0 < abs(gain) < 0.05 else f"{gain:{sign}.1f}%"
+    rank = "best" if rival is standings.best_baseline else "next best"
+    return f"the {rank} baseline" if have_all_joined(standings) else f"the {rank} of the baselines named"

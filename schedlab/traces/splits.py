@@ -1,7 +1,7 @@
 """The training, validation and test splits of a workload, and the episodes cut from them."""
 
-import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import ClassVar, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -19,9 +19,19 @@ DRAWN = -1
 
 MIN_JOBS = 200
 MAX_WINDOWS = 96
-MAX_OVERLAP = 4
 SPLITS = get_args(Split)
-# About how many jobs a split's windows hold together. Tuning plays the first two splits very often.
+# The rate of arrivals in a shaken replay is within this share of the log's.
+SHAKE = 0.015
+REPLAYS = {"train": 4, "validation": 4, "test": 6, "all": 6}
+# So many jobs average out close choices by themselves, and are replayed twice.
+LONG_SPLIT = 250_000
+MOST_LEAD_IN = 50_000
+# Shorter stretches would share their busy spells, and make intervals too narrow.
+STRETCHES, LEAST_STRETCHES, JOBS_IN_STRETCH = 10, 3, 250
+CHOOSING_REPLAYS = 4
+# As `choosing_jobs`, where a job takes long to simulate.
+FEW_CHOOSING_JOBS = 15_000
+# About how many jobs a pool's windows hold together. Tuning plays the first two splits very often.
 JOBS_IN_WINDOWS = {"train": 1000, "validation": 1000, "test": 8000, "all": 8000}
 LEAST_WINDOWS = 8
 WINDOWS_IN_FULL_REPLAY = 5
@@ -31,11 +41,27 @@ SMALL_LOG = (
 )
 
 
-class Windows(NamedTuple):
-    """Episodes in order. `block` consecutive ones may share jobs, so statistics keep them together."""
+class Replays(NamedTuple):
+    """The episodes that a policy is judged on."""
 
     episodes: np.ndarray
-    block: int
+    lead_in: int = 0
+    """So many jobs at the start of each only make the cluster busy, and aren't measured."""
+    stretches: int = 1
+    """Into how many parts each one's other jobs are cut, to tell how much results vary over time."""
+    are_shaken: bool = False
+    """Whether all hold the same jobs. If not, they are independent."""
+
+    @property
+    def jobs(self) -> int:
+        """How many are measured in each."""
+        return int(self.episodes["length"][0]) - self.lead_in
+
+    @property
+    def parts(self) -> list[slice]:
+        """Each stretch's rows of a schedule. The last is open, as filling takes as many jobs as it needs."""
+        cuts = [self.lead_in + self.jobs * index // self.stretches for index in range(self.stretches)]
+        return [slice(*pair) for pair in pairwise([*cuts, None])]
 
 
 def make_episodes(
@@ -59,8 +85,10 @@ class Splits:
     jobs: int
     window: int
     source: str
-    training_overlap: int = MAX_OVERLAP
-    """How many of the training split's windows hold a job. Fewer make tuning quicker."""
+    choosing_jobs: int = 50_000
+    """The most jobs in a replay that tunes or chooses, unless four windows hold more."""
+    is_stream: bool = True
+    """If not, an episode's jobs are all there at once, so that a longer one is another problem."""
 
     share_jobs: ClassVar[bool] = False
     """Whether every split draws from all the jobs."""
@@ -82,7 +110,7 @@ class Splits:
         return make_episodes([span.start], len(span))
 
     def window_length(self, split: Split) -> int:
-        """Shorter than asked where the split is small: an interval needs windows that share no job."""
+        """Shorter than asked where the split is small, so that it holds several."""
         self._require_enough_jobs()
         return min(self.window, len(self.span(split)) // 3)
 
@@ -94,18 +122,46 @@ class Splits:
     def can_split(self) -> bool:
         return self.jobs >= MIN_JOBS
 
-    def windows(self, split: Split) -> Windows:
-        """Evenly spaced windows that cover the split, the same on every call."""
+    def windows(self, split: Split) -> np.ndarray:
+        """Evenly spaced windows that share no job, the same on every call."""
         span, length = self.span(split), self.window_length(split)
-        room = len(span) - length
-        overlap = self.training_overlap if split == "train" else MAX_OVERLAP
-        count = min(MAX_WINDOWS, room * overlap // length + 1, room + 1)
-        first = span.start + np.arange(count) * room // (count - 1)
-        return Windows(make_episodes(first, length), block=math.ceil(length / (room / (count - 1))))
+        count = min(MAX_WINDOWS, len(span) // length)
+        return make_episodes(span.start + np.arange(count) * (len(span) - length) // (count - 1), length)
+
+    def replays(self, split: Split) -> Replays:
+        """The headline: the whole split several times, from a busy cluster, at slightly different paces."""
+        if not self.is_stream:
+            return Replays(self.windows(split))
+        self._require_enough_jobs()
+        span = self.span(split)
+        return self._replayed(span, _shakes(2 if len(span) > LONG_SPLIT else REPLAYS[split]))
+
+    def unshaken(self, split: Split) -> Replays:
+        """The whole split once, at its own pace."""
+        return (
+            self._replayed(self.span(split), np.ones(1))
+            if self.is_stream
+            else Replays(self.full_replay(split))
+        )
+
+    def for_validating(self) -> Replays:
+        """The validation split's replays. Where those are long, two of its latest jobs."""
+        replays, most = self.replays("validation"), self._choosing_length
+        if not replays.are_shaken or replays.episodes["length"].sum() <= 3 * most:
+            return replays
+        return self._replayed(self.span("validation")[-most:], _shakes(2))
 
     def for_choosing(self) -> np.ndarray:
-        """The windows that baselines are tuned on and checkpoints chosen on: training, then validation."""
-        return np.concatenate([self.windows("train").episodes, self.windows("validation").episodes])
+        """What baselines are tuned on and checkpoints chosen on: shaken replays of the first two splits.
+
+        On a long log each replay takes a part of them, and together they cover the latest jobs.
+        """
+        if not self.is_stream:
+            return np.concatenate([self.windows("train"), self.windows("validation")])
+        stop, count = self.span("validation").stop, CHOOSING_REPLAYS
+        length = min(stop, self._choosing_length)
+        first = np.linspace(max(0, stop - count * length), stop - length, count).astype(int)
+        return make_episodes(first, length, _shakes(count), seed=first + np.arange(count))
 
     def sample(
         self,
@@ -123,6 +179,17 @@ class Splits:
             load=np.exp(rng.uniform(-load_spread, load_spread, count)),
             seed=rng.integers(2**62, size=count),
         )
+
+    @property
+    def _choosing_length(self) -> int:
+        return max(self.choosing_jobs, 4 * self.window)
+
+    def _replayed(self, span: range, loads: np.ndarray) -> Replays:
+        lead_in = min(span.start, max(2 * self.window, min(len(span) // 3, MOST_LEAD_IN)))
+        first = np.full(len(loads), span.start - lead_in)
+        episodes = make_episodes(first, lead_in + len(span), loads, seed=first + np.arange(len(loads)))
+        stretches = min(STRETCHES, max(LEAST_STRETCHES, len(span) // JOBS_IN_STRETCH))
+        return Replays(episodes, lead_in, stretches, are_shaken=True)
 
     def _require_enough_jobs(self) -> None:
         if not self.can_split:
@@ -166,9 +233,24 @@ class Pool(Splits):
     def longest(self, split: Split) -> int:
         return 1000 * self.window
 
-    def windows(self, split: Split) -> Windows:
+    def windows(self, split: Split) -> np.ndarray:
         count = np.clip(JOBS_IN_WINDOWS[split] // self.window, LEAST_WINDOWS, MAX_WINDOWS)
-        return Windows(drawn_episodes(np.arange(count), split, self.window), block=1)
+        return drawn_episodes(np.arange(count), split, self.window)
+
+    def replays(self, split: Split) -> Replays:
+        """Independent episodes. A stream's are long, and their first window is the lead-in."""
+        if not self.is_stream:
+            return Replays(self.windows(split))
+        length = (1 + WINDOWS_IN_FULL_REPLAY) * self.window
+        episodes = drawn_episodes(np.arange(REPLAYS[split]), split, length)
+        return Replays(episodes, lead_in=self.window, stretches=LEAST_STRETCHES)
+
+    def unshaken(self, split: Split) -> Replays:
+        return Replays(self.full_replay(split))
+
+    def for_choosing(self) -> np.ndarray:
+        each = CHOOSING_REPLAYS // 2 if self.is_stream else None
+        return np.append(self.replays("train").episodes[:each], self.replays("validation").episodes[:each])
 
     def sample(
         self,
@@ -185,6 +267,10 @@ class Pool(Splits):
 
 def drawn_episodes(numbers: np.ndarray, split: Split, length: int) -> np.ndarray:
     return make_episodes([DRAWN] * len(numbers), length, seed=_seeds(numbers, split))
+
+
+def _shakes(count: int) -> np.ndarray:
+    return 1 + np.linspace(-SHAKE, SHAKE, count)
 
 
 def _seeds(numbers: np.ndarray, split: Split) -> np.ndarray:

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from schedlab.agents.checkpoint import Point
 from schedlab.envs.engine.devices import CUDA
-from schedlab.eval.table import number
+from schedlab.eval.units import number
 from schedlab.settings import flag
 from schedlab.train.learner import Learner
 from schedlab.train.recipe import Recipe

@@ -16,7 +16,7 @@ from schedlab.agents.metadata import inputs_of
 from schedlab.agents.run_folder import BEST
 from schedlab.agents.scorer import start_of
 from schedlab.errors import SchedlabError
-from schedlab.eval.table import number
+from schedlab.eval.units import number
 from schedlab.files import set_aside
 from schedlab.stopping import Stop, deferred_stop, stopped_by, terminating_as_on_interrupt
 from schedlab.train.beginning import first_agent

@@ -121,7 +121,7 @@ def test_queue_feedback_adds_replicas_for_the_wait_where_hpa_is_content(tmp_path
 
 def test_the_baselines_rank_as_their_knowledge_does():
     world = make_world("edge", {})
-    episodes = world.splits.windows("train").episodes[::4]
+    episodes = world.splits.windows("train")[::4]
     names = ["random+static", "greedy+static", "greedy+hpa", "earliest-finish+hpa", "earliest-finish+gsp-ss"]
     rates = [mean_score(world, baselines("edge")[name], episodes) for name in names]
     assert rates == sorted(rates)

@@ -149,7 +149,7 @@ def test_allox_matches_jobs_to_types_and_waits_for_a_fast_gpu():
 @pytest.mark.parametrize("name", ["allox", "gavel"])
 def test_a_planner_that_needs_python_steps_as_it_plays(name):
     world = make_world("gpu", {"scenario": "mixed", "gpus": 24, "jobs": 12})
-    episodes = world.splits.windows("train").episodes[:3]
+    episodes = world.splits.windows("train")[:3]
     stepped, played = Simulator(world, 3, 12), play(world, BASELINES[name], episodes)
     stepped.reset(episodes)
     Policy.play(BASELINES[name], stepped)

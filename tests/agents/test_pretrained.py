@@ -21,7 +21,7 @@ def test_each_world_has_one_whose_command_and_score_are_true(name):
     assert (verb, trained_in) == ("train", name)
     for flag, value in zip(flags[::2], flags[1::2], strict=True):
         assert str(found.metadata.config[flag[2:].replace("-", "_")]) == value
-    score = world.objective.sign * mean_score(world, found.policy, world.splits.windows("test").episodes)
+    score = world.objective.sign * mean_score(world, found.policy, world.splits.windows("test"))
     # Another processor may round a close choice the other way.
     assert score == pytest.approx(metadata["scores"][policy]["mean"], rel=0.03)
 

@@ -44,17 +44,17 @@ def figures(plan, measurement):
 
 def _judged(agents):
     def scores(mean, full_replay):
-        return {"windows": [mean, mean - 1, mean + 1], "full_replay": full_replay, "unfinished": 0}
+        return {"headline": [mean, mean - 1, mean + 1], "full_replay": full_replay, "unfinished": 0}
 
     named = [name for agent in agents.values() if agent.paper for name in agent.paper.baselines]
-    gains = {name: {"windows": [30.0, 25.0, 35.0], "full_replay": 28.0} for name in named}
-    gains["rule"] = {"windows": [-5.0, -7.0, -3.0], "full_replay": 4.0}
-    gains["steady"] = {"windows": [1.0, -1.0, 3.0], "full_replay": -20.0}
+    gains = {name: {"headline": [30.0, 25.0, 35.0], "full_replay": 28.0} for name in named}
+    gains["rule"] = {"headline": [-5.0, -7.0, -3.0], "full_replay": 4.0}
+    gains["steady"] = {"headline": [1.0, -1.0, 3.0], "full_replay": -20.0}
     curves = [[(1, 120), (at, 99)] for at in (10, 30)] + [[(1, 120), (60, 100)]]
     return {
         "objective": "mean wait",
         "sign": -1,
-        "windows": 20,
+        "replays": "6 shaken replays",
         "best": "rule",
         "best_in_full_replay": "steady",
         "validation": {"baseline": "rule", "score": 100},

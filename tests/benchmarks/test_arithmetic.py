@@ -70,7 +70,7 @@ def test_an_agents_figures_are_those_that_compare_gives(small_world, small_run):
     )
     figures, (row,) = agents.summary(standings), standings.results.query("kind == 'learned'").itertuples()
     agent = figures["agents"]["es"]
-    assert agent["windows"] == (row.mean, row.ci_low, row.ci_high)
-    assert agent["gains"][figures["best"]]["windows"] == (row.gain, row.gain_low, row.gain_high)
+    assert agent["headline"] == (row.mean, row.ci_low, row.ci_high)
+    assert agent["gains"][figures["best"]]["headline"] == (row.gain, row.gain_low, row.gain_high)
     assert agent["full_replay"] == row.continuous
     assert len(agent["curves"]) == 2

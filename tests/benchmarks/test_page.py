@@ -75,12 +75,27 @@ def test_a_loss_is_shown_as_one_and_the_replay_meets_its_own_best_baseline(page)
     assert "| `decima` | `weighted-fair` | +30.0% (+25.0% to +35.0%) | wins | +28.0% | +21% |" in page()
 
 
+def test_a_gain_with_a_worse_tail_is_a_trade(page, store):
+    change(
+        store,
+        "agents/dag",
+        lambda it: it["agents"]["decima"]["gains"]["weighted-fair"].update(is_tail_worse=True),
+    )
+    assert "| `decima` | `weighted-fair` | +30.0% (+25.0% to +35.0%) | trades |" in page()
+
+
+def test_figures_that_come_from_windows_are_marked(page, store):
+    assert "windows" not in page()
+    change(store, "agents/dag", lambda figures: figures.pop("replays"))
+    assert "The headlines of `dag` haven't been measured by that method." in prose(page())
+
+
 def test_an_agent_that_leaves_episodes_unfinished_loses(page, store):
     def spoil(figures):
         agent = figures["agents"]["es"]
-        agent |= {"windows": [math.nan] * 3, "full_replay": math.nan, "unfinished": 2}
+        agent |= {"headline": [math.nan] * 3, "full_replay": math.nan, "unfinished": 2}
         agent["gains"] = {
-            name: {"windows": [math.nan] * 3, "full_replay": math.nan} for name in agent["gains"]
+            name: {"headline": [math.nan] * 3, "full_replay": math.nan} for name in agent["gains"]
         }
 
     change(store, "agents/batch", spoil)

@@ -42,7 +42,7 @@ def test_a_built_in_world_plays_the_same_from_a_users_file(small_trace, small_wo
     file = tmp_path / "mine.py"
     file.write_text("from schedlab.envs.batch.world import BatchWorld\nclass Mine(BatchWorld): ...")
     mine = make_world(f"{file}:Mine", {"trace": small_trace})
-    episode = small_world.splits.windows("test").episodes[:1]
+    episode = small_world.splits.windows("test")[:1]
     ours, theirs = (
         play_plainly(each, playable(each)["easy"], episode).schedule(0) for each in (small_world, mine)
     )
@@ -60,5 +60,5 @@ def test_a_world_may_keep_its_options_and_plain_baselines_in_other_modules(tmp_p
     monkeypatch.syspath_prepend(tmp_path)
     world = make_world(f"{tmp_path}/moved.py:Moved", {})
     assert list(playable(world)) == ["highest", "random"]
-    played = play_plainly(world, playable(world)["highest"], world.splits.windows("test").episodes[:1])
+    played = play_plainly(world, playable(world)["highest"], world.splits.windows("test")[:1])
     assert played.schedule(0).pay.tolist() == [1, 0, 1, 0]

@@ -9,13 +9,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from schedlab import compare, heuristic, replay
 from schedlab.agents.catalogue import baselines
-from schedlab.agents.lookup import Found
-from schedlab.eval.contenders import Contender, gather
-from schedlab.eval.standings import Standings
-from schedlab.eval.table import notes_on_results
-from schedlab.eval.trial import Trial
+from schedlab.eval.contenders import gather
+from schedlab.eval.rollout import play
 from schedlab.eval.verdict import ONE_SEED, verdict_on
+from schedlab.traces.splits import make_episodes
 from tests import toy
+from tests.eval.made_up import duel
 
 CONTRACT = "policy kind metric mean ci_low ci_high gain gain_low gain_high continuous"
 
@@ -51,14 +50,14 @@ def test_a_note_tells_of_a_log_in_which_nothing_queues(comparison, tmp_path):
     trace = tmp_path / "idle.csv"
     pd.DataFrame({"submit": range(0, 90_000, 100), "runtime": 50, "processors": 1}).to_csv(trace, index=False)
     idle = compare("batch", "fcfs", "saf", trace=trace, processors=4, out=tmp_path / "out")
-    assert any("tie in every window" in note for note in idle.notes)
-    assert not any("tie in every window" in note for note in comparison.notes)
+    assert any("tie in every replay" in note for note in idle.notes)
+    assert not any("tie in every replay" in note for note in comparison.notes)
 
 
 def test_the_report_is_whole_and_offline(comparison):
     page = (comparison.out / "report.html").read_text()
     assert comparison.verdict.split(":")[1] in page
-    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 5
+    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"] * 6
 
 
 def test_tensorboard_has_a_run_for_each_policy(comparison):
@@ -71,10 +70,25 @@ def test_the_full_replay_is_what_replay_gives(small_trace, tmp_path):
     results = compare("batch", "easy", trace=small_trace, split="all", out=tmp_path / "all").results
     measures = replay("batch", "easy", trace=small_trace, out=tmp_path / "jobs.csv").measures
     assert results.policy.tolist() == ["easy"]
-    assert (results.continuous[0], results.max_wait_s[0]) == (
-        measures["bounded_slowdown"],
-        measures["max_wait_s"],
+    assert results.continuous[0] == measures["bounded_slowdown"]
+
+
+def test_the_headline_is_the_split_s_own_jobs_on_a_busy_cluster(comparison, small_world):
+    whole = make_episodes([0] * 6, 900, load=1 + np.linspace(-0.015, 0.015, 6))
+    played = play(small_world, baselines("batch")["easy"], whole)
+    measures = pd.DataFrame([small_world.measure(played.schedule(env)[630:]) for env in range(6)])
+    easy = comparison.results.set_index("policy").loc["easy"]
+    assert easy["mean"] == pytest.approx(measures.bounded_slowdown.mean())
+    assert (easy.max_wait_s, easy.p99_wait_s) == pytest.approx(
+        (measures.max_wait_s.max(), measures.p99_wait_s.mean())
     )
+    assert 1 <= easy.ci_low < easy["mean"] < easy.ci_high
+
+
+def test_a_note_shows_the_room_that_the_oracle_finds(comparison):
+    gain = comparison.results.set_index("policy").gain["saf-oracle"]
+    how = f"{gain:.1f}% better" if gain > 0 else "no better"
+    assert any(note.startswith(f"saf-oracle, which reads the future, is {how}") for note in comparison.notes)
 
 
 def test_a_name_stays_text(small_run, small_trace, tmp_path):
@@ -123,50 +137,9 @@ def test_the_verdict_owns_up_to_a_choice_of_baselines(tmp_path):
     assert verdict.startswith("highest loses to the best of the baselines named, perfect")
 
 
-def verdict_of(world, **pay):
-    """Each policy's pay is given in every window, and in the full replay."""
-
-    def trial(name, windows, full_replay):
-        contender = Contender(name, [Found(name, toy.highest, built_in=name != "mine")], is_oracle=False)
-        episodes = pd.DataFrame([{"episode": "continuous", "finished": True, "pay": full_replay}])
-        count = len(world.splits.windows("test").episodes)
-        return Trial(contender, toy.highest, episodes, np.full((1, count), windows), np.zeros(0))
-
-    return verdict_on(Standings(world, "test", [trial(name, *each) for name, each in pay.items()]))
-
-
-def test_the_verdict_names_a_baseline_that_is_better_in_the_full_replay(toy_world):
-    assert verdict_of(toy_world, mine=(3.0, 3.0), perfect=(2.0, 2.0), random=(1.0, 4.0)).endswith(
-        "50.0% better in the full replay (25.0% worse against random, the best baseline there)."
-    )
-
-
 def test_a_small_loss_is_not_rounded_to_nothing(toy_world):
-    verdict = verdict_of(toy_world, mine=(0.99998, 1.0), perfect=(1.0, 1.0))
-    assert "0.002% worse in windows (a gain of -0.002% to -0.002%, at 95%), and the same in" in verdict
-
-
-def notes_of_a_lead(world, easy, fcfs):
-    def trial(name, seeds):
-        contender = Contender(name, [Found(name, toy.highest, built_in=True)], is_oracle=False)
-        return Trial(contender, toy.highest, pd.DataFrame(), np.array(seeds), np.zeros(0))
-
-    standings = Standings(world, "test", [trial("easy", easy), trial("fcfs", fcfs)])
-    return sum("easy is ahead of fcfs in all" in note for note in notes_on_results(standings))
-
-
-@pytest.mark.parametrize(("first_window", "notes"), [(0.5, 1), (1.5, 0)])
-def test_a_note_tells_of_a_lead_in_every_window_that_the_interval_cant_prove(
-    small_world, first_window, notes
-):
-    others = len(small_world.splits.windows("test").episodes) - 1
-    easy, fcfs = [first_window, *[0.999] * (others - 1), 1.0], [*[1.0] * others, 1000.0]
-    assert notes_of_a_lead(small_world, [easy], [fcfs]) == notes
-
-
-def test_doubt_that_comes_from_seeds_is_not_blamed_on_the_windows(small_world):
-    ones = np.ones(len(small_world.splits.windows("test").episodes))
-    assert notes_of_a_lead(small_world, [0.2 * ones, 0.8 * ones], [ones]) == 0
+    verdict = verdict_on(duel(toy_world, None, None, pay=0.99998))
+    assert "0.002% worse (a gain of -0.002% to -0.002%, at 95%)" in verdict
 
 
 def test_one_function_with_two_grids_makes_two_rows(toy_world):
@@ -181,7 +154,7 @@ def test_an_unfinished_episode_is_reported(small_trace, tmp_path, monkeypatch):
     def dawdler(job, cluster):
         return job.submit if job.wait > 86400 else float("inf")
 
-    monkeypatch.setattr("schedlab.envs.world.World.step_limit", lambda self, length: int(1.9 * length))
+    monkeypatch.setattr("schedlab.envs.world.World.step_limit", lambda self, length: int(2.2 * length))
     comparison = compare("batch", dawdler, "easy", trace=small_trace, out=tmp_path)
     assert comparison.results.unfinished.astype(bool).tolist() == [False, True]
     assert comparison.verdict.startswith("dawdler loses: it leaves")

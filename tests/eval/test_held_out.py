@@ -72,7 +72,7 @@ def test_no_verdict_and_no_gain_in_any_output(small_run, export, cli):
     assert results.loc["agent", "gain":"gain_high"].isna().all()
     for text in (output, Path("out/report.html").read_text()):
         assert "No verdict on agent: it was trained or chosen on 150 of these 150 jobs." in text
-        assert not any(word in text for word in ("beats", "loses to", "told apart", "is ahead"))
+        assert not any(word in text for word in ("beats", "loses to", "told apart", "a trade", "Who pays"))
 
 
 def test_a_pupil_has_seen_what_its_teacher_saw(small_run, export):

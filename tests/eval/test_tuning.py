@@ -10,7 +10,8 @@ from schedlab.agents.heuristic import Heuristic
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
 from schedlab.eval.keeping import kept_play
-from schedlab.eval.tuning import FIRST_WINDOWS, tuned
+from schedlab.eval.rollout import mean_score
+from schedlab.eval.tuning import ranked_baselines, tuned, validation_score
 from schedlab.train.validation import Validator
 
 SAF_TUNED = baselines("batch")["saf-tuned"]
@@ -44,19 +45,33 @@ def new_world(small_trace):
     return lambda **options: make_world("batch", {"trace": small_trace, "window": 80} | options)
 
 
-def test_a_hopeless_setting_drops_out_and_a_better_one_plays_every_window(toy_world, played):
+def test_a_hopeless_setting_drops_out_and_a_better_one_plays_every_replay(toy_world, played):
     @schedlab.heuristic(tune={"aim": (0.6, 0, 1)})
     def aiming(card, table, knobs):
         return abs((1 - card.value if table.round % 2 else card.value) - knobs.aim)
 
     assert tuned(toy_world, aiming).knobs == {"aim": 1}
-    assert sum(played) == 2 * len(toy_world.splits.for_choosing()) + FIRST_WINDOWS
+    assert sum(played) == 4 + 2 + 4
+
+
+def test_baselines_are_ranked_by_their_tuned_scores_without_the_oracle(small_world):
+    ranked, episodes = ranked_baselines(small_world, 1), small_world.splits.for_choosing()
+    scores = [mean_score(small_world, policy, episodes, 1) for _, policy, _ in ranked]
+    assert [score for *_, score in ranked] == pytest.approx(sorted(scores, reverse=True))
+    assert scores == sorted(scores, reverse=True)
+    assert baselines_for(small_world).keys() - {name for name, *_ in ranked} == {"saf-oracle"}
+
+
+def test_the_validation_score_is_the_headline_of_the_validation_split(small_world, small_trace, tmp_path):
+    options = {"trace": small_trace, "window": 80, "split": "validation", "out": tmp_path / "out"}
+    headline = schedlab.compare("batch", "easy", **options).results["mean"][0]
+    assert validation_score(small_world, baselines("batch")["easy"], 1) == pytest.approx(-headline)
 
 
 def test_a_second_run_plays_nothing_before_it_learns(new_world, played):
-    first = Validator(new_world(), 1).baselines()
+    first = Validator([new_world()], 1).baselines()
     played.clear()
-    assert (Validator(new_world(), 1).baselines(), played) == (first, [])
+    assert (Validator([new_world()], 1).baselines(), played) == (first, [])
 
 
 def test_other_options_jobs_or_knobs_are_tuned_anew(new_world, played, tmp_path):

@@ -44,7 +44,7 @@ def test_only_a_network_with_edges_tells_alike_stages_apart(alike_roots, tmp_pat
         "dag", agent="decima", encoder=encoder, out=tmp_path / "run", **alike_roots, **BRIEF | learning
     )
     world = make_world("dag", alike_roots)
-    played = play(world, find_one(world, run), world.splits.windows("test").episodes)
+    played = play(world, find_one(world, run), world.splits.windows("test"))
     by_job = {played.schedule(env).job_id[0]: -played.turns["score"][env] for env in range(played.envs)}
     assert [by_job["1:first"], by_job["1:last"]] == expected
 
@@ -118,7 +118,7 @@ def test_every_learner_trains_here_and_its_checkpoint_runs_on_a_larger_cluster(
     usual = alike_roots | {"executors": 50, "jobs": 20}
     run = train_agent("dag", steps=1, out=tmp_path / "run", **usual, **BRIEF, **options)
     larger = make_world("dag", alike_roots | {"executors": 200, "jobs": 100})
-    played = play(larger, find_one(larger, run), larger.splits.windows("test").episodes[:1])
+    played = play(larger, find_one(larger, run), larger.splits.windows("test")[:1])
     assert audited_schedule(played, 0).tasks.tolist() == [49] * 100
 
 

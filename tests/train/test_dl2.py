@@ -30,7 +30,7 @@ def trained(iterations, **options):
 
 def over_drf(learner):
     world = learner.task.world
-    episodes = world.splits.windows("validation").episodes
+    episodes = world.splits.windows("validation")
     ours, drf = (
         mean_score(world, each, episodes) for each in (as_policy(learner.agent), baselines("gpu")["drf"])
     )

@@ -28,5 +28,5 @@ def test_general_learners_move_both_roles(options):
     before = {name: network.output.clone() for name, network in learner.agent.networks.items()}
     learner.improve(0, 0)
     assert [name for name, old in before.items() if old.equal(learner.agent.networks[name].output)] == []
-    played = play(recipe.world, as_policy(learner.agent), recipe.world.splits.windows("test").episodes[:1])
+    played = play(recipe.world, as_policy(learner.agent), recipe.world.splits.windows("test")[:1])
     assert audited_schedule(played, 0).end.count() > 0

@@ -39,7 +39,7 @@ def improved(kais, iterations):
     for iteration in range(iterations):
         kais.improve(iteration, iteration / iterations)
     world = kais.task.world
-    return play(world, as_policy(kais.agent), world.splits.windows("test").episodes)
+    return play(world, as_policy(kais.agent), world.splits.windows("test"))
 
 
 def files(folder):
@@ -52,7 +52,7 @@ def test_dispatch_learns_to_keep_the_cloud_for_those_that_need_it(tmp_path):
         (10 * at + late, "a", name, 4, 5) for at in range(200) for late, name in ((0, "s"), (0.1, "t"))
     ]
     world = world_of(tmp_path, requests, [node(speed=0.9)], cloud_cores=1, frame_seconds=1e6)
-    episodes = world.splits.windows("test").episodes
+    episodes = world.splits.windows("test")
     assert mean_score(world, find_one(world, "cloud+static"), episodes) < 0.55
     kais = learner(
         files(tmp_path)
@@ -119,7 +119,7 @@ def test_a_node_hears_from_its_neighbours_alone():
 def test_the_compiled_dispatcher_plays_as_torch_does():
     kais = learner(SMALL | {"imitate": "greedy+hpa", "imitation_updates": 20})
     world = kais.task.world
-    episodes = world.splits.windows("test").episodes[:2]
+    episodes = world.splits.windows("test")[:2]
     fast, slow = (
         play(world, policy, episodes) for policy in (as_policy(kais.agent), NetworkPolicy(kais.agent))
     )

@@ -18,7 +18,7 @@ SMALL = {
 
 
 def pay(world, run):
-    return mean_score(world, find_one(world, run), world.splits.windows("test").episodes)
+    return mean_score(world, find_one(world, run), world.splits.windows("test"))
 
 
 def weights(run):

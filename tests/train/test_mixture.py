@@ -55,7 +55,7 @@ def test_it_plays_as_the_baseline_that_it_follows_in_every_world(name):
 @pytest.mark.slow
 def test_it_beats_both_of_its_baselines_where_the_work_shifts(shifting):
     world, run, _ = shifting
-    mixture, episodes = find_one(world, run), world.splits.windows("test").episodes
+    mixture, episodes = find_one(world, run), world.splits.windows("test")
     assert mean_score(world, mixture, episodes) > max(
         mean_score(world, each, episodes) for each in mixture.experts.values()
     )

@@ -96,6 +96,10 @@ class BatchWorld(BuiltInWorld, WithPredictors, name="batch"):
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.log.processors)
 
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
+        jobs = self.log.jobs.iloc[episode.first : episode.first + episode.length]
+        return {"size": jobs.processors, "length": jobs.runtime, "user": jobs.user}
+
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         logged = self.log.jobs.iloc[episode.first : episode.first + episode.length]
         return audit.audit(timeline, logged, self.log.processors, episode.load)

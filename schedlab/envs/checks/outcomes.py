@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 FAULTS_SHOWN = 3
 # Columns of a comparison's tables.
 NO_MEASURES = {"policy", "kind", "metric", "mean", "gain", "continuous", "seed", "seeds", "episode", "jobs"}
-NO_MEASURES |= {"finished", "unfinished"}
+NO_MEASURES |= {"finished", "unfinished", "lead_in", "shake"}
+GROUPS = ("size", "length", "user")
 
 
 def blaming(world: World) -> AbstractContextManager[None]:
@@ -40,6 +41,27 @@ def measures_of(world: World, schedule: pd.DataFrame) -> dict[str, float]:
         if not 0 <= found[objective] < math.inf:
             raise SchedlabError(f"the objective must be finite and not negative, not {found[objective]}.")
     return {name: float(value) for name, value in found.items()}
+
+
+def groups_of(world: World, schedule: pd.DataFrame, episode: Record) -> tuple[pd.DataFrame, str]:
+    """The world's `job_groups` as a table, and the unit of its sizes."""
+    with blaming(world):
+        found, table = (
+            world.job_groups(schedule.copy(deep=False), episode),
+            pd.DataFrame(index=schedule.index),
+        )
+        if not isinstance(found, Mapping) or not found.keys() <= set(GROUPS):
+            raise SchedlabError("job_groups must return a dict with any of 'size', 'length' and 'user'.")
+        for name, values in found.items():
+            if np.shape(values) != (len(schedule),):
+                raise SchedlabError(f"job_groups must give a '{name}' for each row of the schedule.")
+            table[name] = pd.Series(values).array
+            if name != "user" and not pd.api.types.is_numeric_dtype(table[name]):
+                raise SchedlabError(f"job_groups must give each job's '{name}' as a number.")
+    unit = str(getattr(found.get("size"), "name", None) or "size")
+    return table.astype(
+        {name: float for name in table if name != "user"}
+    ), "in size" if unit == "size" else unit
 
 
 def faults_of(world: World, timeline: pd.DataFrame, episode: Record) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from schedlab.envs.dag.estimates import means
 from schedlab.envs.dag.state import ENTRY, LEVEL, LEVEL_BITS, NOBODY, SPEC, WAVE, Tables
 from schedlab.traces.dag.model import LEVELS, Dag, DagLog, Stage, Waves
-from schedlab.traces.splits import MIN_JOBS, Pool, Splits, drawn_episodes
+from schedlab.traces.splits import FEW_CHOOSING_JOBS, MIN_JOBS, Pool, Splits, drawn_episodes
 
 # What a fresh executor's task takes longer, where a profile doesn't say.
 WARM_UP_MS = 1000
@@ -121,11 +121,12 @@ class LargeJobPool(Pool):
         return np.append(drawn_episodes(first, "train", jobs), drawn_episodes(first, "validation", jobs))
 
 
-def splits_of(log: DagLog, window: int, source: str) -> Splits:
+def splits_of(log: DagLog, window: int, source: str, is_stream: bool) -> Splits:
     jobs = len(log.jobs)
     if log.is_timed and jobs >= MIN_JOBS:
-        return Splits(jobs, window, source)
+        return Splits(jobs, window, source, FEW_CHOOSING_JOBS, is_stream)
     stages = sum(len(job.stages) for job in log.jobs) // jobs
     if stages <= LARGE_JOB_STAGES:
-        return Pool(jobs, window, source)
-    return LargeJobPool(jobs, window, source, tuning_jobs=min(window, max(1, TUNING_STAGES // stages)))
+        return Pool(jobs, window, source, is_stream=is_stream)
+    tuning_jobs = min(window, max(1, TUNING_STAGES // stages))
+    return LargeJobPool(jobs, window, source, is_stream=is_stream, tuning_jobs=tuning_jobs)

@@ -56,7 +56,7 @@ class DagWorld(BuiltInWorld, name="dag"):
         self.offered_load, self._config = _pace(self.options, entries["submit"], self._work, is_spread)
 
         source = Path(options.trace).resolve().name if options.trace else "a generated workload"
-        self.splits = splits_of(log, options.jobs or USUAL_JOBS[arrivals], source)
+        self.splits = splits_of(log, options.jobs or USUAL_JOBS[arrivals], source, arrivals == "stream")
         pace = f"a stream at load {self.offered_load:.2f}" if self.offered_load else "batches"
         self.description = f"{source}, {len(log.jobs):,} jobs, as {pace} on {options.executors:,} executors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.
@@ -151,6 +151,9 @@ class DagWorld(BuiltInWorld, name="dag"):
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.options.executors)
+
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
+        return {"size": schedule.tasks, "length": schedule.executor_seconds}
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         config = self._config[0]

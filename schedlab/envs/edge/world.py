@@ -54,7 +54,7 @@ class EdgeWorld(BuiltInWorld, name="edge"):
         self._nodes = pd.CategoricalDtype(cluster.hosts().index)
         self._logged = {name: column.values for name, column in log.jobs.items()}
         source = options.trace or "the generated workload"
-        self.splits = Splits(len(log.jobs), options.window, source, training_overlap=1)
+        self.splits = Splits(len(log.jobs), options.window, source)
         self.offered_load = log.offered_cores and log.offered_cores / cluster.capacity
         pattern = options.pattern or workload.PATTERN
         self.description = (
@@ -130,6 +130,10 @@ class EdgeWorld(BuiltInWorld, name="edge"):
         """On the log's clock. What never happened has no time."""
         began = self._logged["submit"][state.turn.first]
         return np.where(ticks < NEVER, (began + ticks / SECOND).round(6), np.nan)
+
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
+        jobs = self.log.jobs.iloc[episode.first : episode.first + episode.length]
+        return {"size": jobs.size_mb.rename("MB"), "length": jobs.work, "user": jobs.service}
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         return self._audit.faults(timeline, episode)

@@ -36,7 +36,7 @@ class FederationWorld(BuiltInWorld, name="federation"):
         self.options = options
         self.log, self.federation, self.capacities, self.offered_load = load_workload(options)
         jobs, source = self.log.jobs, Path(options.trace).name if options.trace else "a generated workload"
-        self.splits = Splits(len(jobs), options.window, options.trace or source, training_overlap=1)
+        self.splits = Splits(len(jobs), options.window, options.trace or source)
         is_exact = options.estimates == "exact"
         self.caveats = [*self.log.caveats, *estimates.caveats(jobs, is_exact=is_exact)]
         self.reveals_future = is_exact or estimates.are_run_times(jobs)
@@ -79,6 +79,10 @@ class FederationWorld(BuiltInWorld, name="federation"):
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.capacities)
+
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
+        jobs = self.log.jobs.iloc[episode.first : episode.first + episode.length]
+        return {"size": jobs.cpus.rename("CPUs"), "length": jobs.runtime, "user": jobs.user}
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         logged = self.log.jobs.iloc[episode.first : episode.first + episode.length]

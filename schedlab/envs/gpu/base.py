@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from schedlab.envs.arrays import Table
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.built_in import MEAN_JCT, BuiltInWorld
 from schedlab.envs.gpu import measures
 from schedlab.envs.gpu.cluster import Cluster, preset_cluster, read_cluster
@@ -22,7 +22,7 @@ from schedlab.traces.gpu.generator import generate
 from schedlab.traces.gpu.model import GpuLog
 from schedlab.traces.gpu.rows import READ_ANEW
 from schedlab.traces.gpu.speeds import read_gpu_jobs
-from schedlab.traces.splits import DRAWN, MIN_JOBS, SMALL_LOG, Pool, Splits
+from schedlab.traces.splits import DRAWN, FEW_CHOOSING_JOBS, MIN_JOBS, SMALL_LOG, Pool, Splits
 
 # Philly's arrivals follow the clock, so they form a log. The other scenarios' are a pool to draw from.
 GENERATED_JOBS = {"dl2": 4096, "philly": 80_000, "mixed": 4096, "shared": 4096}
@@ -68,7 +68,7 @@ class GpuWorld(BuiltInWorld, name="gpu"):
         is_small = len(jobs) < MIN_JOBS
         is_pool = is_small or (is_generated and scenario != "philly")
         window = options.jobs or min(USUAL_JOBS[scenario], max(len(jobs), 2))
-        self.splits = (Pool if is_pool else Splits)(len(jobs), window, source, training_overlap=1)
+        self.splits = (Pool if is_pool else Splits)(len(jobs), window, source, FEW_CHOOSING_JOBS)
         if span := float(np.ptp(jobs.submit)):
             self.offered_load = float(self._fastest.seconds @ self._fastest.gpus) / (self.cluster.gpus * span)
         self.description = f"{source}, {len(jobs):,} jobs on {self.cluster.gpus:,} GPUs"
@@ -144,6 +144,10 @@ class GpuWorld(BuiltInWorld, name="gpu"):
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.cluster.gpus)
+
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
+        size = schedule.fastest_gpus.rename("GPUs")
+        return {"size": size, "length": schedule.fastest_seconds, "user": schedule.tenant}
 
     def _stints(self, state: Played, *of_jobs: str) -> dict[str, Table]:
         """A timeline's columns, in milliseconds from the episode's start, and those fields of the jobs."""

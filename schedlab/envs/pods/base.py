@@ -2,7 +2,9 @@
 
 import msgspec
 import numpy as np
+import pandas as pd
 
+from schedlab.envs.arrays import Record
 from schedlab.envs.built_in import BuiltInWorld
 from schedlab.envs.pods.features import PICK_NODE
 from schedlab.envs.pods.mix import mix_of, mix_tables
@@ -26,6 +28,11 @@ class PodsWorld(BuiltInWorld, name="pods"):
     @property
     def job_traits(self) -> np.ndarray | None:
         return self.workload.traits
+
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
+        workload, rows = self.workload, slice(episode.first, episode.first + episode.length)
+        size, pods = (workload.demands.iloc[rows] / 1000).rename(f"{workload.resource}s"), workload.pods[rows]
+        return {"size": size, "length": pods.runtime} | ({"user": pods.app} if "app" in pods else {})
 
 
 class PackingWorld(PodsWorld):

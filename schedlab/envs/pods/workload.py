@@ -183,7 +183,7 @@ def _load(pods: pd.DataFrame, asked: pd.Series, had: pd.Series, splits: Splits) 
 
     It is taken in the training split's windows, which begin empty and so lack the pods that live longest.
     """
-    episodes = splits.windows("train").episodes if splits.can_split else splits.full_replay("all")
+    episodes = splits.windows("train") if splits.can_split else splits.full_replay("all")
     submit, runtime, amounts = (each.to_numpy(float) for each in (pods.submit, pods.runtime, asked))
 
     @cache

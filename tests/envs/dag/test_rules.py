@@ -123,7 +123,7 @@ def test_arrivals_are_a_batch_unless_a_load_or_the_trace_gives_times(tmp_path):
     assert world_of(tmp_path, pool).splits.window == 20
     for options, gap in (({"arrivals": "stream"}, 25), ({"load": 0.5}, 40)):
         world = world_of(tmp_path, pool, executors=5, **options)
-        simulator = play(world, baselines("dag")["fifo"], world.splits.windows("test").episodes)
+        simulator = play(world, baselines("dag")["fifo"], world.splits.windows("test"))
         gaps = np.concatenate([np.diff(simulator.schedule(env).submit) for env in range(simulator.envs)])
         assert (world.splits.window, world.offered_load) == (200, pytest.approx(20 / gap))
         assert [gaps.mean(), gaps.std()] == pytest.approx([gap, gap], rel=0.05)
@@ -146,7 +146,7 @@ def test_sparse_logs_and_lopsided_pools_fit(tmp_path):
 def test_a_pool_of_large_jobs_is_tuned_on_few_of_them_and_says_so(tmp_path):
     world = world_of(tmp_path, [f"fan,,s{stage},,1,1" for stage in range(1000)])
     assert world.splits.for_choosing()["length"].tolist() == [2, 2]
-    assert set(world.splits.windows("test").episodes["length"]) == {20}
+    assert set(world.splits.windows("test")["length"]) == {20}
     assert "only two 2-job episodes" in world.caveats[-1]
 
 

@@ -70,7 +70,7 @@ def test_an_episode_is_cut_off_at_the_step_limit(small_world, monkeypatch):
 
 
 def test_policies_share_their_worlds_kernel(small_world):
-    episodes = small_world.splits.windows("test").episodes
+    episodes = small_world.splits.windows("test")
     play(small_world, baselines("batch")["easy"], episodes)
     kernels = cpu_kernel.cache_info().currsize
     for name in ("saf-tuned", "conservative"):

@@ -14,7 +14,7 @@ RING = f"{EXAMPLE}:Ring"
 
 def test_every_line_up_of_players_is_a_baseline():
     world = make_world(RING, {})
-    episode = world.splits.windows("train").episodes[:1]
+    episode = world.splits.windows("train")[:1]
     scores = {name: play_plainly(world, each, episode).scores[0] for name, each in playable(world).items()}
     assert list(scores) == ["soonest-end+busiest", "soonest-end+random", "random+busiest", "random+random"]
     assert scores["soonest-end+busiest"] > scores["random+busiest"] > scores["random+random"]

@@ -75,7 +75,7 @@ def test_the_check_finds_jobs_that_differ_between_calls(cli, edited):
 
 def played(world):
     made = make_world(world, {})
-    return play(made, RandomChoice(), made.splits.windows("test").episodes[:1], 1)
+    return play(made, RandomChoice(), made.splits.windows("test")[:1], 1)
 
 
 @pytest.mark.parametrize(

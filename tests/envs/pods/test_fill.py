@@ -71,7 +71,7 @@ def test_gpu_pods_that_come_last_are_reached_in_a_replay_but_leave_nothing_to_tr
 
 def test_a_list_that_is_too_short_to_split_serves_every_split_and_says_so(tmp_path):
     world = world_of(tmp_path, [pod(1, gpus=0.5), pod(1, gpus=1)], [node(8, gpus=4)])
-    assert set(play(world, FGD, world.splits.windows("test").episodes).schedule(0).gpu_milli) == {500, 1000}
+    assert set(play(world, FGD, world.splits.windows("test")).schedule(0).gpu_milli) == {500, 1000}
     assert "can't be split" in world.caveats[0]
 
 
@@ -170,7 +170,7 @@ def test_held_out_pods_reach_neither_training_nor_the_mix(tmp_path):
     pods = [pod(1, gpus=0.2)] * 180 + [pod(1, gpus=0.3)] * 30 + [pod(1, gpus=0.7)] * 90
     world = world_of(tmp_path, pods, [node(64, gpus=8)] * 2)
     for split, shares in [("train", {200}), ("validation", {300}), ("test", {700}), ("all", {200, 300, 700})]:
-        played = play(world, FGD, world.splits.windows(split).episodes[:1])
+        played = play(world, FGD, world.splits.windows(split)[:1])
         assert set(played.schedule(0).gpu_milli) == shares
         assert played.batch.mix.facts["pods"].tolist() == [180]
     told = world_of(tmp_path, pods, [node(64, gpus=8)] * 2, statistics="all")
@@ -178,7 +178,7 @@ def test_held_out_pods_reach_neither_training_nor_the_mix(tmp_path):
 
 
 def test_policies_meet_the_same_pods_and_nodes_and_episodes_differ(generated):
-    episodes = generated.splits.windows("test").episodes[:2]
+    episodes = generated.splits.windows("test")[:2]
     one, other = (play(generated, baselines("pods")[name], episodes) for name in ("fgd", "random"))
     pods = [played.schedule(env).job_id.tolist() for played in (one, other) for env in range(2)]
     nodes = [list(played.schedule(env).node.cat.categories) for played in (one, other) for env in range(2)]
@@ -200,7 +200,7 @@ def test_a_shorter_episode_keeps_to_a_stretch_of_the_training_split(generated):
 
 
 def test_the_shaped_reward_adds_up_to_the_score_less_a_constant(generated):
-    episodes, gaps = generated.splits.windows("train").episodes[:1], []
+    episodes, gaps = generated.splits.windows("train")[:1], []
     for name in ("fgd", "random"):
         simulator = Simulator(generated, 1, episodes[0].length, reward=generated.rules.shaped_reward)
         simulator.reset(episodes)

@@ -54,7 +54,7 @@ def test_the_allocations_that_fgd_published(real_data, pods, table, tolerance):
     )
     published = pd.read_csv(real_data(f"pods/peer-results/fgd_{table}.csv")).set_index(["workload", "policy"])
     for theirs, name in PUBLISHED.items():
-        played = play(world, baselines("pods")[name], world.splits.windows("all").episodes)
+        played = play(world, baselines("pods")[name], world.splits.windows("all"))
         measures = pd.DataFrame(world.measure(played.schedule(env)) for env in range(played.envs)).mean()
         ours = measures[["allocated_at_100_pct", "gpu_allocated_pct"]].to_numpy()
         means = published.loc[

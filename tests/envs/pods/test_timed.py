@@ -142,7 +142,7 @@ def test_arrivals_are_paced_to_the_load(tmp_path):
         "the pods offer these nodes a load of only 0.10. Use fewer nodes, or set --load."
     ]
     paced = world_of(tmp_path, pods, [node(10)], scenario="timed", load=0.8)
-    window = play(paced, baselines("pods")["best-fit"], paced.splits.windows("train").episodes).schedule(0)
+    window = play(paced, baselines("pods")["best-fit"], paced.splits.windows("train")).schedule(0)
     assert paced.measure(window)["utilisation"] == pytest.approx(0.8, abs=0.05)
 
 

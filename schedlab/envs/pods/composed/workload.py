@@ -18,7 +18,7 @@ from schedlab.envs.pods.workload import Workload, assembled, paced
 from schedlab.traces.pods.deployments import generate_deployments
 from schedlab.traces.pods.model import MILLI, Request
 from schedlab.traces.pods.rows import read_pods
-from schedlab.traces.splits import Splits
+from schedlab.traces.splits import FEW_CHOOSING_JOBS, Splits
 
 GENERATED_PODS = 60_000
 # Every estimate, on a list that is too short to have a training split.
@@ -38,7 +38,7 @@ def load_workload(options: PodsOptions, cluster: Cluster, load: float | None) ->
         workload.caveats.append(DRAWN_TRAITS)
     pods, known = workload.pods, workload.span("train")
     batch_priority = pods.priority.iloc[known].min() if options.trace else 0
-    splits = Splits(len(pods), options.window or COMPOSED_WINDOW, workload.source, 1)
+    splits = Splits(len(pods), options.window or COMPOSED_WINDOW, workload.source, FEW_CHOOSING_JOBS)
     return paced(workload._replace(pods=_with_apps(pods, known, batch_priority)), splits, load), splits
 
 

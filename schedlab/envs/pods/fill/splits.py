@@ -9,7 +9,7 @@ import numpy as np
 from schedlab.envs.pods.state import SPAN
 from schedlab.envs.pods.workload import Workload
 from schedlab.errors import SchedlabError
-from schedlab.traces.splits import MAX_WINDOWS, MIN_JOBS, SPLITS, Pool, Split, Windows, drawn_episodes
+from schedlab.traces.splits import MAX_WINDOWS, MIN_JOBS, SPLITS, Pool, Split, drawn_episodes
 
 EPISODES = {"train": 6, "validation": 6, "test": 20, "all": 20}
 MAX_PODS_IN_EPISODE = 2_000_000
@@ -22,6 +22,7 @@ SHORT_LIST = (
 @dataclass(frozen=True, kw_only=True)
 class FillSplits(Pool):
     share_jobs = False
+    is_stream: bool = False
     spans: Mapping[Split, range]
     demands: np.ndarray = field(repr=False)
     wanted: float
@@ -59,8 +60,8 @@ class FillSplits(Pool):
         episodes["first"] = self.span(split).start
         return episodes
 
-    def windows(self, split: Split) -> Windows:
-        return Windows(drawn_episodes(np.arange(EPISODES[split]), split, self.window_length(split)), block=1)
+    def windows(self, split: Split) -> np.ndarray:
+        return drawn_episodes(np.arange(EPISODES[split]), split, self.window_length(split))
 
     def _demands(self, split: Split) -> np.ndarray:
         return self.demands[self.span(split).start : self.span(split).stop]

@@ -21,7 +21,7 @@ class TimedWorld(PackingWorld):
 
     def __init__(self, options: PodsOptions) -> None:
         workload, window = load_workload(options, GENERATED_PODS), options.window or TIMED_WINDOW
-        self.splits = Splits(len(workload.pods), window, workload.source, training_overlap=1)
+        self.splits = Splits(len(workload.pods), window, workload.source)
         load = options.load or (None if options.trace else TIMED_LOAD)
         super().__init__(options, paced(workload, self.splits, load), np.zeros(0, SPAN), load or "own")
 
