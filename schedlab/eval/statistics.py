@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 CONFIDENCE = 0.95
-# Where a logarithm is taken, a ratio counts as at least this, and at most its inverse.
+# Where a logarithm is taken, a ratio of 0 counts as this, and an infinite one as its inverse.
 TINY = 1e-6
 
 
@@ -48,7 +48,7 @@ class Ratio(NamedTuple):
         if not margin > 0:
             return Estimate(value, value, value)
         spread = math.exp(min(margin, -2 * math.log(TINY)))
-        low, high = min(value, 1 / TINY) / spread, max(value, TINY) * spread
+        low, high = (float(_finite(value)) * factor for factor in (1 / spread, spread))
         return Estimate(value, min(value, max(low, self.least)), max(value, min(high, self.most)))
 
     def gain(self, sign: int) -> Estimate:
@@ -80,14 +80,20 @@ def combined(ratios: Sequence[Ratio]) -> Ratio:
     The spread between traces holds their own errors too, so the larger of the two margins counts.
     """
     values, margins, seeds, least, most = zip(*ratios, strict=True)
-    logs, count = _log(np.array(values)), len(ratios)
+    logs, count = np.log(_finite(np.array(values))), len(ratios)
     margin = float(np.max([_margin(logs), math.hypot(*margins) / count]))
     if len({len(each) for each in seeds}) == 1:
         # A seed that is good on one trace may be so on all, so its traces are averaged first.
         together = np.mean(seeds, 0)
     else:
         together, margin = np.ones(1), math.hypot(margin, float(np.mean([_margin(each) for each in seeds])))
-    return Ratio(math.exp(logs.mean()), margin, together, geometric_mean(least), geometric_mean(most))
+    return Ratio(
+        math.exp(logs.mean()) if any(values) else 0.0,
+        margin,
+        together,
+        geometric_mean(least),
+        geometric_mean(most),
+    )
 
 
 def geometric_mean(values: Sequence[float] | np.ndarray) -> float:
@@ -104,7 +110,7 @@ def quotient(value: float | np.ndarray, reference: float | np.ndarray) -> np.nda
 def _jackknife(values: np.ndarray, reference: np.ndarray) -> float:
     """The standard error of the ratio's logarithm, from leaving out each column in turn."""
     above, below = values.mean(0), reference.mean(0)
-    logs = _log(quotient(above.sum() - above, below.sum() - below))
+    logs = np.log(_finite(quotient(above.sum() - above, below.sum() - below)))
     return float(np.sqrt((len(logs) - 1) * logs.var()))
 
 
@@ -121,5 +127,5 @@ def _t(count: int) -> float:
     return float(special.stdtrit(count - 1, (1 + CONFIDENCE) / 2))
 
 
-def _log(ratios: np.ndarray) -> np.ndarray:
-    return np.asarray(np.log(ratios.clip(TINY, 1 / TINY)))
+def _finite(ratios: float | np.ndarray) -> np.ndarray:
+    return np.where(ratios == 0, TINY, np.where(np.isinf(ratios), 1 / TINY, ratios))

@@ -44,8 +44,7 @@ def waits_of(jobs: pd.DataFrame, size_unit: str) -> Waits:
         places, names = _users(jobs[by]) if by == "user" else _classes(jobs[by], size_unit)
         sums = _sums(jobs.assign(place=places)[places >= 0], ["place", "replay"])
         groups.append(sums.assign(by=by, group=[names[place] for place in sums.place])[GROUP_COLUMNS])
-    # A wait that lies between a number and infinity is no number, so none is interpolated.
-    tails = [np.percentile(each, PERCENTILE, method="nearest") for _, each in jobs.groupby("replay").wait]
+    tails = [_tail(each.to_numpy()) for _, each in jobs.groupby("replay").wait]
     longer = len(jobs) - np.searchsorted(np.sort(jobs.wait), TIMES, side="right")
     longest = _longest(jobs[~is_dropped].drop(columns=["replay", "dropped", "finite"]))
     return Waits(
@@ -54,6 +53,11 @@ def waits_of(jobs: pd.DataFrame, size_unit: str) -> Waits:
         longest.astype(dict.fromkeys(longest.columns.intersection(["job_id", "user"]), "str")),
         pd.DataFrame({"time": TIMES, "longer": longer}),
     )
+
+
+def _tail(waits: np.ndarray) -> float:
+    with np.errstate(invalid="ignore"):  # Nothing lies between a number and infinity.
+        return float(np.nan_to_num(np.percentile(waits, PERCENTILE), nan=np.inf, posinf=np.inf))
 
 
 def _sums(jobs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -154,7 +154,7 @@ def test_an_unfinished_episode_is_reported(small_trace, tmp_path, monkeypatch):
     def dawdler(job, cluster):
         return job.submit if job.wait > 86400 else float("inf")
 
-    monkeypatch.setattr("schedlab.envs.world.World.step_limit", lambda self, length: int(2.2 * length))
+    monkeypatch.setattr("schedlab.envs.world.World.step_limit", lambda self, length: int(2.8 * length))
     comparison = compare("batch", dawdler, "easy", trace=small_trace, out=tmp_path)
     assert comparison.results.unfinished.astype(bool).tolist() == [False, True]
     assert comparison.verdict.startswith("dawdler loses: it leaves")

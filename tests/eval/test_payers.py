@@ -14,9 +14,9 @@ SIZES = np.where(IS_WIDE, 64, 1)
 
 
 def test_a_gain_with_a_tail_no_worse_beats(toy_world):
-    verdict = verdict_on(duel(toy_world, USUAL / 2, USUAL, size=SIZES))
+    verdict = verdict_on(duel(toy_world, USUAL / 3, USUAL, size=SIZES))
     assert verdict.startswith("mine beats the")
-    assert verdict.endswith("Its 99th percentile of waits is no worse: 5.0 min against 9.9 min.")
+    assert verdict.endswith("Its 99th percentile of waits is no worse: 3.3 min against 9.9 min.")
 
 
 def test_a_gain_with_a_longer_tail_is_a_trade_that_names_who_pays(toy_world):

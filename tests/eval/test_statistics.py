@@ -82,6 +82,11 @@ def test_intervals_stay_within_what_is_possible():
     assert ratio.estimate.high == combined([ratio, ratio]).estimate.high == pytest.approx(1 / 0.96)
 
 
+def test_an_interval_does_not_depend_on_the_unit():
+    days, seconds = (mean_of(noisy(np.random.default_rng(0), level)).estimate for level in (20, 20 * 86_400))
+    assert seconds == pytest.approx([86_400 * each for each in days])
+
+
 def test_policies_that_never_make_a_job_wait_are_equal():
     idle = sample(np.zeros((2, 6, 10)))
     assert ratio_of(idle, idle).gain(sign=-1) == combined([ratio_of(idle, idle)] * 2).gain(-1) == (0, 0, 0)
