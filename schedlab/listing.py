@@ -7,7 +7,7 @@ from schedlab import plugins
 from schedlab.agents import pretrained
 from schedlab.agents.catalogue import baselines, installed_policies, players
 from schedlab.agents.team import Team
-from schedlab.envs.registry import OWN_ENV_ID, RULE_SETS, WORLDS, world_class
+from schedlab.envs.registry import OWN_ENV_ID, RULE_SETS, WORLDS, RuleSet, has_graph, world_class
 from schedlab.errors import SchedlabError
 from schedlab.settings import Values
 from schedlab.train.registry import LEARNERS, default_learner, spec_of
@@ -33,12 +33,12 @@ def _entry(world: str) -> Values:
     def described(oracle: bool) -> dict[str, str]:
         return {name: _about(policy) for name, policy in baselines(world).items() if policy.oracle == oracle}
 
-    spec, installed = RULE_SETS[WORLDS[world][0]] if world in WORLDS else None, installed_policies(world)
-    trained = pretrained.PREFIX + world
+    rule_sets = [RULE_SETS[name] for name in WORLDS.get(world, ())]
+    installed, trained = installed_policies(world), pretrained.PREFIX + world
     return {
-        "env_id": spec.env_id if spec else OWN_ENV_ID,
-        "summary": spec.summary if spec else _first_line(world_class(world)),
-        "rule_sets": {RULE_SETS[name].env_id: RULE_SETS[name].summary for name in WORLDS.get(world, ())},
+        "env_id": rule_sets[0].env_id if rule_sets else OWN_ENV_ID,
+        "summary": rule_sets[0].summary if rule_sets else _first_line(world_class(world)),
+        "rule_sets": {each.env_id: _about_rule_set(each) for each in rule_sets},
         "baselines": described(oracle=False),
         "oracles": described(oracle=True),
         **{
@@ -52,6 +52,11 @@ def _entry(world: str) -> Values:
     }
 
 
+def _about_rule_set(rule_set: RuleSet) -> str:
+    chosen_by = f"--scenario {'|'.join(rule_set.scenarios)}" if rule_set.scenarios else "the default"
+    return f"{rule_set.summary} ({chosen_by})"
+
+
 def _about_installed(entry: EntryPoint) -> str:
     """One that is broken says so, and leaves the others alone."""
     try:
@@ -62,19 +67,19 @@ def _about_installed(entry: EntryPoint) -> str:
 
 def _about(policy: object) -> str:
     if isinstance(policy, Team):
-        return f"A pair for {' and '.join(policy.players)}, as below."
+        return f"A policy each for {' and '.join(policy.players)}, as below."
     return getdoc(getattr(policy, "score", policy)) or ""
 
 
 def _agents(world: str) -> dict[str, str]:
-    has_graph, lines = world_class(world).graph_kind is not None, {}
+    lines = {}
     for name in dict.fromkeys([*LEARNERS, *sorted(plugins.installed("learners"))]):
         try:
             spec = spec_of(name)
         except SchedlabError as error:
             lines[name] = f"Broken: {error}"
             continue
-        if spec.works_in(world) and (has_graph or not spec.needs_graph()):
+        if spec.works_in(world) and (has_graph(world) or not spec.needs_graph()):
             lines[name] = _first_line(spec)
     return lines
 

@@ -7,6 +7,9 @@ from schedlab.envs.engine.simulator import Simulator
 
 
 class PlainSimulator(Simulator):
+    def linked(self, chooser):
+        return chooser
+
     def _launch(self, body, arguments, slices=None):
         for env in range(self.envs):
             body(env, self.batch, arguments)

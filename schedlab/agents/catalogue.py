@@ -12,6 +12,7 @@ from schedlab import plugins
 from schedlab.agents.heuristic import PythonHeuristic, RandomChoice, heuristic
 from schedlab.agents.policy import Policy
 from schedlab.agents.team import Team
+from schedlab.envs.built_in import BuiltInWorld
 from schedlab.envs.registry import RULE_SETS, WORLDS, rule_set_of, world_class
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
@@ -67,7 +68,10 @@ def installed_policies(world: str) -> dict[str, EntryPoint]:
 def _with_installed(
     world: type[World], key: str, scenario: str | None, search_path: tuple[str, ...]
 ) -> Mapping[str, Policy]:
-    """A package's are named `WORLD.NAME`, or `RULE_SET.NAME`. They replace none of the world's own."""
+    """A package's are named `WORLD.NAME`, or `RULE_SET.NAME`. They replace none of the world's own.
+
+    Looking for packages takes a moment, so it is done anew only when the `search_path` has changed.
+    """
     known = dict(_baselines(world))
     owners = plugins.world_name(key), rule_set_of(key, scenario) if key in WORLDS else None
     for qualified, entry in plugins.installed("baselines").items():
@@ -102,7 +106,8 @@ def _policies(world: type[World], given: Mapping[str, object]) -> dict[str, Poli
         str(name).lower(): _as_baseline(each, f"{world.__name__}'s baseline {name}")
         for name, each in given.items()
     }
-    return known if "random" in known or world.state_type else known | {"random": RandomChoice()}
+    is_complete = "random" in known or issubclass(world, BuiltInWorld)
+    return known if is_complete else known | {"random": RandomChoice()}
 
 
 def _as_baseline(value: object, source: str) -> Policy:

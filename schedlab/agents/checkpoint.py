@@ -14,9 +14,9 @@ from schedlab.agents.checkpoint_file import Checkpoint as Checkpoint
 from schedlab.agents.checkpoint_file import DamagedError as DamagedError
 from schedlab.agents.checkpoint_file import load as load
 from schedlab.agents.checkpoint_file import save as save
-from schedlab.agents.graphs.encoders import find_encoder
 from schedlab.agents.graphs.reader import GraphReader
-from schedlab.agents.layers import Head, Standardised
+from schedlab.agents.graphs.registry import find_encoder
+from schedlab.agents.layers import Head, ScaledInputs
 from schedlab.agents.metadata import ARCHITECTURES, GRAPH, STATE, kinds_in
 from schedlab.agents.metadata import VERSION as VERSION
 from schedlab.agents.metadata import Metadata as Metadata
@@ -112,10 +112,11 @@ def fill(network: nn.Module, checkpoint: Checkpoint) -> None:
         raise SchedlabError(f"{checkpoint.path} doesn't fit the network. {reason[:200]}") from None
     numbers: dict[str, Tensor] = dict(network.named_parameters())
     for name, module in network.named_modules():
-        if isinstance(module, Standardised | GraphReader):
-            numbers |= {f"{name}.centre": module.centre, f"{name}.spread": module.spread}
+        if isinstance(module, ScaledInputs):
+            centre, spread = (f"{name}.{each}".removeprefix(".") for each in ("centre", "spread"))
+            numbers |= {centre: module.centre, spread: module.spread}
             if (module.spread <= 0).any():
-                raise checkpoint.damaged(f"{name}.spread must be above 0")
+                raise checkpoint.damaged(f"{spread} must be above 0")
     for name, values in numbers.items():
         if not values.isfinite().all():
             raise checkpoint.damaged(f"{name} holds NaN or infinity")

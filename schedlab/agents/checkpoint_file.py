@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from schedlab import plugins
-from schedlab.agents.graphs.encoders import ENCODERS
+from schedlab.agents.graphs.registry import ENCODERS
 from schedlab.agents.metadata import ARCHITECTURES, VERSION, Metadata, check
 from schedlab.errors import SchedlabError
 from schedlab.files import write_atomically

@@ -12,16 +12,23 @@ LEAK = 0.2
 FIRST_STOP_SCORE = -5.0
 
 
-class Standardised(nn.Module):
-    """A network whose inputs are centred and scaled, so that all weights matter alike."""
+class ScaledInputs(nn.Module):
+    """A module whose inputs are centred and scaled, so that all weights matter alike."""
 
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, inputs: int) -> None:
-        super().__init__()
+    def register_scales(self, inputs: int) -> None:
         self.register_buffer("centre", torch.zeros(inputs))
         self.register_buffer("spread", torch.ones(inputs))
+
+
+class Standardised(ScaledInputs):
+    """A network that scores candidates from such inputs."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.register_scales(inputs)
 
     def standardise(self, candidates: Tensor, context: Tensor) -> None:
         """Learn each input's mean and spread from a sample."""
@@ -68,7 +75,7 @@ def glorot(inputs: int, outputs: int) -> nn.Linear:
 
 
 class Head(Standardised):
-    """Decima's, which goes with an encoder: a layer of `hidden` units, one of half as many, and the score."""
+    """What scores after an encoder: a layer of `hidden` units, one of half as many, and the score."""
 
     def __init__(self, candidate_features: int, context_features: int, hidden: int) -> None:
         super().__init__(candidate_features + context_features)

@@ -15,6 +15,7 @@ from schedlab.agents.catalogue import playable
 from schedlab.agents.compiled_scorer import CHUNK, padded
 from schedlab.agents.fixed import FixedAgent
 from schedlab.agents.heuristic import Tunable
+from schedlab.agents.layers import ScaledInputs
 from schedlab.agents.policy import CompiledPolicy, Policy, for_all_kinds
 from schedlab.agents.team import Team
 from schedlab.envs.arrays import AnyState, Record, Table, record, rows
@@ -168,18 +169,14 @@ def _switch(turn: Record, memory: Record, switches: Table, expert: int) -> None:
     memory.following, memory.switches = expert, memory.switches + 1
 
 
-class Mixture(FixedAgent, CompiledPolicy):
+class Mixture(FixedAgent, ScaledInputs, CompiledPolicy):
     """Each baseline has a linear score of the inputs. At first they are all 0, so it follows the first."""
-
-    centre: Tensor
-    spread: Tensor
 
     def __init__(self, world: World, experts: Mapping[str, Policy]) -> None:
         super().__init__(world, 1)
         inputs, self.experts = len(self.inputs(world)), dict(experts)
         self.weights = nn.Parameter(torch.zeros(inputs + 1, len(experts)))
-        self.register_buffer("centre", torch.zeros(inputs))
-        self.register_buffer("spread", torch.ones(inputs))
+        self.register_scales(inputs)
 
     @staticmethod
     def inputs(world: World) -> dict[str, Feature]:

@@ -15,7 +15,8 @@ def print_json(value: object) -> None:
 def print_facts(facts: Mapping[str, object], indent: str = "") -> None:
     width = max(map(len, facts), default=0)
     for name, value in facts.items():
-        print(f"{indent}{name:<{width}}  {value}")
+        head = f"{indent}{name:<{width}}  "
+        print(head + str(value).replace("\n", "\n" + " " * len(head)))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[tuple[Sequence[str], str]], text_columns: int) -> None:

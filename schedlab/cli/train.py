@@ -10,7 +10,8 @@ from msgspec.structs import fields
 import schedlab
 from schedlab import plugins, settings
 from schedlab.cli.parsing import Commands, Parser, add_by_owner, add_command, add_world, flags_of
-from schedlab.envs.registry import world_options
+from schedlab.envs.registry import has_graph, world_options
+from schedlab.errors import SchedlabError
 from schedlab.settings import CONFIG, SUITE, Value, Values
 from schedlab.train.options import TrainOptions
 from schedlab.train.registry import LEARNERS, as_stored, default_learner, learner_preset, spec_of
@@ -33,15 +34,24 @@ def _add_training_options(parser: Parser, world: str | None, words: Sequence[str
         return
     spec = spec_of(name := as_stored(name))
     refused, preset = spec.refused_options(), learner_preset(world, name, chosen) if world else {}
+    if world:
+        spec.require_world(name, world)
+    if world and spec.supports_graphs and not has_graph(world):
+        if spec.needs_graph() and chosen["encoder"] != "none":
+            raise SchedlabError(
+                f"--agent {name} reads a graph, which {world} lacks. Add --encoder none, or change the agent."
+            )
+        refused += ("encoder",)
     add_by_owner(parser, {"": flags_of(TrainOptions, {"agent": world and default_learner(world)}, refused)})
     group = parser.add_argument_group(f"the {name} agent", "For another's, add --agent NAME to --help.")
     add_by_owner(group, {name: flags_of(spec.Settings, preset, refused)})
 
 
 def _peek(world: str | None, words: Sequence[str]) -> Values:
-    """The agent, and the world's options, by which its preset goes."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    """The agent and its encoder, and the world's options, by which its preset goes."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, conflict_handler="resolve")
     parser.add_argument("--agent", nargs="?")
+    parser.add_argument("--encoder", nargs="?")
     for field in fields(world_options(world)) if world else ():
         parser.add_argument(settings.flag(field.name), nargs="?", default=field.default)
     return vars(parser.parse_known_args(words)[0])

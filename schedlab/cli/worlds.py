@@ -1,6 +1,9 @@
 """`schedlab list`, `bench` and `check`"""
 
 import sys
+import textwrap
+from collections.abc import Mapping
+from itertools import groupby
 
 import schedlab
 from schedlab.cli.parsing import Commands, add_command, add_options, add_world
@@ -8,6 +11,8 @@ from schedlab.cli.printing import print_facts, print_json
 from schedlab.errors import SchedlabError
 from schedlab.settings import Value, reject_unknown
 from schedlab.train.options import BenchOptions
+
+LINE_WIDTH = 100
 
 
 def add_to(commands: Commands) -> None:
@@ -46,8 +51,21 @@ def show(world: str | None = None, json: bool = False, **unknown: str) -> None:
         for group, entries in facts.items():
             if isinstance(entries, dict) and entries:
                 print(f"\n  {group.replace('_', ' ')}")
-                print_facts(entries, indent="    ")
+                _print_entries(entries)
         print()
+
+
+def _print_entries(entries: Mapping[str, str], indent: str = "    ") -> None:
+    """Neighbours with one description, as a world's line-ups are, share it."""
+    alone: dict[str, str] = {}
+    for about, group in groupby(entries, entries.__getitem__):
+        names = list(group)
+        if about and len(names) > 1:
+            lines = textwrap.wrap(", ".join(names), LINE_WIDTH, break_on_hyphens=False)
+            print(textwrap.indent("\n".join([about, *lines]), indent))
+        else:
+            alone |= dict.fromkeys(names, about)
+    print_facts(alone, indent)
 
 
 def bench(json: bool = False, **options: Value) -> None:

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from contextlib import nullcontext
+from functools import cache
 from importlib.resources import files
 from inspect import isclass
 from pkgutil import resolve_name
@@ -26,6 +26,8 @@ class RuleSet(NamedTuple):
     world_class: str
     scenarios: tuple[str, ...] = ()
     """Those that lead to it. Any other leads to its world's first rule set."""
+    has_graph: bool = False
+    """Whether its class has a `graph_kind`, so that help needn't import it."""
 
 
 RULE_SETS = {
@@ -35,7 +37,10 @@ RULE_SETS = {
         "BatchWorld",
     ),
     "dag": RuleSet(
-        "schedlab/Dag-v0", "Spark-style jobs, each a graph of stages, on identical executors", "DagWorld"
+        "schedlab/Dag-v0",
+        "Spark-style jobs, each a graph of stages, on identical executors",
+        "DagWorld",
+        has_graph=True,
     ),
     "gpu.exclusive": RuleSet(
         "schedlab/Gpu-v0", "deep-learning jobs, rigid or elastic, on GPUs of several types", "ExclusiveWorld"
@@ -47,6 +52,7 @@ RULE_SETS = {
         "schedlab/Edge-v0",
         "requests with deadlines on edge nodes and a cloud, and the replicas that serve them",
         "EdgeWorld",
+        has_graph=True,
     ),
     "federation": RuleSet(
         "schedlab/Federation-v0",
@@ -142,8 +148,16 @@ def world_options(key: str) -> type[settings.Settings]:
     return options
 
 
+def has_graph(key: str) -> bool:
+    """In any of its rule sets."""
+    if key not in WORLDS:
+        return world_class(key).graph_kind is not None
+    return any(RULE_SETS[name].has_graph for name in WORLDS[key])
+
+
 def make_world(key: str, values: Mapping[str, object], *others: type[settings.Settings]) -> "World":
     """Each of `values` must be an option of the world, or a field of one of `others`."""
+    from schedlab.envs.checks.outcomes import blaming_if_guarded
     from schedlab.envs.checks.rehearsal import try_out
 
     options = world_options(key)
@@ -153,9 +167,8 @@ def make_world(key: str, values: Mapping[str, object], *others: type[settings.Se
     for name in taken.intersection(options.__struct_fields__):
         raise SchedlabError(f"{key} has the option {settings.flag(name)}, as the command does. Rename it.")
     chosen = settings.build(options, values)
-    made = world_class(key, getattr(chosen, "scenario", None))
-    name, blame = plugins.world_name(key), plugins.blaming_class(made, key)
-    with doing(f"Making the {name} world"), blame if made.is_guarded else nullcontext():
+    made, name = world_class(key, getattr(chosen, "scenario", None)), plugins.world_name(key)
+    with doing(f"Making the {name} world"), blaming_if_guarded(made, key):
         world = made(chosen)
     world.key, world.name = key, name
     if world.is_guarded:
@@ -163,6 +176,7 @@ def make_world(key: str, values: Mapping[str, object], *others: type[settings.Se
     return world
 
 
-def read_preset(world: str) -> dict[str, object]:
+@cache
+def read_preset(world: str) -> Mapping[str, object]:
     """A built-in world's default agent and hyperparameters, which lie in its folder."""
     return tomllib.loads((files(f"schedlab.envs.{world}") / "preset.toml").read_text(encoding="utf-8"))

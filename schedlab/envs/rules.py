@@ -21,6 +21,7 @@ Act = Callable[[Any, int], None]
 Totalling = Callable[[Any], Any]
 # (totals before a step, totals after it): the step's reward.
 Reward = Callable[[Any, Any], float]
+_LeastTotals = namedtuple("tuple", "objective seconds")  # type: ignore[name-match]
 
 
 class Totals(Protocol):
@@ -81,10 +82,16 @@ def view_of(state_type: type) -> View:
     return view_rule(defined("view", "batch, env", [f"return State({', '.join(fields)})"], State=state_type))
 
 
+def totals_type(totals: Totalling) -> Any:
+    """The named tuple that it is declared to return, or else one of the two values that all must give."""
+    declared = totals.__annotations__.get("return")
+    return declared if hasattr(declared, "_fields") else _LeastTotals
+
+
 @cache
 def scoring(totals: Totalling) -> Totalling:
     """The world's totals after `score`. What `reset` has run up goes into the first reward."""
-    names = "objective", "elapsed", *getattr(totals.__annotations__.get("return"), "_fields", ())[2:]
+    names = "objective", "elapsed", *totals_type(totals)._fields[2:]
     values = ", ".join(f"np.float64(own[{at}])" for at in range(len(names)))
     score = f"0.0 if state.turn.answered == {NO_KIND} else state.turn.sign * own[0]"
     scored = namedtuple("Totals", ("score", *names))  # type: ignore[misc]

@@ -92,4 +92,4 @@ def preset(world: str) -> Values:
     """Unless it names an agent, a user's world has the first of the registry."""
     if world not in WORLDS:
         return {"agent": next(iter(LEARNERS)), **world_class(world).preset}
-    return read_preset(world)
+    return dict(read_preset(world))

@@ -2,6 +2,8 @@
 
 from typing import Annotated, ClassVar
 
+from schedlab.agents.graphs.registry import ENCODERS
+from schedlab.errors import SchedlabError
 from schedlab.plugins import world_name
 from schedlab.settings import Settings, about
 
@@ -13,7 +15,7 @@ WEIGHT, COUNT, SHARE = {"ge": 0, "le": 10**6}, {"ge": 1, "le": 10**12}, {"ge": 0
 Averaging = Annotated[float, about("the share of iterations that saved weights average over", **SHARE)]
 Clip = Annotated[float, about("how far an update may move an action's probability", ge=1e-12, le=1e30)]
 Encoder = Annotated[
-    str | None, about("what reads a world's graph: decima, kais, gatv2, gin, edgeless, none or FILE.py:NAME")
+    str | None, about(f"what reads a world's graph: {', '.join(ENCODERS)}, none or FILE.py:NAME")
 ]
 Entropy = Annotated[float, about("the weight of the entropy bonus", **WEIGHT)]
 Envs = Annotated[int, about("environments that step together", ge=1, le=2**17)]
@@ -63,6 +65,12 @@ class LearnerSpec:
     def works_in(cls, world: str) -> bool:
         """In any of its rule sets."""
         return not cls.worlds or any(each.partition(".")[0] == world_name(world) for each in cls.worlds)
+
+    @classmethod
+    def require_world(cls, name: str, world: str) -> None:
+        if not cls.works_in(world):
+            homes = " or ".join(dict.fromkeys(each.partition(".")[0] for each in cls.worlds))
+            raise SchedlabError(f"--agent {name} is for the {homes} world, not for {world}.")
 
     @classmethod
     def needs_graph(cls) -> bool:

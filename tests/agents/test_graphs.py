@@ -4,8 +4,9 @@ import torch
 
 from schedlab import Decisions
 from schedlab.agents.checkpoint import new_agent
-from schedlab.agents.graphs.encoders import DecimaEncoder, find_encoder
+from schedlab.agents.graphs.encoders import LevelEncoder
 from schedlab.agents.graphs.reader import Memory
+from schedlab.agents.graphs.registry import find_encoder
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
 
@@ -58,7 +59,7 @@ def test_messages_go_from_children_to_parents(name):
 
 def test_decimas_encoder_is_the_papers_recursion():
     torch.manual_seed(0)
-    encoder, nodes = DecimaEncoder(3, 16), torch.randn(7, 3)
+    encoder, nodes = LevelEncoder(3, 16), torch.randn(7, 3)
     edges = [(5, 0), (5, 3), (3, 0), (6, 5), (6, 1), (2, 3), (2, 1)]
 
     def embedding(node):

@@ -60,7 +60,7 @@ def test_the_compiled_scorer_chooses_as_torch_does(request, world):
 def test_built_in_networks_and_checkpoints_wait_for_no_slow_import():
     code = (
         "import sys, schedlab.deploy.export, schedlab.agents.federation.rlsk\n"
-        "from schedlab.agents.graphs.encoders import find_encoder\n"
+        "from schedlab.agents.graphs.registry import find_encoder\n"
         "find_encoder('decima')(3, 16), find_encoder('kais')(3, 16), schedlab.load_policy('pretrained:dag')\n"
         "print(*{'torch_geometric', 'stable_baselines3', 'onnx', 'onnxscript'} & sys.modules.keys(), end='')"
     )

@@ -19,7 +19,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def test_help_imports_nothing_slow():
     code = """
 import contextlib, sys, schedlab.cli.main as cli
-for command in ("", "train", "train gpu --agent dl2", "train batch", "compare pods", "bench"):
+for command in ("", "train", "train gpu --agent dl2", "train batch --agent ppo", "compare pods", "bench"):
     with contextlib.suppress(SystemExit):
         cli.main([*command.split(), "--help"])
 print({"torch", "numba", "pandas"} & {*sys.modules})
@@ -31,7 +31,9 @@ print({"torch", "numba", "pandas"} & {*sys.modules})
     ("command", "shown", "hidden"),
     [
         ("train batch", "--processors --pairs saf-oracle", "--executors --envs --encoder --network"),
-        ("train batch --agent PPO", "--anchor --network 0.999", "--pairs --no-critic --gpus"),
+        ("train batch --agent PPO", "--anchor --network 0.999", "--pairs --no-critic --gpus --encoder"),
+        ("train dag --agent ppo", "--encoder gatv2", "--pairs"),
+        ("train batch --agent decima --encoder none", "--rollouts", "--encoder"),
         ("train gpu --scenario=shared", "--gpus 0.04", "--processors steepest"),
         ("train federation --agent rlsk", "--replay-size", "--imitate --network"),
         (f"train batch --agent {EXAMPLES}/own_learner.py:Reinforce", "--horizon", "--pairs"),
@@ -47,6 +49,14 @@ def test_help_shows_what_applies(capsys, command, shown, hidden):
     assert (set(shown.split()) - words, set(hidden.split()) & words) == (set(), set())
 
 
+@pytest.mark.parametrize(
+    ("agent", "reason"), [("decima", "which batch lacks"), ("kais", "for the edge world")]
+)
+def test_help_refuses_an_agent_that_the_world_cannot_train(cli, agent, reason):
+    status, output, errors = cli("train", "batch", "--agent", agent, "--help")
+    assert (status, output, reason in errors) == (2, "", True)
+
+
 def test_slow_work_is_told_in_a_pipe(cli, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "schedlab")
     monkeypatch.setattr("schedlab.list_worlds", lambda world: progress.log.info("Reading…") or {})
@@ -58,6 +68,8 @@ def test_list(cli):
     assert status == 0
     assert all(name in output for name in ("saf-tuned", "saf-oracle", "sb3-ppo"))
     assert all(each.env_id in output for each in RULE_SETS.values())
+    assert all(words in output for words in ("--scenario timed", "greedy+hpa", "schedlab train dag"))
+    assert output.count("dispatch and orchestration") == 1
     worlds = json.loads(cli("list", "--json")[1])
     homes = {"decima": ["dag", "edge"], "dl2": ["gpu"], "kais": ["edge"], "rlsk": ["federation"]}
     for agent, expected in homes.items():

@@ -4,7 +4,7 @@ import gymnasium
 import pytest
 
 from schedlab import SchedlabError, worlds
-from schedlab.agents.catalogue import playable
+from schedlab.agents.catalogue import baselines, playable
 from schedlab.envs.registry import RULE_SETS, make_world, options_in, world_class
 from tests.plain import play_plainly
 
@@ -19,6 +19,7 @@ def class_of(name):
 def test_a_rule_set_is_a_world_like_a_users_in_the_usual_files(name):
     assert issubclass(class_of(name), worlds.World)
     assert class_of(name).__module__ == f"schedlab.envs.{name}.world"
+    assert RULE_SETS[name].has_graph == (class_of(name).graph_kind is not None)
     folders = [files(f"schedlab.envs.{each}") for each in (name, name.partition(".")[0])]
     missing = [each for each in MODULES if not any((folder / f"{each}.py").is_file() for folder in folders)]
     assert missing == [] or class_of(name).state_type is None  # Then the defaults serve.
@@ -62,3 +63,12 @@ def test_a_world_may_keep_its_options_and_plain_baselines_in_other_modules(tmp_p
     assert list(playable(world)) == ["highest", "random"]
     played = play_plainly(world, playable(world)["highest"], world.splits.windows("test")[:1])
     assert played.schedule(0).pay.tolist() == [1, 0, 1, 0]
+
+
+def test_random_joins_a_users_baselines_whoever_lays_out_the_arrays(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from schedlab.envs.batch.world import BatchWorld\nfrom schedlab.worlds import World\n"
+        "class Mine(World):\n    state_type, kinds = BatchWorld.state_type, BatchWorld.kinds\n"
+        "    is_guarded = False"
+    )
+    assert list(baselines(f"{tmp_path}/mine.py:Mine")) == ["random"]

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from schedlab import SchedlabError, compare, train_agent
-from schedlab.agents.graphs.encoders import KaisEncoder
+from schedlab.agents.graphs.encoders import NeighbourEncoder
 from schedlab.agents.lookup import find_one
 from schedlab.agents.network import NetworkPolicy
 from schedlab.agents.scorer import as_policy
@@ -112,7 +112,7 @@ def test_a_change_answers_for_its_own_pull_and_for_later_frames():
 def test_a_node_hears_from_its_neighbours_alone():
     torch.manual_seed(0)
     nodes, edges = torch.randn(3, 4, requires_grad=True), torch.tensor([[0, 1], [1, 0]])
-    (heard,) = torch.autograd.grad(KaisEncoder(4, 16)(nodes, edges)[0].sum(), nodes)
+    (heard,) = torch.autograd.grad(NeighbourEncoder(4, 16)(nodes, edges)[0].sum(), nodes)
     assert (heard.abs().sum(1) > 0).tolist() == [True, True, False]
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -50,6 +52,15 @@ def test_it_plays_as_the_baseline_that_it_follows_in_every_world(name):
     with torch.no_grad():
         mixture.weights[-1, 1] = 1
     assert schedule(mixture).equals(expected)
+
+
+@pytest.mark.parametrize(("name", "value"), [("centre", np.nan), ("spread", np.inf), ("spread", 0)])
+def test_scales_that_cannot_be_are_called_damaged(toy_world, name, value):
+    mixture = Mixture(toy_world, baselines_for(toy_world))
+    weights = mixture.state_dict() | {name: torch.full_like(mixture.centre, value)}
+    stored = checkpoint.Checkpoint(Path("best.safetensors"), None, weights, {})
+    with pytest.raises(checkpoint.DamagedError, match=name):
+        checkpoint.fill(mixture, stored)
 
 
 @pytest.mark.slow

@@ -11,16 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.graphs.reader import MakeEncoder
 from schedlab.agents.layers import LEAK, Perceptron, gathered
-from schedlab.errors import unknown_name
 from schedlab.progress import doing
 
 UPSTREAM = "target_to_source"
 LEVELS, HOPS = 8, 3
 
 
-class DecimaEncoder(nn.Module):
+class LevelEncoder(nn.Module):
     """e = prepare(x), then from the sinks upward, e += absorb(sum of tell(e) over the children)."""
 
     def __init__(self, node_features: int, width: int) -> None:
@@ -72,15 +70,15 @@ def _levels(nodes: int, edges: np.ndarray) -> list[tuple[Tensor, Tensor]]:
     return list(zip(parents_by_level, edges_by_level, strict=True))[1:]
 
 
-class EdgelessEncoder(DecimaEncoder):
-    """Decima's encoder with the edges taken away, to see what they are worth."""
+class EdgelessEncoder(LevelEncoder):
+    """The same with the edges taken away, to see what they are worth."""
 
     def forward(self, nodes: Tensor, edge_index: Tensor) -> Tensor:
         embeddings: Tensor = self.prepare(nodes)
         return embeddings
 
 
-class KaisEncoder(nn.Module):
+class NeighbourEncoder(nn.Module):
     """e = prepare(x) + absorb(sum of tell(x) over the neighbours). The sum is squashed, as it may be long."""
 
     def __init__(self, node_features: int, width: int) -> None:
@@ -123,18 +121,3 @@ def gin_encoder(node_features: int, width: int) -> nn.Module:
         from torch_geometric.nn import GINConv
 
     return _Stacked(node_features, width, lambda: GINConv(Perceptron(width, width, width), flow=UPSTREAM))
-
-
-ENCODERS: dict[str, MakeEncoder] = {
-    "decima": DecimaEncoder,
-    "kais": KaisEncoder,
-    "gatv2": gatv2_encoder,
-    "gin": gin_encoder,
-    "edgeless": EdgelessEncoder,
-}
-
-
-def find_encoder(name: str) -> MakeEncoder:
-    if name not in ENCODERS:
-        raise unknown_name("encoder", name, ENCODERS)
-    return ENCODERS[name]

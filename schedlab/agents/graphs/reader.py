@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.layers import LEAST_SPREAD, Perceptron, gathered
+from schedlab.agents.layers import LEAST_SPREAD, Perceptron, ScaledInputs, gathered
 from schedlab.envs.engine.graphs import Graph
 from schedlab.envs.kinds import NO_NODE
 from schedlab.errors import SchedlabError
 
-# The paper's embeddings have 8 numbers, but matrix products that narrow are slower than these.
+# Embeddings of 8 numbers would do, but matrix products that narrow are slower than these.
 WIDTH = 16
 
 MakeEncoder = Callable[[int, int], nn.Module]
@@ -36,20 +36,17 @@ class Memory:
     last: Encoded | None = None
 
 
-class GraphReader(nn.Module):
+class GraphReader(ScaledInputs):
     """Equal parts are encoded once, and one that is in the `Memory` not at all."""
 
     candidate_outputs, context_outputs = 2 * WIDTH, WIDTH
-    centre: Tensor
-    spread: Tensor
 
     def __init__(self, node_features: int, make: MakeEncoder) -> None:
         super().__init__()
         self.encoder = make(node_features, WIDTH)
         self.of_part = Perceptron(node_features + WIDTH, WIDTH, WIDTH)
         self.of_whole = Perceptron(WIDTH, WIDTH, WIDTH)
-        self.register_buffer("centre", torch.zeros(node_features))
-        self.register_buffer("spread", torch.ones(node_features))
+        self.register_scales(node_features)
 
     def standardise(self, graph: Graph) -> None:
         nodes = torch.from_numpy(graph.nodes)

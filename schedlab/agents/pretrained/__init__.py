@@ -29,4 +29,7 @@ def metadata(name: str) -> dict[str, object]:
 
 
 def summary(name: str) -> str:
-    return "From `{command}`. On held-out generated work, {verdict}".format_map(metadata(name))
+    """The verdict without its figures, and the command."""
+    stored = metadata(name)
+    outcome = str(stored["verdict"]).removeprefix(name).partition(": ")[0].strip(" .")
+    return f"On held-out generated work, it {outcome}.\nFrom `{stored['command']}`."

@@ -17,6 +17,7 @@ from schedlab.errors import SchedlabError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# Of a user's audit, which may have a sentence for every job.
 FAULTS_SHOWN = 3
 # Columns of a comparison's tables.
 NO_MEASURES = {"policy", "kind", "metric", "mean", "gain", "continuous", "seed", "seeds", "episode", "jobs"}
@@ -25,7 +26,12 @@ GROUPS = ("size", "length", "user")
 
 
 def blaming(world: World) -> AbstractContextManager[None]:
-    return plugins.blaming_class(type(world), world.key) if world.is_guarded else nullcontext()
+    return blaming_if_guarded(type(world), world.key)
+
+
+def blaming_if_guarded(world: type[World], key: str) -> AbstractContextManager[None]:
+    """A built-in world's faults are ours, and keep their traceback."""
+    return plugins.blaming_class(world, key) if world.is_guarded else nullcontext()
 
 
 def measures_of(world: World, schedule: pd.DataFrame) -> dict[str, float]:
@@ -71,8 +77,9 @@ def faults_of(world: World, timeline: pd.DataFrame, episode: Record) -> list[str
         faults = faults or world.audit(timeline.copy(deep=False), *more)
         if not isinstance(faults, list):
             raise SchedlabError("audit must return a list of sentences, which is empty if all is well.")
-    rest = [f"and {len(faults) - FAULTS_SHOWN} more"] if len(faults) > FAULTS_SHOWN else []
-    return [*map(str, faults[:FAULTS_SHOWN]), *rest]
+    if world.is_guarded and len(faults) > FAULTS_SHOWN:
+        faults = [*faults[:FAULTS_SHOWN], f"and {len(faults) - FAULTS_SHOWN} more"]
+    return [*map(str, faults)]
 
 
 def picture_of(world: World, timelines: Mapping[str, pd.DataFrame]) -> "Figure":

@@ -1,7 +1,6 @@
 """An episode of a world's rules in plain Python, where a mistake has a file and a line."""
 
 import math
-from collections import namedtuple
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from schedlab.envs.checks.inspection import check_names
 from schedlab.envs.checks.outcomes import blaming, faults_of, measures_of
 from schedlab.envs.engine.kernels import beginning, open_turn
 from schedlab.envs.kinds import NO_NODE, STOP, GraphKind
+from schedlab.envs.rules import totals_type
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.traces.splits import make_episodes
@@ -20,7 +20,6 @@ REHEARSED_JOBS = 20
 # Past this many, only the compiled rules play on.
 DECISIONS_A_JOB = 20
 UNSET = -(2**62)
-_TOTALS = namedtuple("tuple", "objective seconds")  # type: ignore[name-match]
 
 
 class _Row(np.void):  # type: ignore[misc]
@@ -86,7 +85,6 @@ def _play(world: World, episode: Record) -> tuple[Any, int]:
     arrays = world.allocate(1, episode.length)
     batch, frozen = (arrays._make(_strict(each, writable) for each in arrays) for writable in (True, False))
     rules, rng, turn, decisions = world.rules, np.random.default_rng(episode.seed), batch.turn[0], 0
-    totals = world.totals.__annotations__.get("return")
     with np.errstate(all="ignore"):  # As compiled code divides.
         beginning(rules)(rules.view(batch, 0), episode)
         state, seen = rules.view(batch, 0), rules.view(frozen, 0)
@@ -103,7 +101,7 @@ def _play(world: World, episode: Record) -> tuple[Any, int]:
             open_turn(turn)
             rules.act(state, taken)
             decisions += 1
-            _check_numbers(world.totals(seen), "totals", totals if hasattr(totals, "_fields") else _TOTALS)
+            _check_numbers(world.totals(seen), "totals", totals_type(world.totals))
     return state, decisions
 
 

@@ -20,6 +20,7 @@ from schedlab.envs.edge.orchestration import NODE_GRAPH, PICK_CHANGE, PICK_NODE
 from schedlab.envs.edge.state import NEVER, SECOND, State, allocate
 from schedlab.envs.edge.workload import make_config, make_tables
 from schedlab.envs.world import Tail
+from schedlab.errors import SchedlabError
 from schedlab.traces.edge.rows import READ_ANEW
 from schedlab.traces.splits import Splits
 
@@ -92,7 +93,10 @@ class EdgeWorld(BuiltInWorld, name="edge"):
     def timeline(self, state: State) -> pd.DataFrame:
         """After the requests, a row for the first `replicas` of each node, and for each change."""
         if state.cluster.events > len(state.events):
-            raise OverflowError(f"there is room to note {len(state.events)} changes of replicas")
+            raise SchedlabError(
+                f"this episode has more changes of replicas than the {len(state.events):,} of a timeline. "
+                f"Play one whose arrivals are at most {SLOWEST} times slower than the log's."
+            )
         events, count = state.events[: state.cluster.events], len(self.log.services)
         placed, length = self.tables.replicas["live"][:-count], state.turn.length
         node, service = np.divmod(np.concatenate([placed.nonzero()[0], events["replicas"]]), count)

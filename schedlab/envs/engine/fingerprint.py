@@ -41,8 +41,6 @@ def _parts(value: object, names: tuple[str, ...], seen: dict[object, int]) -> It
             yield from _function_parts(value, seen)
         else:
             yield repr([getattr(value, name, None) for name in ("_fields", "_field_defaults")])
-            if (home or "").startswith("schedlab."):  # The cache pickles a state's type by its module.
-                yield str(home)
             yield from _members(vars(value), names, seen)
     elif isinstance(value, np.ndarray):
         yield f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"

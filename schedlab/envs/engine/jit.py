@@ -90,10 +90,7 @@ def compile_cached(kernel: F, suffix: str = "", **options: bool) -> F:
 
 def compiled_for(function: Callable[..., object], signature: Signature, **options: bool) -> CompileResult:
     """Compiled now. A file for each signature, as Numba can mix up those that are saved at once."""
-    # The cache's index pickles a state's class by its module, which a signature's text leaves out.
-    homes = [getattr(getattr(each, "dtype", each), "instance_class", None) for each in signature.args]
-    digest = zlib.crc32(f"{signature} {homes}".encode())
-    compiled: Data = compile_cached(function, f"_{digest:08x}", **options)
+    compiled: Data = compile_cached(function, f"_{zlib.crc32(str(signature).encode()):08x}", **options)
     compiled.compile(signature)
     return compiled.overloads[signature.args]
 
@@ -108,9 +105,10 @@ def cache_if_possible(compiled: Data) -> None:
     load, save = compiled._cache.load_overload, compiled._cache.save_overload
 
     def load_or_forget(*overload: object) -> object:
+        """What was saved names modules and classes, which may have moved. A user's do at every edit."""
         try:
             return load(*overload)
-        except ImportError:  # It names its rules' modules, and a user's file gets a new name at every edit.
+        except (ImportError, AttributeError):
             compiled._cache.flush()
             return None
 

@@ -207,12 +207,8 @@ class Simulator:
             raise OverflowError(f"there is room for episodes of up to {self.length} jobs")
 
     def linked(self, chooser: Chooser) -> Chooser:
-        """The same, made ready for this simulator, which is worth doing once for many launches.
-
-        A subclass that launches bodies in its own way, as on a GPU, has the policy inlined in them.
-        """
-        is_on_cpu = type(self)._launch is Simulator._launch
-        return by_address(chooser, self.world.rules.view, self.batch) if is_on_cpu else chooser
+        """The same, made ready for this simulator, which is worth doing once for many launches."""
+        return by_address(chooser, self.world.rules.view, self.batch)
 
     def _launch(self, body: Body, arguments: Data, slices: int | None = None) -> None:
         kernel, slices = cpu_kernel(body), slices or self._stepping_threads

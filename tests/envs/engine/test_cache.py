@@ -31,6 +31,19 @@ SIZE = {size}
 def amount():
     return SIZE {operator} 2
 """
+STATE = "from collections import namedtuple\nState = namedtuple('State', 'amount')"
+WITH_STATE = """
+import numpy as np
+from {module} import State
+from schedlab.envs.engine.jit import cpu_kernel
+
+def body(env, batch, out):
+    out[env] = batch.amount
+
+out, kernel = np.zeros(1), cpu_kernel(body)
+kernel(0, 1, State(5), out)
+print(int(out[0]), "cached" if kernel.stats.cache_hits else "compiled")
+"""
 
 
 def test_kernels_are_cached_until_anything_that_they_reach_is_edited(tmp_path):
@@ -54,6 +67,23 @@ def test_a_kernel_whose_rules_were_saved_from_another_module_still_runs(tmp_path
         output = subprocess.check_output([sys.executable, "-B", "program.py"], cwd=tmp_path, env=environment)
         assert output.startswith(b"5 ")
         (tmp_path / f"{name}.py").unlink()
+
+
+@pytest.mark.parametrize("module_stays", [False, True])
+def test_a_kernel_whose_state_has_moved_is_compiled_anew(tmp_path, module_stays):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run(module):
+        (tmp_path / "program.py").write_text(WITH_STATE.format(module=module))
+        (tmp_path / f"{module}.py").write_text(STATE)
+        command = [sys.executable, "-B", "program.py"]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
+
+    assert run("before") == "5 compiled"
+    (tmp_path / "before.py").unlink()
+    if module_stays:
+        (tmp_path / "before.py").touch()
+    assert [run("after"), run("after")] == ["5 compiled", "5 cached"]
 
 
 def test_with_no_folder_to_cache_in_kernels_still_run(tmp_path):

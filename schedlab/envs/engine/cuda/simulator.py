@@ -8,7 +8,7 @@ from schedlab.envs.engine.cuda.driver import open_gpu, short_driver_errors
 from schedlab.envs.engine.cuda.kernels import launch
 from schedlab.envs.engine.cuda.memory import download, uploaded
 from schedlab.envs.engine.jit import Body, Data
-from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
@@ -49,6 +49,10 @@ class CudaSimulator(Simulator):
                 "a rule, a heuristic or a reward failed on the GPU, which gives no reason. "
                 "Run it with --device cpu to see one."
             )
+
+    def linked(self, chooser: Chooser) -> Chooser:
+        """A GPU's kernels have the policy inlined."""
+        return chooser
 
     def _launch(self, body: Body, arguments: Data, slices: int | None = None) -> None:
         copies = uploaded(arguments)
