@@ -48,7 +48,7 @@ def gains(standings: Standings) -> Figure:
 
 def learning_curves(standings: Standings) -> Figure | None:
     """Only runs that were validated on this workload, since the baselines' lines are."""
-    world, colours = standings.world, _highlighted(standings)
+    world, colours = standings.world, highlighted(standings)
     figure, axes = _chart(height=3.6)
     shown = {}
     for trial, colour in colours.items():
@@ -91,7 +91,7 @@ def tail(standings: Standings) -> Figure | None:
     if standings.world.tail is None or not shares:
         return None
     figure, axes = _chart(height=3.8)
-    colours, (_, noun, verb) = _highlighted(standings), standings.world.tail
+    colours, (_, noun, verb) = highlighted(standings), standings.world.tail
     waits = [trial.waits.replays for trial in shares if trial.waits]
     longest = max(1, *(each.longest.max() for each in waits))
     # The axis begins where the best baseline's line begins to fall, or else at a second.
@@ -140,7 +140,7 @@ def schedule(standings: Standings) -> Figure | None:
     return picture_of(world, timelines) if timelines else None
 
 
-def _highlighted(standings: Standings) -> dict[Trial, str]:
+def highlighted(standings: Standings) -> dict[Trial, str]:
     own, standard, colours = cycle(OWN_COLOURS), standard_in(standings.world), {}
     for trial in standings.trials:
         if trial is standings.best_baseline:

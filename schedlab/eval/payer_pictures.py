@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from schedlab.envs.world import Tail
-from schedlab.eval.charts import BEST_BASELINE_COLOUR, FAINT, OWN_COLOURS, TAIL_TICKS
+from schedlab.eval.charts import FAINT, TAIL_TICKS
 from schedlab.eval.payers import Costs
 from schedlab.eval.statistics import quotient
 from schedlab.eval.units import duration, percent, shortened
@@ -16,11 +16,12 @@ BUSIEST_USERS, PAYING_USERS, ROWS_IN_TABLE = 6, 3, 6
 PAYER_COLOUR = "#b2182b"
 
 
-def picture(costs: Costs, tail: Tail, names: tuple[str, str]) -> Figure | None:
-    """A row a group, with a dot for the policy and one for its rival."""
+def picture(costs: Costs, tail: Tail, colours: dict[str, str]) -> Figure | None:
+    """A row a group, with a dot for the policy and one for its rival. `colours` are by their names."""
     shown = _shown(costs)
     if shown.empty:
         return None
+    own_colour, rival_colour = colours.values()
     # A gap parts sizes, lengths and users.
     rows = np.arange(len(shown)) + (shown.by != shown.by.shift()).cumsum().to_numpy()
     figure = Figure(figsize=(10, 1.2 + 0.23 * rows[-1]), layout="constrained")
@@ -35,14 +36,14 @@ def picture(costs: Costs, tail: Tail, names: tuple[str, str]) -> Figure | None:
             panel.set_xlabel("dropped jobs")
             panel.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         panel.hlines(rows, own, rival, np.where(pays, PAYER_COLOUR, FAINT), linewidth=2)
-        panel.plot(rival, rows, "D", color=BEST_BASELINE_COLOUR, markersize=5, label=names[1])
-        panel.plot(own, rows, "o", color=OWN_COLOURS[0], label=names[0])
+        panel.plot(rival, rows, "D", color=rival_colour, markersize=5)
+        panel.plot(own, rows, "o", color=own_colour)
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(color="#eeeeee")
         panel.set_axisbelow(True)
     panels[0].set_yticks(rows, [f"{_name(row)} ({row.jobs:,} jobs)" for _, row in shown.iterrows()])
     panels[0].set_ylim(rows[-1] + 0.7, rows[0] - 0.7)
-    figure.legend(panels[0].lines[::-1], names, frameon=False, ncols=2, loc="outside upper center")
+    figure.legend(panels[0].lines[::-1], list(colours), frameon=False, ncols=2, loc="outside upper center")
     return figure
 
 

@@ -73,13 +73,17 @@ def data_url(figure: Figure | None) -> str | None:
 
 
 def _who_pays(standings: Standings) -> Iterator[dict[str, object]]:
-    tail = standings.world.tail
+    tail, usual = standings.world.tail, charts.highlighted(standings)
     for duel in standings.duels[:MOST_DUELS]:
         if tail and duel.rival and (costs := duel.costs) and not standings.is_unjudged(duel.subject):
             own, rival = duel.subject.name, duel.rival.name
+            colours = {
+                each.name: usual.get(each, charts.KIND_COLOURS["baseline"])
+                for each in (duel.subject, duel.rival)
+            }
             yield {
                 "names": (own, rival),
-                "picture": data_url(payer_pictures.picture(costs, tail, (own, rival))),
+                "picture": data_url(payer_pictures.picture(costs, tail, colours)),
                 "worst_off": payer_pictures.worst_off(costs, tail, rival),
                 "longest": payer_pictures.longest({own: costs.own, rival: costs.rival}, tail),
             }

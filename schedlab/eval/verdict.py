@@ -26,6 +26,7 @@ UNKNOWN_OVERLAP = (
 BEATS, TRADES, LOSES, TIES = "beats", "makes a trade against", "loses to", "can't be told apart from"
 # The verdict tells of a longest wait that is so many times the rival's.
 FAR_LONGER = 2
+WHO = {"size": "jobs of {}", "length": "jobs lasting {}", "user": "the jobs of user {}"}
 
 
 def verdict_on(standings: Standings) -> str:
@@ -93,7 +94,7 @@ def _on_payers(costs: Costs, tail: Tail, outcome: str) -> Iterator[str]:
 
 
 def _on_group(row: pd.Series, tail: Tail) -> str:
-    who = f"the jobs of user {shortened(row.group)}" if row.by == "user" else f"jobs of {row.group}"
+    who = WHO[row.by].format(shortened(row.group) if row.by == "user" else row.group)
     own, rival = row[row.burden], row[f"{row.burden}_rival"]
     if row.burden == "dropped":
         return f"{who} were dropped more often ({_against(own, rival, are_shares=True)})"

@@ -92,6 +92,9 @@ def _classes(amounts: pd.Series, size_unit: str) -> tuple[np.ndarray, Mapping[in
     ]
     names = ["0" if is_whole else f"up to {marks[0]}", *between, f"over {marks[-1]}"]
     places = np.where(np.isnan(values), -1, np.searchsorted(edges, values))
-    return places, {
-        place: f"{name} {size_unit}".strip() if is_size else name for place, name in enumerate(names)
-    }
+    if is_size:
+        # The largest class may reach past what the cluster has.
+        if " to " in names[top := places.max()] and top > 0:
+            names[top] = f"over {marks[top - 1]}"
+        names = [f"{name} {size_unit.removesuffix('s') if name == '1' else size_unit}" for name in names]
+    return places, dict(enumerate(names))

@@ -25,7 +25,8 @@ SHAKE = 0.015
 REPLAYS = {"train": 4, "validation": 4, "test": 6, "all": 6}
 # So many jobs average out close choices by themselves, and are replayed twice.
 LONG_SPLIT = 250_000
-MOST_LEAD_IN = 50_000
+# A lead-in has a third as many jobs as the split, within these limits, and at least a window's.
+LEAST_LEAD_IN, MOST_LEAD_IN = 2048, 50_000
 # Shorter stretches would share their busy spells, and make intervals too narrow.
 STRETCHES, LEAST_STRETCHES, JOBS_IN_STRETCH = 10, 3, 250
 CHOOSING_REPLAYS = 4
@@ -86,7 +87,7 @@ class Splits:
     window: int
     source: str
     choosing_jobs: int = 50_000
-    """The most jobs in a replay that tunes or chooses, unless four windows hold more."""
+    """The most jobs in a replay that tunes or chooses, unless a window holds more."""
     is_stream: bool = True
     """If not, an episode's jobs are all there at once, so that a longer one is another problem."""
 
@@ -182,10 +183,10 @@ class Splits:
 
     @property
     def _choosing_length(self) -> int:
-        return max(self.choosing_jobs, 4 * self.window)
+        return max(self.choosing_jobs, self.window)
 
     def _replayed(self, span: range, loads: np.ndarray) -> Replays:
-        lead_in = min(span.start, max(2 * self.window, min(len(span) // 3, MOST_LEAD_IN)))
+        lead_in = min(span.start, max(self.window, LEAST_LEAD_IN, min(len(span) // 3, MOST_LEAD_IN)))
         first = np.full(len(loads), span.start - lead_in)
         episodes = make_episodes(first, lead_in + len(span), loads, seed=first + np.arange(len(loads)))
         stretches = min(STRETCHES, max(LEAST_STRETCHES, len(span) // JOBS_IN_STRETCH))

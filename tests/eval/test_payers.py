@@ -24,7 +24,7 @@ def test_a_gain_with_a_longer_tail_is_a_trade_that_names_who_pays(toy_world):
     assert "beats" not in verdict
     assert "mine makes a trade against the" in verdict
     assert "But its 99th percentile of waits is worse: 2.0 h against 9.9 min." in verdict
-    assert "jobs of 17 to 64 cards waited 55.4 times as long (2.0 h against 2.2 min)" in verdict
+    assert "jobs of over 16 cards waited 55.4 times as long (2.0 h against 2.2 min)" in verdict
     assert "the longest wait is 2.0 h against 10.0 min" in verdict
 
 
@@ -53,7 +53,7 @@ def test_dropping_more_jobs_is_a_trade(toy_world):
     dropping = np.where(IS_WIDE, np.inf, USUAL / 2)
     verdict = verdict_on(duel(toy_world, dropping, np.where(USUAL > 588, np.inf, USUAL), size=SIZES))
     assert "But its share of dropped jobs is worse: 10.0% against 2.0%." in verdict
-    assert "jobs of 17 to 64 cards were dropped more often (100% against 0.0%)" in verdict
+    assert "jobs of over 16 cards were dropped more often (100% against 0.0%)" in verdict
 
 
 def test_waits_are_those_of_the_measured_jobs_and_users_names_stay_text(small_world, tmp_path):

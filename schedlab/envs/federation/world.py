@@ -82,7 +82,7 @@ class FederationWorld(BuiltInWorld, name="federation"):
 
     def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
         jobs = self.log.jobs.iloc[episode.first : episode.first + episode.length]
-        return {"size": jobs.cpus.rename("CPUs"), "length": jobs.runtime, **jobs.filter(["user"])}
+        return {"size": jobs.cpus.rename("CPUs"), "length": jobs.runtime}
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         logged = self.log.jobs.iloc[episode.first : episode.first + episode.length]
