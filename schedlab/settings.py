@@ -151,9 +151,10 @@ def is_suite(name: str, value: object) -> bool:
     return name == SUITE and isinstance(value, Mapping)
 
 
-def overridden(stored: Mapping[str, Value], given: Mapping[str, Value]) -> Values:
-    """Traces that are given replace the stored ones, whether either are a suite or not."""
-    replaced = ("trace", SUITE) if given.keys() & {"trace", SUITE} else ()
+def overridden(stored: Mapping[str, Value], given: Mapping[str, Value], *kinds: type[Settings]) -> Values:
+    """Given traces replace the stored ones, as a suite or not, unless `suite` is an option of `kinds`."""
+    is_own = any(SUITE in kind.__struct_fields__ for kind in kinds)
+    replaced = ("trace", SUITE) if given.keys() & {"trace", SUITE} and not is_own else ()
     return {name: value for name, value in stored.items() if name not in replaced} | dict(given)
 
 
@@ -174,7 +175,7 @@ def merged(
         if needed:
             refuse_code(config, unnamed)
         values = {name: value for name, value in values.items() if name not in unnamed}
-    return overridden(values, given)
+    return overridden(values, given, *needed)
 
 
 def from_file(config: PathLike, world: str | None, *needed: type[Settings]) -> Values:

@@ -53,7 +53,12 @@ def learning_curves(standings: Standings) -> Figure | None:
     shown = {}
     for trial, colour in colours.items():
         for metadata in (member.metadata for member in trial.contender.members if not member.players):
-            is_comparable = metadata and metadata.is_of(world) and metadata.metric == world.objective.measure
+            is_comparable = (
+                metadata
+                and not metadata.traces
+                and metadata.is_of(world)
+                and metadata.metric == world.objective.measure
+            )
             if metadata and metadata.curve and is_comparable:
                 points = [(point.seconds / 60, point.validation) for point in metadata.curve]
                 axes.plot(*np.array(points, float).T, ".-", color=colour)

@@ -111,7 +111,7 @@ def _overridden(world: str, stored: Values, given: Values) -> Values:
         stored = {name: value for name, value in stored.items() if name in shared}
     if given.keys() & BUDGETS:
         stored = {name: value for name, value in stored.items() if name not in BUDGETS}
-    return settings.overridden(stored, given)
+    return settings.overridden(stored, given, world_options(world))
 
 
 def _by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
@@ -137,14 +137,16 @@ def _resumed(world: str, values: Values, out: Path) -> Recipe:
             raise _fixed(out, name, code[name])
     # Its files may have moved. Each checkpoint checks that workload and code are still the same.
     anew = [name for name in READING if name in values and is_of_format_1(out)]
-    then = _suite_in(world, stored)
-    moved = {name: values[name] for name in (*settings.PATHS, SUITE, *code, *anew) if name in values}
-    stored = settings.overridden(stored, moved)
+    then, own = _suite_in(world, stored), world_options(world)
+    files = settings.PATHS if SUITE in own.__struct_fields__ else (*settings.PATHS, SUITE)
+    moved = {name: values[name] for name in (*files, *code, *anew) if name in values}
+    stored = settings.overridden(stored, moved, own)
     wanted = make_recipe(world, _overridden(world, stored, values))
     _require_same_traces(out, then, wanted)
     before, after = make_recipe(world, stored).config, wanted.config
     for name in before | after:
-        if name not in ADJUSTABLE and before.get(name) != after.get(name):
+        is_free = name in ADJUSTABLE or settings.is_suite(name, before.get(name))
+        if not is_free and before.get(name) != after.get(name):
             raise _fixed(out, name, before.get(name, "unset"))
     if not all((folder / LAST).exists() for folder in _by_folder(wanted, out)):
         settings.refuse_code(out, teacher)  # Only a seed that has yet to begin runs it.

@@ -9,6 +9,7 @@ import pytest
 import schedlab
 from schedlab import settings
 from schedlab.envs.batch.options import BatchOptions
+from schedlab.envs.registry import world_options
 from schedlab.envs.suite import read_suite
 from schedlab.errors import SchedlabError
 
@@ -212,6 +213,12 @@ def test_a_users_world_takes_several_unless_the_option_is_its_own(field, values,
     suite = read_suite(written(OWN_WORLD.format(field), "mine.py") + ":Mine", values)
     assert len(suite.entries) == count
     assert count > 1 or values_of(suite) == {"mine": values}
+
+
+def test_a_worlds_own_suite_option_replaces_no_trace():
+    key = written(OWN_WORLD.format("trace: str = ''; suite: str = ''"), "mine.py") + ":Mine"
+    values = settings.merged(written("trace = 'a'"), {"suite": "spades"}, key, world_options(key))
+    assert values == {"trace": "a", "suite": "spades"}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 import schedlab
 from schedlab.errors import SchedlabError
 
-ID = "schedlab/Batch-v0"
+ID = "schedlab/Batch-v1"
 WINDOWS = {"short": 20, "long": 30, "unseen": 40}
 
 
