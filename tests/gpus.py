@@ -14,12 +14,13 @@ from schedlab.traces.gpu.model import ANY_TYPE, GpuLog, Model
 DEFAULTS = {"submit": 0, "tenant": "", "model": "", "workers": 1, "elastic": False, "weight": 1}
 
 
-def world_of(jobs, nodes, models=None, **rules):
+def world_of(jobs, nodes, models=None, guard_hours=None, **rules):
     """`nodes` is one node's GPUs, or a list of `Nodes`. Unless `rules` say so, restarts are free."""
     table = pd.DataFrame([{"job_id": str(number)} | DEFAULTS | job for number, job in enumerate(jobs)])
     nodes = [Nodes(nodes)] if isinstance(nodes, int) else nodes
     cluster = Cluster(nodes, **{"round_seconds": 0, "restart_seconds": 0} | rules)
-    return ExclusiveWorld(GpuOptions(), GpuLog(table, models or {}, "test"), cluster)
+    options = GpuOptions() if guard_hours is None else GpuOptions(guard_hours=guard_hours)
+    return ExclusiveWorld(options, GpuLog(table, models or {}, "test"), cluster)
 
 
 def by_type(**speeds):

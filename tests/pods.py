@@ -49,7 +49,7 @@ def world_of(folder, pods, nodes, **options):
     return make_world("pods", files_of(folder, pods, nodes) | options)
 
 
-def cluster_of(folder, pods, nodes, *mechanisms, **keys):
+def cluster_of(folder, pods, nodes, *mechanisms, guard_hours=None, **keys):
     """A world with mechanisms, each a name or a key with its settings. `nodes` are named a, b, ..."""
     nodes = [{"name": name, "memory_gib": 64} | each for name, each in zip("abcdefgh", nodes, strict=False)]
     tables = {name: {} for name in mechanisms} | {"restart_s": 0} | keys | {"nodes": nodes}
@@ -57,7 +57,8 @@ def cluster_of(folder, pods, nodes, *mechanisms, **keys):
     trace = files_of(folder, pods, [])["trace"]
     # A handful of pods has no past to take estimates from.
     told = {"statistics": "all"} if len(pods) < MIN_JOBS else {}
-    return make_world("pods", {"trace": trace, "cluster": folder / "cluster.toml"} | told)
+    options = {"trace": trace, "cluster": folder / "cluster.toml", "guard_hours": guard_hours}
+    return make_world("pods", options | told)
 
 
 def with_traits(world, **traits):

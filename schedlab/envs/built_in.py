@@ -5,16 +5,18 @@ from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from schedlab.envs.registry import read_preset
-from schedlab.envs.world import Objective, World
+from schedlab.envs.world import Objective, Tail, World
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 MEAN_JCT = Objective("mean_jct_s", "mean JCT (s)", sign=-1)
+TIME_LOST = Tail("lost_s", "delay", "were delayed")
 
 
 class BuiltInWorld(World):
@@ -28,6 +30,12 @@ class BuiltInWorld(World):
         if name:
             cls.name, cls.preset, folder = name, read_preset(name), f"schedlab.envs.{name}"
             cls.leak_test, cls.picture = f"{folder}.future:forks", f"{folder}.pictures:draw"
+
+    def delays(self, schedule: pd.DataFrame) -> np.ndarray:
+        """Where a job may wait more than once, the tail's column is no moment but the seconds in all."""
+        assert self.tail
+        column = self.tail.column
+        return schedule[column].to_numpy(float) if column.endswith("_s") else super().delays(schedule)
 
     def draw(self, timelines: Mapping[str, pd.DataFrame]) -> "Figure":
         figure: Figure = resolve_name(self.picture)(timelines, self)

@@ -27,6 +27,10 @@ def some(each, most=MOST_JOBS):
     return st.integers(1, most).flatmap(lambda count: st.lists(each, min_size=count, max_size=count))
 
 
+# Two seconds or two minutes bind in most cases.
+guards = one_of(0.0005, 0, 0.03)
+
+
 @st.composite
 def batch(draw):
     processors = draw(st.integers(1, 8))
@@ -49,6 +53,7 @@ def dag(draw):
         "arrivals": one_of("batch", "stream"),
         "move_seconds": one_of(0, 2),
         "durations": one_of("sampled", "fixed"),
+        "guard_hours": guards,
     }
     return partial(dags.world_of, rows=rows, **draw(st.fixed_dictionaries(options))), jobs
 
@@ -65,6 +70,7 @@ def gpu(draw):
     jobs.sort(key=lambda job: job["submit"])
     timing = one_of((0, True, 0), (0, True, 5), (60, True, 5), (300, False, 30))
     rules = dict(zip(("round_seconds", "react", "restart_seconds"), draw(timing), strict=True))
+    rules["guard_hours"] = draw(guards)
     return partial(_gpu_world, jobs=jobs, nodes=nodes, spread_speed=draw(one_of(1, 0.5)), **rules), len(jobs)
 
 
@@ -107,7 +113,7 @@ def federation(draw):
         return st.tuples(submits, lengths, lengths, *asks)
 
     jobs = draw(some(st.one_of(map(fitting, clusters))))
-    return partial(federations.world_of, jobs=jobs, clusters=clusters), len(jobs)
+    return partial(federations.world_of, jobs=jobs, clusters=clusters, guard_hours=draw(guards)), len(jobs)
 
 
 @st.composite
@@ -128,7 +134,7 @@ def _pods_and_nodes(draw):
 @st.composite
 def timed_pods(draw):
     case = draw(_pods_and_nodes())
-    return partial(pods.world_of, **case, scenario="timed"), len(case["pods"])
+    return partial(pods.world_of, **case, scenario="timed", guard_hours=draw(guards)), len(case["pods"])
 
 
 @st.composite
@@ -159,6 +165,7 @@ def composed_pods(draw):
         "restart_s": one_of(0, 15),
         "patience_s": one_of(0, 120),
         "objective": one_of(*measures),
+        "guard_hours": guards,
     }
     keys = {name: {} for name in sorted(on)} | draw(st.fixed_dictionaries(keys))
     return partial(pods.cluster_of, pods=jobs, nodes=nodes, **keys), len(jobs)
@@ -170,5 +177,5 @@ def shared_gpu(draw):
     jobs = sorted(draw(some(st.tuples(submits, lengths, st.integers(1, size)))))
     keys = f"jobs_per_gpu = {draw(st.integers(1, 3))}\nmigration = {draw(one_of('true', 'false'))}"
     traits = {"intensity": one_of(0.3, 1), "memory": one_of(20, 51), "slack": one_of(1.1, 100)}
-    traits = draw(st.fixed_dictionaries(traits))
+    traits = draw(st.fixed_dictionaries(traits | {"guard_hours": guards}))
     return partial(test_shared.world_of, jobs=jobs, gpus=size, keys=keys, **traits), len(jobs)

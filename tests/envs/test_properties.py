@@ -45,6 +45,9 @@ def check(world, policy, jobs, seed):
     assert schedule.job_id.nunique() == len(schedule) == (jobs or len(schedule))
     assert not ((schedule.start < schedule.submit) | (schedule.end < schedule.start)).any()
     assert schedule.equals(played.schedule(2))
+    if world.tail:
+        delays = np.nan_to_num(world.delays(schedule), posinf=0)
+        assert world.rms_delays(played.batch)[0] == pytest.approx(np.sqrt(np.mean(delays**2)), 1e-6, 1e-6)
 
 
 @pytest.mark.parametrize("name", RULE_SETS)

@@ -6,7 +6,8 @@ import numpy as np
 
 from schedlab.agents.heuristic import Tunable, choices_without_stop
 from schedlab.envs.arrays import Table, record
-from schedlab.envs.dag.features import Stage, describe_stage, held
+from schedlab.envs.dag.features import Stage, describe_stage
+from schedlab.envs.dag.jobs import held
 from schedlab.envs.dag.state import State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Chooser, Simulator

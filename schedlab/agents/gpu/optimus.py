@@ -38,7 +38,8 @@ def _by_marginal_gain(state: State, plan: Plan, env: int, own: Models) -> bool:
     start_plan(state, plan, True)
     for index in active:
         _learn(state, state.jobs[index], models[index], outlooks[index], index >= plan.notes.seen)
-        _give_a_pair(state, plan, index)
+        if plan.targets[index].workers == 0:
+            _give_a_pair(state, plan, index)
     for index in active:
         _weigh(state, plan, index, models[index], outlooks[index])
     while True:

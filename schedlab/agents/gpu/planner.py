@@ -165,14 +165,14 @@ def _is_within(size: Record | Change, target: Record) -> bool:
 
 @rule
 def start_plan(state: State, plan: Plan, afresh: bool) -> None:
-    """From an empty cluster, or from what the jobs have."""
+    """From what the jobs have, or `afresh` from only the gangs that can't be taken off."""
     for gpu_type in range(state.config.types):
         plan.room[gpu_type] = state.tables.types[gpu_type].gpus
     plan.room[state.config.types] = state.config.cpus
     for index in plan.active[: plan.notes.active]:
         job = state.jobs[index]
         plan.targets[index].workers = plan.targets[index].servers = 0
-        if job.workers and not afresh:
+        if job.workers and (not afresh or (job.is_guarded and not profile_of(state, job).elastic)):
             add(state, plan, index, job.type, job.workers, job.servers)
 
 

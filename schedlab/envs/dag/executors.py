@@ -3,7 +3,7 @@
 import numpy as np
 
 from schedlab.envs.arrays import Record
-from schedlab.envs.dag.jobs import cover
+from schedlab.envs.dag.jobs import cover, queued
 from schedlab.envs.dag.state import (
     BUSY,
     EXECUTOR_BITS,
@@ -86,6 +86,8 @@ def send(state: State, number: int, target: int) -> None:
         wave = FRESH if executor.stage == NOBODY else FIRST
         executor.doing, executor.stage, executor.since, executor.tasks = BUSY, target, cluster.now, 0
         job.start = min(job.start, cluster.now)
+        job.queued = queued(state, job)
+        job.running += 1
         stage.executors += 1
         cluster.occupied += 1
         start_task(state, number, stage, wave)
@@ -113,7 +115,9 @@ def leave_stage(state: State, number: int) -> None:
     stint.executor, stint.stage = number, executor.stage
     cluster.stints += 1
     cluster.tasks += executor.tasks
-    state.jobs[stage.job].busy += cluster.now - executor.since
+    job = state.jobs[stage.job]
+    job.busy += cluster.now - executor.since
+    job.running, job.stalled_at = job.running - 1, cluster.now
     stage.executors -= 1
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated, NamedTuple
 
 from schedlab.envs.arrays import Record, Table
-from schedlab.envs.dag.jobs import parent
+from schedlab.envs.dag.jobs import held, parent
 from schedlab.envs.dag.state import IDLE_GROUP, NOBODY, STAGE_TURN, State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import NO_NODE, STOP, Feature, GraphKind, Kind
@@ -76,14 +76,6 @@ class Picked(NamedTuple):
     backlog: Annotated[float, Feature("s", 1, "of the cluster")]
     job_granted: Annotated[float, Feature("executors", None, "of its job")]
     executors: Annotated[float, Feature("executors", None, "of the cluster")]
-
-
-@rule
-def held(state: State, job: int) -> int:
-    """The executors that a job has or awaits, less those that are leaving or being handed out."""
-    cluster, counts = state.cluster, state.jobs[job]
-    staying: int = counts.attached + counts.incoming - counts.leaving
-    return staying - (cluster.group if job == cluster.source_job else 0)
 
 
 @rule
@@ -181,7 +173,11 @@ def survey_picked(state: State) -> Picked:
     )
 
 
-PICK_STAGE = Kind("stage", Stage, Cluster, describe_stage, survey_cluster)
+def is_idle(cluster: Cluster) -> bool:
+    return cluster.idle >= 0.5
+
+
+PICK_STAGE = Kind("stage", Stage, Cluster, describe_stage, survey_cluster, is_idle=is_idle)
 PICK_LIMIT = Kind("limit", Limit, Picked, describe_limit, survey_picked, follow_up=True)
 
 

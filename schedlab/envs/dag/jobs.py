@@ -43,6 +43,7 @@ def arrive(state: State) -> None:
     job.work, job.unstarted, job.start = entry.work, entry.tasks, NEVER
     job.stages_left = job.wanting = entry.stages
     job.attached = job.idle = job.incoming = job.leaving = job.granted = job.offer_due = job.busy = 0
+    job.running, job.queued, job.stalled_at = 0, 0, cluster.now
     for place in range(entry.stages):
         stage, spec = state.stages[job.first + place], state.tables.specs[entry.first + place]
         stage.spec, stage.job = entry.first + place, index
@@ -61,6 +62,20 @@ def arrive(state: State) -> None:
     turn.nodes += entry.stages
     turn.edges += entry.edges
     turn.parts += 1
+
+
+@rule
+def queued(state: State, job: Record) -> int:
+    """All its time so far without a running task."""
+    return int(job.queued + (0 if job.running else state.cluster.now - job.stalled_at))
+
+
+@rule
+def held(state: State, job: int) -> int:
+    """The executors that a job has or awaits, less those that are leaving or being handed out."""
+    cluster, counts = state.cluster, state.jobs[job]
+    staying: int = counts.attached + counts.incoming - counts.leaving
+    return staying - (cluster.group if job == cluster.source_job else 0)
 
 
 @rule
@@ -109,6 +124,8 @@ def finish_job(state: State, index: int) -> None:
     cluster, job = state.cluster, state.jobs[index]
     job.end = cluster.now
     cluster.job_time += cluster.now
+    lost = max(job.end - job.submit - state.tables.entries[job.entry].alone, 0) / 1000
+    state.turn.delay_squares += lost * lost
     _remove(state.active, cluster.active, index)
     _remove(state.by_work, cluster.active, index)
     cluster.active -= 1

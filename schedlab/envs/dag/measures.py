@@ -12,6 +12,7 @@ def measure(schedule: pd.DataFrame, executors: int) -> dict[str, float]:
         "p99_jct_s": float(np.percentile(end - submit, 99)),
         "p99_wait_s": float(np.percentile(start - submit, 99)),
         "max_wait_s": float((start - submit).max()),
+        "max_lost_s": float(schedule.lost_s.max()),
         "makespan_s": float(makespan),
         "utilisation": float(schedule.executor_seconds.sum() / (executors * makespan)),
     }

@@ -65,7 +65,7 @@ class Observer:
     def __init__(self, metadata: Trained, executors: int) -> None:
         config = np.zeros(1, CONFIG)
         config["executors"] = checked(executors, Annotated[int, Meta(ge=1, le=MAX_EXECUTORS)], "executors")
-        batch = allocate(make_tables([], fixed=True), config, 1, 1, 1, 1)
+        batch = allocate(make_tables([], executors=1, fixed=True), config, 1, 1, 1, 1)
         self._mirror = Mirror(rules_of(DagWorld), batch, shows_graph=bool(metadata.encoder))
         self._clock = Clock(1000)
         self._jobs: dict[Hashable, int] = {}
@@ -83,7 +83,7 @@ class Observer:
             for key, each in stages.items()
         ]
         dag, ids = assemble(str(job.id), drafts, "the observer"), {str(key): key for key in stages}
-        mirror, own = self._mirror, make_tables([dag], fixed=True)
+        mirror, own = self._mirror, make_tables([dag], executors=1, fixed=True)
         index, first, tables = len(self._jobs), len(self._stage_ids), mirror.state.tables
         own.entries["first"], own.entries["inflation"] = first, job.inflation
         own.specs["links"] += self._links

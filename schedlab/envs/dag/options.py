@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from schedlab.envs.guard import about_guard
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
 from schedlab.traces.options import Columns, Estimates, require_log
@@ -9,6 +10,8 @@ from schedlab.traces.options import Columns, Estimates, require_log
 MAX_EXECUTORS = 10_000
 USUAL_JOBS = {"batch": 20, "stream": 200}
 USUAL_GAP_S = 25
+# A stream's guard lasts as long as this many of its jobs take alone, rounded up to hours.
+GUARD_JOBS = 100
 
 
 class DagOptions(Settings):
@@ -35,6 +38,9 @@ class DagOptions(Settings):
     durations: Annotated[
         Literal["sampled", "fixed"], about("with 'fixed', every task takes its stage's mean duration")
     ] = "sampled"
+    guard_hours: (
+        Annotated[float, about_guard(f"in a stream, what {GUARD_JOBS} jobs take alone; in a batch, 0")] | None
+    ) = None
     estimates: Estimates | None = None
     columns: Columns = None
 

@@ -1,8 +1,11 @@
 """Rounds, in which the policy hands out a group of executors while time stands still."""
 
-from schedlab.envs.dag.jobs import cover, rank_by_work
+import math
+
+from schedlab.envs.dag.jobs import cover, held, queued, rank_by_work
 from schedlab.envs.dag.state import IDLE_GROUP, LIMIT_TURN, NEVER, NOBODY, STAGE_TURN, State
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.guard import GUARD_SHARE
 from schedlab.envs.kinds import STOP
 
 
@@ -31,6 +34,29 @@ def open_due_round(state: State) -> None:
         cluster.pool_due = cluster.offer_due = 0
     if group > 0:
         open_round(state, IDLE_GROUP, source_job, group)
+
+
+@rule
+def guard(state: State) -> None:
+    """Overdue jobs take what they can use of the round's group, oldest first, up to their share.
+
+    Only a job's own executors wait for a stage whose parents still run.
+    """
+    cluster, room = state.cluster, math.ceil(GUARD_SHARE * state.config.executors)
+    for place in range(cluster.active):
+        job = state.jobs[state.active[place]]
+        if cluster.group == 0 or cluster.now - job.submit < state.config.guard:
+            return
+        if queued(state, job) < state.config.guard:
+            continue
+        is_local = state.active[place] == cluster.source_job
+        room -= held(state, state.active[place])
+        for index in range(job.first, job.last):
+            stage = state.stages[index]
+            count = min(cluster.group, stage.uncovered, room)
+            if count > 0 and (stage.uncovered_parents if is_local else stage.unfinished_parents) == 0:
+                promise(state, index, count)
+                room -= count
 
 
 @rule

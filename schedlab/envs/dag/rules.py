@@ -82,6 +82,7 @@ def act(state: State, candidate: int) -> None:
         if cluster.active == 0 and cluster.next_arrival == NEVER:
             return
         _run_events(state)
+        rounds.guard(state)
 
 
 @rule

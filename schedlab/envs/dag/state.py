@@ -21,7 +21,10 @@ LEVEL_BITS, SAMPLE_BITS = 10, 22
 
 # The workload, shared and read-only. `links` holds each stage's parents, then its children.
 ENTRY = record(
-    first="i8", stages="i8", edges="i8", submit="i8", work="i8", tasks="i8", inflation="f8", slowest="i8"
+    **dict.fromkeys(("first", "stages", "edges", "submit", "work", "tasks"), "i8"),
+    inflation="f8",
+    slowest="i8",
+    alone="i8",  # Its time on the empty cluster, by true durations. No policy sees it.
 )
 SPEC = record(
     tasks="i4",
@@ -37,7 +40,7 @@ SPEC = record(
 WAVE = record(first="i8", count="i4", extra="i4")
 # For a job with some number of executors: the level below, and the chance in 1024 of the one above.
 LEVEL = record(below="i4", upward="i4")
-CONFIG = record(executors="i8", move="i8", arrivals="i8", gap="f8", stretch="f8")
+CONFIG = record(executors="i8", move="i8", arrivals="i8", gap="f8", stretch="f8", guard="i8")
 
 JOB = record(
     entry="i4",
@@ -48,10 +51,13 @@ JOB = record(
     start="i8",
     end="i8",
     busy="i8",
+    queued="i8",  # Its time without a running task, up to the last start of one.
+    stalled_at="i8",
     work="i8",  # Estimated, of its unstarted tasks.
     unstarted="i8",
     rank="i4",
     wanting="i4",  # Stages with uncovered tasks.
+    running="i4",  # Executors that run its tasks.
     attached="i4",
     idle="i4",
     incoming="i4",  # Promised by other jobs, or on their way.

@@ -1,5 +1,6 @@
 """From a trace's jobs to the tables that the rules read, and to its episodes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -33,7 +34,7 @@ class _Samples:
 
 
 def make_tables(
-    jobs: Sequence[Dag], estimates: Sequence[Sequence[int]] | None = None, *, fixed: bool
+    jobs: Sequence[Dag], estimates: Sequence[Sequence[int]] | None = None, *, executors: int, fixed: bool
 ) -> Tables:
     """Without `estimates`, policies are told the stages' means. With `fixed`, every task takes that mean."""
     entries, samples = [], _Samples()
@@ -57,7 +58,11 @@ def make_tables(
             links += [*stage.parents, *below]
         edges, tasks = sum(map(len, children)), sum(stage.tasks for stage in job.stages)
         inflation = 1.0 if fixed else _work_on(job, told, 50) / _work_on(job, told, 5)
-        entries.append((first, len(work), edges, job.submit or 0, sum(work), tasks, inflation, max(told)))
+        alone = max(_paths([_alone(stage, executors, fixed) for stage in job.stages], children))
+        alone = max(alone, job.work / executors)
+        entries.append(
+            (first, len(work), edges, job.submit or 0, sum(work), tasks, inflation, max(told), alone)
+        )
     return Tables(
         np.array(entries, ENTRY),
         np.array(specs, SPEC),
@@ -81,6 +86,13 @@ def _paths(work: list[int], children: list[list[int]]) -> list[float]:
     for place in reversed(range(len(paths))):
         paths[place] += max((paths[child] for child in children[place]), default=0)
     return paths
+
+
+def _alone(stage: Stage, executors: int, fixed: bool) -> int:
+    """The least that it takes on the whole cluster. Drawn durations count as their mean."""
+    if fixed or stage.recorded is None or len(stage.recorded) == 1:
+        return math.ceil(stage.tasks / executors) * round(stage.estimate)
+    return max(int(stage.recorded.max()), int(stage.tasks * stage.estimate / executors))
 
 
 def _at_level(profile: Mapping[int, Waves], level: int) -> Waves:

@@ -8,13 +8,14 @@ import pandas as pd
 from msgspec.structs import replace
 
 from schedlab.envs.arrays import Record
-from schedlab.envs.built_in import MEAN_JCT, BuiltInWorld
+from schedlab.envs.built_in import MEAN_JCT, TIME_LOST, BuiltInWorld
 from schedlab.envs.dag import audit, measures, rules
 from schedlab.envs.dag.estimates import estimates
 from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE, STAGE_GRAPH
-from schedlab.envs.dag.options import USUAL_GAP_S, USUAL_JOBS, DagOptions
+from schedlab.envs.dag.options import GUARD_JOBS, USUAL_GAP_S, USUAL_JOBS, DagOptions
 from schedlab.envs.dag.state import AT_ONCE, CONFIG, LOGGED, POISSON, State, allocate
 from schedlab.envs.dag.workload import LargeJobPool, make_tables, splits_of
+from schedlab.envs.guard import OFF, guard_ticks
 from schedlab.errors import SchedlabError
 from schedlab.traces.dag.generator import generate
 from schedlab.traces.dag.graph import read_dags
@@ -38,7 +39,7 @@ class DagWorld(BuiltInWorld, name="dag"):
     baselines = "schedlab.agents.dag.heuristics:BASELINES"
     standard_baseline = "fair"
     observer = "schedlab.envs.dag.observer:Observer"
-    objective = MEAN_JCT
+    objective, tail = MEAN_JCT, TIME_LOST
     options: DagOptions
 
     def __init__(self, options: DagOptions, log: DagLog | None = None) -> None:
@@ -46,17 +47,20 @@ class DagWorld(BuiltInWorld, name="dag"):
             read_dags(options.trace, options.columns) if options.trace else generate(GENERATED_DAGS, 0)
         )
         told = estimates(log, exact=options.estimates == "exact")
-        self._tables = make_tables(log.jobs, told.task_ms, fixed=options.durations == "fixed")
+        is_fixed = options.durations == "fixed"
+        self._tables = make_tables(log.jobs, told.task_ms, executors=options.executors, fixed=is_fixed)
         entries, specs = self._tables.entries, self._tables.specs
         # The true work sets the load, and no policy sees it.
         self._work = np.add.reduceat(specs["tasks"].astype(np.int64) * specs["duration"], entries["first"])
         is_spread = log.is_timed and log.jobs[-1].submit != log.jobs[0].submit
         arrivals = options.arrivals or ("stream" if options.load or is_spread else "batch")
-        self.options = replace(options, arrivals=arrivals)
-        self.offered_load, self._config = _pace(self.options, entries["submit"], self._work, is_spread)
-
         source = Path(options.trace).resolve().name if options.trace else "a generated workload"
         self.splits = splits_of(log, options.jobs or USUAL_JOBS[arrivals], source, arrivals == "stream")
+        self.options = replace(options, arrivals=arrivals)
+        self.offered_load, self._config = _pace(self.options, entries["submit"], self._work, is_spread)
+        self.guard_hours = self._usual_guard() if options.guard_hours is None else options.guard_hours
+        self._config["guard"] = guard_ticks(self.guard_hours, 1000)
+
         pace = f"a stream at load {self.offered_load:.2f}" if self.offered_load else "batches"
         self.description = f"{source}, {len(log.jobs):,} jobs, as {pace} on {options.executors:,} executors"
         # Generated jobs may differ in a last digit between platforms, so they go by name.
@@ -65,6 +69,12 @@ class DagWorld(BuiltInWorld, name="dag"):
         self.reveals_future = told.are_exact
         self.caveats = [*log.caveats, *told.caveats, *self._own_caveats()]
         self._names = np.array([job.name for job in log.jobs], object)
+
+    def _usual_guard(self) -> float:
+        """Queries take seconds and workflows hours. In a batch, no later job can pass one that waits."""
+        known = slice(None if isinstance(self.splits, Pool) else self.splits.span("train").stop)
+        hours = GUARD_JOBS * self._tables.entries["alone"][known].mean() / 3_600_000
+        return 0.0 if self.options.arrivals == "batch" else float(np.ceil(hours))
 
     def _own_caveats(self) -> Iterator[str]:
         if isinstance(self.splits, Pool) and self.log.is_timed:
@@ -126,6 +136,8 @@ class DagWorld(BuiltInWorld, name="dag"):
                 "stages": entries["stages"],
                 "tasks": entries["tasks"],
                 "executor_seconds": jobs["busy"] / 1000,
+                "queued_s": jobs["queued"] / 1000,
+                "lost_s": (jobs["end"] - jobs["submit"] - entries["alone"]).clip(min=0) / 1000,
             }
         )
 
@@ -169,5 +181,5 @@ def _pace(
     full_gap = float(work.mean()) / options.executors
     gap = full_gap / options.load if options.load else own_gap
     arrivals = AT_ONCE if options.arrivals == "batch" else LOGGED if is_spread else POISSON
-    config = (options.executors, round(1000 * options.move_seconds), arrivals, gap, gap / own_gap)
+    config = (options.executors, round(1000 * options.move_seconds), arrivals, gap, gap / own_gap, OFF)
     return None if arrivals == AT_ONCE else float(full_gap / gap), np.array([config], CONFIG)

@@ -2,7 +2,7 @@
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.edge.replicas import settle
-from schedlab.envs.edge.state import NEVER, NOBODY, State, pair
+from schedlab.envs.edge.state import NEVER, NOBODY, SECONDS, State, pair
 from schedlab.envs.engine.jit import rule
 
 
@@ -107,6 +107,8 @@ def _start_or_drop(state: State, index: int, time: int) -> None:
 def _start(state: State, index: int, request: int, time: int) -> None:
     jobs, job, node, cluster = state.jobs, state.jobs[request], state.nodes[index], state.cluster
     job.start = time
+    wait = (time - job.submit) * SECONDS
+    state.turn.delay_squares += wait * wait
     before, after = NOBODY, node.running
     while after != NOBODY and _end(jobs[after]) <= _end(job):
         before, after = after, jobs[after].next

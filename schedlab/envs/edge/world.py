@@ -19,7 +19,6 @@ from schedlab.envs.edge.options import EdgeOptions
 from schedlab.envs.edge.orchestration import NODE_GRAPH, PICK_CHANGE, PICK_NODE
 from schedlab.envs.edge.state import NEVER, SECOND, State, allocate
 from schedlab.envs.edge.workload import make_config, make_tables
-from schedlab.envs.world import Tail
 from schedlab.errors import SchedlabError
 from schedlab.traces.edge.rows import READ_ANEW
 from schedlab.traces.splits import Splits
@@ -44,7 +43,6 @@ class EdgeWorld(BuiltInWorld, name="edge"):
     baselines = "schedlab.agents.edge.heuristics:BASELINES"
     standard_baseline = "greedy+hpa"
     observer = "schedlab.envs.edge.observer:Observer"
-    tail = Tail("end", "response time", "took")
     objective, measure = measures.THROUGHPUT, staticmethod(measures.measure)
     options: EdgeOptions
 

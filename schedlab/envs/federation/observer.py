@@ -55,7 +55,8 @@ class Observer:
         if 0 < len(unstated) < len(by_id):
             raise SchedlabError(f"cluster {unstated[0]!r} has no memory_gb. Give it for all, or for none.")
         federation = described.Federation(list(by_id.values()))
-        self._specs, self._has_memory = cluster_table(federation, federation.capacities), not unstated
+        self._specs = cluster_table(federation, federation.capacities, guard_hours=0)
+        self._has_memory = not unstated
         self._free = federation.capacities
         self._jobs: dict[Hashable, _Sent] = {}
         self._clock = Clock(1)

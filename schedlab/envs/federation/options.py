@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from schedlab.envs.guard import MOST_HOURS
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
 from schedlab.traces.batch.options import Partition, Processors
@@ -21,6 +22,12 @@ class FederationOptions(Settings):
         ]
         | None
     ) = None
+    guard_hours: Annotated[
+        float,
+        about(
+            "a cluster where a job has waited this long gets no more for now; 0 is off", ge=0, le=MOST_HOURS
+        ),
+    ] = 72.0
     window: Annotated[int, about("jobs in an episode", ge=2)] = 2048
     columns: Columns = None
     partition: Partition = None

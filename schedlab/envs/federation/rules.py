@@ -67,7 +67,7 @@ def reset(state: State) -> None:
     broker.ended = broker.ended_s = 0
     for cluster in range(len(state.specs)):
         site = state.sites[cluster]
-        site.now, site.next_end = broker.now, NEVER
+        site.now, site.next_end, site.guard = broker.now, NEVER, state.specs[cluster].guard
         site.head = site.tail = site.running = site.start_in = 0
         site.waited = site.ran = 0.0
         for resource in range(RESOURCES):
@@ -101,8 +101,19 @@ def _arrive(state: State) -> None:
     if row.estimate == 0:
         broker.estimate = broker.ended_s // broker.ended if broker.ended else FIRST_GUESS_S
     for cluster in range(len(state.specs)):
+        if fits(row.need, state.specs[cluster].capacity) and not _has_overdue(state, cluster):
+            offer(state, cluster)
+    for cluster in range(0 if state.turn.choices else len(state.specs)):
         if fits(row.need, state.specs[cluster].capacity):
             offer(state, cluster)
+
+
+@rule
+def _has_overdue(state: State, cluster: int) -> bool:
+    site = state.sites[cluster]
+    if site.head == site.tail:
+        return False
+    return bool(site.now - state.jobs[state.queues[cluster, site.head].job].submit >= site.guard)
 
 
 @rule
@@ -173,6 +184,8 @@ def _complete(state: State, cluster: int) -> None:
             continue
         job, runtime = state.jobs[hold.job], state.table[state.turn.first + hold.job].runtime
         job.start, job.end = site.now - at_speed(runtime, state.specs[cluster]), site.now
+        wait = float(job.start - job.submit)
+        state.turn.delay_squares += wait * wait
         state.broker.ended += 1
         state.broker.ended_s += runtime
         add(site.free, hold.need, 1)

@@ -26,8 +26,8 @@ def start_jobs(site: Record, queue: Table, holds: Table, backfills: int) -> None
     """One scheduling pass."""
     while site.head < site.tail and fits(queue[site.head].need, site.free):
         _start(site, holds, queue[site.head])
-        site.head += 1
-    if not backfills or site.tail - site.head < 2 or site.free[CPUS] == 0:
+        site.head, site.headed_at = site.head + 1, site.now
+    if not backfills or site.tail - site.head < 2 or site.free[CPUS] == 0 or _is_stuck(site):
         return
     reserve(site, holds, queue[site.head].need)
     kept = position = _next_backfill(site, queue, site.head + 1)
@@ -41,6 +41,12 @@ def start_jobs(site: Record, queue: Table, holds: Table, backfills: int) -> None
             queue[np.uint64(kept + each - passed)] = queue[np.uint64(each)]
         kept += position - passed
     site.tail = kept
+
+
+@rule
+def _is_stuck(site: Record) -> bool:
+    """Backfilled jobs that outlive their guesses could put the head of the queue off for ever."""
+    return bool(site.now - site.headed_at >= site.guard)
 
 
 @rule
@@ -108,6 +114,8 @@ def enqueue(site: Record, queue: Table, spec: Record, job: int, row: Record, est
     entry.job, entry.limit, entry.end = job, at_speed(estimate, spec), at_speed(row.runtime, spec)
     for resource in range(RESOURCES):
         entry.need[resource] = row.need[resource]
+    if site.head == site.tail:
+        site.headed_at = site.now
     site.tail += 1
 
 
@@ -136,7 +144,7 @@ def _wait(state: State, cluster: int, row: Record) -> int:
             return 0
         reserve(site, holds, row.need)
         return int(site.shadow - site.now)
-    if spec.backfills and fits(row.need, site.free):
+    if spec.backfills and fits(row.need, site.free) and not _is_stuck(site):
         reserve(site, holds, state.queues[cluster, site.head].need)
         if can_backfill(site, row.need, at_speed(state.broker.estimate, spec)):
             return 0

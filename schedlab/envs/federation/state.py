@@ -21,6 +21,7 @@ SPEC = record(
     resources="i8",  # How many of them it has.
     speed="i8",  # In thousandths.
     backfills="i8",
+    guard="i8",
 )
 JOB = record(submit="i8", start="i8", end="i8", cluster="i8")
 # A job in a cluster. While it waits, `limit` and `end` count from its start, by the estimate and in truth.
@@ -33,6 +34,8 @@ SITE = record(
     tail="i8",
     running="i8",
     next_end="i8",
+    guard="i8",
+    headed_at="i8",  # When the head of the queue got there.
     shadow="i8",  # When the head of the queue is sure to fit.
     extra="3i8",  # What that job leaves free then.
     asked="3i8",  # By running and waiting jobs.

@@ -9,6 +9,7 @@ import pandas as pd
 from schedlab.envs.federation.cluster import Federation, preset_federation, read_federation
 from schedlab.envs.federation.options import GENERATED_LOAD, FederationOptions
 from schedlab.envs.federation.state import SPEC, TABLE
+from schedlab.envs.guard import guard_ticks
 from schedlab.errors import SchedlabError
 from schedlab.traces.cleaning import drop_faulty, listed
 from schedlab.traces.federation import RESOURCES, DemandLog, generate, read_demands
@@ -85,7 +86,7 @@ def job_table(jobs: pd.DataFrame) -> np.ndarray:
     return table
 
 
-def cluster_table(federation: Federation, capacities: np.ndarray) -> np.ndarray:
+def cluster_table(federation: Federation, capacities: np.ndarray, guard_hours: float) -> np.ndarray:
     def inverse(amounts: np.ndarray) -> np.ndarray:
         return np.asarray((amounts > 0) / np.maximum(amounts, 1))
 
@@ -94,4 +95,5 @@ def cluster_table(federation: Federation, capacities: np.ndarray) -> np.ndarray:
     specs["per_federal_unit"] = inverse(capacities.sum(0))
     specs["resources"], specs["speed"] = (capacities > 0).sum(1), federation.speeds
     specs["backfills"] = [each.scheduler == "easy" for each in federation.clusters]
+    specs["guard"] = guard_ticks(guard_hours, 1)
     return specs

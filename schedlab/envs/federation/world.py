@@ -13,7 +13,6 @@ from schedlab.envs.federation.features import PICK_CLUSTER
 from schedlab.envs.federation.options import GENERATED_LOAD, FederationOptions
 from schedlab.envs.federation.state import State, allocate
 from schedlab.envs.federation.workload import cluster_table, job_table, load_workload
-from schedlab.envs.world import Tail
 from schedlab.traces.batch import estimates
 from schedlab.traces.federation import RESOURCES
 from schedlab.traces.splits import Splits
@@ -30,7 +29,6 @@ class FederationWorld(BuiltInWorld, name="federation"):
     standard_baseline = "least-load"
     observer = "schedlab.envs.federation.observer:Observer"
     objective = MEAN_JCT
-    tail = Tail("end", "completion time", "took")
 
     def __init__(self, options: FederationOptions) -> None:
         self.options = options
@@ -45,7 +43,7 @@ class FederationWorld(BuiltInWorld, name="federation"):
         self.description += f" of {Path(options.cluster).name}" if options.cluster else ""
         self._table = job_table(estimates.made_exact(jobs) if is_exact else jobs)
         self._names = pd.CategoricalDtype(self.federation.names)
-        self._specs = cluster_table(self.federation, self.capacities)
+        self._specs = cluster_table(self.federation, self.capacities, options.guard_hours)
         # Generated jobs may differ in a last digit between platforms, so they go by name.
         named = self.log.digest if options.trace else f"generated-{options.load or GENERATED_LOAD:g}"
         numbers = np.column_stack([self._specs[name] for name in ("capacity", "speed", "backfills")])

@@ -9,14 +9,13 @@ import pandas as pd
 from msgspec.structs import replace
 
 from schedlab.envs.arrays import Record, Table
-from schedlab.envs.built_in import MEAN_JCT, BuiltInWorld
+from schedlab.envs.built_in import MEAN_JCT, TIME_LOST, BuiltInWorld
 from schedlab.envs.gpu import measures
 from schedlab.envs.gpu.cluster import Cluster, preset_cluster, read_cluster
 from schedlab.envs.gpu.exclusive.state import State as ExclusiveState
 from schedlab.envs.gpu.options import USUAL_JOBS, GpuOptions
 from schedlab.envs.gpu.shared.state import State as SharedState
 from schedlab.envs.gpu.workload import fit_to, make_entries
-from schedlab.envs.world import Tail
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.generator import generate
 from schedlab.traces.gpu.model import GpuLog
@@ -35,7 +34,7 @@ Played = ExclusiveState | SharedState
 class GpuWorld(BuiltInWorld, name="gpu"):
     Options = GpuOptions
     objective = MEAN_JCT
-    tail = Tail("end", "completion time", "took")
+    tail = TIME_LOST
     options: GpuOptions
     axis_label: str
     """What its picture stacks, with a place for the cluster's GPUs."""
@@ -114,6 +113,10 @@ class GpuWorld(BuiltInWorld, name="gpu"):
         gpus = np.array([each.fastest.max(0).argmax() * each.gpus for each in self.profiles])
         return pd.DataFrame({"seconds": self.log.jobs.work * per_best[profile], "gpus": gpus[profile]})
 
+    def _fastest_ms(self, jobs: Table) -> np.ndarray:
+        """What an episode's jobs would take alone."""
+        return np.asarray(1000 * self._fastest.seconds.to_numpy()[jobs["entry"]])
+
     def _rounds_a_job(self) -> float:
         return float(self._fastest.seconds.mean() / (self.cluster.round_seconds or np.inf))
 
@@ -139,6 +142,8 @@ class GpuWorld(BuiltInWorld, name="gpu"):
                 "preemptions": jobs["preemptions"],
                 "resizes": jobs["resizes"],
                 **{f"fastest_{name}": column.to_numpy()[entry] for name, column in self._fastest.items()},
+                "queued_s": (jobs["end"] - jobs["submit"] - jobs["ran"]) / 1000,
+                "lost_s": (jobs["end"] - jobs["submit"] - self._fastest_ms(jobs)).clip(min=0) / 1000,
             }
         )
 

@@ -10,8 +10,10 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from schedlab.envs.cluster_file import read_cluster_file
-from schedlab.envs.gpu.options import MAX_GPUS
-from schedlab.envs.observing.records import read, read_all
+from schedlab.envs.gpu.options import GUARD_HOURS, MAX_GPUS
+from schedlab.envs.guard import MOST_HOURS
+from schedlab.envs.observing.decision import Trained
+from schedlab.envs.observing.records import checked, read, read_all
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike
 
@@ -115,3 +117,9 @@ def observed_cluster(nodes: Iterable[object], **keys: float) -> tuple[Cluster, l
         raise SchedlabError(f"{fault}.")
     spellings = {each.type.lower(): each.type for each in listed}
     return cluster, [spellings[name] for name in cluster.types]
+
+
+def observed_guard(metadata: Trained, hours: float | None) -> float:
+    """The host's, or else the one that the policy was trained under."""
+    hours = metadata.config.get("guard_hours", GUARD_HOURS) if hours is None else hours
+    return float(checked(hours, Annotated[float, Meta(ge=0, le=MOST_HOURS)], "guard_hours"))

@@ -11,6 +11,7 @@ def measure(schedule: pd.DataFrame, gpus: int) -> dict[str, float]:
         "mean_jct_s": float((end - submit).mean()),
         "p99_jct_s": float(np.percentile(end - submit, 99)),
         "max_wait_s": float((start - submit).max()),
+        "max_lost_s": float(schedule.lost_s.max()),
         "makespan_s": float(makespan),
         "utilisation": float(schedule.gpu_seconds.sum() / (gpus * makespan)),
         "preemptions": float(schedule.preemptions.mean()),

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal
 
+from schedlab.envs.guard import about_guard
 from schedlab.settings import Settings, about
 from schedlab.traces.gpu.options import Speeds
 from schedlab.traces.options import Columns, require_log
 
 MAX_GPUS = 100_000
+GUARD_HOURS = 168.0
 USUAL_JOBS = {"dl2": 200, "philly": 8192, "mixed": 300, "shared": 300}
 
 
@@ -31,6 +33,7 @@ class GpuOptions(Settings):
         Annotated[int, about("jobs in an episode (default: 200, 8,192 or 300, by scenario)", ge=1, le=10**6)]
         | None
     ) = None
+    guard_hours: Annotated[float, about_guard()] = GUARD_HOURS
     columns: Columns = None
 
     def __post_init__(self) -> None:

@@ -23,3 +23,10 @@ def entry_and_gap(entries: Table, episode: Record, index: int) -> tuple[int, int
         number = int(uniform(episode.seed, ENTRY_STREAM, index) * len(entries))
         gap_number = len(entries) - 1 - int(uniform(episode.seed, GAP_STREAM, index) * (len(entries) - 1))
     return number, entries[gap_number].gap if index else 0
+
+
+@rule
+def squared_loss(job: Record, fastest: float) -> float:
+    """Of the seconds by which a job that has ended took longer than its `fastest` run."""
+    lost = max(job.end - job.submit - fastest, 0.0) / 1000
+    return float(lost * lost)

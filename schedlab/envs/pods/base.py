@@ -8,15 +8,17 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.built_in import BuiltInWorld
 from schedlab.envs.pods.features import PICK_NODE
 from schedlab.envs.pods.mix import mix_of, mix_tables
-from schedlab.envs.pods.options import PodsOptions
+from schedlab.envs.pods.options import GUARD_HOURS, PodsOptions
 from schedlab.envs.pods.state import Shared, State
 from schedlab.envs.pods.tables import machine_table, request_table, setting_of
 from schedlab.envs.pods.workload import Workload
+from schedlab.envs.world import Tail
 
 
 class PodsWorld(BuiltInWorld, name="pods"):
     Options = PodsOptions
     min_training_jobs = 500
+    tail: Tail | None = Tail("pending_s", "pending time", "were pending")
     options: PodsOptions
 
     def __init__(self, options: PodsOptions, workload: Workload) -> None:
@@ -24,6 +26,7 @@ class PodsWorld(BuiltInWorld, name="pods"):
         self.description, self.caveats = workload.description, workload.caveats
         self.workload_details, self.is_read_anew = workload.details, workload.is_read_anew
         self.offered_load, self.reveals_future = workload.load, options.statistics == "all"
+        self.guard_hours = GUARD_HOURS if options.guard_hours is None else options.guard_hours
 
     @property
     def job_traits(self) -> np.ndarray | None:
@@ -53,7 +56,7 @@ class PackingWorld(PodsWorld):
             request_table(pods, workload.models, by_gpu),
             machines,
             spans,
-            setting_of(machines, workload.load, pods.priority.min()),
+            setting_of(machines, workload.load, pods.priority.min(), self.guard_hours),
             mix_tables(self.mix, workload.models, int(nodes.gpus.max())),
         )
 

@@ -145,9 +145,9 @@ def bind(state: State, candidate: int) -> None:
 def link(state: State, new: int) -> None:
     """Put a stay on its node's list, after those of its priority or higher."""
     stay = state.stays[new]
-    node, priority = state.nodes[stay.node], request_of(state, stay.pod).priority
+    node, priority = state.nodes[stay.node], state.pods[stay.pod].priority
     before, after = NONE, node.first_stay
-    while after != NONE and request_of(state, state.stays[after].pod).priority >= priority:
+    while after != NONE and state.pods[state.stays[after].pod].priority >= priority:
         before, after = after, state.stays[after].next
     stay.next = after
     if before == NONE:

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal
 
+from schedlab.envs.guard import about_guard
 from schedlab.errors import SchedlabError
 from schedlab.settings import Settings, about
 from schedlab.traces.options import Columns, require_log
 
 FILL_LOAD, TIMED_LOAD, TIMED_WINDOW, COMPOSED_WINDOW = 1.3, 0.8, 12_000, 2000
+GUARD_HOURS = 24.0
 GENERATED_NODES = {"fill": 500, "timed": 24}
 _LOAD = f"demand over capacity (default: {FILL_LOAD} in fill; elsewhere the trace's own, or the scenario's)"
 _WINDOW = f"pods in an episode, except in fill (default: {TIMED_WINDOW} in timed, else {COMPOSED_WINDOW})"
@@ -24,6 +26,7 @@ class PodsOptions(Settings):
     node_count: Annotated[int, about(_NODE_COUNT, ge=1, le=50_000)] | None = None
     load: Annotated[float, about(_LOAD, ge=0.01, le=10)] | None = None
     window: Annotated[int, about(_WINDOW, ge=2)] | None = None
+    guard_hours: Annotated[float, about_guard(f"{GUARD_HOURS:g}; fill has no time")] | None = None
     statistics: Annotated[
         Literal["train", "all"],
         about("the split that the mix and the estimates come from; all makes every policy an oracle"),
@@ -44,3 +47,5 @@ class PodsOptions(Settings):
             )
         if self.window and self.scenario == "fill":
             raise SchedlabError("--scenario fill takes no --window. There, --load says when pods stop.")
+        if self.guard_hours and self.scenario == "fill":
+            raise SchedlabError("--scenario fill takes no --guard-hours. There, no pod waits.")

@@ -32,7 +32,7 @@ REQUEST = record(
 # The pods that a split's fill episodes draw from, and how many of them fill the whole cluster.
 SPAN = record(first="i8", count="i8", expected="i8")
 # What holds for every episode.
-SETTING = record(supply="i8", load="f8", most_cpu="i8", most_gpu="i8", lowest_priority="i8")
+SETTING = record(supply="i8", load="f8", most_cpu="i8", most_gpu="i8", lowest_priority="i8", guard="i8")
 
 # It takes three cache lines, and a search for room reads only the first.
 NODE = record(
@@ -66,7 +66,9 @@ GPU = record(free="i2", number="i2")
 LEADER = record(node="u4", gpu="i4", cpu="i4", memory="i4")
 # How many GPUs have a given amount free, and how many of the pods placed so far would about fill it.
 GAP = record(gpus="i4", fillers="i4")
-POD = record(row="i8", submit="i8", left="i8")
+# Its `priority` is its request's, until the guard raises it. `waited` is as of its last placement.
+POD = record(row="i8", submit="i8", left="i8", priority="i8", queued_at="i8", waited="i8")
+GUARDED = 2**31 - 1
 # A pending pod, with what a scan of the queue reads of it. Until its first try, its amounts stop any scan.
 WAITING = record(pod="i4", priority="i4", gpu="i4", cpu="i4", memory="i4")
 UNTRIED = -1
@@ -93,6 +95,9 @@ CLUSTER = record(
     new="i8",  # Those of them that have yet to be tried once.
     tried="i8",  # How many of the queue need no trying until the next event.
     freed="i8",
+    guarded_cpu="i8",  # What the pods that the guard has raised ask for,
+    guarded_demand="i8",  # and the same of the main resource.
+    next_overdue="i8",  # No pending pod is overdue before then.
     waited="f8",
     evictions="i8",
 )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.guard import guard_ticks
 from schedlab.envs.pods.state import MIB, NODE, NONE, REQUEST, SETTING
 from schedlab.traces.pods import extended
 from schedlab.traces.pods.model import MILLI
@@ -57,6 +58,9 @@ def machine_table(nodes: Columns, models: Sequence[str], by_gpu: bool) -> np.nda
     return table
 
 
-def setting_of(machines: np.ndarray, load: float = 1, lowest_priority: int = 0) -> np.ndarray:
+def setting_of(
+    machines: np.ndarray, load: float = 1, lowest_priority: int = 0, guard_hours: float = 0
+) -> np.ndarray:
     most = machines["cpu"].max(), MILLI * machines["gpus"].max()
-    return np.array([(machines["supply"].sum(), load, *most, lowest_priority)], SETTING)
+    guard = guard_ticks(guard_hours, 1)
+    return np.array([(machines["supply"].sum(), load, *most, lowest_priority, guard)], SETTING)

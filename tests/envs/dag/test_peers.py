@@ -32,7 +32,8 @@ def test_decima_sim_agrees(real_data, setting, durations, tolerance):
         replace(queries[f"q{row.query}-{row.size}"], submit=row.seed * LISTS_APART_MS + row.arrival_ms)
         for row in lists.itertuples()
     ]
-    world, length = DagWorld(DagOptions(durations=durations), DagLog(jobs, "lists")), lists.job.nunique()
+    options = DagOptions(durations=durations, guard_hours=0)
+    world, length = DagWorld(options, DagLog(jobs, "lists")), lists.job.nunique()
 
     rules = {name: baselines("dag")[name] for name in ("fifo", "fair")}
     if durations == "sampled":

@@ -20,11 +20,14 @@ def results(find, name):
     return pd.read_csv(find(f"gpu/peer-results/{name}.csv"))
 
 
+def _options(cluster, **others):
+    """None of them has a guard."""
+    return GpuOptions(cluster=str(CLUSTERS / f"{cluster}.toml"), guard_hours=0, **others)
+
+
 def tiresias_world(find, trace):
     path = find(f"gpu/peer-results/tiresias_jobs_{trace}.csv")
-    return ExclusiveWorld(
-        GpuOptions(trace=str(path), cluster=str(CLUSTERS / "tiresias.toml"), gpus=TIRESIAS_GPUS[trace])
-    )
+    return ExclusiveWorld(_options("tiresias", trace=str(path), gpus=TIRESIAS_GPUS[trace]))
 
 
 def dl2_world(find, config, seed, most=17):
@@ -39,7 +42,7 @@ def dl2_world(find, config, seed, most=17):
             models[name] = Model({ANY_TYPE: speeds[:, : most + 1, : most + 1]}, *needs)
     jobs = rows.assign(submit=SLOT_S * rows.arrival_slot, work=rows.num_epochs * rows.epoch_size)
     log = GpuLog(jobs.assign(tenant="", workers=0, elastic=True, weight=1), models, "peer")
-    return ExclusiveWorld(GpuOptions(cluster=str(CLUSTERS / "dl2.toml"), gpus=2 * DL2_NODES[config]), log)
+    return ExclusiveWorld(_options("dl2", gpus=2 * DL2_NODES[config]), log)
 
 
 def gavel_world(find, trace):
@@ -49,4 +52,4 @@ def gavel_world(find, trace):
     )
     models = read_speeds(find("gpu/gavel/simulation_throughputs.json.gz")).models
     log = GpuLog(jobs.assign(tenant="", elastic=False), models, "peer")
-    return ExclusiveWorld(GpuOptions(cluster=str(CLUSTERS / f"gavel-{trace}.toml")), log)
+    return ExclusiveWorld(_options(f"gavel-{trace}"), log)

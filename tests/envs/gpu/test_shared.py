@@ -14,7 +14,7 @@ from tests.plain import PlainSimulator, play_plainly
 USUAL = {"intensity": 1, "memory": 30, "error": 1, "half_life": 0.25, "slack": 100, "best_accuracy": 80}
 
 
-def world_of(folder, jobs, gpus, keys="", node_keys="", **traits):
+def world_of(folder, jobs, gpus, keys="", node_keys="", guard_hours=None, **traits):
     """Jobs are (submit, seconds, GPUs), on one node. Restarts are free."""
     pd.DataFrame(jobs, columns=["submit", "duration", "gpus"]).to_csv(
         folder / "jobs.csv", index_label="job_id"
@@ -22,9 +22,8 @@ def world_of(folder, jobs, gpus, keys="", node_keys="", **traits):
     (folder / "cluster.toml").write_text(
         f"round_seconds = 0\nrestart_seconds = 0\n{keys}\n[[nodes]]\ngpus = {gpus}\n{node_keys}"
     )
-    world = make_world(
-        "gpu", {"scenario": "shared", "trace": folder / "jobs.csv", "cluster": folder / "cluster.toml"}
-    )
+    files = {"trace": folder / "jobs.csv", "cluster": folder / "cluster.toml"}
+    world = make_world("gpu", {"scenario": "shared", "guard_hours": guard_hours} | files)
     for name, values in (USUAL | traits).items():
         world.tables.entries[name] = values
     world.tables.entries["accuracy"], world.tables.entries["guess"] = 80, 0  # As if they had models.

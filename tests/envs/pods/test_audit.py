@@ -60,5 +60,5 @@ def test_the_audit_catches_an_eviction_without_cause(tmp_path):
     played = replayed(world_of(tmp_path, [pod(4), pod(4, at=3, priority=1)], [node(4)], scenario="timed"))
     equals = world_of(tmp_path, [pod(4), pod(4, at=3)], [node(4)], scenario="timed")
     assert equals.audit(played.timeline(0), played.episodes[0]) == [
-        "a pod is evicted, but not for one of higher priority"
+        "a pod is evicted, but not for one that is overdue or of higher priority"
     ]

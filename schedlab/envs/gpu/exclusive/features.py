@@ -190,7 +190,11 @@ def foresee(state: State, candidate: int) -> Future:
     return Future(jobs.work_left(state, job) * profile_of(state, job).per_best * SECONDS)
 
 
-PICK_GRANT = Kind("grant", Grant, Cluster, describe_grant, survey_cluster, foresee=foresee)
+def is_idle(cluster: Cluster) -> bool:
+    return cluster.free_gpus >= 0.5 and cluster.waiting > 0
+
+
+PICK_GRANT = Kind("grant", Grant, Cluster, describe_grant, survey_cluster, foresee=foresee, is_idle=is_idle)
 PICK_YIELD = Kind(
     "yield", Grant, Cluster, describe_grant, survey_cluster, foresee=foresee, follow_up=True, contest=True
 )

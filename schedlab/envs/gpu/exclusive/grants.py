@@ -9,7 +9,7 @@ import numpy as np
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.exclusive.jobs import cpus_for, gang_speed, profile_of
+from schedlab.envs.gpu.exclusive.jobs import cpus_for, gang_speed, profile_of, resize
 from schedlab.envs.gpu.exclusive.state import GRANT_TURN, YIELD_TURN, State
 from schedlab.envs.kinds import STOP
 
@@ -33,7 +33,7 @@ class Change(NamedTuple):
 
 
 @rule
-def _wide(number: int) -> int:
+def wide(number: int) -> int:
     """Compiled, `int` keeps a number's width."""
     return int(np.int64(number))
 
@@ -42,7 +42,7 @@ def _wide(number: int) -> int:
 def change_of(state: State, candidate: int) -> Change:
     index, gpu_type = candidate >> JOB_SHIFT, candidate >> TYPE_SHIFT & 7
     job = state.jobs[np.uint64(index)]
-    has_type, workers, servers = _wide(job.type), _wide(job.workers), _wide(job.servers)
+    has_type, workers, servers = wide(job.type), wide(job.workers), wide(job.servers)
     more_workers, more_servers = candidate & 1, candidate >> 1 & 1
     if candidate & TAKEN_BACK:
         if candidate & WHOLE:
@@ -68,6 +68,30 @@ def needs(state: State, change: Change) -> tuple[int, int]:
 def lacks(state: State, change: Change) -> tuple[bool, bool]:
     (gpus, cpus), stocks = needs(state, change), state.stocks
     return gpus > stocks[np.uint64(change.type)].free, cpus > stocks[np.uint64(state.config.types)].free
+
+
+@rule
+def grant(state: State, change: Change) -> None:
+    job = state.jobs[change.job]
+    touch(state, change.job)
+    if change.workers > 0:
+        gpus, cpus = needs(state, change)
+        if job.granted_in != state.cluster.rounds:
+            job.granted_in, profile = state.cluster.rounds, profile_of(state, job)
+            gpus, cpus = change.workers * profile.gpus, cpus_for(profile, change.workers, change.servers)
+        state.stocks[change.type].contestable -= gpus
+        state.stocks[change.type].packable -= gpus if state.config.placement_matters else 0
+        state.stocks[state.config.types].contestable -= cpus
+    resize(state, change.job, change.type, change.workers, change.servers)
+
+
+@rule
+def touch(state: State, index: int) -> None:
+    cluster = state.cluster
+    if state.jobs[index].touched_in != cluster.rounds:
+        state.jobs[index].touched_in = cluster.rounds
+        state.touched[cluster.touched] = index
+        cluster.touched += 1
 
 
 @rule
@@ -114,7 +138,7 @@ def list_grants(state: State, may_stop: bool) -> bool:
             ):
                 legal[count] = code | bits
                 count += one
-        if job.touched_in != state.cluster.rounds:
+        if job.touched_in != state.cluster.rounds and not job.is_guarded:
             legal[count] = code | WHOLE
             count += one
     legal[count] = STOP
@@ -137,7 +161,7 @@ def list_yields(state: State, wanted: Change, lacks_gpus: bool) -> None:
             continue
         code = index << JOB_SHIFT | job.type << TYPE_SHIFT | TAKEN_BACK
         legal[np.uint64(count)] = code | (WHOLE if job.workers == 1 else WORKER)
-        count += 1
+        count += int(job.workers > job.is_guarded)
         if job.servers > 1:
             if job.workers > 1:
                 legal[count] = code | PAIR

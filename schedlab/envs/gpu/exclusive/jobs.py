@@ -9,7 +9,7 @@ from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.gpu.exclusive.placement import place, vacate
 from schedlab.envs.gpu.exclusive.state import State
-from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap
+from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap, squared_loss
 
 # The weight of a tenant's latest run time in its typical one.
 RECENCY = 0.1
@@ -35,6 +35,7 @@ def draw_jobs(state: State) -> None:
         job.start, job.end, job.known = NOBODY, NEVER, entry.known
         job.left = job.work = entry.work
         job.speed = job.service = 0.0
+        job.is_guarded = 0
 
 
 @rule
@@ -64,6 +65,17 @@ def gang_speed(state: State, job: Record, gpu_type: int) -> float:
 @rule
 def cpus_for(profile: Record, workers: int, servers: int) -> int:
     return int(workers * profile.worker_cpus + servers * profile.server_cpus)
+
+
+@rule
+def least_servers(profile: Record) -> int:
+    return 1 if profile.most_servers else 0
+
+
+@rule
+def overdue_at(state: State, job: Record) -> int:
+    """For a job that waits, if it goes on waiting."""
+    return int(job.submit + time_run(state, job) + state.config.guard)
 
 
 @rule
@@ -120,6 +132,7 @@ def arrive(state: State) -> None:
     cluster.arrived += 1
     cluster.active += 1
     cluster.job_time -= cluster.now
+    cluster.next_overdue = min(cluster.next_overdue, cluster.now + state.config.guard)
     is_last = cluster.arrived >= state.turn.length
     cluster.next_arrival = NEVER if is_last else state.jobs[cluster.arrived].submit
 
@@ -203,6 +216,8 @@ def finish(state: State, index: int) -> None:
     job.end = cluster.now
     cluster.active -= 1
     cluster.job_time += cluster.now
+    cluster.guarded -= job.is_guarded
+    state.turn.delay_squares += squared_loss(job, job.work * profile_of(state, job).per_best)
     tenant = state.tenants[job.tenant]
     tenant.finished += 1
     tenant.last = job.ran / 1000

@@ -9,8 +9,9 @@ import pandas as pd
 from msgspec import Meta
 
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.cluster import Cluster, observed_cluster
+from schedlab.envs.gpu.cluster import Cluster, observed_cluster, observed_guard
 from schedlab.envs.gpu.exclusive.grants import change_of, list_grants
+from schedlab.envs.gpu.exclusive.guard import guard
 from schedlab.envs.gpu.exclusive.jobs import arrive, finish, time_run, work_left
 from schedlab.envs.gpu.exclusive.rules import UNKNOWN_RUN_S, close_round, contest, open_round
 from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State, Tables, allocate
@@ -19,6 +20,7 @@ from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
 from schedlab.envs.gpu.options import MAX_GPUS
 from schedlab.envs.gpu.state import NEVER, NOBODY
 from schedlab.envs.gpu.workload import fit_to, make_entries
+from schedlab.envs.guard import guard_ticks
 from schedlab.envs.kinds import STOP
 from schedlab.envs.observing.decision import Trained
 from schedlab.envs.observing.mirror import Choose, Mirror, with_rows
@@ -74,7 +76,7 @@ class Models:
             raise SchedlabError(
                 f"job {job_id!r} is too large for the cluster, or has no speed on it."
             ) from None
-        return make_tables(make_entries(log.jobs, profiles), profiles, self._cluster)
+        return make_tables(make_entries(log.jobs, profiles), profiles, self._cluster, guard_hours=0)
 
 
 def _as_logged(model: Model) -> logged.Model:
@@ -121,18 +123,21 @@ class Observer:
         models: Iterable[object] = (),
         restart_seconds: float = 30,
         spread_speed: float = 1,
+        guard_hours: float | None = None,
     ) -> None:
         keys = {"restart_seconds": restart_seconds, "spread_speed": spread_speed}
         cluster, self._types = observed_cluster(nodes, **keys)
         self._models = Models(models, cluster)
         tables, config = self._models.tables(None, NO_MODEL, 1)
         config["placement_matters"] = True  # It may for a model that is yet to come.
+        config["guard"] = guard_ticks(observed_guard(metadata, guard_hours), 1000)
         self._mirror = Mirror(rules_of(ExclusiveWorld), allocate(tables, config, 1, 1, 1))
         self._clock = Clock(1000)
         self._profiles, self._shapes = {(NO_MODEL, 1): 0}, len(tables.shapes)
         self._tenants: dict[Hashable, int] = {}
         self._indices: dict[Hashable, int] = {}
         self._jobs: dict[int, Job] = {}
+        self._seen = 0
         state = self._mirror.state
         state.stocks["free"][: len(self._types) + 1] = [*tables.types["gpus"], cluster.cpus]
         state.node_free[: len(tables.node_sizes)], state.gpu_owners[:] = tables.node_sizes, NOBODY
@@ -171,6 +176,9 @@ class Observer:
         """All that jobs hold from now on. A job that isn't listed waits."""
         mirror, state = self._mirror, self._mirror.state
         state.cluster.now = self._clock.advance(now)
+        # A job waits from the first round that knows of it.
+        state.jobs["submit"][self._seen : state.cluster.arrived] = state.cluster.now
+        self._seen = int(state.cluster.arrived)
         mirror.run(_open)
         try:
             while mirror.run(list_grants, bool(expects_jobs or state.cluster.holding > 0)):
@@ -225,3 +233,4 @@ def _open(state: State) -> None:
         job.left -= min(work_left(state, job), 0.0)
         job.end = NEVER
     open_round(state)
+    guard(state)

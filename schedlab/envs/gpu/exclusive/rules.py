@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.exclusive import jobs
-from schedlab.envs.gpu.exclusive.grants import Change, change_of, lacks, list_grants, list_yields, needs
-from schedlab.envs.gpu.exclusive.jobs import cpus_for, profile_of, shape_of
+from schedlab.envs.gpu.exclusive.grants import change_of, grant, lacks, list_grants, list_yields, needs, touch
+from schedlab.envs.gpu.exclusive.guard import guard
+from schedlab.envs.gpu.exclusive.jobs import profile_of, shape_of
 from schedlab.envs.gpu.exclusive.placement import packable
 from schedlab.envs.gpu.exclusive.state import GRANT_TURN, State
 from schedlab.envs.gpu.state import NEVER, NOBODY
@@ -49,9 +50,9 @@ def reset(state: State) -> None:
     cluster, config, tables = state.cluster, state.config, state.tables
     cluster.now = cluster.arrived = cluster.next_arrival = cluster.next_tick = cluster.ticks = 0
     cluster.rounds = cluster.active = cluster.eligible = cluster.holding = cluster.touched = 0
-    cluster.stints = cluster.job_time = 0
+    cluster.stints = cluster.job_time = cluster.guarded = 0
     cluster.useful = cluster.efficiency = cluster.promised = cluster.granted = 0.0
-    cluster.free_gpus, cluster.next_end = config.gpus, NEVER
+    cluster.free_gpus, cluster.next_end, cluster.next_overdue = config.gpus, NEVER, NEVER
     for gpu_type in range(config.types + 1):
         state.stocks[gpu_type].free = _capacity(state, gpu_type)
     for tenant in state.tenants:
@@ -86,6 +87,7 @@ def act(state: State, candidate: int) -> None:
             state.turn.choices = 0
             return
         open_round(state)
+        guard(state)
 
 
 @rule
@@ -96,12 +98,12 @@ def contest(state: State, candidate: int) -> bool:
         cluster.chosen = candidate
     elif candidate != cluster.chosen:
         back = change_of(state, candidate)
-        _touch(state, back.job)
+        touch(state, back.job)
         jobs.resize(state, back.job, back.type, back.old_workers, back.old_servers)
     wanted = change_of(state, cluster.chosen)
     lacks_gpus, lacks_cpus = lacks(state, wanted)
     if not (lacks_gpus or lacks_cpus):
-        _grant(state, wanted)
+        grant(state, wanted)
         return False
     if state.turn.answered == GRANT_TURN or candidate != cluster.chosen:
         list_yields(state, wanted, lacks_gpus)
@@ -110,30 +112,6 @@ def contest(state: State, candidate: int) -> bool:
     stock = state.stocks[wanted.type if lacks_gpus else state.config.types]
     stock.refused = min(stock.refused, gpus if lacks_gpus else cpus)
     return False
-
-
-@rule
-def _grant(state: State, change: Change) -> None:
-    job = state.jobs[change.job]
-    _touch(state, change.job)
-    if change.workers > 0:
-        gpus, cpus = needs(state, change)
-        if job.granted_in != state.cluster.rounds:
-            job.granted_in, profile = state.cluster.rounds, profile_of(state, job)
-            gpus, cpus = change.workers * profile.gpus, cpus_for(profile, change.workers, change.servers)
-        state.stocks[change.type].contestable -= gpus
-        state.stocks[change.type].packable -= gpus if state.config.placement_matters else 0
-        state.stocks[state.config.types].contestable -= cpus
-    jobs.resize(state, change.job, change.type, change.workers, change.servers)
-
-
-@rule
-def _touch(state: State, index: int) -> None:
-    cluster = state.cluster
-    if state.jobs[index].touched_in != cluster.rounds:
-        state.jobs[index].touched_in = cluster.rounds
-        state.touched[cluster.touched] = index
-        cluster.touched += 1
 
 
 @rule
@@ -176,6 +154,7 @@ def close_round(state: State) -> None:
                 job.preemptions += 1
             is_stale |= job.end == cluster.next_end
             jobs.end_stint(state, index)
+            cluster.next_overdue = min(cluster.next_overdue, jobs.overdue_at(state, job))
     # Wide gangs are placed first.
     for least in (WIDE_GANG, 2, 0):
         for index in state.touched[: cluster.touched]:

@@ -40,6 +40,7 @@ CONFIG = record(
     react="i8",
     restart="i8",
     placement_matters="i8",
+    guard="i8",
 )
 
 # A round changes `workers`, `servers` and `type` freely. Only its end tells the `held_` ones, and costs time.
@@ -68,7 +69,8 @@ JOB = record(
     work="f8",
     entry="i4",
     preemptions="i4",
-    known="i4",
+    known="i2",
+    is_guarded="i2",
     resizes="i4",
 )
 STINT = record(start="i8", end="i8", job="i4", workers="i2", servers="i2", type="i2", spread="i2")
@@ -86,11 +88,13 @@ CLUSTER = record(
     next_arrival="i8",
     next_end="i8",
     next_tick="i8",
+    next_overdue="i8",  # No waiting job is overdue before then.
     ticks="i8",
     rounds="i8",
     active="i8",
     eligible="i8",
     holding="i8",
+    guarded="i8",
     touched="i8",
     chosen="i8",
     free_gpus="i8",

@@ -6,13 +6,16 @@ from schedlab.envs.arrays import Table
 from schedlab.envs.gpu.cluster import Cluster
 from schedlab.envs.gpu.exclusive.state import CONFIG, GPU_TYPE, PROFILE, SHAPE, Tables
 from schedlab.envs.gpu.workload import Profile
+from schedlab.envs.guard import guard_ticks
 from schedlab.traces.gpu.model import PACKED, SPREAD
 
 # The slope where no larger shape exists.
 DEAD_END = -1.0
 
 
-def make_tables(entries: Table, profiles: list[Profile], cluster: Cluster) -> tuple[Tables, Table]:
+def make_tables(
+    entries: Table, profiles: list[Profile], cluster: Cluster, guard_hours: float
+) -> tuple[Tables, Table]:
     """The tables and the rules' configuration."""
     shapes = [_shapes(profile, cluster) for profile in profiles]
     firsts = np.cumsum([0, *(each.size for each in shapes)])
@@ -45,6 +48,7 @@ def make_tables(entries: Table, profiles: list[Profile], cluster: Cluster) -> tu
         *(len(types), cluster.gpus, cluster.cpus, 1 / cluster.gpus, 1 / (cluster.cpus or 1)),
         *(round(1000 * cluster.round_seconds), cluster.react, round(1000 * cluster.restart_seconds)),
         (tables.shapes["speed"] != tables.shapes["spread_speed"]).any(),
+        guard_ticks(guard_hours, 1000),
     )
     return tables, np.array([config], CONFIG)
 

@@ -35,7 +35,9 @@ class ExclusiveWorld(GpuWorld):
         self, options: GpuOptions, log: GpuLog | None = None, cluster: Cluster | None = None
     ) -> None:
         super().__init__(options, log, cluster)
-        self.tables, self._config = make_tables(self.entries, self.profiles, self.cluster)
+        self.tables, self._config = make_tables(
+            self.entries, self.profiles, self.cluster, options.guard_hours
+        )
 
     def for_training(self) -> "ExclusiveWorld":
         """The cluster, the rate of arrivals and the episodes all shrink alike, so the load stays."""

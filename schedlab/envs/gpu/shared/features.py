@@ -155,5 +155,10 @@ def survey_worker(state: State) -> Worker:
     return Worker(float(job.workers), float(job.asked), _remaining(job), job.intensity)
 
 
-PICK_STEP = Kind("step", Step, Pool, describe_step, survey_pool)
+def is_idle(pool: Pool) -> bool:
+    """One GPU is enough for any job to start."""
+    return pool.idle > 0 and pool.waiting > 0
+
+
+PICK_STEP = Kind("step", Step, Pool, describe_step, survey_pool, is_idle=is_idle)
 PICK_DEVICE = Kind("device", Device, Worker, describe_device, survey_worker, follow_up=True)

@@ -8,7 +8,8 @@ import numpy as np
 from msgspec import Meta
 
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.gpu.cluster import observed_cluster
+from schedlab.envs.gpu.cluster import observed_cluster, observed_guard
+from schedlab.envs.gpu.shared.guard import note_time
 from schedlab.envs.gpu.shared.rules import admit, close_round, list_steps, take, vacate
 from schedlab.envs.gpu.shared.sharing import FULL_MEMORY, done_by, speed_of
 from schedlab.envs.gpu.shared.state import JOB, MAX_WORKERS, STEP_BITS, State, Tables, allocate
@@ -56,6 +57,7 @@ class Observer:
         spread_speed: float = 1,
         jobs_per_gpu: int = USUAL_JOBS_PER_GPU,
         migration: bool = True,
+        guard_hours: float | None = None,
     ) -> None:
         keys = {"restart_seconds": restart_seconds, "spread_speed": spread_speed}
         cluster, _ = observed_cluster(nodes, jobs_per_gpu=jobs_per_gpu, migration=migration, **keys)
@@ -63,7 +65,8 @@ class Observer:
         types = [each.type for each in cluster.nodes for _ in range(each.count * each.gpus)]
         self._gpus: list[int] = np.argsort(list(map(cluster.types.index, types)), stable=True).tolist()
         tables = Tables(np.zeros(1, JOB), make_devices(cluster))
-        self._mirror = Mirror(rules_of(SharedWorld), allocate(tables, make_config(cluster), 1, 1, 1))
+        config = make_config(cluster, observed_guard(metadata, guard_hours))
+        self._mirror = Mirror(rules_of(SharedWorld), allocate(tables, config, 1, 1, 1))
         self._mirror.state.devices[:], self._clock = tables.devices, Clock(1000)
         self._ids: dict[int, Hashable] = {}
         self._numbers: dict[Hashable, int] = {}
@@ -139,4 +142,5 @@ def _work_until(state: State, later: int) -> None:
         job = state.jobs[number]
         job.speed = speed_of(state, job)
         job.done = min(done_by(job, state.cluster.now, later), job.work)
+        note_time(state, job, state.cluster.now, later)
     state.cluster.now = later

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.shared import sharing
+from schedlab.envs.gpu.shared.guard import guard, note_time
 from schedlab.envs.gpu.shared.sharing import (
     add_worker,
     believed_work,
@@ -16,7 +17,7 @@ from schedlab.envs.gpu.shared.sharing import (
     remove_worker,
 )
 from schedlab.envs.gpu.shared.state import DEVICE_TURN, GROW, LIFT, SHRINK, STEP_BITS, STEP_TURN, State
-from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap
+from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap, squared_loss
 from schedlab.envs.kinds import STOP
 
 
@@ -38,6 +39,7 @@ def totals(state: State) -> Totals:
 def reset(state: State) -> None:
     cluster, episode, entries, offset = state.cluster, state.turn, state.tables.entries, 0
     cluster.job_time, cluster.rounds = 0.0, 1
+    cluster.guarded = cluster.has_overdue = 0
     cluster.now = cluster.arrived = cluster.active = cluster.workers = cluster.stints = 0
     for index in range(len(state.devices)):
         state.devices[index] = state.tables.devices[index]
@@ -97,9 +99,12 @@ def _offer(state: State, candidate: int) -> None:
 @rule
 def list_steps(state: State) -> bool:
     """A job that has grown in this round isn't cut again, so every round ends."""
-    cluster, roomiest = state.cluster, 0
+    cluster, roomiest = state.cluster, -1
     state.turn.kind, state.turn.choices = STEP_TURN, 0
-    for index in range(len(state.devices)):
+    if cluster.has_overdue:
+        guard(state)
+    # While an overdue job has no place, there is room for no other.
+    for index in range(0 if cluster.has_overdue else len(state.devices)):
         if state.devices[index].jobs < state.config.jobs_per_gpu:
             roomiest = max(roomiest, sharing.FULL_MEMORY - state.devices[index].memory)
     for number in state.active[: cluster.active]:
@@ -113,7 +118,12 @@ def list_steps(state: State) -> bool:
             _offer(state, number << STEP_BITS | GROW)
         if job.workers > 1 and job.grown_in != cluster.rounds:
             _offer(state, number << STEP_BITS | SHRINK)
-        if job.workers > 0 and job.grown_in != cluster.rounds and state.config.migration:
+        if (
+            job.workers > 0
+            and job.grown_in != cluster.rounds
+            and state.config.migration
+            and not job.is_guarded
+        ):
             _offer(state, number << STEP_BITS | LIFT)
     found = state.turn.choices > 0
     if cluster.workers > 0 or cluster.arrived < state.turn.length:
@@ -193,7 +203,9 @@ def _pass_time(state: State) -> bool:
         if config.deadlines:
             note_deadline(job, now, later)
         job.done = done_by(job, now, later)
+        note_time(state, job, now, later)
         if job.end == later:
+            state.turn.delay_squares += squared_loss(job, job.work)
             vacate(state, number)
         else:
             state.active[kept], kept = number, kept + 1
@@ -206,6 +218,7 @@ def _pass_time(state: State) -> bool:
 
 @rule
 def vacate(state: State, number: int) -> None:
+    state.cluster.guarded -= state.jobs[number].is_guarded
     while state.jobs[number].workers:
         remove_worker(state, number)
     _note_stints(state, number)

@@ -8,6 +8,7 @@ from schedlab.envs.engine.streams import derive_rng
 from schedlab.envs.gpu.cluster import Cluster
 from schedlab.envs.gpu.shared.state import CONFIG, DEVICE, JOB, MAX_WORKERS
 from schedlab.envs.gpu.state import NOBODY
+from schedlab.envs.guard import guard_ticks
 
 USUAL_JOBS_PER_GPU = 3
 # What no log says of a job is drawn between these.
@@ -48,8 +49,10 @@ def make_devices(cluster: Cluster) -> Table:
     return table
 
 
-def make_config(cluster: Cluster) -> Table:
+def make_config(cluster: Cluster, guard_hours: float) -> Table:
     times = round(1000 * cluster.round_seconds), cluster.react, round(1000 * cluster.restart_seconds)
     slots = cluster.jobs_per_gpu or USUAL_JOBS_PER_GPU
     switches = cluster.migration is not False, cluster.deadlines is not False
-    return np.array([(*times, cluster.spread_speed, slots, *switches)], CONFIG)
+    return np.array(
+        [(*times, cluster.spread_speed, slots, *switches, guard_ticks(guard_hours, 1000))], CONFIG
+    )

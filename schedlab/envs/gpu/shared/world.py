@@ -1,8 +1,9 @@
 """The gpu world in the `shared` scenario, put together."""
 
+import numpy as np
 import pandas as pd
 
-from schedlab.envs.arrays import Record
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.gpu.base import GpuWorld, Played
 from schedlab.envs.gpu.options import GpuOptions
 from schedlab.envs.gpu.shared import rules
@@ -12,7 +13,15 @@ from schedlab.envs.gpu.shared.state import MAX_WORKERS, State, Tables, allocate
 from schedlab.envs.gpu.shared.tables import draw_jobs, make_config, make_devices
 from schedlab.errors import SchedlabError
 
-MEASURES = ("mean_jct_s", "makespan_s", "accuracy_pct", "p99_jct_s", "max_wait_s", "preemptions")
+MEASURES = (
+    "mean_jct_s",
+    "makespan_s",
+    "accuracy_pct",
+    "p99_jct_s",
+    "max_wait_s",
+    "max_lost_s",
+    "preemptions",
+)
 DRAWN_TRAITS = "a log doesn't say how jobs share a GPU, learn or are due, so that is drawn at random."
 
 
@@ -31,7 +40,7 @@ class SharedWorld(GpuWorld):
             )
         super().__init__(options)
         self.tables = Tables(draw_jobs(self.entries, self._fastest), make_devices(self.cluster))
-        self._config = make_config(self.cluster)
+        self._config = make_config(self.cluster, options.guard_hours)
         self.caveats = [*self.caveats, *[DRAWN_TRAITS] * bool(options.trace)]
         if wide := int((self._fastest.gpus > MAX_WORKERS).sum()):
             self.caveats.append(
@@ -40,6 +49,9 @@ class SharedWorld(GpuWorld):
 
     def allocate(self, envs: int, length: int) -> State:
         return allocate(self.tables, self._config, envs, length, self._stints_each(envs, length))
+
+    def _fastest_ms(self, jobs: Table) -> np.ndarray:
+        return np.asarray(jobs["work"])
 
     def schedule(self, state: Played) -> pd.DataFrame:
         schedule, accuracy = super().schedule(state), state.jobs["accuracy"][: state.turn.length]

@@ -84,7 +84,8 @@ class Composition:
         gpus = f"gpu_mask = candidate & {state.ALL_GPUS | state.NOT_FIRST}"
         describe = self._reader("Node", "state, candidate", pod, node, gpus)
         survey = self._reader("Pod", "state", pod)
-        return Kind("node", joined("Node", self.names), joined("Pod", self.names), describe, survey)
+        records = joined("Node", self.names), joined("Pod", self.names)
+        return Kind("node", *records, describe, survey, is_idle=features.is_idle)
 
     def _reader(self, what: str, parameters: str, *opening: str) -> Hook:
         places: dict[str, str] = {}

@@ -102,6 +102,11 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
     )
 
 
+def is_idle(pod: Features) -> bool:
+    """A cluster whose GPUs are all taken may use only a fifth of its CPUs."""
+    return pod.cpu_used <= 0.1
+
+
 @rule
 def survey_cluster(state: State) -> Cluster:
     return Cluster(float(state.cluster.pending), state.cluster.cpu_asked / state.cluster.cpu)

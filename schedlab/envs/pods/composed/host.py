@@ -79,7 +79,9 @@ def opening(cluster: Cluster, apps: Iterable[object]) -> tuple[Tables, host.Hard
     records = nodes.assign(id=nodes.name, extended=nodes.extended.map(amounts_in)).itertuples()
     hardware = host.Hardware(read_all(host.Node, records))
     no_pods = np.zeros(0, cluster.composition.record("pod"))
-    tables = make_tables(cluster, no_pods, hardware.machines, nodes.group, np.array(given["estimate"]))
+    tables = make_tables(
+        cluster, no_pods, hardware.machines, nodes.group, np.array(given["estimate"]), guard_hours=0
+    )
     if "tenant" in given and max(given["tenant"]) >= (count := tables.cluster["tenants"][0]):
         raise SchedlabError(f"an app's tenant is an index into the {count} shares of [quotas], from 0.")
     for name in traits:

@@ -7,6 +7,7 @@ from schedlab.envs.pods.composed.state import (
     DOWN,
     DUE,
     DUE_IF_USUAL,
+    MOST_STAYS,
     NODE_SHIFT,
     RESTING,
     SECOND,
@@ -31,6 +32,24 @@ def enqueue(state: State, pod: Record, in_front: bool) -> None:
         app.status, app.was_declined = DUE, 0
     app.waiting += 1
     state.cluster.pending += 1
+    pod.queued_at = state.cluster.now
+    state.cluster.next_overdue = min(state.cluster.next_overdue, overdue_at(state, pod))
+
+
+@rule
+def overdue_at(state: State, pod: Record) -> int:
+    return int(pod.queued_at + state.cluster.guard - pod.waited)
+
+
+@rule
+def may_be_taken_off(pod: Record) -> bool:
+    """So that each ends some day."""
+    return bool(pod.stays < MOST_STAYS and not pod.is_guarded)
+
+
+@rule
+def is_guarded_due(state: State) -> bool:
+    return bool(state.cluster.guarded != NONE and state.apps[state.cluster.guarded].status != RESTING)
 
 
 @rule
@@ -54,6 +73,8 @@ def comes_first(pod: Record, other: Record) -> bool:
 @rule
 def next_pod(state: State) -> int:
     """Among the first pods of the queues that are due."""
+    if is_guarded_due(state):
+        return int(state.apps[state.cluster.guarded].first)
     best = NONE
     for index in range(len(state.apps)):
         app = state.apps[index]
@@ -108,6 +129,9 @@ def bind(state: State, node: Record, pod: Record, candidate: int) -> None:
     stay.pod, stay.node, stay.gpu_mask = pod.number, node.number, pod.gpu_mask
     stay.start, stay.end = cluster.now, NEVER
     cluster.stays, cluster.pending = cluster.stays + 1, cluster.pending - 1
+    wait = cluster.now - pod.queued_at
+    state.turn.delay_squares += (2 * pod.waited + wait) / SECOND * wait / SECOND
+    pod.waited += wait
     _hold(state, node, pod, 1)
     touch(state, node)
 

@@ -13,9 +13,17 @@ from schedlab.envs.kinds import STOP
 from schedlab.envs.pods.composed.clock import Step, admitting, passing, refreshing
 from schedlab.envs.pods.composed.composition import Composition
 from schedlab.envs.pods.composed.features import unusual
+from schedlab.envs.pods.composed.guard import guard, release, reserve
 from schedlab.envs.pods.composed.mechanism import Measure
-from schedlab.envs.pods.composed.placing import add_candidate, bind, first_gpus, next_pod, on_node
-from schedlab.envs.pods.composed.state import DUE, NODE_SHIFT, RESTING, SECOND, State
+from schedlab.envs.pods.composed.placing import (
+    add_candidate,
+    bind,
+    first_gpus,
+    is_guarded_due,
+    next_pod,
+    on_node,
+)
+from schedlab.envs.pods.composed.state import DUE, NODE_SHIFT, RESERVED, RESTING, SECOND, State
 from schedlab.envs.pods.node import fits
 from schedlab.envs.pods.state import NONE
 from schedlab.envs.rules import Act, Reset, Totalling
@@ -77,22 +85,26 @@ def _listing(composition: Composition) -> Callable[[State, Record], bool]:
     @rule
     def list_nodes(state: State, pod: Record) -> bool:
         cluster, app, has_usual, state.turn.choices = state.cluster, state.apps[pod.app], False, 0
+        is_guarded = pod.app == cluster.guarded
+        barred = ~RESERVED if is_guarded else ~0
         hide(state, pod)
         for index in range(len(state.nodes)):
             node = state.nodes[index]
-            if not node.closed:
+            if not node.closed & barred:
                 if fits(node, pod):
                     gpu_mask = first_gpus(node, pod)
                     add_candidate(state, on_node(node, gpu_mask))
                     has_usual = has_usual or unusual(node, pod, gpu_mask) == 0
                 other_ways(state, node, pod)
+        if is_guarded and not has_usual:
+            reserve(state, pod)
         if state.turn.choices == 0 or not (has_usual or app.status == DUE):
             app.status = RESTING
             reveal(state)
             on_wait(state, pod)
             return False
         # Most objectives don't count waiting, so a policy could gain by placing nothing.
-        is_overdue = has_usual and cluster.now - pod.submit - pod.ran >= cluster.patience
+        is_overdue = has_usual and (is_guarded or cluster.now - pod.submit - pod.ran >= cluster.patience)
         if cluster.bound > 0 and not is_overdue and lets_wait(state, pod):
             add_candidate(state, STOP)
         return True
@@ -121,11 +133,15 @@ def offering(composition: Composition) -> Callable[[State], bool]:
         if state.cluster.pod != NONE:
             state.turn.kind = NODE_TURN
             return list_nodes(state, state.pods[state.cluster.pod])
-        for index in range(len(state.apps)):
-            app = state.apps[index]
+        first = max(state.cluster.guarded, 0)  # It may reserve a node, which the others mustn't count on.
+        for index in range(first, first + len(state.apps)):
+            app = state.apps[index if index < len(state.apps) else index - len(state.apps)]
             if app.status != RESTING and list_nodes(state, state.pods[app.first]):
                 reveal(state)
         state.turn.kind = pod_turn
+        if is_guarded_due(state):
+            state.legal[0], state.turn.choices = state.apps[state.cluster.guarded].first, 1
+            return True
         return offer_pods(state)
 
     return offer_by_choice if pod_turn else offer_in_order
@@ -149,6 +165,8 @@ def _acting(composition: Composition, offer: Callable[[State], bool], pass_time:
         if not conflicts(state, node, pod):
             bind(state, node, pod, candidate)
             on_bind(state, node, pod)
+            if pod.app == state.cluster.guarded:
+                release(state, pod)
 
     @rule
     def act(state: State, candidate: int) -> None:
@@ -165,6 +183,8 @@ def _acting(composition: Composition, offer: Callable[[State], bool], pass_time:
             if cluster.finished == cluster.pods:
                 turn.choices = 0
                 return
+            if cluster.pod == NONE:
+                guard(state)
             if offer(state):
                 return
             if offer_last(state):

@@ -17,10 +17,10 @@ MAX_APPS, MAX_GPUS, MAX_NODES = 64, 16, 2000
 ALL_GPUS, NOT_FIRST, NODE_SHIFT = (1 << MAX_GPUS) - 1, 1 << MAX_GPUS, MAX_GPUS + 1
 WAYS_TO_A_NODE = 3
 # Why a node takes no pod.
-DOWN, SPARE, CORDONED = 1, 2, 4
+DOWN, SPARE, CORDONED, RESERVED = 1, 2, 4, 8
 # Whether the first pod of an application's queue is to be tried.
 RESTING, DUE, DUE_IF_USUAL = 0, 1, 2
-# A pod that has had this many places isn't evicted or moved again, so that each ends some day.
+# A pod that has had this many places isn't evicted or moved again.
 MOST_STAYS = 4
 
 
@@ -35,7 +35,9 @@ def reals(names: str) -> dict[str, str]:
 POD = {
     **integers("number submit runtime cpu memory gpus share models priority is_service app"),
     "follows": "i8",  # Whether it was created together with the pod before it.
-    **integers("node gpu_mask stay stays is_running must_leave has_started"),
+    **integers("node gpu_mask stay stays is_running must_leave has_started is_guarded"),
+    "queued_at": "i8",
+    "waited": "i8",  # As of its last placement.
     "next": "i8",  # On its node, or in its application's queue.
     "ready": "i8",  # When it begins to run where it is bound.
     "since": "i8",  # It is accounted for up to here.
@@ -62,11 +64,14 @@ APP = {
     "estimate": "f8",
 }
 CLUSTER = {
-    **integers("cpu memory gpus period restart patience"),
+    **integers("cpu memory gpus period restart patience guard"),
     "first": "i8",  # The row of the episode's first pod.
     "origin": "i8",  # Where the episode begins on the list's own clock.
     **integers("now next_tick ticks wake is_dirty arrived finished pending bound stays cpu_asked evictions"),
     "pod": "i8",  # The one that is being placed.
+    "next_overdue": "i8",  # No pending pod is overdue before then.
+    "guarded": "i8",  # The application whose queue goes first,
+    "reserved": "i8",  # and the node that is kept for it.
     **reals("pods services span_s pending_s startup_s jct_s"),
 }
 STAY = record(pod="i4", node="i4", gpu_mask="i4", start="i8", ready="i8", end="i8")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from schedlab.envs.arrays import Table
 from schedlab.envs.engine.streams import derive_rng
+from schedlab.envs.guard import guard_ticks
 from schedlab.envs.pods.composed.cluster import Cluster
 from schedlab.envs.pods.composed.mechanism import Source, numeric_keys
 from schedlab.envs.pods.composed.state import MAX_APPS, MAX_GPUS, SECOND, Tables
@@ -71,7 +72,7 @@ def pod_table(cluster: Cluster, requests: Table, pods: Columns) -> Table:
 
 
 def make_tables(
-    cluster: Cluster, pods: Table, machines: Table, groups: ArrayLike, estimates_s: Table
+    cluster: Cluster, pods: Table, machines: Table, groups: ArrayLike, estimates_s: Table, guard_hours: float
 ) -> Tables:
     """`groups` has each machine's `[[nodes]]` table, and `estimates_s` each application's lifetime."""
     composition = cluster.composition
@@ -82,6 +83,7 @@ def make_tables(
     nodes["is_on"], nodes["quality"], nodes["first"], nodes["due"] = 1, 1, NONE, NEVER
     apps["estimate"], apps["first"] = (SECOND * estimates_s).round(), NONE
     tables = Tables(pods, nodes, apps, _cluster(cluster, nodes))
+    tables.cluster["guard"] = guard_ticks(guard_hours, SECOND)
     for mechanism, settings in zip(composition.mechanisms, cluster.mechanisms.values(), strict=True):
         for key in numeric_keys(mechanism.settings):
             tables.cluster[key] = getattr(settings, key)
@@ -110,4 +112,5 @@ def _cluster(cluster: Cluster, nodes: Table) -> Table:
         table[name] = round(SECOND * getattr(cluster, f"{name}_s"))
     has_ticks = cluster.composition.hooks("tick") or cluster.composition.hooks("lets_wait")
     table["next_tick"], table["wake"], table["pod"] = table["period"] if has_ticks else NEVER, NEVER, NONE
+    table["next_overdue"], table["guarded"], table["reserved"] = NEVER, NONE, NONE
     return table

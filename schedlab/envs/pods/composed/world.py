@@ -51,6 +51,7 @@ class ComposedWorld(PodsWorld):
             machine_table(nodes, models, by_gpu),
             nodes.group,
             estimates(pods, self.splits, self.reveals_future),
+            self.guard_hours,
         )
 
     @cached_property

@@ -2,7 +2,8 @@
 
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.pods.composed.mechanism import Keys, Positive
-from schedlab.envs.pods.composed.state import MOST_STAYS, State
+from schedlab.envs.pods.composed.placing import may_be_taken_off
+from schedlab.envs.pods.composed.state import State
 from schedlab.envs.pods.state import NONE
 
 
@@ -17,7 +18,7 @@ def tick(state: State) -> None:
         each = node.first if node.used > state.cluster.evict_above * node.cpu else NONE
         while each != NONE:
             pod = state.pods[each]
-            if pod.is_running and not pod.is_service and pod.stays < MOST_STAYS:
+            if pod.is_running and not pod.is_service and may_be_taken_off(pod):
                 pod.must_leave = 1
                 break
             each = pod.next

@@ -10,8 +10,14 @@ from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.pods.composed.features import Cluster, survey_cluster
 from schedlab.envs.pods.composed.mechanism import Keys, Positive
-from schedlab.envs.pods.composed.placing import add_candidate, dominant_share, first_among, touch
-from schedlab.envs.pods.composed.state import CORDONED, MAX_GPUS, MOST_STAYS, SECOND, State, integers
+from schedlab.envs.pods.composed.placing import (
+    add_candidate,
+    dominant_share,
+    first_among,
+    may_be_taken_off,
+    touch,
+)
+from schedlab.envs.pods.composed.state import CORDONED, MAX_GPUS, SECOND, State, integers
 from schedlab.envs.pods.node import fits
 from schedlab.envs.pods.state import EXTENDED, MIB, NONE
 
@@ -50,7 +56,7 @@ def tick(state: State) -> None:
 
 @rule
 def _may_move(state: State, pod: Record) -> bool:
-    return bool(state.cluster.now - pod.ready >= state.cluster.period and pod.stays < MOST_STAYS)
+    return bool(state.cluster.now - pod.ready >= state.cluster.period and may_be_taken_off(pod))
 
 
 @rule

@@ -20,10 +20,11 @@ def cheapest_node(state: State, request: Record, anywhere: bool) -> int:
     """The one whose highest victim has the lowest priority, then the lowest sum of them, or `NONE`."""
     cluster, best, lowest = state.cluster, NONE, (NEVER, NEVER)
     least = state.setting[0].lowest_priority + PRIORITY_OFFSET
-    if request.priority > state.setting[0].lowest_priority:
+    priority = state.pods[cluster.pod].priority
+    if priority > state.setting[0].lowest_priority:
         for position in range(cluster.nodes if anywhere else cluster.freed):
             index = position if anywhere else int(state.freed[position])
-            if not is_within(request, reach(state, index, request.priority)):
+            if not is_within(request, reach(state, index, priority)):
                 continue
             cost = mark_victims(state, index, request)
             if cost < lowest or (cost == lowest and index < best):
@@ -39,8 +40,8 @@ def reach(state: State, index: int, priority: int) -> Amounts:
     node = state.nodes[index]
     gpu, cpu, memory, each = int(np.int64(node.gpu_free)), node.cpu_free, node.memory_free, node.first_stay
     while each != NONE:
-        other = request_of(state, state.stays[each].pod)
-        if other.priority < priority:
+        if state.pods[state.stays[each].pod].priority < priority:
+            other = request_of(state, state.stays[each].pod)
             gpu, cpu, memory = gpu + other.gpus * other.share, cpu + other.cpu, memory + other.memory
         each = state.stays[each].next
     return (max(node.roomiest, MILLI * node.idle) if gpu == node.gpu_free else gpu), cpu, memory
@@ -55,8 +56,8 @@ def is_within(request: Record, amounts: Amounts) -> bool:
 @rule
 def mark_victims(state: State, index: int, request: Record) -> tuple[int, int]:
     """Take every lower pod off a copy of the node, and put back all that leave room, the highest first."""
-    lower = state.nodes[index].first_stay
-    while lower != NONE and request_of(state, state.stays[lower].pod).priority >= request.priority:
+    lower, priority = state.nodes[index].first_stay, state.pods[state.cluster.pod].priority
+    while lower != NONE and state.pods[state.stays[lower].pod].priority >= priority:
         state.stays[lower].is_victim = 0
         lower = state.stays[lower].next
     if lower == NONE:

@@ -15,6 +15,7 @@ from schedlab.envs.pods.identical import list_candidates, roughly
 from schedlab.envs.pods.node import fits
 from schedlab.envs.pods.state import NEVER, NONE, UNTRIED, State
 from schedlab.envs.pods.timed.preemption import Amounts, cheapest_node, mark_victims, reach
+from schedlab.envs.pods.timed.queue import count_guarded, dequeue, enqueue, guard
 
 
 @rule
@@ -26,11 +27,13 @@ def totals(state: State) -> Totals:
 def reset(state: State) -> None:
     episode, cluster = state.turn, state.cluster
     open_cluster(state, math.inf, state.table[episode.first])
-    cluster.length, cluster.arrived = episode.length, 0
+    cluster.length, cluster.arrived, cluster.next_overdue = episode.length, 0, NEVER
+    cluster.guarded_cpu = cluster.guarded_demand = 0
     cluster.began = cluster.now = state.table[episode.first].submit
     for index in range(episode.length):
         pod, request = state.pods[index], state.table[episode.first + index]
         pod.row, pod.left = episode.first + index, request.runtime
+        pod.priority, pod.waited = request.priority, 0
         pod.submit = cluster.began + int((request.submit - cluster.began) / episode.load)
     # Every pod fits the empty cluster. Leaving the rest of `_run` out saves much compiling.
     _admit(state)
@@ -45,13 +48,14 @@ def act(state: State, candidate: int) -> None:
         state.turn.status = CUT_OFF
         return
     bind(state, candidate)
-    state.stays[cluster.stays - 1].due = cluster.now + state.pods[cluster.pod].left
+    pod = state.pods[cluster.pod]
+    state.stays[cluster.stays - 1].due = cluster.now + pod.left
+    wait = cluster.now - pod.queued_at
+    state.turn.delay_squares += float(2 * pod.waited + wait) * wait
+    pod.waited += wait
     link(state, cluster.stays - 1)
     _push(state, cluster.stays - 1)
-    later = state.queue[cluster.tried : cluster.pending]
-    cluster.pending, cluster.new = cluster.pending - 1, cluster.new - (later[0].gpu == UNTRIED)
-    for position in range(len(later) - 1):
-        later[position] = later[position + 1]
+    dequeue(state, cluster.tried)
     _run(state)
 
 
@@ -59,6 +63,8 @@ def act(state: State, candidate: int) -> None:
 def _run(state: State) -> None:
     cluster = state.cluster
     while True:
+        if cluster.next_overdue <= cluster.now:
+            guard(state)
         # As the loop's condition, this would be compiled twice.
         if _offer_pending(state):
             return
@@ -147,25 +153,9 @@ def _evict(state: State, index: int, request: Record) -> None:
         if stay.is_victim:
             unbind(state, victim)
             state.pods[stay.pod].left = stay.due - cluster.now
-            _enqueue(state, stay.pod)
+            enqueue(state, stay.pod)
             cluster.evictions += 1
         victim = stay.next
-
-
-@rule
-def _enqueue(state: State, pod: int) -> None:
-    cluster, request, position = state.cluster, request_of(state, pod), state.cluster.pending
-    while position > 0:
-        other = state.queue[np.uint64(position - 1)]
-        if other.priority > request.priority or (other.priority == request.priority and other.pod < pod):
-            break
-        state.queue[np.uint64(position)] = other
-        position -= 1
-    waiting = state.queue[position]
-    waiting.pod, waiting.priority = pod, request.priority
-    waiting.gpu = waiting.cpu = waiting.memory = UNTRIED
-    cluster.pending, cluster.new = cluster.pending + 1, cluster.new + 1
-    cluster.tried = min(cluster.tried, position)
 
 
 @rule
@@ -174,12 +164,15 @@ def _next_event(state: State) -> None:
     time = state.pods[cluster.arrived].submit if cluster.arrived < cluster.length else NEVER
     if cluster.running > 0:
         time = min(time, _due(state, 0))
+    if cluster.next_overdue > cluster.now:
+        time = min(time, cluster.next_overdue)
     cluster.waited += float(cluster.pending) * (time - cluster.now)
     cluster.now = time
     while cluster.running > 0 and _due(state, 0) == time:
         stay = _pop(state)
         if state.stays[stay].end == NEVER:
             unbind(state, stay)
+            count_guarded(state, int(np.int64(state.stays[stay].pod)), -1)
             cluster.tried = 0
     _admit(state)
 
@@ -188,7 +181,7 @@ def _next_event(state: State) -> None:
 def _admit(state: State) -> None:
     cluster = state.cluster
     while cluster.arrived < cluster.length and state.pods[cluster.arrived].submit == cluster.now:
-        _enqueue(state, cluster.arrived)
+        enqueue(state, cluster.arrived)
         cluster.arrived += 1
 
 

@@ -38,4 +38,4 @@ class TimedWorld(PackingWorld):
         return measures.measure(schedule)
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
-        return audit(timeline, self.workload.pods, self.workload.nodes, episode)
+        return audit(timeline, self.workload.pods, self.workload.nodes, episode, self.guard_hours)
