@@ -1,12 +1,15 @@
 import shlex
 
+import pandas as pd
 import pytest
 
 from schedlab.agents import checkpoint, pretrained
+from schedlab.agents.catalogue import standard_in
 from schedlab.agents.lookup import find, find_one
+from schedlab.envs.arrays import FINISHED
 from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.errors import SchedlabError
-from schedlab.eval.rollout import mean_score
+from schedlab.eval.rollout import mean_score, play
 
 
 @pytest.mark.slow
@@ -33,3 +36,30 @@ def test_each_world_has_one_whose_command_and_score_are_true(name):
 def test_a_wrong_one_is_refused(small_world, name, message):
     with pytest.raises(SchedlabError, match=message):
         find_one(small_world, name)
+
+
+IDLE_LOAD = 0.03
+# By default, dag's jobs all arrive at once and pods never leave.
+STREAMS = {"dag": {"arrivals": "stream"}, "pods": {"scenario": "timed"}}
+HOLDS_JOBS = pytest.mark.xfail(reason="it stops on an idle machine, until it is trained again", strict=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", [pytest.param(each, marks=[HOLDS_JOBS] * (each == "batch")) for each in WORLDS]
+)
+def test_on_a_nearly_idle_cluster_none_keeps_jobs_waiting(name):
+    world = make_world(name, STREAMS.get(name, {}))
+    episodes = world.splits.windows("validation")[:3]
+    episodes["load"] = IDLE_LOAD / world.offered_load
+
+    def mean_wait(policy):
+        """Until a job's first start. A dropped request has none."""
+        played = play(world, find_one(world, policy), episodes, threads=1)
+        assert (played.turns["status"] == FINISHED).all()
+        jobs = pd.concat(played.schedule(env) for env in range(played.envs))
+        return (jobs.start - jobs.submit).mean()
+
+    learned, usual = mean_wait(f"pretrained:{name}"), mean_wait(standard_in(world))
+    print(f"{name}: {learned:.2f} s, against {usual:.2f} s under {standard_in(world)}")
+    assert learned <= usual + 60

@@ -177,7 +177,8 @@ class Observer:
         mirror, state = self._mirror, self._mirror.state
         state.cluster.now = self._clock.advance(now)
         # A job waits from the first round that knows of it.
-        state.jobs["submit"][self._seen : state.cluster.arrived] = state.cluster.now
+        new = state.jobs[self._seen : state.cluster.arrived]
+        new["submit"] = new["changed"] = state.cluster.now
         self._seen = int(state.cluster.arrived)
         mirror.run(_open)
         try:
