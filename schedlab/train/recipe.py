@@ -118,7 +118,7 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     usual = learner_preset(world, name, settings.as_dict(made.options))
     for unknown in usual.keys() - learner.Settings.__struct_fields__:
         raise unknown_name(f"option of {name} in the preset:", unknown, learner.Settings.__struct_fields__)
-    if (options.reward or not made.tail) and "tail_weight" in learner.Settings.__struct_fields__:
+    if (options.reward or options.network or not made.tail) and "tail_weight" in learner.Settings.__struct_fields__:
         usual["tail_weight"] = 0.0
     chosen = _with_one_beginning(made, settings.build(learner.Settings, {**usual, **values}), values, usual)
     asked = {"network": options.network, "imitate": chosen.imitate != NONE}

@@ -9,15 +9,16 @@ import numpy as np
 
 from schedlab.agents.compiled_scorer import forward_pass, padded
 from schedlab.agents.critic import INPUT_SCALE
+from schedlab.agents.start.compiled import LagArrays, without_lags
 from schedlab.envs.arrays import FINISHED, RUNNING, AnyState, Record, Table, record
 from schedlab.envs.engine import kernels, simd
-from schedlab.envs.engine.jit import Body, rule
+from schedlab.envs.engine.jit import Body, Data, Rule, rule
 from schedlab.envs.engine.streams import random_bits, stream_key
 from schedlab.envs.rules import Reward, Rules
 
 # `choices` is 0 for a decision that found no room in the buffer.
 PLACE = record(first="i8", choices="i4", action="i4", kind="i4", log_probability="f4")
-REWARD, STATUS, DURATION = 0, 1, 2
+REWARD, STATUS, DURATION, DELAY = OUTCOMES = range(4)
 _ZERO, _ONE, _SCALE = np.float32(0), np.float32(1), np.float32(1 / INPUT_SCALE)
 # A SIMD register in compiled code, and an array in plain Python.
 Vector = Table
@@ -27,7 +28,10 @@ Units = tuple[Vector, Vector, Vector]
 
 
 class Shape(NamedTuple):
-    """Every kind of decision has the widest kind's inputs, with zeros for those that it lacks."""
+    """Every kind of decision has the widest kind's inputs, with zeros for those that it lacks.
+
+    Where the agent has a start, a candidate's lag follows them.
+    """
 
     features: int
     context: int
@@ -50,7 +54,7 @@ class RolloutBuffer(NamedTuple):
     places: Table
     """[envs, horizon]"""
     outcomes: Table
-    """[horizon, envs, 3]"""
+    """[horizon, envs, OUTCOMES]"""
     summaries: Table
     """[horizon + 1, envs, ...], as the critic's `summarise` gives them."""
     unanswered: Table
@@ -156,16 +160,32 @@ def _summariser(shape: Shape) -> Callable[[Record, Table, Table], None]:
     return summarise
 
 
+def _lag_adder(write_lags: Rule, kind: int, shape: Shape) -> Rule:
+    width, column, has_lags = padded(shape.features), shape.features - 1, write_lags is not without_lags
+
+    @rule
+    def add_lags(state: AnyState, where: tuple[int, Table], by_kind: tuple[LagArrays, ...]) -> int:
+        env, candidates = where
+        choices: int = write_lags(state, env, by_kind[kind])
+        if has_lags:
+            for index in range(choices):
+                candidates[index * width + column] = by_kind[kind].lags[env, index]
+        return choices
+
+    return add_lags
+
+
 @cache
-def rollout_body(rules: Rules, reward: Reward, shape: Shape) -> Body:
+def rollout_body(rules: Rules, reward: Reward, shape: Shape, lag_writers: tuple[Rule, ...]) -> Body:
+    add_lags = kernels.by_kind(tuple(_lag_adder(each, kind, shape) for kind, each in enumerate(lag_writers)))
     advance, begin = kernels.advancing(rules, reward), kernels.beginning(rules)
     context_width, width = padded(shape.context), padded(shape.features)
     write, policy, summarise = kernels.input_writer(rules, width), policy_of(shape), _summariser(shape)
 
     @rule
-    def roll_out(state: AnyState, env: int, arguments: tuple[RolloutBuffer, Table, int]) -> None:
+    def roll_out(state: AnyState, env: int, arguments: tuple[RolloutBuffer, Data, Table, int]) -> None:
         """An environment that ends takes its `upcoming` episodes in turn."""
-        buffer, upcoming, seed = arguments
+        buffer, lags, upcoming, seed = arguments
         turn, scratch, horizon = state.turn, buffer.scratch[env], buffer.places.shape[1]
         key, step, used, episodes = stream_key(seed, env), 0, 0, 0
         room = buffer.inputs.shape[1] - context_width - len(state.legal) * width
@@ -174,6 +194,7 @@ def rollout_body(rules: Rules, reward: Reward, shape: Shape) -> Body:
             inputs, choices = buffer.inputs[env][used:], turn.choices
             if turn.status != FINISHED:
                 write(state, inputs[context_width:], inputs[:context_width])
+                choices = add_lags(state, (env, inputs[context_width:]), lags)
                 summary = buffer.summaries[step] if turn.status == RUNNING else buffer.unanswered[step - 1]
                 summarise(turn, inputs, summary[env])
             if turn.status != RUNNING:
@@ -190,9 +211,10 @@ def rollout_body(rules: Rules, reward: Reward, shape: Shape) -> Body:
             place.choices, place.log_probability = 0, logs[action]
             if used + size <= room:
                 place.choices, used = choices, used + size
-            outcome, began = buffer.outcomes[step, env], turn.elapsed
+            outcome, began, squares = buffer.outcomes[step, env], turn.elapsed, turn.delay_squares
             outcome[REWARD] = advance(state, action)
             outcome[DURATION], outcome[STATUS] = turn.elapsed - began, turn.status
+            outcome[DELAY] = turn.delay_squares - squares
             step += 1
 
     return kernels.for_one_env(rules, roll_out)

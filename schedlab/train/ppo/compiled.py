@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from schedlab.agents.network import Agent, as_tensor
-from schedlab.agents.scorer import Scorer
+from schedlab.agents.scorer import Scorer, start_of
+from schedlab.agents.start.compiled import LagArrays, lag_writer
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.train.learner import Task
-from schedlab.train.ppo.buffer import DURATION, PLACE, REWARD, STATUS, RolloutBuffer, Shape, rollout_body
+from schedlab.train.ppo.buffer import OUTCOMES, PLACE, RolloutBuffer, Shape, rollout_body
 from schedlab.train.ppo.gradient import COUNT, LOSSES, Minibatch, Terms, gradient_body
 from schedlab.train.ppo.rollout import Rollout
 from schedlab.train.ppo.spec import PpoSettings
@@ -25,10 +26,10 @@ FLOAT = np.dtype(np.float32)
 def bytes_per_env(task: Task) -> int:
     """What a rollout and its learning take on a GPU, beside the world's state."""
     one, settings = Simulator(task.world, 1, task.episode_length), task.settings
-    shape = Shape(one.candidate_width, one.context_width, settings.hidden)
+    shape = Shape(one.candidate_width + 1, one.context_width, settings.hidden)
     per_step = shape.floats(1, LEAST_CANDIDATES) + 2 * (shape.features + shape.context) + OTHER_FLOATS_A_STEP
     once = (
-        shape.floats(1, one.most_choices) + 4 * one.most_choices + len(one.world.rules.kinds) * shape.weights
+        shape.floats(1, one.most_choices) + 7 * one.most_choices + len(one.world.rules.kinds) * shape.weights
     )
     return int(FLOAT.itemsize * (settings.horizon * per_step + once))
 
@@ -38,7 +39,12 @@ class Compiled:
         self.task, self.actor, self.anchor = task, actor, anchor
         self.settings: PpoSettings = task.settings
         self.simulator = simulator = task.simulator(self.settings.envs)
-        self.shape = shape = Shape(simulator.candidate_width, simulator.context_width, self.settings.hidden)
+        start = start_of(actor)
+        self.features = simulator.candidate_width + bool(start)
+        self.shape = shape = Shape(self.features, simulator.context_width, self.settings.hidden)
+        lags = [lag_writer(simulator, kind, start.get(kind.name)) for kind in simulator.world.rules.kinds]
+        self._lag_writers = tuple(write for write, _ in lags)
+        self._lags = tuple(LagArrays(*map(simulator.resident, arrays)) for _, arrays in lags)
         envs, horizon, kinds, zeros = simulator.envs, self.settings.horizon, len(actor.kinds), simulator.zeros
         most = simulator.most_choices
         room = max(BUFFER_BYTES // FLOAT.itemsize // envs, horizon * shape.floats(1, LEAST_CANDIDATES))
@@ -46,7 +52,7 @@ class Compiled:
             weights=zeros((kinds, shape.weights), FLOAT),
             inputs=zeros((envs, min(room, horizon * shape.floats(1, most)) + shape.floats(1, most)), FLOAT),
             places=zeros((envs, horizon), PLACE),
-            outcomes=zeros((horizon, envs, 3), FLOAT),
+            outcomes=zeros((horizon, envs, len(OUTCOMES)), FLOAT),
             summaries=zeros((horizon + 1, envs, shape.features + shape.context + 2), FLOAT),
             unanswered=zeros((horizon, envs, shape.features + shape.context + 2), FLOAT),
             scratch=zeros((envs, 4 * most), FLOAT),
@@ -76,9 +82,13 @@ class Compiled:
             drawn = task.episodes(rng, simulator.envs * math.ceil(self.settings.horizon / simulator.length))
             simulator.check_room(drawn)
             upcoming, seed = simulator.resident(drawn.reshape(simulator.envs, -1)), int(rng.integers(2**62))
-            body = rollout_body(simulator.world.rules, simulator.reward, self.shape)
-            simulator.run(body, (self.buffer, upcoming, seed))
-        rewards, statuses, durations = (self._outcomes[..., at].clone() for at in (REWARD, STATUS, DURATION))
+            body = rollout_body(simulator.world.rules, simulator.reward, self.shape, self._lag_writers)
+            simulator.run(body, (self.buffer, self._lags, upcoming, seed))
+        rewards, statuses, durations, squares = (self._outcomes[..., at].clone() for at in OUTCOMES)
+        if weight := self.settings.tail_weight:
+            # Squares grow twice as fast as their root, in relative terms.
+            sizes = task.processes.total(torch.stack([rewards.abs().mean(), squares.mean()]))
+            rewards -= weight / 2 * squares * sizes[0] / (sizes[1] + 1e-12)
         return Rollout(self._summaries, rewards, statuses, durations, self._unanswered)
 
     def backward(self, steps: Tensor, gains: Tensor) -> dict[str, Tensor]:
@@ -106,6 +116,8 @@ class Compiled:
 
     def _widened(self, scorer: nn.Module) -> Tensor:
         assert isinstance(scorer, Scorer)
-        sizes, wanted = [len(scorer.candidate), len(scorer.context), 2], (*self.shape[:2], 2)
+        own_lag, any_lag = int(scorer.start is not None), self.features - self.simulator.candidate_width
+        sizes = [len(scorer.candidate) - own_lag, own_lag, len(scorer.context), 2]
+        wanted = self.simulator.candidate_width, any_lag, self.shape.context, 2
         blocks = zip(torch.split(scorer.raw_weights(), sizes), wanted, strict=True)
         return torch.cat([nn.functional.pad(block, (0, 0, 0, rows - len(block))) for block, rows in blocks])

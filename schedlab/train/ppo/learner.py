@@ -12,6 +12,7 @@ from schedlab.agents.network import Agent
 from schedlab.agents.scorer import is_built_in
 from schedlab.envs.arrays import CUT_OFF
 from schedlab.envs.engine.devices import CUDA
+from schedlab.errors import SchedlabError
 from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import Adam, average_into, average_network, clipped_step
 from schedlab.train.options import TrainOptions
@@ -45,12 +46,14 @@ class Ppo(PpoSpec, Learner):
         super().__init__(task, agent)
         self.settings: PpoSettings = task.settings
         self.actor = copy.deepcopy(agent).train()
-        imitated = self.settings.imitate != "none"
+        if self.settings.tail_weight and not is_built_in(agent):
+            raise SchedlabError("ppo weighs the tail only with the built-in network. Give --tail-weight 0.")
+        imitated = (self.settings.imitate, self.settings.init) != ("none", "none")
         self.anchor = copy.deepcopy(agent).requires_grad_(False).eval() if imitated else None
         self.player: Player = (Compiled if is_built_in(agent) else Stepped)(task, self.actor, self.anchor)
         self.notices = () if is_built_in(agent) else (IN_TORCH,)
         simulator, device = self.player.simulator, self.player.device
-        self.critic = Critic(simulator.candidate_width, simulator.context_width)
+        self.critic = Critic(self.player.features, simulator.context_width)
         for network in filter(None, (self.actor, self.anchor, self.critic)):
             network.to(device)
         parameters = [*self.actor.parameters(), *self.critic.parameters()]
@@ -88,7 +91,7 @@ class Ppo(PpoSpec, Learner):
             for steps in order.chunk(settings.minibatches):
                 self.optimiser.zero_grad()
                 losses = self.player.backward(steps, gains)
-                # A new critic's advice would undo what imitation taught.
+                # A new critic's advice would undo what the agent began with.
                 if self.anchor and iteration < settings.critic_head_start:
                     self.optimiser.zero_grad()
                 value = nn.functional.mse_loss(self.critic(rollout.summaries[steps]), returns[steps])

@@ -32,6 +32,8 @@ class Player(Protocol):
 
     simulator: Simulator
     device: torch.device
+    features: int
+    """A candidate's inputs in the critic's summaries."""
 
     def play(self, rng: np.random.Generator) -> Rollout: ...
 

@@ -21,11 +21,12 @@ class ClippedSettings(spec.LearnerSettings):
 
 
 class PpoSettings(ClippedSettings):
+    tail_weight: spec.TailWeight = 0.0
     encoder: spec.Encoder = None
     averaging: spec.Averaging = 0.2
-    anchor: Annotated[float, about("the penalty on drifting from what was imitated", **spec.WEIGHT)] = 0.02
+    anchor: Annotated[float, about("the penalty on drifting from how it began", **spec.WEIGHT)] = 0.02
     critic_head_start: Annotated[
-        int, about("after --imitate, rollouts that only the critic learns from", ge=0, le=10**12)
+        int, about("after --init or --imitate, rollouts that only the critic learns from", ge=0, le=10**12)
     ] = 5
 
 
@@ -33,4 +34,4 @@ class PpoSpec(spec.LearnerSpec):
     """Proximal policy optimisation over the legal candidates, without padding."""
 
     Settings = PpoSettings
-    supports_graphs = True
+    supports_graphs = corrects_a_start = True

@@ -23,6 +23,7 @@ class Stepped:
         self.settings: PpoSettings = task.settings
         self.envs = task.endless(self.settings.envs)
         self.simulator = self.envs.simulator
+        self.features = self.simulator.candidate_width
         self.observation: Observation | None = None
 
     @torch.no_grad()
