@@ -13,6 +13,7 @@ from schedlab.errors import SchedlabError
 from schedlab.files import set_aside, write_atomically, write_new
 from schedlab.settings import CONFIG, Values, has_checkpoints
 from schedlab.train.display import say
+from schedlab.train.registry import LEARNERS, spec_of
 
 LAST = "last.safetensors"
 # Every run stores these, and no other command does.
@@ -25,12 +26,19 @@ def stored_settings(folder: Path, world: str) -> Values | None:
     with suppress(SchedlabError):
         table = settings.read_toml(path)
     if "format" in table and (has_checkpoints(folder) or (table.keys() >= ALWAYS_STORED and _is_plain(path))):
-        return world_options(world).with_old_defaults(settings.from_file(path, world))
+        return with_old_defaults(world, settings.from_file(path, world))
     if not table and (folder / LAST).is_file():  # The file is lost or damaged, but the checkpoint has a copy.
         last = checkpoint.load(folder / LAST)
         last.require_world(plugins.world_name(world))
-        return world_options(world).with_old_defaults(last.metadata.config)
+        return with_old_defaults(world, last.metadata.config)
     return None
+
+
+def with_old_defaults(world: str, stored: Values) -> Values:
+    """What a stored config means, where it is older than an option of its world or its learner."""
+    stored = world_options(world).with_old_defaults(stored)
+    agent = stored.get("agent")
+    return spec_of(agent).Settings.with_old_defaults(stored) if agent in [*LEARNERS] else stored
 
 
 def is_of_format_1(folder: Path) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 from schedlab.agents.graphs.registry import ENCODERS
 from schedlab.errors import SchedlabError
 from schedlab.plugins import world_name
-from schedlab.settings import Settings, about
+from schedlab.settings import Settings, Values, about
 
 # Limits far beyond any use. Past them, 32-bit arithmetic overflows, or a perturbation rounds to nothing.
 RATE, SPREAD = {"gt": 0, "le": 1000}, {"ge": 1e-12, "le": 1000}
@@ -41,6 +41,10 @@ class LearnerSettings(Settings):
     imitation_updates: Annotated[int, about("gradient steps spent on imitating it", ge=1, le=10**7)] = 300
     load_spread: Annotated[float, about("training scales arrival rates by up to e^±this", ge=0, le=3)] = 0.15
     episode_windows: Annotated[float, about("a training episode's length, in windows", gt=0, le=1000)] = 1.0
+
+    @classmethod
+    def with_old_defaults(cls, stored: Values) -> Values:
+        return {"tail_weight": 0.0} | stored if "tail_weight" in cls.__struct_fields__ else stored
 
 
 class LearnerSpec:

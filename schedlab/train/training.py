@@ -12,7 +12,7 @@ from schedlab.envs.suite import Suite, read_suite
 from schedlab.errors import SchedlabError
 from schedlab.files import PathLike, default_out, require_empty, sole_writer
 from schedlab.settings import CONFIG, SUITE, Value, Values
-from schedlab.train.folder import LAST, is_of_format_1, store_config, stored_settings
+from schedlab.train.folder import LAST, is_of_format_1, store_config, stored_settings, with_old_defaults
 from schedlab.train.loop import Run
 from schedlab.train.options import TrainOptions
 from schedlab.train.processes import is_under_torchrun, joined
@@ -70,7 +70,7 @@ def _asked(world: str, config: PathLike | None, options: Values) -> Values:
     values = settings.from_file(config, world)
     if not settings.is_stored(config):
         return _overridden(world, values, options)
-    values = _overridden(world, world_options(world).with_old_defaults(values), options)
+    values = _overridden(world, with_old_defaults(world, values), options)
     code = settings.code_in(values)
     settings.refuse_code(config, {name: code[name] for name in code if name not in options})
     return values
@@ -105,12 +105,13 @@ def _train(recipe: Recipe, out: Path) -> Training:
 
 
 def _overridden(world: str, stored: Values, given: Values) -> Values:
-    """A given budget replaces either kind of stored one, and another agent the stored one's settings."""
+    """A given budget or beginning replaces either kind of stored one, and another agent the stored one's settings."""
     if "agent" in stored and str(given.get("agent", stored["agent"])).lower() != str(stored["agent"]).lower():
         shared = (*TrainOptions.__struct_fields__, *world_options(world).__struct_fields__)
         stored = {name: value for name, value in stored.items() if name in shared}
-    if given.keys() & BUDGETS:
-        stored = {name: value for name, value in stored.items() if name not in BUDGETS}
+    for either in (BUDGETS, BEGINNINGS):
+        if given.keys() & either:
+            stored = {name: value for name, value in stored.items() if name not in either}
     return settings.overridden(stored, given, world_options(world))
 
 
