@@ -23,8 +23,9 @@ from schedlab.envs.engine.streams import derive_rng
 from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
 from schedlab.train import optimiser
+from schedlab.train.gradients import SharedGradients
 from schedlab.train.options import TrainOptions
-from schedlab.train.processes import ALONE, Processes, SharedGradients
+from schedlab.train.processes import ALONE, Processes
 from schedlab.train.spec import LearnerSpec
 
 # The product of two larger weights is no 32-bit float.

@@ -231,7 +231,7 @@ class Run:
     def _record(self, latest: Judged, progress: float) -> None:
         metadata, point = self.metadata, latest.point
         metadata.curve = [*(each for each in metadata.curve if each.steps != point.steps), point]
-        is_best = not self._best or _is_better(point, self._best.point, start=metadata.curve[0])
+        is_best = not self._best or is_better(point, self._best.point, start=metadata.curve[0])
         best = self._best = latest if is_best or not self._best else self._best
         # The best checkpoint carries the whole curve, for the report, so it is written again each time.
         then, weights = best.snapshot
@@ -247,7 +247,7 @@ class Run:
         checkpoint.save(self.folder / LAST, self.metadata, self.agent.state_dict(), self.learner.state())
 
 
-def _is_better(point: Point, best: Point, start: Point) -> bool:
+def is_better(point: Point, best: Point, start: Point) -> bool:
     """Shorter tails may not be bought with an objective below that of the start."""
     if best.selection is None or point.selection is None or point.score is None:
         return best.selection is None

@@ -118,7 +118,9 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
     usual = learner_preset(world, name, settings.as_dict(made.options))
     for unknown in usual.keys() - learner.Settings.__struct_fields__:
         raise unknown_name(f"option of {name} in the preset:", unknown, learner.Settings.__struct_fields__)
-    if (options.reward or options.network or not made.tail) and "tail_weight" in learner.Settings.__struct_fields__:
+    if (
+        options.reward or options.network or not made.tail
+    ) and "tail_weight" in learner.Settings.__struct_fields__:
         usual["tail_weight"] = 0.0
     chosen = _with_one_beginning(made, settings.build(learner.Settings, {**usual, **values}), values, usual)
     asked = {"network": options.network, "imitate": chosen.imitate != NONE}
@@ -181,9 +183,7 @@ def _policy_as_stored(world: World, name: str) -> str:
 def _require_supported_world(
     name: str, spec: type[LearnerSpec], world: str, values: Mapping[str, object]
 ) -> None:
-    if not spec.works_in(world):
-        homes = " or ".join(dict.fromkeys(each.partition(".")[0] for each in spec.worlds))
-        raise SchedlabError(f"--agent {name} is for the {homes} world, not for {world}.")
+    spec.require_world(name, world)
     if spec.worlds and world in WORLDS:
         scenario = getattr(settings.build(world_options(world), values), "scenario", None)
         if not {world, rule_set_of(world, scenario)}.intersection(spec.worlds):

@@ -68,15 +68,16 @@ def best_start(worlds: Sequence[World], threads: int) -> Start | None:
     return max(tried, key=lambda each: each[0])[1] if tried else None
 
 
-@torch.no_grad()
 def start_as(tasks: Sequence[Task], agent: Agent, start: Start) -> None:
     for index, kind in enumerate(agent.kinds):
         seen = [each for task in tasks for each in _watch(task, start, index, max(2, EPISODES // len(tasks)))]
         with torch_threads(1):  # So that sums don't depend on the cores that a process has.
-            _start_kind(agent, kind, start.rules[kind.name], seen)
+            start_kind(agent, kind, start.rules[kind.name], seen)
 
 
-def _start_kind(agent: Agent, kind: Kind, start: StartRule, seen: Sequence[Seen]) -> None:
+@torch.no_grad()
+def start_kind(agent: Agent, kind: Kind, start: StartRule, seen: Sequence[Seen]) -> None:
+    """`seen` sets the scale of the inputs, and changes no choice."""
     scorer, names = agent.networks[kind.name], (("stop", *kind.candidate._fields), kind.context._fields)
     assert isinstance(scorer, Scorer)
     spread = torch.tensor(1.0)

@@ -105,7 +105,7 @@ def _train(recipe: Recipe, out: Path) -> Training:
 
 
 def _overridden(world: str, stored: Values, given: Values) -> Values:
-    """A given budget or beginning replaces either kind of stored one, and another agent the stored one's settings."""
+    """A given budget or beginning replaces either stored kind, and another agent the stored settings."""
     if "agent" in stored and str(given.get("agent", stored["agent"])).lower() != str(stored["agent"]).lower():
         shared = (*TrainOptions.__struct_fields__, *world_options(world).__struct_fields__)
         stored = {name: value for name, value in stored.items() if name in shared}

@@ -30,7 +30,11 @@ print({"torch", "numba", "pandas"} & {*sys.modules})
 @pytest.mark.parametrize(
     ("command", "shown", "hidden"),
     [
-        ("train batch", "--processors --pairs saf-oracle", "--executors --envs --encoder --network"),
+        (
+            "train batch",
+            "--processors --pairs --init best-baseline",
+            "--executors --envs --encoder --network",
+        ),
         ("train batch --agent PPO", "--anchor --network 0.999", "--pairs --no-critic --gpus --encoder"),
         ("train dag --agent ppo", "--encoder gatv2", "--pairs"),
         ("train batch --agent decima --encoder none", "--rollouts", "--encoder"),
@@ -273,7 +277,7 @@ def test_a_mistake_gets_a_short_message_and_writes_nothing(cli, command, cause):
 
 @pytest.mark.parametrize("command", ["dag --agent decima --encoder gat", "batch --agent ppo --encoder gin"])
 def test_a_wrong_encoder_is_refused_before_the_teacher_is_tuned(cli, command, monkeypatch):
-    monkeypatch.setattr("schedlab.train.recipe.tuned", lambda *_: pytest.fail("the teacher was tuned"))
+    monkeypatch.setattr("schedlab.train.beginning.tuned", lambda *_: pytest.fail("the teacher was tuned"))
     assert cli("train", *command.split(), "--imitate", "random")[0] == 2
 
 

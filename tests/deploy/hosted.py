@@ -67,8 +67,10 @@ def world_of(name):
 def decision_of(simulator):
     rules, seen = simulator.world.rules, simulator.describe()
     kind = rules.kinds[seen.kinds[0]]
-    rows = [dict(zip(kind.candidate_inputs, row, strict=False)) for row in seen.candidates.tolist()]
-    context = dict(zip(kind.context_inputs, seen.context[0].tolist(), strict=False))
+    rows = [
+        dict(zip(("stop", *kind.candidate._fields), row, strict=False)) for row in seen.candidates.tolist()
+    ]
+    context = dict(zip(kind.context._fields, seen.context[0].tolist(), strict=False))
     graph = _graph_of(simulator) if simulator.shows_graph and kind.has_graph else None
     return Decision([{"stop": 1} if row["stop"] else row for row in rows], context, kind.name, graph)
 

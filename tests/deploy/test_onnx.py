@@ -10,15 +10,20 @@ import torch
 
 from schedlab import export, load_policy
 from schedlab.agents import checkpoint
+from schedlab.agents.catalogue import playable
 from schedlab.agents.federation.rlsk import PaperView
 from schedlab.agents.lookup import find_one
+from schedlab.agents.metadata import inputs_of
+from schedlab.agents.start.baselines import as_start
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
+from tests.agents.test_start import started
 from tests.deploy.hosted import (
     RUNS,
     STATES,
     agreement,
     best_of,
+    decision_of,
     every_run,
     exported,
     played,
@@ -181,3 +186,32 @@ def test_a_network_that_fixes_a_size_is_refused(cli, small_world):
     status, output, errors = cli("export", "a.safetensors", "--network", "net.py:Net")
     assert (status, output, len(errors.splitlines())) == (2, "", 2)  # The first says that it is tracing.
     assert "torch can't write this network as ONNX" in errors
+
+
+@pytest.mark.parametrize(("name", "rule"), [("batch", "f1"), ("dag", "srpt-cap")])
+def test_an_agent_that_corrects_a_rule_picks_alike_in_a_replay_when_loaded_and_in_onnx(name, rule, tmp_path):
+    """f1 reads a feature that networks don't, and srpt-cap has branches and a second kind of decision."""
+    world, file = world_of(name), tmp_path / "agent.safetensors"
+    policy = playable(world)[rule]
+    agent = started(world, rules := as_start(world, policy))
+    with torch.no_grad():
+        for each in agent.parameters():
+            each += 0.3 * torch.randn(each.shape, generator=torch.Generator().manual_seed(0))
+    metadata = checkpoint.new_metadata(world, {"hidden": 2})
+    metadata.start, metadata.inputs = rules, inputs_of(world, None, None, rules)
+    checkpoint.save(file, metadata, agent.state_dict())
+
+    loaded, session, corrections = load_policy(file), runner(exported(file)), 0
+    for episode in world.splits.sample(np.random.default_rng(0), 2):
+        simulator = Simulator(world, 1, int(episode["length"]), threads=1)
+        simulator.reset(np.array([episode]))
+        act, uncorrected = find_one(world, file).actor(simulator), policy.actor(simulator)
+        while simulator.running[0]:
+            decision, (action,) = decision_of(simulator), act()
+            scores, choice = session.run(*decision[:4])
+            assert loaded.choose(decision) == action
+            assert scores == pytest.approx(loaded.scores(decision), abs=1e-4)
+            assert scores[choice] == pytest.approx(scores[action], abs=1e-5)
+            corrections += action != uncorrected()[0]
+            simulator.step([action])
+    assert corrections > 0

@@ -6,8 +6,9 @@ from dataclasses import replace
 import torch
 
 from schedlab.agents.checkpoint import new_agent
+from schedlab.train.gradients import SharedGradients
 from schedlab.train.learner import torch_set_up
-from schedlab.train.processes import SharedGradients, joined
+from schedlab.train.processes import joined
 from schedlab.train.recipe import make_recipe
 from tests.toy import TOY
 

@@ -68,6 +68,19 @@ def saf_tuned(job: Job, cluster: Cluster, knobs: Knobs) -> float:
     return job.last2 * job.width * math.pow(job.wait + 10, knobs.power)
 
 
+@heuristic
+def saf_alike(job: Job, cluster: Cluster) -> float:
+    """Smallest area first, by the geometric mean of the estimate and of what alike jobs took."""
+    return math.sqrt(job.estimate * job.alike_harmonic) * job.width
+
+
+@heuristic(tune={"ageing": (0, 0.5), "fitting": (1, 8, 1000), "narrowness": (1, 0.5)})
+def saf_fitting(job: Job, cluster: Cluster, knobs: Knobs) -> float:
+    """`saf-alike`, with a tuned liking for jobs that have waited, that fit now, and that are narrow."""
+    area = math.sqrt(job.estimate * job.alike_harmonic) * math.pow(job.width, knobs.narrowness)
+    return area / math.pow(job.wait + 10, knobs.ageing) / (knobs.fitting if job.fits else 1)
+
+
 @heuristic(oracle=True)
 def saf_oracle(job: Job, cluster: Cluster, future: Future) -> float:
     """Smallest true area first."""
@@ -88,6 +101,8 @@ BASELINES = {
     "random": RandomChoice(),
     "saf-last2": saf_last2,
     "saf-tuned": saf_tuned,
+    "saf-alike": saf_alike,
+    "saf-fitting": saf_fitting,
     "saf+okcm": Predicting(saf, "okcm", "Smallest area first, by an online model's predictions."),
     "saf-oracle": saf_oracle,
 }

@@ -107,7 +107,9 @@ def _writer(kind: Kind, formula: str | None, idleness: str, is_contest: bool) ->
             if value < lowest:
                 best, lowest = index, value
         for index in range(count):
-            gap = (scores[index] - lowest) / (min(abs(scores[index]), abs(lowest)) + constants[0])
+            value, gap = scores[index], DECLINED
+            if value < math.inf:
+                gap = (value - lowest) / (min(abs(value), abs(lowest)) + constants[0])
             lags[index] = MARGIN + gap if gap < DECLINED else DECLINED
         if count < choices:
             lags[count] = 0

@@ -68,7 +68,7 @@ class Lags:
                 key = name
             case ast.UnaryOp(op, operand):
                 key, operands = type(op), [operand]
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):  # type: ignore[misc]
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 key, operands = type(op), [left, right]
         function = OPERATORS.get(key) or getattr(torch, str(key))
         return function(*(self._value(each, features) for each in operands)).double()

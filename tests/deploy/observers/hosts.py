@@ -40,8 +40,8 @@ class Host:
         """It must be what the world shows its own policies."""
         kind, seen = self.rules.kinds[self.state.turn.kind], self.simulator.describe()
         assert (decision.kind, len(decision.candidates)) == (kind.name, len(seen.candidates))
-        _assert_alike(decision.candidates, list(kind.candidate_inputs), seen.candidates)
-        _assert_alike([decision.context], list(kind.context_inputs), seen.context)
+        _assert_alike(decision.candidates, ["stop", *kind.candidate._fields], seen.candidates)
+        _assert_alike([decision.context], list(kind.context._fields), seen.context)
         assert (decision.graph is not None) == bool(self.rules.graph and kind.has_graph)
         if decision.graph:
             self._check_graph(decision.graph)
