@@ -20,6 +20,8 @@ from schedlab.train.recipe import make_recipe
 from tests import logs
 from tests.test_examples import NETWORK
 
+QUICK_PPO = {"horizon": 64, "gamma": 0.99, "gae_lambda": 0.95, "learning_rate": 0.05, "anchor": 0}
+
 
 def beginning(**options):
     recipe = make_recipe("batch", {"threads": 1, **options})
@@ -122,9 +124,7 @@ def test_what_the_user_names_replaces_the_other_beginning(small_trace, given, ex
     "options",
     [
         {"agent": "es", "pairs": 8, "sigma": 0.5, "learning_rate": 0.2},
-        pytest.param(
-            {"agent": "ppo", "envs": 16, "learning_rate": 0.05, "anchor": 0}, marks=pytest.mark.slow
-        ),
+        pytest.param({"agent": "ppo", "envs": 64, **QUICK_PPO}, marks=pytest.mark.slow),
     ],
     ids=lambda options: options["agent"],
 )
@@ -142,7 +142,7 @@ def test_the_tail_alone_teaches_it_to_serve_the_oldest_first(tmp_path, options):
         recipe = make_recipe("batch", given | options | {"tail_weight": weight, "threads": 1})
         with torch_set_up(task := recipe.task()):
             learner = new_learner(recipe, task)
-            for iteration in range(40):
+            for iteration in range(70):
                 learner.improve(iteration, 0.0)
         return tail_of(as_policy(learner.agent))
 
