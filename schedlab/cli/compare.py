@@ -6,6 +6,7 @@ import textwrap
 import schedlab
 from schedlab.cli.parsing import Commands, add_command, add_options, add_world
 from schedlab.cli.printing import print_facts, print_table
+from schedlab.envs.suite_entries import ALL
 from schedlab.eval.options import CompareOptions, ReplayOptions
 from schedlab.settings import Value
 
@@ -32,9 +33,13 @@ def compare(world: str, policies: list[str], **options: Value) -> None:
     comparison = schedlab.compare(world, *policies, **options)
     from schedlab.eval.table import readable  # It imports pandas, which help shouldn't wait for.
 
-    table = readable(comparison.results)
+    results, by_trace = comparison.results, comparison.by_trace
+    table = readable(results if by_trace is None else results[results.trace == ALL])
     print(f"\n{comparison.heading}\n")
     print_table(list(table), [(list(row), STYLES[row[1]]) for row in table.to_numpy()], text_columns=2)
+    if by_trace is not None:
+        print()
+        print_table(list(by_trace), [(list(row), "") for row in by_trace.to_numpy()], text_columns=3)
     for sentence in (*comparison.verdict.splitlines(), *(f"Note: {note}" for note in comparison.notes)):
         print("\n" + textwrap.fill(sentence, 100, break_on_hyphens=False))
     print(f"\nReport:       {comparison.out / 'report.html'}")

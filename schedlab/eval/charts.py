@@ -10,10 +10,13 @@ from matplotlib.ticker import LogLocator
 
 from schedlab.agents.catalogue import standard_in
 from schedlab.envs.checks.outcomes import picture_of
+from schedlab.envs.suite_entries import ALL
+from schedlab.eval.overall import Overall
 from schedlab.eval.rollout import play
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import Trial
 from schedlab.eval.tuning import validation_score
+from schedlab.eval.units import shortened
 from schedlab.eval.waits import TIMES
 from schedlab.traces.picture import FINER_TIME_TICKS, TIME_TICKS
 
@@ -44,6 +47,30 @@ def gains(standings: Standings) -> Figure:
     axes.set_xlabel(f"% better than {standings.best_baseline.name}")
     _legend(axes, {kind: colour for kind, colour in KIND_COLOURS.items() if kind in set(results.kind)})
     return figure
+
+
+def gains_by_trace(overall: Overall) -> Figure | None:
+    """Of the policies that the verdict is about, each over its rivals."""
+    traces, campaigns = list(overall.standings), overall.campaigns[: len(OWN_COLOURS)]
+    figure, axes = _chart(height=0.9 + (0.2 + 0.1 * len(campaigns)) * (len(traces) + 1))
+    colours = {}
+    for index, (campaign, colour) in enumerate(zip(campaigns, OWN_COLOURS, strict=False)):
+        shift = 0.6 * ((index + 0.5) / len(campaigns) - 0.5)
+        for place, some in enumerate([*([trace] for trace in traces), traces]):
+            is_unjudged = any(
+                overall.standings[each].is_unjudged(campaign.duels[each].subject) for each in some
+            )
+            if not is_unjudged:
+                gain, low, high = np.clip(campaign.on(some).gain, WORST_GAIN_SHOWN, -WORST_GAIN_SHOWN)
+                axes.plot([low, high], [place + shift] * 2, color=colour, linewidth=2)
+                axes.plot(gain, place + shift, "o" if len(some) == 1 else "D", color=colour)
+                colours[campaign.subject.name] = colour
+    axes.axvline(0, color=BEST_BASELINE_COLOUR, linewidth=1)
+    names = [shortened(trace) + " (held out)" * (trace in overall.held_out) for trace in traces]
+    axes.set_yticks(range(len(traces) + 1), [*names, ALL])
+    axes.set(ylim=(len(traces) + 0.6, -0.6), xlabel="% better than the trace's best other baseline")
+    _legend(axes, colours)
+    return figure if colours else None
 
 
 def learning_curves(standings: Standings) -> Figure | None:

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import jinja2
@@ -12,8 +12,11 @@ from matplotlib.figure import Figure
 
 from schedlab import settings
 from schedlab.eval import charts, payer_pictures, payers
+from schedlab.eval.overall import Overall
+from schedlab.eval.overall_verdict import table_by_trace
 from schedlab.eval.standings import Standings
-from schedlab.eval.table import readable
+from schedlab.eval.table import notes_on_results, readable
+from schedlab.eval.verdict import verdict_on
 from schedlab.eval.waits import PERCENTILE
 
 # More pictures of who pays would bury the rest. `waits.csv` has every policy.
@@ -21,25 +24,46 @@ MOST_DUELS = 4
 
 
 def render_report(standings: Standings, verdict: str, notes: Sequence[str]) -> str:
-    with drawing():
-        return rendered("workload.html", **section_of(standings, verdict, notes))
+    with _drawing():
+        return _rendered("workload.html", **_section_of(standings, verdict, notes))
 
 
-def rendered(template: str, **values: object) -> str:
+def render_suite(
+    overall: Overall, verdict: str, notes: Sequence[str], own_notes: Mapping[str, Sequence[str]]
+) -> str:
+    with _drawing():
+        sections = {}
+        for trace, standings in overall.standings.items():
+            own = [*own_notes[trace], *notes_on_results(standings)]
+            sections[trace] = _rendered("section.html", **_section_of(standings, verdict_on(standings), own))
+        return _rendered(
+            "suite.html",
+            overall=overall,
+            world_name=standings.world.name,
+            verdict=verdict,
+            notes=notes,
+            table=readable(overall.summary),
+            by_trace=table_by_trace(overall),
+            picture=_data_url(charts.gains_by_trace(overall)),
+            sections=sections,
+        )
+
+
+def _rendered(template: str, **values: object) -> str:
     loader = jinja2.PackageLoader(__package__, "templates")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     return pages.get_template(template).render(values, payers=payers, percentile=PERCENTILE)
 
 
 @contextmanager
-def drawing() -> Iterator[None]:
+def _drawing() -> Iterator[None]:
     """A name may hold dollar signs, which would otherwise be typeset, and letters that the font lacks."""
     with matplotlib.rc_context({"text.parse_math": False, "font.size": 10}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
-def section_of(standings: Standings, verdict: str, notes: Sequence[str]) -> dict[str, object]:
+def _section_of(standings: Standings, verdict: str, notes: Sequence[str]) -> dict[str, object]:
     """What the templates show of one workload."""
     drawn = (charts.gains, charts.learning_curves, charts.tail, charts.schedule, followed)
     return {
@@ -51,7 +75,7 @@ def section_of(standings: Standings, verdict: str, notes: Sequence[str]) -> dict
         },
         "verdict": verdict,
         "notes": notes,
-        "pictures": {chart.__name__: data_url(chart(standings)) for chart in drawn},
+        "pictures": {chart.__name__: _data_url(chart(standings)) for chart in drawn},
         "who_pays": list(_who_pays(standings)),
     }
 
@@ -64,7 +88,7 @@ def followed(standings: Standings) -> Figure | None:
     return switches.followed(standings)
 
 
-def data_url(figure: Figure | None) -> str | None:
+def _data_url(figure: Figure | None) -> str | None:
     if figure is None:
         return None
     image = io.BytesIO()
@@ -83,7 +107,7 @@ def _who_pays(standings: Standings) -> Iterator[dict[str, object]]:
             }
             yield {
                 "names": (own, rival),
-                "picture": data_url(payer_pictures.picture(costs, tail, colours)),
+                "picture": _data_url(payer_pictures.picture(costs, tail, colours)),
                 "worst_off": payer_pictures.worst_off(costs, tail, rival),
                 "longest": payer_pictures.longest({own: costs.own, rival: costs.rival}, tail),
             }

@@ -79,6 +79,8 @@ def combined(ratios: Sequence[Ratio]) -> Ratio:
 
     The spread between traces holds their own errors too, so the larger of the two margins counts.
     """
+    if len(ratios) == 1:
+        return ratios[0]
     values, margins, seeds, least, most = zip(*ratios, strict=True)
     logs, count = np.log(_finite(np.array(values))), len(ratios)
     margin = float(np.max([_margin(logs), math.hypot(*margins) / count]))

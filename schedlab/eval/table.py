@@ -1,5 +1,6 @@
 """The table of results as text, for the terminal and the report, and the notes that go with it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -16,6 +17,7 @@ from schedlab.traces.splits import Split
 
 # The same for every policy, so a note gives it.
 LOWER_BOUND = "lower_bound_s"
+TIED = "the baselines tie in every replay: the load may be too light or too heavy."
 SPELLED = {"pct": "%", "jct": "JCT", "slo": "SLO", "mb": "MB", "mbps": "Mbit/s", "wh": "Wh", "usd": "$"}
 
 
@@ -29,11 +31,10 @@ def readable(results: pd.DataFrame, with_ranges: bool = False) -> pd.DataFrame:
             "kind": results.kind,
             "mean": results["mean"].map(number),
             "gain": results.gain.map(percent),
-            "95% interval": results.gain_low.map(percent) + " to " + results.gain_high.map(percent),
+            "95% interval": list(map(interval, results.gain_low, results.gain_high)),
             "unshaken": results.continuous.map(number),
         }
     )
-    table.loc[results.gain.isna() | ((results.gain_low == 0) & (results.gain_high == 0)), "95% interval"] = ""
     if with_ranges:
         table.insert(3, "its interval", results.ci_low.map(number) + " to " + results.ci_high.map(number))
     for name in results.loc[:, "continuous":"seeds"].columns[1:-1].drop(LOWER_BOUND, errors="ignore"):
@@ -44,6 +45,10 @@ def readable(results: pd.DataFrame, with_ranges: bool = False) -> pd.DataFrame:
     if "seen_jobs" in results:
         table["seen jobs"] = results.seen_jobs.map("{:,}".format)
     return table
+
+
+def interval(low: float, high: float) -> str:
+    return "" if math.isnan(low) or low == high == 0 else f"{percent(low)} to {percent(high)}"
 
 
 def notes_on(world: World, contenders: Sequence[Contender], split: Split) -> list[str]:
@@ -58,7 +63,7 @@ def notes_on(world: World, contenders: Sequence[Contender], split: Split) -> lis
 
 def notes_on_results(standings: Standings) -> Iterator[str]:
     if standings.baselines_tie:
-        yield "the baselines tie in every replay: the load may be too light or too heavy."
+        yield TIED
     yield from _room(standings)
 
 

@@ -1,7 +1,6 @@
 """The verdict: a paragraph on each of the user's policies."""
 
 import math
-from collections.abc import Iterator
 
 import pandas as pd
 
@@ -70,7 +69,9 @@ def _on(standings: Standings, duel: Duel) -> str:
         f"{subject.name} {outcome} {_role(standings, rival)}, {rival.name}: its {label} is {in_words(gain)}."
     ]
     if costs and tail and outcome != LOSES:
-        sentences += [_on_tails(costs.tails, tail, outcome), *_on_payers(costs, tail, outcome)]
+        sentences += [_on_tails(costs.tails, tail, outcome)]
+        if payers := payers_in_words(costs, tail, outcome):
+            sentences.append(f"Who pays: {payers}.")
     sentences += [ONE_SEED] * has_one_seed(subject) + [UNKNOWN_OVERLAP] * (not overlap.is_known)
     return " ".join(sentences)
 
@@ -82,15 +83,14 @@ def _on_tails(tails: Tails, tail: Tail, outcome: str) -> str:
     return f"{'But its' if outcome == TRADES else 'Its'} {what} is {how}: {figures}."
 
 
-def _on_payers(costs: Costs, tail: Tail, outcome: str) -> Iterator[str]:
+def payers_in_words(costs: Costs, tail: Tail, outcome: str) -> str:
     """The worst off by size, length and user. A trade names its payers even if they pay little."""
     payers = costs.worse_off.head(1) if outcome == TRADES and costs.payers.empty else costs.payers
     clauses = [_on_group(row, tail) for _, row in payers.drop_duplicates("by").iterrows()]
     own, rival = costs.longest
     if own > rival and (own >= FAR_LONGER * rival or (outcome == TRADES and not clauses)):
         clauses.append(f"the longest {tail.noun} is {_against(own, rival)}")
-    if clauses:
-        yield f"Who pays: {'; '.join(clauses)}."
+    return "; ".join(clauses)
 
 
 def _on_group(row: pd.Series, tail: Tail) -> str:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 FAULTS_SHOWN = 3
 # Columns of a comparison's tables.
 NO_MEASURES = {"policy", "kind", "metric", "mean", "gain", "continuous", "seed", "seeds", "episode", "jobs"}
-NO_MEASURES |= {"finished", "unfinished", "lead_in", "shake"}
+NO_MEASURES |= {"finished", "unfinished", "lead_in", "shake", "trace"}
 GROUPS = ("size", "length", "user")
 
 
