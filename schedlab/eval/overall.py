@@ -67,6 +67,7 @@ class Overall:
             if all(trial.name in trials for trials in by_name.values())
         }
         """By policy and trace. A baseline that doesn't suit every trace is left out."""
+        self._rows = by_trace({trace: each.results for trace, each in standings.items()})
         self.contenders = {trial.name: trial.contender for trial in first.trials}
 
     @property
@@ -103,17 +104,12 @@ class Overall:
 
     def _row(self, policy: str) -> dict[str, object]:
         pairs = [(self.standings[trace], trial) for trace, trial in self.trials[policy].items()]
-        rows = pd.concat([each.results[each.results.policy == policy] for each, _ in pairs])
-        mean = combined([each.mean(trial) for each, trial in pairs]).estimate
+        rows = self._rows[self._rows.policy == policy].set_index("trace")
+        means = {trace: self.standings[trace].mean(trial) for trace, trial in self.trials[policy].items()}
+        mean = combined([means[trace] for trace in self._where_positive("mean") or means]).estimate
         ratio = combined([each.ratio(trial, each.best_baseline) for each, trial in pairs])
         gain = NO_GAIN if rows.gain.isna().any() else ratio.gain(self.objective.sign)
-        measures = {
-            name: values.max(skipna=False)
-            if name.startswith("max_")
-            else geometric_mean(values.to_numpy(float))
-            for name, values in rows.loc[:, "continuous":"seeds"].drop(columns="seeds").items()
-        }
-        has_seen = any("seen_jobs" in each.results for each in self.standings.values())
+        measures = {name: self._pooled(rows[name]) for name in rows.loc[:, "continuous":"seeds"].columns[:-1]}
         return {
             "policy": policy,
             "kind": "oracle" if (rows.kind == "oracle").any() else rows.kind.iloc[0],
@@ -122,8 +118,19 @@ class Overall:
             **measures,
             "seeds": rows.seeds.min(),
             "unfinished": rows.unfinished.sum(),
-            **({"seen_jobs": int(rows.seen_jobs.sum())} if has_seen else {}),
+            **({"seen_jobs": int(rows.seen_jobs.sum())} if "seen_jobs" in rows else {}),
         }
+
+    def _pooled(self, values: pd.Series) -> float:
+        if str(values.name).startswith("max_"):
+            return float(values.max(skipna=False))
+        traces = self._where_positive(str(values.name))
+        return geometric_mean(values[traces].to_numpy(float)) if traces else float(values.mean(skipna=False))
+
+    def _where_positive(self, column: str) -> list[str]:
+        """The traces on which no policy has 0 there. One would make a geometric mean 0, whatever the rest."""
+        least = self._rows.groupby("trace")[column].min()
+        return list(least.index[least > 0])
 
 
 def by_trace(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
