@@ -11,7 +11,7 @@ from schedlab.agents.lookup import PolicyLike
 from schedlab.agents.policy import OwnCode
 from schedlab.envs.engine.threads import all_cores
 from schedlab.envs.registry import world_options
-from schedlab.envs.suite import Suite, SuiteOptions, read_suite, require_alike
+from schedlab.envs.suite import Suite, read_suite, require_alike
 from schedlab.eval.contenders import gather
 from schedlab.eval.options import CompareOptions
 from schedlab.eval.overall import Overall
@@ -42,7 +42,7 @@ def compare(
     world: str, *policies: PolicyLike, config: PathLike | None = None, **options: object
 ) -> Comparison:
     """Compare policies with the world's baselines, and write the report. Options are the command's flags."""
-    values = settings.merged(config, options, world, world_options(world), SuiteOptions, CompareOptions)
+    values = settings.merged(config, options, world, world_options(world), CompareOptions)
     chosen = settings.build(CompareOptions, values)
     out = Path(chosen.out or default_out(f"compare-{plugins.world_name(world)}"))
     with new_folder(out), plugins.blaming_any_file():

@@ -206,6 +206,14 @@ def test_the_suggested_comparison_has_the_same_traces(suite, cli):
     assert suggested("--resume", "--out=run")[:2] == ["--config", str(Path("run/config.toml"))]
 
 
+def test_a_runs_config_gives_compare_its_traces_unless_others_are_named(suite):
+    run = schedlab.train_agent("batch", suite=suite, steps=1, out="run", **QUICK)
+    options = {"config": "run/config.toml", "split": "validation"}
+    results = schedlab.compare("batch", run, "easy", **options).results
+    assert set(results.trace) == {"north", "south", "east", "all"}
+    assert "trace" not in schedlab.compare("batch", run, "easy", trace="site/east.csv", **options).results
+
+
 def test_traces_that_cannot_share_an_agent_are_refused_before_anything_is_written(tmp_path):
     fill_and_timed = {"a": {"node_count": 4}, "b": {"scenario": "timed"}}
     with pytest.raises(SchedlabError, match="can't share an agent"):
