@@ -8,7 +8,7 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.built_in import BuiltInWorld
 from schedlab.envs.pods.features import PICK_NODE
 from schedlab.envs.pods.mix import mix_of, mix_tables
-from schedlab.envs.pods.options import GUARD_HOURS, PodsOptions
+from schedlab.envs.pods.options import COMPOSED_GUARD_HOURS, TIMED_GUARD_HOURS, PodsOptions
 from schedlab.envs.pods.state import Shared, State
 from schedlab.envs.pods.tables import machine_table, request_table, setting_of
 from schedlab.envs.pods.workload import Workload
@@ -26,7 +26,8 @@ class PodsWorld(BuiltInWorld, name="pods"):
         self.description, self.caveats = workload.description, workload.caveats
         self.workload_details, self.is_read_anew = workload.details, workload.is_read_anew
         self.offered_load, self.reveals_future = workload.load, options.statistics == "all"
-        self.guard_hours = GUARD_HOURS if options.guard_hours is None else options.guard_hours
+        usual = TIMED_GUARD_HOURS if options.scenario == "timed" else COMPOSED_GUARD_HOURS
+        self.guard_hours = usual if options.guard_hours is None else options.guard_hours
 
     @property
     def job_traits(self) -> np.ndarray | None:

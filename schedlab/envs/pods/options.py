@@ -8,10 +8,11 @@ from schedlab.settings import Settings, about
 from schedlab.traces.options import Columns, require_log
 
 FILL_LOAD, TIMED_LOAD, TIMED_WINDOW, COMPOSED_WINDOW = 1.3, 0.8, 12_000, 2000
-GUARD_HOURS = 24.0
+TIMED_GUARD_HOURS, COMPOSED_GUARD_HOURS = 24.0, 6.0
 GENERATED_NODES = {"fill": 500, "timed": 24}
 _LOAD = f"demand over capacity (default: {FILL_LOAD} in fill; elsewhere the trace's own, or the scenario's)"
 _WINDOW = f"pods in an episode, except in fill (default: {TIMED_WINDOW} in timed, else {COMPOSED_WINDOW})"
+_GUARD = f"{TIMED_GUARD_HOURS:g} in timed, and {COMPOSED_GUARD_HOURS:g} with mechanisms"
 _NODE_COUNT = "in fill and timed, use this many nodes, of each shape in proportion"
 
 
@@ -26,7 +27,7 @@ class PodsOptions(Settings):
     node_count: Annotated[int, about(_NODE_COUNT, ge=1, le=50_000)] | None = None
     load: Annotated[float, about(_LOAD, ge=0.01, le=10)] | None = None
     window: Annotated[int, about(_WINDOW, ge=2)] | None = None
-    guard_hours: Annotated[float, about_guard(f"{GUARD_HOURS:g}; fill has no time")] | None = None
+    guard_hours: Annotated[float, about_guard(_GUARD)] | None = None
     statistics: Annotated[
         Literal["train", "all"],
         about("the split that the mix and the estimates come from; all makes every policy an oracle"),
