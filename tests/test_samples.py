@@ -30,7 +30,8 @@ CLUSTERS = {
 }
 SCENARIOS = {
     "gpu-shared": {"scenario": "shared", "cluster": "gpu-cluster.toml"},
-    "pods-mechanisms": {"cluster": "mechanisms.toml", "statistics": "all"},  # As format 1 took a short list.
+    # As format 1 took a short list. Its pods wait for long enough to meet the guard, which came later.
+    "pods-mechanisms": {"cluster": "mechanisms.toml", "statistics": "all", "guard_hours": 0},
     "pods-mixture": {"scenario": "hardware"},
 }
 

@@ -161,6 +161,24 @@ def test_a_run_of_no_length_leaves_its_tenant_finite(observer_of):
     assert seen[-1] == pytest.approx(0.001)
 
 
+@pytest.mark.parametrize(("trained", "given", "start"), [(1, None, 4000), (1, 2, 7600), (0, None, None)])
+def test_it_starts_an_overdue_job_by_the_runs_guard_or_the_hosts(trained, given, start):
+    metadata = new_metadata(world_of([{"work": 1}], 1), {"guard_hours": trained})
+    observer = new_observer(metadata, nodes=[{"gpus": 1}], guard_hours=given)
+    observer.submitted({"id": 1, "workers": 1})
+    assert first_start(observer) == start
+
+
+def first_start(observer):
+    """Under a policy that always stops, in rounds from 400 s on."""
+    rounds = range(400, 12_000, 400)
+    return next((now for now in rounds if observer.round(now, stop, expects_jobs=True)), None)
+
+
+def stop(decision):
+    return decision.options.index(None)
+
+
 def test_impossible_records_and_events_are_refused(observer_of):
     observer = observer_of()
     observer.submitted({"id": 1, "workers": 1})
@@ -171,6 +189,7 @@ def test_impossible_records_and_events_are_refused(observer_of):
         (lambda: observer.submitted({"id": 2, "workers": 3}), "job 2 is too large for the cluster"),
         (lambda: observer.submitted({"id": 2, "workers": 1, "model": "nett"}), "Did you mean 'net'"),
         (lambda: observer_of(nodes=[{"type": str(n), "gpus": 1} for n in range(9)]), "up to 8 types"),
+        (lambda: observer_of(guard_hours=-1), "guard_hours can't be -1"),
         (lambda: observer_of(restart_seconds=-1), "restart_seconds can't be -1"),
         (lambda: observer_of(models=[NET | {"spread_speeds": {"T4": [1]}}]), "of 'T4' differ in length"),
         (lambda: observer_of(models=[NET | {"spread_speeds": {"k80": [1]}}]), "for 'k80', but no speeds"),
@@ -272,6 +291,12 @@ def test_a_sharing_job_runs_until_the_host_ends_it_and_the_host_may_correct_it(s
     observer.progressed(1, work_done=70, now=500)
     observer.round(510, note_and_stop)
     assert remaining == pytest.approx([60, 0, 20])
+
+
+def test_with_shared_gpus_it_starts_an_overdue_job_too(sharing_observer_of):
+    observer = sharing_observer_of(nodes=[{"gpus": 1}], guard_hours=1)
+    observer.submitted(SHARER, 0)
+    assert first_start(observer) == 3600
 
 
 def test_impossible_sharing_is_refused(sharing_observer_of):
