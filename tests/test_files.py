@@ -12,7 +12,7 @@ SAMPLES = Path(__file__).with_name("samples") / "v1"
 # Each with a name for its result, and the first thing that it does of its work.
 COMMANDS = [
     (f"train {TOY} --out", "run", "schedlab.train.training.make_recipe"),
-    ("compare batch --out", "report", "schedlab.eval.comparison.make_world"),
+    ("compare batch --out", "report", "schedlab.eval.comparison.read_suite"),
     ("replay batch easy --out", "jobs.csv", "schedlab.eval.replaying.make_world"),
     (f"export {SAMPLES}/es --out", "policy.onnx", "schedlab.deploy.export.portable"),
     ("trace generate --out", "log.csv", "numpy.random.default_rng"),

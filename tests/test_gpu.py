@@ -83,8 +83,11 @@ def test_a_learner_that_the_gpu_cannot_train_says_so(tmp_path, capsys):
 
 
 def test_a_comparison_gives_the_cpus_results(tmp_path):
-    gpu, cpu = (schedlab.compare(TOY, device=each, out=tmp_path / each).results for each in ("cuda", "cpu"))
-    assert gpu.equals(cpu)
+    """Only jobs that all come at once are judged in episodes short enough for the GPU."""
+    gpu, cpu = (
+        schedlab.compare("dag", "fifo", "fair", device=each, out=tmp_path / each) for each in ("cuda", "cpu")
+    )
+    assert gpu.results.equals(cpu.results)
 
 
 def test_bench_times_the_gpu(toy_world):

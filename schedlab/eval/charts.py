@@ -25,6 +25,8 @@ OWN_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#332288", "#999933")
 BEST_BASELINE_COLOUR, STANDARD_COLOUR, FAINT = "#d55e00", "#222222", "#cccccc"
 TO_BEAT_COLOUR = "#e69f00"
 WORST_GAIN_SHOWN = -150
+# The curves of earlier checkpoints come from windows.
+FIRST_FORMAT_WITH_REPLAYS = 3
 TAIL_TICKS = TIME_TICKS | FINER_TIME_TICKS | {604800: "1 week"}
 
 
@@ -74,7 +76,7 @@ def gains_by_trace(overall: Overall) -> Figure | None:
 
 
 def learning_curves(standings: Standings) -> Figure | None:
-    """Only runs that were validated on this workload, since the baselines' lines are."""
+    """Only runs that were validated on this workload's replays, since the baselines' lines are."""
     world, colours = standings.world, highlighted(standings)
     figure, axes = _chart(height=3.6)
     shown = {}
@@ -82,6 +84,7 @@ def learning_curves(standings: Standings) -> Figure | None:
         for metadata in (member.metadata for member in trial.contender.members if not member.players):
             is_comparable = (
                 metadata
+                and metadata.format >= FIRST_FORMAT_WITH_REPLAYS
                 and not metadata.traces
                 and metadata.is_of(world)
                 and metadata.metric == world.objective.measure

@@ -24,11 +24,11 @@ def verdict_on_all(overall: Overall) -> str:
 
 def notes_on_all(overall: Overall, notes: Mapping[str, Sequence[str]]) -> Iterator[str]:
     """From each trace's `notes`. What they say of their logs is left to the report."""
-    traces, caveats = defaultdict(list), 0
+    traces, has_caveats = defaultdict(list), False
     for trace, standings in overall.standings.items():
         for note in [*notes[trace], *[TIED] * standings.baselines_tie]:
             if note in standings.world.caveats:
-                caveats += 1
+                has_caveats = True
             else:
                 traces[note].append(trace)
     for note, some in traces.items():
@@ -37,8 +37,8 @@ def notes_on_all(overall: Overall, notes: Mapping[str, Sequence[str]]) -> Iterat
     for oracle in overall.summary[is_oracle].dropna(subset="gain").head(1).itertuples():
         how = f"{percent(oracle.gain, '')} better" if oracle.gain > 0 else "no better"
         yield f"{oracle.policy}, which reads the future, is {how} than the traces' best baselines."
-    if caveats:
-        yield f"the report has {caveats} more on the traces themselves, such as rows that were dropped."
+    if has_caveats:
+        yield "the report has further notes under each trace, such as on rows that were dropped."
 
 
 def table_by_trace(overall: Overall) -> pd.DataFrame:

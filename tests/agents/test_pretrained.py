@@ -9,7 +9,7 @@ from schedlab.agents.lookup import find, find_one
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.errors import SchedlabError
-from schedlab.eval.rollout import mean_score, play
+from schedlab.eval.rollout import play, replayed_score
 
 
 @pytest.mark.slow
@@ -24,7 +24,7 @@ def test_each_world_has_one_whose_command_and_score_are_true(name):
     assert (verb, trained_in) == ("train", name)
     for flag, value in zip(flags[::2], flags[1::2], strict=True):
         assert str(found.metadata.config[flag[2:].replace("-", "_")]) == value
-    score = world.objective.sign * mean_score(world, found.policy, world.splits.windows("test"))
+    score = world.objective.sign * replayed_score(world, found.policy, world.splits.replays("test"))
     # Another processor may round a close choice the other way.
     assert score == pytest.approx(metadata["scores"][policy]["mean"], rel=0.03)
 
