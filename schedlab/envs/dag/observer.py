@@ -74,7 +74,7 @@ class Observer:
         self._links = 0
         self._running: Counter[int] = Counter()
 
-    def submitted(self, job: object) -> None:
+    def submitted(self, job: object, now: float | None = None) -> None:
         job = read(Job, job)
         refuse_repeat(self._jobs, job.id, "job")
         stages = read_by_id(Stage, job.stages)
@@ -83,6 +83,7 @@ class Observer:
             for key, each in stages.items()
         ]
         dag, ids = assemble(str(job.id), drafts, "the observer"), {str(key): key for key in stages}
+        self._note_time(now)
         mirror, own = self._mirror, make_tables([dag], executors=1, fixed=True)
         index, first, tables = len(self._jobs), len(self._stage_ids), mirror.state.tables
         own.entries["first"], own.entries["inflation"] = first, job.inflation
@@ -101,6 +102,7 @@ class Observer:
         mirror.make_room(len(self._stage_ids) + 1, "stages", "legal")
         entered = mirror.state.jobs[index]
         entered.entry, entered.first, entered.last = index, first, len(self._stage_ids)
+        entered.submit = mirror.state.cluster.now
         arrive(mirror.state)
 
     def task_started(self, job_id: Hashable, stage_id: Hashable, now: float) -> None:
@@ -113,11 +115,12 @@ class Observer:
         self._mirror.run(_start_task, index)
         self._running[int(stage.job)] += 1
 
-    def task_finished(self, job_id: Hashable, stage_id: Hashable) -> None:
+    def task_finished(self, job_id: Hashable, stage_id: Hashable, now: float | None = None) -> None:
         state = self._mirror.state
         stage = state.stages[self._stage(job_id, stage_id)]
         if stage.executors == 0:
             raise SchedlabError(f"stage {stage_id!r} of job {job_id!r} has no task running.")
+        self._note_time(now)
         stage.executors, stage.unfinished = stage.executors - 1, stage.unfinished - 1
         self._running[int(stage.job)] -= 1
         if stage.unfinished == 0:
@@ -189,6 +192,11 @@ class Observer:
         if owner != NOBODY:
             return owners[owner] - engaged[owner]
         return int(state.config.executors) - (owners.total() - owners[NOBODY]) - travelling
+
+    def _note_time(self, now: float | None) -> None:
+        """Without one, an event counts as of the last."""
+        if now is not None:
+            self._mirror.state.cluster.now = self._clock.advance(now)
 
     def _stage(self, job_id: Hashable, stage_id: Hashable) -> int:
         known(self._jobs, job_id, "job")

@@ -59,7 +59,7 @@ class Observer:
         self._has_memory = not unstated
         self._free = federation.capacities
         self._jobs: dict[Hashable, _Sent] = {}
-        self._clock = Clock(1)
+        self._clock, self._latest = Clock(1), -1
         self._rlsk_inputs = list(metadata.features["state"]["context"]) if metadata.architecture else []
         if self._rlsk_inputs and self._rlsk_inputs != list(flat_inputs(len(by_id))):
             size = clusters_with(len(self._rlsk_inputs))
@@ -77,6 +77,7 @@ class Observer:
         batch = allocate(table, self._specs, 1, len(table))
         mirror = Mirror(rules_of(FederationWorld), batch)
         mirror.run(_fill, places)
+        mirror.state.broker.latest = self._latest
         if mirror.state.turn.choices == 0:
             return None
         decision = mirror.decision(self._ids.__getitem__)
@@ -92,7 +93,7 @@ class Observer:
         sent = self._sized(job, known(self._indices, cluster, "cluster"))
         if not fits(sent.need, self._specs["capacity"][sent.cluster]):
             raise SchedlabError(f"job {job.id!r} is too large for cluster {cluster!r}.")
-        self._jobs[job.id] = sent
+        self._jobs[job.id], self._latest = sent, sent.cluster
 
     def started(self, job_id: Hashable, now: float) -> None:
         job = known(self._jobs, job_id, "job")

@@ -44,6 +44,7 @@ class Pod(msgspec.Struct):
     gpu_milli: Annotated[int, Meta(ge=0, le=MILLI)] | None = None
     models: str = ""
     extended: Extended = {}
+    priority: Annotated[int, Meta(ge=-(2**31), lt=2**31)] = 0
 
     def __post_init__(self) -> None:
         _require_names(self)

@@ -15,6 +15,9 @@ def observer_for(world, encoder=None, **cluster):
 
 
 class Host:
+    unknown = ()
+    """Features that no host can tell, which an observer gives as 0."""
+
     def __init__(self, world, length, first=0, load=1.0):
         self.rules, self.rng = world.rules, np.random.default_rng(0)
         self.simulator = Simulator(world, 1, length, threads=1, shows_graph=True)
@@ -40,7 +43,9 @@ class Host:
         """It must be what the world shows its own policies."""
         kind, seen = self.rules.kinds[self.state.turn.kind], self.simulator.describe()
         assert (decision.kind, len(decision.candidates)) == (kind.name, len(seen.candidates))
-        _assert_alike(decision.candidates, ["stop", *kind.candidate._fields], seen.candidates)
+        names, rows = ["stop", *kind.candidate._fields], seen.candidates.copy()
+        rows[:, [names.index(name) for name in self.unknown]] = 0
+        _assert_alike(decision.candidates, names, rows)
         _assert_alike([decision.context], list(kind.context._fields), seen.context)
         assert (decision.graph is not None) == bool(self.rules.graph and kind.has_graph)
         if decision.graph:

@@ -33,31 +33,49 @@ class DagHost(Host):
         self.ids, self.started, self.finished, self.granted = [], Counter(), Counter(), []
 
     def report(self):
-        state = self.state
-        for index in range(len({job for job, _ in self.ids}), state.cluster.arrived):
-            stages = self.jobs[index].stages
-            records = [
-                {
-                    "id": each.name,
-                    "tasks": each.tasks,
-                    "task_time": round(each.estimate) / 1000,
-                    "parents": [stages[place].name for place in each.parents],
-                }
-                for each in stages
-            ]
-            self.observer.submitted(
-                {"id": index, "stages": records, "inflation": state.tables.entries[index].inflation}
-            )
-            self.ids += [(index, each.name) for each in stages]
-        # The world keeps only the time of each stage's last start.
-        for index in sorted(range(len(self.ids)), key=lambda index: state.stages[index].last_start):
-            stage = state.stages[index]
-            for _ in range(self.started[index], state.tables.specs[stage.spec].tasks - stage.unstarted):
-                self.observer.task_started(*self.ids[index], stage.last_start / 1000)
-                self.started[index] += 1
-            for _ in range(self.finished[index], state.tables.specs[stage.spec].tasks - stage.unfinished):
-                self.observer.task_finished(*self.ids[index])
-                self.finished[index] += 1
+        """The world keeps only the times of each stage's last start and last end."""
+        state, known = self.state, len({job for job, _ in self.ids})
+        events = [
+            (state.jobs[job].submit, 0, self.submit, job) for job in range(known, state.cluster.arrived)
+        ]
+        stints = state.stints[: state.cluster.stints]
+        for index, stage in enumerate(state.stages[: state.jobs[state.cluster.arrived - 1].last]):
+            tasks = state.tables.specs[stage.spec].tasks
+            if self.started[index] < tasks - stage.unstarted:
+                events.append((stage.last_start, 2, self.start, index))
+            if self.finished[index] < tasks - stage.unfinished:
+                is_over = stage.unfinished == 0
+                end = stints["end"][stints["stage"] == index].max() if is_over else state.cluster.now
+                events.append((end, 1 if is_over else 3, self.finish, index))
+        for time, _, tell, index in sorted(events, key=lambda event: (*event[:2], event[3])):
+            tell(index, time / 1000)
+
+    def submit(self, index, now):
+        stages = self.jobs[index].stages
+        records = [
+            {
+                "id": each.name,
+                "tasks": each.tasks,
+                "task_time": round(each.estimate) / 1000,
+                "parents": [stages[place].name for place in each.parents],
+            }
+            for each in stages
+        ]
+        inflation = self.state.tables.entries[index].inflation
+        self.observer.submitted({"id": index, "stages": records, "inflation": inflation}, now)
+        self.ids += [(index, each.name) for each in stages]
+
+    def start(self, index, now):
+        stage = self.state.stages[index]
+        for _ in range(self.started[index], self.state.tables.specs[stage.spec].tasks - stage.unstarted):
+            self.observer.task_started(*self.ids[index], now)
+            self.started[index] += 1
+
+    def finish(self, index, now):
+        stage = self.state.stages[index]
+        for _ in range(self.finished[index], self.state.tables.specs[stage.spec].tasks - stage.unfinished):
+            self.observer.task_finished(*self.ids[index], now)
+            self.finished[index] += 1
 
     def executors(self):
         state = self.state

@@ -45,6 +45,8 @@ def record_of(name, model):
 
 
 class GpuHost(Host):
+    unknown = ("loss",)
+
     def __init__(self, world, has_own_models):
         super().__init__(world, LENGTH)
         cluster, jobs = world.cluster, world.log.jobs.iloc[:LENGTH]

@@ -233,8 +233,11 @@ def trained_seconds(state: State, job: Record) -> float:
 
 @rule
 def loss(state: State, job: Record) -> float:
-    """It falls as 1 / (a x + b) + c. It is 0 for a job of unknown duration, which a curve would give away."""
-    if not job.known:
+    """It falls as 1 / (a x + b) + c. It is 0 for a job of unknown duration, which a curve would give away.
+
+    A host's job is no entry of a workload, and has no curve either.
+    """
+    if not job.known or job.entry == NOBODY:
         return 0.0
     whole, trained = job.work * profile_of(state, job).per_best / 1000, trained_seconds(state, job)
     seed = int(job.entry)

@@ -62,14 +62,14 @@ class Models:
         given = read_by_id(Model, records, may_be_empty=True)
         self._own, self._cluster = {name: _as_logged(each) for name, each in given.items()}, cluster
 
-    def tables(self, job_id: Hashable, name: str, gang: int) -> tuple[Tables, np.ndarray]:
-        """The world's tables and configuration for this one job. A `gang` of 0 is elastic."""
+    def tables(self, job_id: Hashable, name: str, workers: int, elastic: bool) -> tuple[Tables, np.ndarray]:
+        """The world's tables and configuration for this one job."""
         models = self._own
         if name != logged.NO_MODEL and name not in models:
             if name not in BUILT_IN:
                 raise unknown_name("model", name, [*models, *BUILT_IN])
             models = {name: BUILT_IN[name](name)}
-        job = pd.DataFrame([("", 0, "", name, gang, gang == 0, 1, 1)], columns=logged.COLUMNS)
+        job = pd.DataFrame([("", 0, "", name, workers, elastic, 1, 1)], columns=logged.COLUMNS)
         try:
             log, profiles = fit_to(logged.GpuLog(job, models, ""), self._cluster, "")
         except SchedlabError:
@@ -128,12 +128,12 @@ class Observer:
         keys = {"restart_seconds": restart_seconds, "spread_speed": spread_speed}
         cluster, self._types = observed_cluster(nodes, **keys)
         self._models = Models(models, cluster)
-        tables, config = self._models.tables(None, NO_MODEL, 1)
+        tables, config = self._models.tables(None, NO_MODEL, 1, False)
         config["placement_matters"] = True  # It may for a model that is yet to come.
         config["guard"] = guard_ticks(observed_guard(metadata, guard_hours), 1000)
         self._mirror = Mirror(rules_of(ExclusiveWorld), allocate(tables, config, 1, 1, 1))
         self._clock = Clock(1000)
-        self._profiles, self._shapes = {(NO_MODEL, 1): 0}, len(tables.shapes)
+        self._profiles, self._shapes = {(NO_MODEL, 1, False): (0, 1)}, len(tables.shapes)
         self._tenants: dict[Hashable, int] = {}
         self._indices: dict[Hashable, int] = {}
         self._jobs: dict[int, Job] = {}
@@ -146,13 +146,14 @@ class Observer:
     def submitted(self, job: object) -> None:
         job = read(Job, job)
         refuse_repeat(self._indices, job.id, "job")
-        profile, tenant = self._profile(job), self._tenant(job.tenant)
+        (profile, asked), tenant = self._profile(job), self._tenant(job.tenant)
         mirror, index = self._mirror, int(self._mirror.state.cluster.arrived)
         mirror.make_room(index + 1, "jobs", "eligible", "holding", "touched")
         mirror.make_room((len(self._jobs) + 1) * max(len(self._types), 4) + 1, "legal")
         entered = mirror.state.jobs[index]
         entered.profile, entered.tenant, entered.start, entered.end = profile, tenant, NOBODY, NEVER
-        entered.known, entered.left = job.work is not None, 1000 * (job.work or 0)
+        entered.entry, entered.asked, entered.known = NOBODY, asked, job.work is not None
+        entered.left = entered.work = 1000 * (job.work or 0)
         arrive(mirror.state)
         self._indices[job.id], self._jobs[index] = index, job
 
@@ -160,7 +161,9 @@ class Observer:
         """Corrects the observer, which otherwise expects each job to have its model's speed."""
         job = self._mirror.state.jobs[known(self._indices, job_id, "job")]
         left, time = checked(work_left, Amount, "work_left"), self._clock.advance(now)
-        job.known, job.left = True, 1000 * left + job.speed * max(time - job.resumed, 0)
+        left = 1000 * left + job.speed * max(time - job.resumed, 0)
+        job.work = max(job.work, left) if job.known else job.work - job.left + left
+        job.known, job.left = True, left
 
     def finished(self, job_id: Hashable, now: float) -> None:
         state, index = self._mirror.state, known(self._indices, job_id, "job")
@@ -205,8 +208,9 @@ class Observer:
         gang = 1 if job.elastic else job.workers  # To the world, a gang is one worker.
         return Allocation(job.id, self._types[gpu_type], workers * gang, servers)
 
-    def _profile(self, job: Job) -> int:
-        key = job.model, 0 if job.elastic else job.workers
+    def _profile(self, job: Job) -> tuple[int, int]:
+        """Its index, and the workers that such a job asks for."""
+        key = job.model, job.workers, job.elastic
         if key not in self._profiles:
             own, _ = self._models.tables(job.id, *key)
             tables, index = self._mirror.state.tables, len(self._profiles)
@@ -214,7 +218,8 @@ class Observer:
             profiles = with_rows(tables.profiles, index, own.profiles)
             shapes = with_rows(tables.shapes, self._shapes, own.shapes)
             self._mirror.replace(tables=tables._replace(profiles=profiles, shapes=shapes))
-            self._profiles[key], self._shapes = index, self._shapes + len(own.shapes)
+            self._profiles[key] = index, int(own.entries["asked"][0])
+            self._shapes += len(own.shapes)
         return self._profiles[key]
 
     def _tenant(self, name: Hashable) -> int:
@@ -231,7 +236,8 @@ def _open(state: State) -> None:
     """Only the host ends a job. One that runs for longer than expected has no work left."""
     for index in state.holding[: state.cluster.holding]:
         job = state.jobs[index]
-        job.left -= min(work_left(state, job), 0.0)
+        overrun = max(-work_left(state, job), 0.0)
+        job.left, job.work = job.left + overrun, job.work + overrun
         job.end = NEVER
     open_round(state)
     guard(state)

@@ -29,7 +29,6 @@ TRAITS = {"sine": Signed, "cosine": Signed, "arch": str, "tenant": Count}
 class Pod(host.Pod, kw_only=True):
     app: Hashable
     is_service: bool = False
-    priority: Annotated[int, Meta(ge=-(2**31), lt=2**31)] = 0
     follows: bool = False
     x_ms: Signed = 0
     y_ms: Signed = 0
