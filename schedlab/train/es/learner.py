@@ -1,5 +1,7 @@
 """A generation: perturb, play, and follow the better half of each pair."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,6 +14,8 @@ from schedlab.errors import SchedlabError
 from schedlab.train.es.spec import EsSettings, EsSpec
 from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import Adam, average_into
+
+MOST_LEAD = 0.25
 
 
 class Es(EsSpec, Learner):
@@ -45,6 +49,7 @@ class Es(EsSpec, Learner):
             with task.timing("learning"):
                 lead = _lead(*returns) - self.tail_weight * _lead(*delays)
                 self.centre.grad = torch.from_numpy(lead).float() @ noise / pairs
+                self.optimiser.param_groups[0]["lr"] = self._step_size(iteration)
                 self.optimiser.step()
                 self._update_agent(iteration)
         metrics = {
@@ -53,6 +58,11 @@ class Es(EsSpec, Learner):
             "losses/pair_gap": float(np.abs(lead).mean()),
         }
         return int(self.simulator.turns["steps"].sum()), metrics
+
+    def _step_size(self, iteration: int) -> float:
+        """It goes by generations, not by the budget, so that a run that is extended equals a longer one."""
+        halved_after = self.settings.settling * self.task.traces or math.inf
+        return self.settings.learning_rate / math.sqrt(1 + 3 * iteration / halved_after)
 
     def _play(self, noise: Tensor, episodes: np.ndarray) -> np.ndarray:
         """The returns and the root-mean-square waits, each as [2, pairs]. This process plays its own."""
@@ -78,5 +88,9 @@ class Es(EsSpec, Learner):
 
 
 def _lead(plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
-    """Relative, so that one congested window doesn't drown the others."""
-    return np.asarray((plus - minus) / (np.abs(plus) + np.abs(minus) + 1e-12))
+    """Relative to halfway between the pair's own size and the mean's, and clipped.
+
+    So congested windows, which make most of a replay's score, count more, but none drowns the others.
+    """
+    sizes = np.abs(plus) + np.abs(minus)
+    return np.asarray(2 * (plus - minus) / (sizes + sizes.mean() + 1e-12)).clip(-MOST_LEAD, MOST_LEAD)
