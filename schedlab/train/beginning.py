@@ -35,7 +35,7 @@ def first_agent(recipe: Recipe, task: Task) -> tuple[Agent, str | None]:
             start_as([task, *map(recipe.task, recipe.all_worlds[1:])], agent, start)
         return agent, start.name
     warm_start(task, agent, _teacher(recipe, imitate if init == NONE else init), recipe.own_code)
-    if _takes_a_start(recipe):
+    if init != NONE and _takes_a_start(recipe):
         add_start(agent, never_idle(recipe.world))
     return agent, None
 
