@@ -8,7 +8,7 @@ from schedlab.traces.gpu.options import Speeds
 from schedlab.traces.options import Columns, require_log
 
 MAX_GPUS = 100_000
-GUARD_HOURS = 168.0
+GUARD_HOURS = 336.0
 USUAL_JOBS = {"dl2": 200, "philly": 8192, "mixed": 300, "shared": 300}
 
 
