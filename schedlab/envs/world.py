@@ -180,7 +180,10 @@ class World(ABC):
         return {"length": schedule.end - schedule.start, **sizes, **users}
 
     def rms_delays(self, batch: OwnState) -> np.ndarray:
-        """The root mean square of each finished episode's `delays`, in which dropped jobs count as 0."""
+        """The root mean square of each finished episode's `delays`.
+
+        A dropped job counts as having waited until its deadline. Without a `state_type`, it counts as 0.
+        """
         squares = batch.turn["delay_squares"]
         if self.tail and not self.state_type:
             squares = self.job_layout.delay_squares(batch, self.tail.column)

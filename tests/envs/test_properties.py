@@ -46,7 +46,9 @@ def check(world, policy, jobs, seed):
     assert not ((schedule.start < schedule.submit) | (schedule.end < schedule.start)).any()
     assert schedule.equals(played.schedule(2))
     if world.tail:
-        delays = np.nan_to_num(world.delays(schedule), posinf=0)
+        delays = world.delays(schedule)
+        if "deadline" in schedule:
+            delays = np.where(np.isinf(delays), schedule.deadline - schedule.submit, delays)
         assert world.rms_delays(played.batch)[0] == pytest.approx(np.sqrt(np.mean(delays**2)), 1e-6, 1e-6)
 
 

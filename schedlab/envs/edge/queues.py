@@ -30,7 +30,10 @@ def enqueue(state: State, request: int, index: int) -> None:
 @rule
 def drop(state: State, request: int) -> None:
     state.cluster.dropped += 1
-    state.services[state.jobs[request].service].dropped += 1
+    job = state.jobs[request]
+    state.services[job.service].dropped += 1
+    wait = (job.deadline - job.submit) * SECONDS  # Or a tail weight would reward dropping.
+    state.turn.delay_squares += wait * wait
 
 
 @rule

@@ -41,6 +41,14 @@ def test_a_link_carries_one_request_at_a_time_and_none_that_is_hopeless(tmp_path
     assert jobs.forwarded_mb.tolist() == [10, 10, 0, 5]
 
 
+@pytest.mark.parametrize("policy", ["local+static", "cloud+static"], ids=["in a queue", "before a link"])
+def test_in_the_tail_that_training_weighs_a_dropped_request_waits_until_its_deadline(tmp_path, policy):
+    requests = [(0, "a", "s", 4, 9, 0), (1, "a", "s", 2, 3, 10)]
+    simulator = played(world_of(tmp_path, requests, [node()], wan_mb_per_s=5), policy)
+    assert simulator.schedule(0).start.tolist() == same([0, NAN])
+    assert simulator.world.rms_delays(simulator.batch)[0] == same(np.sqrt(3**2 / 2))
+
+
 def test_requests_wait_for_the_end_of_their_slot(tmp_path):
     requests = [(time, "a", "s", 1, 9) for time in (0, 0.1, 0.25, 0.3)]
     jobs = schedule(world_of(tmp_path, requests, [node()], slot_seconds=0.25), "cloud+static")
