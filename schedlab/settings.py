@@ -89,14 +89,25 @@ def _convert(name: str, value: object, annotation: object) -> object:
             if len(value) > 1:
                 raise SchedlabError(ONE_TRACE) from None
             return _convert(name, value[0], annotation)
-        declared = msgspec.inspect.type_info(annotation)
-        if choices := getattr(getattr(declared, "type", declared), "values", None):
+        if choices := _choices(msgspec.inspect.type_info(annotation)):
             raise unknown_name(flag(name), str(value), choices) from None
         reason = str(error).replace("`", "").replace(" | null", "").split(", got")[0]
         raise SchedlabError(f"{flag(name)} can't be {value!r}: {reason.lower()}.") from None
     if isinstance(converted, float) and not math.isfinite(converted):
         raise SchedlabError(f"{flag(name)} can't be {value!r}: expected a finite number.")
     return converted
+
+
+def _choices(declared: msgspec.inspect.Type) -> list[str]:
+    match declared:
+        case (
+            msgspec.inspect.Metadata(type=inner)
+            | msgspec.inspect.UnionType(types=(inner, msgspec.inspect.NoneType()))
+        ):
+            return _choices(inner)
+        case msgspec.inspect.LiteralType(values=values):
+            return list(map(str, values))
+    return []
 
 
 def is_several_traces(options: type[Settings], trace: object) -> bool:

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from inspect import isclass
@@ -106,11 +107,13 @@ def rule_set_of(world: str, scenario: object) -> str:
 def options_in(rule_set: str, values: Mapping[str, object]) -> Mapping[str, object]:
     """`values`, with the first of the rule set's scenarios that they allow, unless they name one."""
     options, scenarios = world_options(rule_set.partition(".")[0]), RULE_SETS[rule_set].scenarios
-    if getattr(settings.build(options, values), "scenario", None) in scenarios:
-        return values
-    if "scenario" in values:
-        raise unknown_name(f"scenario of {RULE_SETS[rule_set].env_id}:", str(values["scenario"]), scenarios)
-    return {**values, "scenario": scenarios[0]}
+    named = values.get("scenario")
+    if named is not None and str(named) not in scenarios:
+        raise unknown_name(f"scenario of {RULE_SETS[rule_set].env_id}:", str(named), scenarios)
+    with suppress(SchedlabError):  # The world's default scenario may refuse what these take.
+        if getattr(settings.build(options, values), "scenario", None) in scenarios:
+            return values
+    return {**values, "scenario": named or scenarios[0]}
 
 
 def world_class(key: str, scenario: object = None) -> "type[World]":

@@ -39,6 +39,21 @@ def test_a_worlds_first_id_takes_any_scenario_and_the_others_their_own():
         gymnasium.make("schedlab/TimedPods-v0", scenario="fill")
 
 
+@pytest.mark.parametrize(("name", "scenario"), [("TimedPods", "timed"), ("ComposedPods", "fog")])
+def test_an_id_takes_an_option_that_its_worlds_default_scenario_refuses(name, scenario):
+    options = gymnasium.make(f"schedlab/{name}-v0", window=500).unwrapped.simulator.world.options
+    assert (options.scenario, options.window) == (scenario, 500)
+
+
+@pytest.mark.parametrize(
+    ("world", "option", "typed", "meant"),
+    [("gpu", "scenario", "phily", "philly"), ("batch", "predictor", "okmc", "okcm")],
+)
+def test_a_mistyped_choice_that_may_be_left_out_gets_the_nearest(world, option, typed, meant):
+    with pytest.raises(SchedlabError, match=f"unknown --{option} '{typed}'. Did you mean '{meant}'"):
+        make_world(world, {option: typed})
+
+
 def test_a_built_in_world_plays_the_same_from_a_users_file(small_trace, small_world, tmp_path):
     file = tmp_path / "mine.py"
     file.write_text("from schedlab.envs.batch.world import BatchWorld\nclass Mine(BatchWorld): ...")

@@ -38,14 +38,14 @@ class PodsOptions(Settings):
         require_log(self.trace, columns=self.columns)
         if self.cluster and self.scenario == "fill":
             self.scenario = "own"
-        if self.cluster and self.scenario != "own":
-            raise SchedlabError(f"--cluster is a scenario of your own. Leave out --scenario {self.scenario}.")
-        if self.scenario == "own" and not self.cluster:
-            raise SchedlabError("--scenario own needs --cluster FILE.toml.")
         if (self.nodes or self.node_count) and self.scenario not in GENERATED_NODES:
             raise SchedlabError(
                 "--nodes and --node-count are for --scenario fill and timed. With mechanisms, use --cluster."
             )
+        if self.cluster and self.scenario != "own":
+            raise SchedlabError(f"--cluster is a scenario of your own. Leave out --scenario {self.scenario}.")
+        if self.scenario == "own" and not self.cluster:
+            raise SchedlabError("--scenario own needs --cluster FILE.toml.")
         if self.window and self.scenario == "fill":
             raise SchedlabError("--scenario fill takes no --window. There, --load says when pods stop.")
         if self.guard_hours and self.scenario == "fill":
