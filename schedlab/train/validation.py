@@ -16,6 +16,7 @@ from schedlab.train.learner import Learner
 
 # It keeps a workload in which nobody waits from making every policy's worth zero.
 LEAST_DELAY_S = 1e-3
+OTHER_SHAKE = 0.6
 
 
 class Validator:
@@ -48,7 +49,7 @@ class Validator:
         """
         modes, policy, scores = {module: module.training for module in agent.modules()}, as_policy(agent), []
         for world in self._worlds:
-            played = play(world, policy, world.splits.for_choosing(), self._threads)
+            played = play(world, policy, choosing_replays(world), self._threads)
             worth = float(learner.worth_of_episodes(played).mean())
             if weight := learner.tail_weight:
                 delay = float(world.rms_delays(played.batch).mean()) + LEAST_DELAY_S
@@ -58,6 +59,13 @@ class Validator:
             module.training = was_training
         validation, selection, score = map(pooled, zip(*scores, strict=True))
         return [each if math.isfinite(each) else None for each in (self._sign * validation, selection, score)]
+
+
+def choosing_replays(world: World) -> np.ndarray:
+    """Shaken otherwise than in tuning. The start won there, partly by luck that no checkpoint would share."""
+    episodes = world.splits.for_choosing()
+    episodes["load"] = 1 + OTHER_SHAKE * (episodes["load"] - 1)
+    return episodes
 
 
 def pooled(scores: Sequence[float]) -> float:

@@ -59,3 +59,13 @@ def test_a_heuristic_that_cannot_compile_says_where(small_world):
 
     with pytest.raises(SchedlabError, match=r"(?s)test_heuristics.py, line \d+.*runtime"):
         starts(small_world, misspelt)
+
+
+def test_one_task_of_a_new_array_goes_early_and_the_rest_go_by_what_it_took(tmp_path):
+    def starts_if_tasks_take(seconds, policy):
+        jobs = [(0, 100, 1, 100, "a"), (1, 500, 1, 500, "b"), *[(2, seconds, 1, 2000, "c")] * 5]
+        return starts(world_of(tmp_path, jobs, 1), policy)[1:]
+
+    assert starts_if_tasks_take(10, "saf") == [100, 600, 610, 620, 630, 640]
+    assert starts_if_tasks_take(10, "saf-probe") == [150, 100, 110, 120, 130, 140]
+    assert starts_if_tasks_take(2000, "saf-probe") == [2100, 100, 2600, 4600, 6600, 8600]

@@ -6,6 +6,7 @@ from schedlab.agents.batch.conservative import Conservative
 from schedlab.agents.heuristic import Knobs, RandomChoice, heuristic
 from schedlab.agents.predicting import Predicting
 from schedlab.envs.batch.features import Cluster, Future, Job
+from schedlab.envs.engine.jit import rule
 
 
 @heuristic
@@ -68,17 +69,24 @@ def saf_tuned(job: Job, cluster: Cluster, knobs: Knobs) -> float:
     return job.last2 * job.width * math.pow(job.wait + 10, knobs.power)
 
 
+@rule
+def _probing_time(job: Job) -> float:
+    """An array's first task tells whether all will crash, so it counts for all that wait."""
+    has_one_run = 0 < job.alike_age <= job.wait or 0 < job.alike_idle <= job.wait
+    return math.sqrt(job.estimate * job.alike_harmonic) / (1 if has_one_run else job.alike_waiting)
+
+
 @heuristic
-def saf_alike(job: Job, cluster: Cluster) -> float:
-    """Smallest area first, by the geometric mean of the estimate and of what alike jobs took."""
-    return math.sqrt(job.estimate * job.alike_harmonic) * job.width
+def saf_probe(job: Job, cluster: Cluster) -> float:
+    """Smallest area first, by the estimate and what alike jobs took. One job of a new burst goes early."""
+    return _probing_time(job) * job.width
 
 
-@heuristic(tune={"ageing": (0, 0.5), "fitting": (1, 8, 1000), "narrowness": (1, 0.5)})
-def saf_fitting(job: Job, cluster: Cluster, knobs: Knobs) -> float:
-    """`saf-alike`, with a tuned liking for jobs that have waited, that fit now, and that are narrow."""
-    area = math.sqrt(job.estimate * job.alike_harmonic) * math.pow(job.width, knobs.narrowness)
-    return area / math.pow(job.wait + 10, knobs.ageing) / (knobs.fitting if job.fits else 1)
+@heuristic(tune={"power": (0, -0.5, 0.5), "fitting": (1, 8), "narrowness": (1, 0.5)})
+def saf_probe_tuned(job: Job, cluster: Cluster, knobs: Knobs) -> float:
+    """`saf-probe`, with a tuned liking for jobs that are old or new, that fit now, and that are narrow."""
+    area = _probing_time(job) * math.pow(job.width, knobs.narrowness)
+    return area * math.pow(job.wait + 10, knobs.power) / (knobs.fitting if job.fits else 1)
 
 
 @heuristic(oracle=True)
@@ -101,8 +109,8 @@ BASELINES = {
     "random": RandomChoice(),
     "saf-last2": saf_last2,
     "saf-tuned": saf_tuned,
-    "saf-alike": saf_alike,
-    "saf-fitting": saf_fitting,
+    "saf-probe": saf_probe,
+    "saf-probe-tuned": saf_probe_tuned,
     "saf+okcm": Predicting(saf, "okcm", "Smallest area first, by an online model's predictions."),
     "saf-oracle": saf_oracle,
 }
