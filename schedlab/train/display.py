@@ -78,7 +78,7 @@ class Display(Progress):
     def validated(self, progress: float, point: Point, is_best: bool) -> None:
         value, left = point.validation, self._left(progress, point.seconds)
         score = f"validation {'unfinished' if value is None else number(value):>7}"
-        kept = "  kept: the best so far on train and validation together" if is_best else ""
+        kept = "  kept as best, on train and validation together" if is_best else ""
         say(f"{min(progress, 1):5.0%} {point.steps:14,} steps  {left:>13}  {score}{kept}")
 
     def _left(self, progress: float, seconds: float) -> str:

@@ -104,7 +104,7 @@ def _inputs(natural: Tensor, features: Mapping[str, Feature]) -> Tensor:
 
 def _watch(task: Task, start: Start, kind: int, envs: int) -> Iterator[Seen]:
     """Decisions of one kind, from all through the episodes that the start plays."""
-    simulator = Simulator(task.world, envs, task.episode_length, threads=task.threads)
+    simulator = Simulator(task.world, envs, task.episode_length, threads=task.threads, reward=task.reward)
     episodes, policy = task.episodes(derive_rng(task.seed, 0), envs), AsStarted(start.rules)
     choose, data = for_all_kinds([policy.chooser(simulator, each) for each in task.world.rules.kinds])
     until = np.full(envs, np.inf)

@@ -80,7 +80,7 @@ def test_the_metadata_knows_its_release_and_all_of_its_workload(saved, small_wor
 @pytest.mark.parametrize(
     ("field", "value", "cause"),
     [
-        ("format", 3, "Upgrade schedlab"),
+        ("format", 4, "Upgrade schedlab"),
         ("world", "dag", "trained in the dag world"),
         ("inputs", {}, "other features"),
         ("config", {"hidden": 4}, "doesn't fit the network"),

@@ -227,7 +227,7 @@ MISTAKES = [
     ("train dag --agent dl2", "for the gpu world"),
     ("train gpu --agent dl2 --scenario shared", "can't train in --scenario shared"),
     ("train gpu --no-critic", "an option of --agent dl2"),
-    ("train gpu --scenario phily", "--scenario can't be 'phily'"),
+    ("train gpu --scenario phily", "Did you mean 'philly'"),
     ("replay gpu fifo --cluster short.csv", "short.csv"),
     ("replay gpu fifo --trace cycle.csv", "dag world"),
     ("bench --trace cycle.csv", "form a cycle"),

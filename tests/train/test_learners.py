@@ -11,7 +11,7 @@ from schedlab.train.policy_gradient import advantages
 from tests.toy import TOY
 
 SMALL = {
-    "es": {"pairs": 32},
+    "es": {"pairs": 32, "init": "none"},
     "ppo": {"envs": 32, "horizon": 24, "learning_rate": 0.02, "gamma": 0.5},
     "sb3-ppo": {"envs": 32, "horizon": 24, "learning_rate": 0.02, "gamma": 0.5},
 }
@@ -52,7 +52,12 @@ def test_a_users_reward_is_what_is_learned(toy_world, tmp_path):
         "def contrary(before, after):\n    return before.score - after.score\n"
     )
     run = train_agent(
-        TOY, reward=f"{tmp_path}/reward.py:contrary", steps=30_000, pairs=32, out=tmp_path / "run"
+        TOY,
+        reward=f"{tmp_path}/reward.py:contrary",
+        init="none",
+        steps=30_000,
+        pairs=32,
+        out=tmp_path / "run",
     )
     assert pay(toy_world, run.out / "last.safetensors") < 0.05
 

@@ -23,7 +23,7 @@ def trained(tmp_path_factory):
     """Its best checkpoint is from the second of four iterations, of 48 steps each."""
     scores = iter([0.1, 0.2, 0.9, 0.3, 0.4])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Validator, "judge", lambda *_: (next(scores),) * 2)
+        patch.setattr(Validator, "judge", lambda *_: (next(scores),) * 3)
         return train_agent(TOY, steps=192, pairs=2, validations=4, out=tmp_path_factory.mktemp("run")).out
 
 
@@ -125,7 +125,7 @@ def test_with_both_damaged_nothing_is_touched(run):
 @pytest.mark.parametrize(("scores", "best_steps"), [([0.2, 0.3], 240), ([1.0, 0.95], 96)])
 def test_the_best_is_judged_anew_and_not_by_its_stored_score(cli, run, monkeypatch, scores, best_steps):
     answers = iter(scores)
-    monkeypatch.setattr(Validator, "judge", lambda *_: (next(answers),) * 2)
+    monkeypatch.setattr(Validator, "judge", lambda *_: (next(answers),) * 3)
     errors = cli("train", TOY, "--resume", "--steps", 240, "--out", run)[2]
     assert f"now validates at {scores[0]:.3f}, and did at 0.900" in errors
     assert checkpoint.load(run / BEST).metadata.steps == best_steps

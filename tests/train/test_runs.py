@@ -106,7 +106,7 @@ def test_a_stopped_run_goes_on(small_trace, tmp_path, tmp_path_factory, stop, st
 
 
 def test_a_note_tells_of_an_idle_cluster(cli, small_trace):
-    command = ("train", "batch", "--trace", small_trace, "--pairs", 2, "--imitation-updates", 1, "--steps", 1)
+    command = ("train", "batch", "--trace", small_trace, "--pairs", 2, "--steps", 1)
     idle, busy = (cli(*command, *more)[2] for more in (("--processors", 100_000), ()))
     assert ("baselines tie" in idle, "baselines tie" in busy) == (True, False)
 
@@ -134,7 +134,9 @@ def test_imitation_is_kept_for_runs_that_would_repeat_it(small_trace, tmp_path, 
     monkeypatch.setattr(warm_start, "_warm_start", lambda *each: imitated.append(imitate(*each)))
 
     def weights(**options):
-        recipe = make_recipe("batch", {"trace": small_trace, "imitation_updates": 2} | options)
+        recipe = make_recipe(
+            "batch", {"trace": small_trace, "imitate": "saf", "imitation_updates": 2} | options
+        )
         with torch_set_up(task := recipe.task()):
             agent = new_learner(recipe, task).agent
         assert all(each.grad is None for each in agent.parameters())

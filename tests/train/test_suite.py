@@ -122,7 +122,7 @@ def test_taking_turns_on_alike_traces_is_training_on_one(suite):
     """No job waits for as long as either guard."""
     guards = {f"{hours}": {"trace": "site/north.csv", "guard_hours": hours} for hours in (10**5, 10**6)}
     one = {"north": guards["100000"]}
-    learners = [learner_on("batch", each, window=80, **QUICK) for each in (guards, one)]
+    learners = [learner_on("batch", each, window=80, imitate="saf", **QUICK) for each in (guards, one)]
     for iteration in range(5):
         assert learners[0].improve(iteration, 0) == learners[1].improve(iteration, 0)
     torch.testing.assert_close(*(each.agent.state_dict() for each in learners), rtol=0, atol=0)

@@ -61,7 +61,7 @@ class Es(EsSpec, Learner):
 
     def _step_size(self, iteration: int) -> float:
         """It goes by generations, not by the budget, so that a run that is extended equals a longer one."""
-        halved_after = self.settings.settling * self.task.traces or math.inf
+        halved_after = self.settings.settling or math.inf
         return self.settings.learning_rate / math.sqrt(1 + 3 * iteration / halved_after)
 
     def _play(self, noise: Tensor, episodes: np.ndarray) -> np.ndarray:

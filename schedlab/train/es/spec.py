@@ -22,7 +22,7 @@ class EsSettings(LearnerSettings):
     sigma: Annotated[float, about("the size of perturbations", **SPREAD)] = 0.1
     learning_rate: LearningRate = 0.02
     settling: Annotated[
-        int, about("generations a trace until the step size has halved; 0 is never", ge=0)
+        int, about("generations until the step size has halved; 0 is never", ge=0, le=10**12)
     ] = 0
     weight_decay: Annotated[float, about("pulls weights towards zero", **WEIGHT)] = 0.0
     averaging: Averaging = 0.2
