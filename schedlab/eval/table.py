@@ -55,6 +55,7 @@ def notes_on(world: World, contenders: Sequence[Contender], split: Split) -> lis
     notes = list(world.caveats)
     for contender in contenders:
         notes += [*_other_conditions(world, contender), *_unfinished_seeds(contender)]
+        notes += _kept_starts(contender)
     notes += _reasons_for_rows(contenders)
     if split != "test":
         notes.append(f"--split {split} includes jobs that agents and tuned baselines were chosen on.")
@@ -106,6 +107,13 @@ def _unfinished_seeds(contender: Contender) -> Iterator[str]:
         if not metadata.has_spent_its_budget
     ):
         yield f"seed {seed} of {contender.name} hasn't finished training."
+
+
+def _kept_starts(contender: Contender) -> Iterator[str]:
+    for metadata in contender.metadata_of_runs:
+        if metadata.started_as and not metadata.steps and metadata.has_spent_its_budget:
+            seed, start = metadata.config.get("seed"), metadata.started_as
+            yield f"seed {seed} of {contender.name} found nothing better than {start}, and plays as that does."
 
 
 def _reasons_for_rows(contenders: Sequence[Contender]) -> Iterator[str]:

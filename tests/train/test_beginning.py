@@ -60,6 +60,8 @@ def test_a_run_that_finds_nothing_better_keeps_its_start_and_says_so(cli, small_
         0,
         "Training found nothing better than its start, so run plays just as saf does.",
     )
+    compared = cli("compare", "batch", "run", "saf", "--trace", small_trace)[1]
+    assert "seed 0 of run found nothing better than saf" in compared
     assert starts(small_world, find_one(small_world, "run")) == starts(
         small_world, playable(small_world)["saf"]
     )

@@ -19,7 +19,9 @@ TELLTALE = "open(__file__ + '.ran', 'w').close()\n"
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     (folder / "mine.py").write_text(LEARNER)
-    return train_agent(TOY, agent=f"{folder}/mine.py:Mine", steps=48, pairs=2, init="none", out=folder / "run").out
+    return train_agent(
+        TOY, agent=f"{folder}/mine.py:Mine", steps=48, pairs=2, init="none", out=folder / "run"
+    ).out
 
 
 @pytest.fixture

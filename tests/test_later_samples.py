@@ -1,4 +1,4 @@
-"""Runs of checkpoint format 2 must open in every later release. The samples are never rewritten."""
+"""Runs of checkpoint formats 2 and 3 must open in every later release. The samples are never rewritten."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ from schedlab.envs.registry import make_world
 
 SAMPLES = Path(__file__).with_name("samples") / "v2"
 TRACE = SAMPLES.with_name("v1") / "trace.csv"
-RUNS = {"es": {}, "own-network": {"network": f"{SAMPLES}/own.py:Linear"}}
+NETWORK = {"network": f"{SAMPLES}/own.py:Linear"}
 
 
 def test_a_stored_card_knows_its_jobs_again():
@@ -40,15 +40,20 @@ def test_the_documented_recipe_gives_the_checksum():
     assert json.loads(metadata["schedlab"]) == json.loads((SAMPLES / "es" / "best.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["es", pytest.param("own-network", marks=pytest.mark.slow)])
-def test_a_stored_run_schedules_as_it_did_and_goes_on(name, tmp_path):
-    run, options = shutil.copytree(SAMPLES / name, tmp_path / "run"), {"trace": TRACE, **RUNS[name]}
+@pytest.mark.parametrize(
+    ("version", "name", "own"),
+    [("v2", "es", {}), ("v3", "es", {}), pytest.param("v2", "own-network", NETWORK, marks=pytest.mark.slow)],
+)
+def test_a_stored_run_schedules_as_it_did_and_goes_on(version, name, own, tmp_path):
+    samples = SAMPLES.with_name(version)
+    run, options = shutil.copytree(samples / name, tmp_path / "run"), {"trace": TRACE, **own}
     jobs = schedlab.replay("batch", run, out=tmp_path / "jobs.csv", **options).jobs
-    assert jobs.start.tolist() == pd.read_csv(SAMPLES / "starts.csv")[name].tolist()
+    assert jobs.start.tolist() == pd.read_csv(samples / "starts.csv")[name].tolist()
 
     before = checkpoint.load(run / "last.safetensors").metadata
     schedlab.train_agent("batch", resume=True, steps=before.steps + 1, out=run, **options)
     after = checkpoint.load(run / "last.safetensors").metadata
     assert (after.iterations, after.curve[:-1]) == (before.iterations + 1, before.curve)
-    assert after.code == before.code
+    assert (after.code, after.start, after.started_as) == (before.code, before.start, before.started_as)
+    assert after.config.get("tail_weight", 0) == before.config.get("tail_weight", 0)
     assert not list(run.glob("*.*.safetensors")) + list(run.glob("*.*.toml")), "something was set aside"
