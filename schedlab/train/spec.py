@@ -3,6 +3,7 @@
 from typing import Annotated, ClassVar
 
 from schedlab.agents.graphs.registry import ENCODERS
+from schedlab.agents.start.formula import LEAST_MARGIN, MARGIN, MOST_MARGIN
 from schedlab.errors import SchedlabError
 from schedlab.plugins import world_name
 from schedlab.settings import Settings, Values, about
@@ -26,6 +27,10 @@ Init = Annotated[
     str, about("a run whose weights to start from, a scoring rule to start as, 'best-baseline' or 'none'")
 ]
 LearningRate = Annotated[float, about("Adam's step size", **RATE)]
+Margin = Annotated[
+    float,
+    about("how firmly it keeps to the rule that it starts as, in near ties", ge=LEAST_MARGIN, le=MOST_MARGIN),
+]
 Minibatches = Annotated[int, about("updates in a pass", **COUNT)]
 Rollouts = Annotated[int, about("rollouts of each sequence", ge=2, le=256)]
 Sequences = Annotated[int, about("sequences of arrivals in an iteration", ge=1, le=1024)]
@@ -37,6 +42,7 @@ TailWeight = Annotated[
 class LearnerSettings(Settings):
     hidden: Annotated[int, about("units of the built-in network", ge=1, le=1024)] = 16
     init: Init = "none"
+    margin: Margin = MARGIN
     imitate: Annotated[str, about("a policy to imitate first, 'best-baseline' or 'none'")] = "none"
     imitation_updates: Annotated[int, about("gradient steps spent on imitating it", ge=1, le=10**7)] = 300
     load_spread: Annotated[float, about("training scales arrival rates by up to e^±this", ge=0, le=3)] = 0.15

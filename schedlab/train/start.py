@@ -72,7 +72,7 @@ def start_as(tasks: Sequence[Task], agent: Agent, start: Start) -> None:
     for index, kind in enumerate(agent.kinds):
         seen = [each for task in tasks for each in _watch(task, start, index, max(2, EPISODES // len(tasks)))]
         with torch_threads(1):  # So that sums don't depend on the cores that a process has.
-            start_kind(agent, kind, start.rules[kind.name], seen)
+            start_kind(agent, kind, replace(start.rules[kind.name], margin=tasks[0].settings.margin), seen)
 
 
 @torch.no_grad()

@@ -13,7 +13,7 @@ from schedlab.agents.catalogue import playable
 from schedlab.agents.checkpoint import new_agent
 from schedlab.agents.scorer import as_policy
 from schedlab.agents.start.baselines import as_start
-from schedlab.agents.start.formula import DECLINED, MARGIN, StartRule, parsed
+from schedlab.agents.start.formula import DECLINED, StartRule, parsed
 from schedlab.agents.start.lags import Lags
 from schedlab.agents.start.tracing import formula_of
 from schedlab.train.start import start_kind
@@ -30,6 +30,16 @@ def started(world, rules):
     agent = new_agent(world, 2, None)
     for kind in agent.kinds:
         start_kind(agent, kind, rules[kind.name], seen=[])
+    return agent
+
+
+def corrected(world, rules, size=0.3):
+    """With a correction that is drawn at random."""
+    torch.manual_seed(0)
+    agent = started(world, rules)
+    with torch.no_grad():
+        for each in agent.parameters():
+            each += size * torch.randn(each.shape, generator=torch.Generator().manual_seed(0))
     return agent
 
 
@@ -112,9 +122,11 @@ def test_a_stored_formula_can_hold_nothing_but_arithmetic(text):
 
 
 def test_a_lag_is_the_relative_gap_and_a_margin():
-    lags = Lags(StartRule("1e999 if candidate.a > 50 else candidate.a", unit=2), ["stop", "a"], [])
+    lags = Lags(
+        StartRule("1e999 if candidate.a > 50 else candidate.a", unit=2, margin=0.5), ["stop", "a"], []
+    )
     found, _ = lags(torch.tensor([[0, 38], [0, 8], [0, 8], [0, 99], [1, 0]]).double(), torch.zeros(0))
-    assert found.tolist() == pytest.approx([MARGIN + 3, 0, MARGIN, DECLINED, 0])
+    assert found.tolist() == pytest.approx([3.5, 0, 0.5, DECLINED, 0])
 
 
 def test_whatever_it_learns_it_holds_no_job_back_on_a_machine_that_is_mostly_idle(tmp_path):

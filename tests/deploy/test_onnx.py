@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from msgspec.structs import replace
 
 from schedlab import export, load_policy
 from schedlab.agents import checkpoint
@@ -17,7 +18,7 @@ from schedlab.agents.metadata import inputs_of
 from schedlab.agents.start.baselines import as_start
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
-from tests.agents.test_start import started
+from tests.agents.test_start import corrected
 from tests.deploy.hosted import (
     RUNS,
     STATES,
@@ -188,15 +189,25 @@ def test_a_network_that_fixes_a_size_is_refused(cli, small_world):
     assert "torch can't write this network as ONNX" in errors
 
 
-@pytest.mark.parametrize(("name", "rule"), [("batch", "f1"), ("dag", "srpt-cap")])
-def test_an_agent_that_corrects_a_rule_picks_alike_in_a_replay_when_loaded_and_in_onnx(name, rule, tmp_path):
+OTHER_STARTS = [("gpu", "steepest", 1.5), ("edge", "earliest-finish+gsp-ss", 0.3), ("pods", "borg", 0.3)]
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "size"),
+    [
+        ("batch", "f1", 0.3),
+        ("dag", "srpt-cap", 0.3),
+        *(pytest.param(*each, marks=pytest.mark.exhaustive) for each in OTHER_STARTS),
+    ],
+)
+def test_an_agent_that_corrects_a_rule_picks_alike_in_a_replay_when_loaded_and_in_onnx(
+    name, rule, size, tmp_path
+):
     """f1 reads a feature that networks don't, and srpt-cap has branches and a second kind of decision."""
     world, file = world_of(name), tmp_path / "agent.safetensors"
     policy = playable(world)[rule]
-    agent = started(world, rules := as_start(world, policy))
-    with torch.no_grad():
-        for each in agent.parameters():
-            each += 0.3 * torch.randn(each.shape, generator=torch.Generator().manual_seed(0))
+    rules = {kind: replace(each, margin=0.1) for kind, each in as_start(world, policy).items()}
+    agent = corrected(world, rules, size)
     metadata = checkpoint.new_metadata(world, {"hidden": 2})
     metadata.start, metadata.inputs = rules, inputs_of(world, None, None, rules)
     checkpoint.save(file, metadata, agent.state_dict())

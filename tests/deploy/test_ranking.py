@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 
 from schedlab import SchedlabError, heuristic
+from schedlab.agents.catalogue import playable
 from schedlab.agents.lookup import find_one
+from schedlab.agents.scorer import as_policy
+from schedlab.agents.start.baselines import as_start
 from schedlab.deploy.kubernetes.ranking import Ranker, load_ranker
 from schedlab.traces.pods.model import Machine, Request
+from tests.agents.test_start import corrected
 from tests.pods import files_of, node, pod, replayed, world_of
 from tests.test_samples import SAMPLES
 
@@ -22,12 +26,17 @@ def ranker(best_fit):
     return best_fit
 
 
-@pytest.mark.parametrize("policy", ["fgd", SAMPLES / "pods-es"])
+def correcting_borg(world):
+    """Its lags are relative to the other nodes, so it picks alike only if it is shown them all."""
+    return as_policy(corrected(world, as_start(world, playable(world)["borg"])))
+
+
+@pytest.mark.parametrize("policy", ["fgd", SAMPLES / "pods-es", correcting_borg])
 def test_it_picks_what_the_policy_picks_in_the_world(tmp_path, policy):
     rng = np.random.default_rng(0)
     pods = [pod(rng.integers(0, 9), rng.integers(0, 30), rng.choice([0, 1, 1, 2])) for _ in range(60)]
     world = world_of(tmp_path, pods, [node(32, 128, 8)] * 3 + [node(24, 64, 2)] * 3 + [node(16, 64)] * 2)
-    policy = find_one(world, policy)
+    policy = policy(world) if callable(policy) else find_one(world, policy)
     jobs, ranker = replayed(world, policy).schedule(0), Ranker(world, policy, world.mix)
     # Named in the episode's order, since that settles ties.
     listed = world.workload.nodes.set_index("name").loc[jobs.node.cat.categories]

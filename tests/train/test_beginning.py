@@ -8,8 +8,9 @@ from schedlab.agents import checkpoint
 from schedlab.agents.catalogue import playable
 from schedlab.agents.lookup import find_one
 from schedlab.agents.metadata import Point
-from schedlab.agents.scorer import as_policy
+from schedlab.agents.scorer import as_policy, start_of
 from schedlab.agents.start.baselines import as_start
+from schedlab.agents.start.formula import LEAST_MARGIN
 from schedlab.errors import SchedlabError
 from schedlab.eval.rollout import play
 from schedlab.eval.tuning import choosing_score, tuned
@@ -38,6 +39,12 @@ def test_by_default_it_is_the_best_baseline_that_is_a_score(small_trace):
     best = max(scores, key=lambda name: choosing_score(world, scores[name], 1))
     assert name.split()[0] == best
     assert starts(world, as_policy(agent)) == starts(world, scores[best]) != starts(world, scores["easy"])
+
+
+def test_it_plays_just_as_its_rule_with_the_least_margin_too(small_trace):
+    world, agent, _ = beginning(trace=small_trace, init="saf", margin=LEAST_MARGIN)
+    assert [each.margin for each in start_of(agent).values()] == [LEAST_MARGIN]
+    assert starts(world, as_policy(agent)) == starts(world, playable(world)["saf"])
 
 
 def test_it_can_be_a_rule_of_the_users_whose_file_is_then_needless(small_trace, tmp_path, one_baseline):

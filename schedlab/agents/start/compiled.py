@@ -10,7 +10,7 @@ import numpy as np
 
 from schedlab.agents.heuristic import choices_without_stop
 from schedlab.agents.policy import CompiledPolicy
-from schedlab.agents.start.formula import DECLINED, FUNCTIONS, MARGIN, StartRule, parsed
+from schedlab.agents.start.formula import DECLINED, FUNCTIONS, StartRule, parsed
 from schedlab.envs.arrays import AnyState, Table, rows
 from schedlab.envs.engine.inputs import squash
 from schedlab.envs.engine.jit import Rule, rule, written_out
@@ -23,7 +23,7 @@ _MATH = {name: getattr(math, name) for name in FUNCTIONS if hasattr(math, name)}
 
 class LagArrays(NamedTuple):
     constants: Table
-    """The rule's `unit`, and then the numbers in its formulas, so that other knobs need no other kernel."""
+    """The rule's `unit`, its `margin` and its formulas' numbers, so that other knobs need no other kernel."""
     scores: Table
     lags: Table
     """[envs, candidates], squashed as inputs are."""
@@ -33,7 +33,7 @@ def lag_writer(simulator: Simulator, kind: Kind, start: StartRule | None) -> tup
     """`write(state, env, arrays)` fills the environment's lags, and returns how many candidates are open."""
     if start is None:
         return without_lags, LagArrays(np.zeros(1), np.zeros((1, 1)), np.zeros((1, 1), np.float32))
-    lifter = _ConstantLifter([start.unit])
+    lifter = _ConstantLifter([start.unit, start.margin])
     score, is_idle = (
         text and ast.unparse(lifter.visit(parsed(text))) for text in (start.score, start.is_idle)
     )
@@ -110,7 +110,7 @@ def _writer(kind: Kind, formula: str | None, idleness: str, is_contest: bool) ->
             value, gap = scores[index], DECLINED
             if value < math.inf:
                 gap = (value - lowest) / (min(abs(value), abs(lowest)) + constants[0])
-            lags[index] = MARGIN + gap if gap < DECLINED else DECLINED
+            lags[index] = constants[1] + gap if gap < DECLINED else DECLINED
         if count < choices:
             lags[count] = 0
         lags[best] = 0

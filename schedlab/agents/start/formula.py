@@ -12,8 +12,7 @@ FUNCTIONS = dict.fromkeys(("abs", "int", "ceil", "floor", "sqrt", "exp", "log", 
 FUNCTIONS |= {"min": 2, "max": 2, "pow": 2}
 SYNTAX = (ast.IfExp, ast.BinOp, ast.UnaryOp, ast.Load, ast.USub, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
 SYNTAX_OF_COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
-# A lag, beside the relative gap, for not being the rule's choice. It keeps ties and near ties in their order.
-MARGIN = 0.2
+MARGIN, LEAST_MARGIN, MOST_MARGIN = 0.2, 0.001, 100
 # The lag of a candidate that the rule declines.
 DECLINED = 4096.0
 
@@ -31,6 +30,8 @@ class StartRule(msgspec.Struct, frozen=True):
     """Gaps are relative to the smaller score's size plus this."""
     is_idle: Formula | None = None
     """Where it holds, Stop isn't taken unless the rule declines every candidate."""
+    margin: Annotated[float, msgspec.Meta(ge=LEAST_MARGIN, le=MOST_MARGIN)] = MARGIN
+    """A lag, beside the gap, for not being the rule's choice. It keeps ties and near ties in their order."""
 
     def reads(self, part: str) -> list[str]:
         """The features of the `candidate` or of the `context` that it needs."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor
 
-from schedlab.agents.start.formula import DECLINED, MARGIN, StartRule, parsed
+from schedlab.agents.start.formula import DECLINED, StartRule, parsed
 
 OPERATORS: dict[object, Callable[..., Tensor]] = {
     ast.USub: operator.neg,
@@ -33,7 +33,7 @@ class Lags:
         """`candidate` and `context` name the columns that it will be given. The first is Stop's flag."""
         self._columns, self._unit = {"candidate": list(candidate), "context": list(context)}, start.unit
         self._score, self._is_idle = start.score and parsed(start.score), parsed(start.is_idle or "0")
-        self._is_contest = start.is_contest
+        self._is_contest, self._margin = start.is_contest, start.margin
 
     def scores(self, candidates: Tensor, context: Tensor) -> Tensor:
         """The rule's, in float64, as [N]. What it won't take has infinity."""
@@ -51,7 +51,7 @@ class Lags:
         gaps = (scores - lowest) / (torch.minimum(scores.abs(), lowest.abs()) + self._unit)
         has_any = lowest < torch.inf
         is_best = (places == scores.argmin(0)) & (has_any | (candidates[:, 0].sum() == 0))
-        lags = torch.where(is_best | is_stop, 0, torch.where(gaps < DECLINED, MARGIN + gaps, DECLINED))
+        lags = torch.where(is_best | is_stop, 0, torch.where(gaps < DECLINED, self._margin + gaps, DECLINED))
         return lags, is_stop & has_any & (self._value(self._is_idle, {"context": context}) != 0)
 
     def _value(self, node: ast.expr, features: dict[str, Tensor]) -> Tensor:
