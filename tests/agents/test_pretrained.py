@@ -10,6 +10,7 @@ from schedlab.envs.arrays import FINISHED
 from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.errors import SchedlabError
 from schedlab.eval.rollout import play, replayed_score
+from schedlab.train.registry import spec_of
 
 
 @pytest.mark.slow
@@ -22,8 +23,9 @@ def test_each_world_has_one_whose_command_and_score_are_true(name):
     assert found.metadata.workload_id == world.workload_id
     _, verb, trained_in, *flags = shlex.split(metadata["command"])
     assert (verb, trained_in) == ("train", name)
+    stored = spec_of(config["agent"]).Settings.with_old_defaults(config)
     for flag, value in zip(flags[::2], flags[1::2], strict=True):
-        assert str(found.metadata.config[flag[2:].replace("-", "_")]) == value
+        assert str(stored[flag[2:].replace("-", "_")]) == value
     score = world.objective.sign * replayed_score(world, found.policy, world.splits.replays("test"))
     # Another processor may round a close choice the other way.
     assert score == pytest.approx(metadata["scores"][policy]["mean"], rel=0.03)
