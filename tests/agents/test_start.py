@@ -33,13 +33,13 @@ def started(world, rules):
     return agent
 
 
-def corrected(world, rules, size=0.3):
+def corrected(world, rules):
     """With a correction that is drawn at random."""
     torch.manual_seed(0)
     agent = started(world, rules)
     with torch.no_grad():
         for each in agent.parameters():
-            each += size * torch.randn(each.shape, generator=torch.Generator().manual_seed(0))
+            each += 0.3 * torch.randn(each.shape, generator=torch.Generator().manual_seed(0))
     return agent
 
 

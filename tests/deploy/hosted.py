@@ -34,7 +34,7 @@ atexit.register(EXPORTS.cleanup)
 WORLDS = {
     "batch": {"window": 400, "load": 1},
     "dag": {"jobs": 5, "executors": 10},
-    "gpu": {"scenario": "mixed", "jobs": 30},
+    "gpu": {"scenario": "mixed", "jobs": 100, "gpus": 24},
     "edge": SMALL,
     "federation": {"window": 500},
     "pods": {"scenario": "timed", "node_count": 8, "window": 400, "load": 1},

@@ -189,25 +189,23 @@ def test_a_network_that_fixes_a_size_is_refused(cli, small_world):
     assert "torch can't write this network as ONNX" in errors
 
 
-OTHER_STARTS = [("gpu", "steepest", 1.5), ("edge", "earliest-finish+gsp-ss", 0.3), ("pods", "borg", 0.3)]
+OTHER_STARTS = [("gpu", "steepest"), ("edge", "earliest-finish+gsp-ss"), ("pods", "borg")]
 
 
 @pytest.mark.parametrize(
-    ("name", "rule", "size"),
+    ("name", "rule"),
     [
-        ("batch", "f1", 0.3),
-        ("dag", "srpt-cap", 0.3),
+        ("batch", "f1"),
+        ("dag", "srpt-cap"),
         *(pytest.param(*each, marks=pytest.mark.exhaustive) for each in OTHER_STARTS),
     ],
 )
-def test_an_agent_that_corrects_a_rule_picks_alike_in_a_replay_when_loaded_and_in_onnx(
-    name, rule, size, tmp_path
-):
+def test_an_agent_that_corrects_a_rule_picks_alike_in_a_replay_when_loaded_and_in_onnx(name, rule, tmp_path):
     """f1 reads a feature that networks don't, and srpt-cap has branches and a second kind of decision."""
     world, file = world_of(name), tmp_path / "agent.safetensors"
     policy = playable(world)[rule]
     rules = {kind: replace(each, margin=0.1) for kind, each in as_start(world, policy).items()}
-    agent = corrected(world, rules, size)
+    agent = corrected(world, rules)
     metadata = checkpoint.new_metadata(world, {"hidden": 2})
     metadata.start, metadata.inputs = rules, inputs_of(world, None, None, rules)
     checkpoint.save(file, metadata, agent.state_dict())
@@ -217,7 +215,7 @@ def test_an_agent_that_corrects_a_rule_picks_alike_in_a_replay_when_loaded_and_i
         simulator = Simulator(world, 1, int(episode["length"]), threads=1)
         simulator.reset(np.array([episode]))
         act, uncorrected = find_one(world, file).actor(simulator), policy.actor(simulator)
-        while simulator.running[0]:
+        while simulator.running[0] and simulator.turns["steps"][0] < STATES:  # A random agent may dawdle.
             decision, (action,) = decision_of(simulator), act()
             scores, choice = session.run(*decision[:4])
             assert loaded.choose(decision) == action
