@@ -18,8 +18,8 @@ install: .venv/installed
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
 demo: install
-	$(BIN)/schedlab train batch --minutes 0.75 --out $(DEMO)/agent
-	$(BIN)/schedlab compare batch $(DEMO)/agent --out $(DEMO)/comparison
+	$(BIN)/schedlab train dag --minutes 0.6 --validations 10 --out $(DEMO)/agent
+	$(BIN)/schedlab compare dag $(DEMO)/agent --out $(DEMO)/comparison
 	@echo "With training: $(BIN)/tensorboard --logdir $(DEMO)"
 
 # A file's tests share their kernels, so they stay in one process.

@@ -113,7 +113,7 @@ def _kept_starts(contender: Contender) -> Iterator[str]:
     for metadata in contender.metadata_of_runs:
         if metadata.started_as and not metadata.steps and metadata.has_spent_its_budget:
             seed, start = metadata.config.get("seed"), metadata.started_as
-            yield f"seed {seed} of {contender.name} found nothing better than {start}, and plays as that does."
+            yield f"seed {seed} of {contender.name} found nothing better than {start}, and plays as that."
 
 
 def _reasons_for_rows(contenders: Sequence[Contender]) -> Iterator[str]:

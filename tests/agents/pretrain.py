@@ -5,6 +5,8 @@ python -m tests.agents.pretrain RUN "THE COMMAND THAT TRAINED IT"
 
 import sys
 import tempfile
+import tomllib
+from importlib.resources import files
 from pathlib import Path
 
 import msgspec
@@ -14,13 +16,26 @@ from schedlab.agents import checkpoint, pretrained
 from schedlab.agents.run_folder import BEST
 from schedlab.envs.registry import make_world
 
+SOURCES = tomllib.loads((files("schedlab.traces") / "catalogue.toml").read_text())["sources"]
 SCORES = ["mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high", "continuous"]
+
+
+def without_logs(metadata):
+    """Takes out the sample of the logs' jobs, and their folders. Gives each log's credit and terms."""
+    metadata.seen, credits = [], {}
+    for name, options in metadata.config.get("suite", {}).items():
+        if "trace" in options:
+            options["trace"] = Path(options["trace"]).name
+            source = SOURCES[name]
+            credits[name] = f"{source['credit']} {source['terms']}"
+    return credits
 
 
 def ship(run, command):
     _, metadata, weights, _ = checkpoint.load(Path(run, BEST))
     world, name = make_world(metadata.world, {}), pretrained.PREFIX + metadata.world
-    assert metadata.workload_id == world.workload_id, "it must be trained on the generated workload"
+    assert metadata.is_of(world), "it must be trained on the generated workload, alone or in a suite"
+    credits = without_logs(metadata)
     file = pretrained.FOLDER / f"{metadata.world}.safetensors"
     checkpoint.save(file, metadata, weights)
     file.with_suffix(".json").unlink()
@@ -30,10 +45,11 @@ def ship(run, command):
     best = results[results.kind == "baseline"].gain.idxmax()
     facts = {
         "command": command,
-        "workload": world.description,
+        "workload": metadata.workload,
         "scored_by": f"schedlab compare {metadata.world} {name}",
         "metric": metadata.metric,
         "verdict": comparison.verdict,
+        **({"credits": credits} if credits else {}),
         "scores": {
             row: {key: float(f"{results.loc[row, key]:.5g}") for key in SCORES} for row in (name, best)
         },

@@ -1,4 +1,6 @@
+import json
 import shlex
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,7 +12,10 @@ from schedlab.envs.arrays import FINISHED
 from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.errors import SchedlabError
 from schedlab.eval.rollout import play, replayed_score
+from schedlab.settings import read_toml
 from schedlab.train.registry import spec_of
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.slow
@@ -20,15 +25,20 @@ def test_each_world_has_one_whose_command_and_score_are_true(name):
     config = world_options(name).with_old_defaults(checkpoint.load(pretrained.file(policy)).metadata.config)
     world = make_world(name, {"scenario": config["scenario"]} if "scenario" in config else {})
     (found,), metadata = find(world, policy), pretrained.metadata(policy)
-    assert found.metadata.workload_id == world.workload_id
+    assert (found.metadata.is_of(world), found.metadata.seen) == (True, [])
+    assert '"/' not in json.dumps(found.metadata.config), "it names a folder of whoever trained it"
     _, verb, trained_in, *flags = shlex.split(metadata["command"])
     assert (verb, trained_in) == ("train", name)
     stored = spec_of(config["agent"]).Settings.with_old_defaults(config)
     for flag, value in zip(flags[::2], flags[1::2], strict=True):
-        assert str(stored[flag[2:].replace("-", "_")]) == value
+        if flag == "--suite":
+            assert list(read_toml(ROOT / value)["traces"]) == list(found.metadata.traces)
+        else:
+            assert str(stored[flag[2:].replace("-", "_")]) == value
     score = world.objective.sign * replayed_score(world, found.policy, world.splits.replays("test"))
-    # Another processor may round a close choice the other way.
-    assert score == pytest.approx(metadata["scores"][policy]["mean"], rel=0.03)
+    # Another processor may round a close choice the other way, which moves a noisy score more.
+    card = metadata["scores"][policy]
+    assert score == pytest.approx(card["mean"], rel=0.03, abs=(card["mean"] - card["ci_low"]) / 4)
 
 
 @pytest.mark.parametrize(
@@ -43,13 +53,10 @@ def test_a_wrong_one_is_refused(small_world, name, message):
 IDLE_LOAD = 0.03
 # By default, dag's jobs all arrive at once and pods never leave.
 STREAMS = {"dag": {"arrivals": "stream"}, "pods": {"scenario": "timed"}}
-HOLDS_JOBS = pytest.mark.xfail(reason="it stops on an idle machine, until it is trained again", strict=True)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name", [pytest.param(each, marks=[HOLDS_JOBS] * (each == "batch")) for each in WORLDS]
-)
+@pytest.mark.parametrize("name", WORLDS)
 def test_on_a_nearly_idle_cluster_none_keeps_jobs_waiting(name):
     world = make_world(name, STREAMS.get(name, {}))
     episodes = world.splits.windows("validation")[:3]

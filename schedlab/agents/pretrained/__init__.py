@@ -1,4 +1,4 @@
-"""The policies that ship with the package: a checkpoint and its scores each, from generated workloads."""
+"""The policies that ship with the package: a checkpoint and a card with its scores each."""
 
 import tomllib
 from pathlib import Path
