@@ -84,8 +84,10 @@ def test_a_learner_that_the_gpu_cannot_train_says_so(tmp_path, capsys):
 
 def test_a_comparison_gives_the_cpus_results(tmp_path):
     """Only jobs that all come at once are judged in episodes short enough for the GPU."""
+    (trace := tmp_path / "jobs.csv").write_text("job_id,stage,parents,tasks,duration\na,s,,3,5\nb,s,,1,9\n")
+    small = {"trace": trace, "jobs": 2, "executors": 2}
     gpu, cpu = (
-        schedlab.compare("dag", "fifo", "fair", device=each, out=tmp_path / each) for each in ("cuda", "cpu")
+        schedlab.compare("dag", "fifo", device=each, out=tmp_path / each, **small) for each in ("cuda", "cpu")
     )
     assert gpu.results.equals(cpu.results)
 

@@ -182,7 +182,7 @@ class World(ABC):
     def rms_delays(self, batch: OwnState) -> np.ndarray:
         """The root mean square of each finished episode's `delays`.
 
-        A dropped job counts as having waited until its deadline. Without a `state_type`, it counts as 0.
+        A dropped job counts as having waited until its deadline, or else its `end`.
         """
         squares = batch.turn["delay_squares"]
         if self.tail and not self.state_type:

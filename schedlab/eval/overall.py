@@ -40,7 +40,8 @@ class Campaign:
             if duel.rival is None:
                 return NO_GAIN
             ratios.append(self.standings[trace].ratio(duel.subject, duel.rival))
-        return combined(ratios).gain(next(iter(self.standings.values())).world.objective.sign)
+        sign = next(iter(self.standings.values())).world.objective.sign
+        return combined(ratios, [self.standings[trace].source for trace in self.duels]).gain(sign)
 
     @property
     def tail_ratio(self) -> float | None:
@@ -106,8 +107,11 @@ class Overall:
         pairs = [(self.standings[trace], trial) for trace, trial in self.trials[policy].items()]
         rows = self._rows[self._rows.policy == policy].set_index("trace")
         means = {trace: self.standings[trace].mean(trial) for trace, trial in self.trials[policy].items()}
-        mean = combined([means[trace] for trace in self._where_positive("mean") or means]).estimate
-        ratio = combined([each.ratio(trial, each.best_baseline) for each, trial in pairs])
+        traces = self._where_positive("mean") or list(means)
+        sources = [self.standings[trace].source for trace in traces]
+        mean = combined([means[trace] for trace in traces], sources).estimate
+        ratios = [each.ratio(trial, each.best_baseline) for each, trial in pairs]
+        ratio = combined(ratios, [each.source for each, _ in pairs])
         gain = NO_GAIN if rows.gain.isna().any() else ratio.gain(self.objective.sign)
         measures = {name: self._pooled(rows[name]) for name in rows.loc[:, "continuous":"seeds"].columns[:-1]}
         return {

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,12 @@ class Standings:
             f"{self.world.description}, --split {self.split}\n"
             f"{objective.label} ({'higher' if objective.sign > 0 else 'lower'} is better), in {self.played}"
         )
+
+    @property
+    def source(self) -> str:
+        """The same for one log, or the generator, under any options."""
+        trace = getattr(self.world.options, "trace", None)
+        return str(Path(trace).resolve()) if isinstance(trace, str) else ""
 
     @property
     def played(self) -> str:

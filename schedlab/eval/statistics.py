@@ -74,16 +74,20 @@ def mean_of(sample: Sample, least: float = 0.0, most: float = math.inf) -> Ratio
     return ratio_of(sample, Sample(*(np.ones_like(each[:1]) for each in sample)), least, most)
 
 
-def combined(ratios: Sequence[Ratio]) -> Ratio:
+def combined(ratios: Sequence[Ratio], sources: Sequence[str] | None = None) -> Ratio:
     """The geometric mean of several traces' ratios, whether one agent or one for each trace played them.
 
     The spread between traces holds their own errors too, so the larger of the two margins counts.
+    Traces with one of `sources` are the same log under other options, and tell no more than one does.
     """
     if len(ratios) == 1:
         return ratios[0]
     values, margins, seeds, least, most = zip(*ratios, strict=True)
-    logs, count = np.log(_finite(np.array(values))), len(ratios)
-    margin = float(np.max([_margin(logs), math.hypot(*margins) / count]))
+    logs, source = np.log(_finite(np.array(values))), np.arange(len(ratios))
+    if sources:
+        source = np.unique(sources, return_inverse=True)[1]
+    by_source, own = (np.bincount(source, each) / np.bincount(source) for each in (logs, np.array(margins)))
+    margin = float(np.max([_margin(by_source), math.hypot(*own) / len(own)]))
     if len({len(each) for each in seeds}) == 1:
         # A seed that is good on one trace may be so on all, so its traces are averaged first.
         together = np.mean(seeds, 0)

@@ -244,7 +244,7 @@ class Pool(Splits):
             return Replays(self.windows(split))
         length = (1 + WINDOWS_IN_FULL_REPLAY) * self.window
         episodes = drawn_episodes(np.arange(REPLAYS[split]), split, length)
-        return Replays(episodes, lead_in=self.window, stretches=LEAST_STRETCHES)
+        return Replays(episodes, lead_in=self.window)
 
     def unshaken(self, split: Split) -> Replays:
         return Replays(self.full_replay(split))

@@ -63,7 +63,7 @@ def best_start(worlds: Sequence[World], threads: int) -> Start | None:
     for name in each_of(scores, "Scoring {}"):
         variants = (tuned(world, scores[name], threads, name) for world in worlds)
         for variant in {repr(each.knobs): each for each in variants}.values():
-            score = pooled([choosing_score(world, variant, threads) for world in worlds])
+            score = pooled([choosing_score(world, variant, threads) for world in worlds], worlds[0].objective)
             tried.append((score, named_start(worlds[0], name, variant)))
     return max(tried, key=lambda each: each[0])[1] if tried else None
 

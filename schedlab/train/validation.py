@@ -8,14 +8,15 @@ import numpy as np
 from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.network import Agent
 from schedlab.agents.scorer import as_policy
-from schedlab.envs.world import World
+from schedlab.envs.world import Objective, World
 from schedlab.eval.rollout import play
+from schedlab.eval.statistics import geometric_mean
 from schedlab.eval.tuning import tuned, validation_score
 from schedlab.progress import each_of
 from schedlab.train.learner import Learner
 
 # It keeps a workload in which nobody waits from making every policy's worth zero.
-LEAST_DELAY_S = 1e-3
+LEAST_DELAY_S = 1.0
 OTHER_SHAKE = 0.6
 
 
@@ -29,7 +30,8 @@ class Validator:
                 [
                     validation_score(each, tuned(each, policies[name], threads, name), threads)
                     for each in worlds
-                ]
+                ],
+                worlds[0].objective,
             )
             for name in each_of(shared, "Scoring {} on the validation split")
         }
@@ -57,7 +59,9 @@ class Validator:
             scores.append((validation_score(world, policy, self._threads), worth, played.scores.mean()))
         for module, was_training in modes.items():  # Or dropout and the like would stay off from here on.
             module.training = was_training
-        validation, selection, score = map(pooled, zip(*scores, strict=True))
+        validation, selection, score = (
+            pooled(each, self._worlds[0].objective) for each in zip(*scores, strict=True)
+        )
         return [each if math.isfinite(each) else None for each in (self._sign * validation, selection, score)]
 
 
@@ -68,8 +72,12 @@ def choosing_replays(world: World) -> np.ndarray:
     return episodes
 
 
-def pooled(scores: Sequence[float]) -> float:
-    """The geometric mean of several traces' scores, which are negative where the objective is minimised."""
-    if -math.inf in scores:
-        return -math.inf
-    return math.copysign(np.prod(np.abs(scores) ** (1 / len(scores))), sum(scores))
+def pooled(scores: Sequence[float], objective: Objective) -> float:
+    """The geometric mean of several traces' scores, which are negative where the objective is minimised.
+
+    An objective that can be 0 is shifted by 1, or a trace without a queue would decide alone.
+    """
+    if len(scores) == 1 or -math.inf in scores:
+        return float(min(scores))
+    shift = 0 if objective.least else 1
+    return math.copysign(geometric_mean(np.abs(scores) + shift) - shift, sum(scores))

@@ -10,6 +10,8 @@ from importlib.resources import files
 from pathlib import Path
 
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
 import schedlab
 from schedlab.agents import checkpoint, pretrained
@@ -17,12 +19,19 @@ from schedlab.agents.run_folder import BEST
 from schedlab.envs.registry import make_world
 
 SOURCES = tomllib.loads((files("schedlab.traces") / "catalogue.toml").read_text())["sources"]
+# Enough to know a log again, and too few to be an excerpt of it.
+SAMPLES = 64
 SCORES = ["mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high", "continuous"]
 
 
+def thinned(seen):
+    words = np.frombuffer(seen.sample, "<i8")
+    return replace(seen, sample=words[np.linspace(0, len(words) - 1, SAMPLES).astype(int)].tobytes())
+
+
 def without_logs(metadata):
-    """Takes out the sample of the logs' jobs, and their folders. Gives each log's credit and terms."""
-    metadata.seen, credits = [], {}
+    """Thins the logs' fingerprints, and takes out their folders. Gives each log's credit and terms."""
+    metadata.seen, credits = [thinned(each) for each in metadata.seen], {}
     for name, options in metadata.config.get("suite", {}).items():
         if "trace" in options:
             options["trace"] = Path(options["trace"]).name

@@ -8,6 +8,7 @@ import pytest
 from schedlab.agents import checkpoint, pretrained
 from schedlab.agents.catalogue import standard_in
 from schedlab.agents.lookup import find, find_one
+from schedlab.agents.overlap import overlap_of
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.registry import WORLDS, make_world, world_options
 from schedlab.errors import SchedlabError
@@ -25,7 +26,7 @@ def test_each_world_has_one_whose_command_and_score_are_true(name):
     config = world_options(name).with_old_defaults(checkpoint.load(pretrained.file(policy)).metadata.config)
     world = make_world(name, {"scenario": config["scenario"]} if "scenario" in config else {})
     (found,), metadata = find(world, policy), pretrained.metadata(policy)
-    assert (found.metadata.is_of(world), found.metadata.seen) == (True, [])
+    assert found.metadata.is_of(world)
     assert '"/' not in json.dumps(found.metadata.config), "it names a folder of whoever trained it"
     _, verb, trained_in, *flags = shlex.split(metadata["command"])
     assert (verb, trained_in) == ("train", name)
@@ -48,6 +49,16 @@ def test_each_world_has_one_whose_command_and_score_are_true(name):
 def test_a_wrong_one_is_refused(small_world, name, message):
     with pytest.raises(SchedlabError, match=message):
         find_one(small_world, name)
+
+
+def test_a_log_that_it_learned_from_is_known_at_another_load(real_data):
+    trace, metadata = (
+        real_data("batch/theta_2022.swf.gz"),
+        checkpoint.load(pretrained.file("pretrained:batch"))[1],
+    )
+    world = make_world("batch", {"trace": trace, "load": 0.8})
+    seen = [overlap_of(world, [metadata], split).jobs for split in ("train", "test")]
+    assert seen == [len(world.splits.span("train")), 0]
 
 
 IDLE_LOAD = 0.03

@@ -114,7 +114,16 @@ def test_more_than_arithmetic_has_no_formula(function):
 
 @pytest.mark.parametrize(
     "text",
-    ["__import__('os')", "candidate.a.real", "open", "'text'", "pow(1)", "[1][0]", "1 <", "-" * 5000 + "1"],
+    [
+        "__import__('os')",
+        "candidate.a.real",
+        "open",
+        "'text'",
+        "pow(1)",
+        "[1][0]",
+        "1 <",
+        "+".join("1" * 400),
+    ],
 )
 def test_a_stored_formula_can_hold_nothing_but_arithmetic(text):
     with pytest.raises(ValueError, match="formula"):

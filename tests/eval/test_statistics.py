@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from schedlab.eval.statistics import Sample, combined, mean_of, ratio_of
+from schedlab.eval.statistics import Ratio, Sample, combined, mean_of, ratio_of
 
 TRIALS = 400
 
@@ -90,3 +90,9 @@ def test_an_interval_does_not_depend_on_the_unit():
 def test_policies_that_never_make_a_job_wait_are_equal():
     idle = sample(np.zeros((2, 6, 10)))
     assert ratio_of(idle, idle).gain(sign=-1) == combined([ratio_of(idle, idle)] * 2).gain(-1) == (0, 0, 0)
+
+
+def test_one_log_that_is_listed_several_times_narrows_no_interval():
+    ratio = Ratio(0.92, 0.1, np.ones(1))
+    assert combined([ratio] * 4, ["kth"] * 4).estimate == pytest.approx(ratio.estimate)
+    assert combined([ratio] * 4, list("abcd")).estimate.high < 1 < ratio.estimate.high

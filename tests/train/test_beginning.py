@@ -118,6 +118,7 @@ def test_a_start_that_it_cannot_take_is_refused(small_trace, options, message):
     ("given", "expected"),
     [
         ({}, ("best-baseline", "none", True)),
+        ({"agent": "ppo"}, ("best-baseline", "none", True)),
         ({"imitate": "SAF"}, ("none", "saf", True)),
         ({"imitate": "none"}, ("none", "none", True)),
         ({"agent": "sb3-ppo", "init": "none"}, ("none", "none", False)),
@@ -156,3 +157,9 @@ def test_the_tail_alone_teaches_it_to_serve_the_oldest_first(tmp_path, options):
         return tail_of(as_policy(learner.agent))
 
     assert tail_after_training(1) < 1.2 * tail_of(playable(world)["easy"]) < 0.8 * tail_after_training(0)
+
+
+def test_a_trace_without_a_queue_doesnt_decide_a_suites_start(small_trace):
+    busy = {"trace": str(small_trace)}
+    suite = {"traces": {"busy": busy, "idle": busy | {"processors": 100_000}}}
+    assert beginning(suite=suite, objective="wait")[2] == beginning(**busy, objective="wait")[2]

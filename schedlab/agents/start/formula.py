@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-MOST_CHARACTERS = 20_000
+MOST_CHARACTERS, MOST_DEPTH = 20_000, 100
 # Each with its number of arguments.
 FUNCTIONS = dict.fromkeys(("abs", "int", "ceil", "floor", "sqrt", "exp", "log", "log2", "log10"), 1)
 FUNCTIONS |= {"min": 2, "max": 2, "pow": 2}
@@ -56,7 +56,9 @@ def parsed(text: str) -> ast.expr:
     return tree
 
 
-def _require_arithmetic(node: ast.AST) -> None:
+def _require_arithmetic(node: ast.AST, depth: int = 0) -> None:
+    if depth > MOST_DEPTH:
+        raise ValueError(f"its start's formula is nested over {MOST_DEPTH} deep")
     children: list[ast.AST]
     match node:
         case ast.Attribute(ast.Name("candidate" | "context")) | ast.Constant(float()):
@@ -72,7 +74,7 @@ def _require_arithmetic(node: ast.AST) -> None:
         case _:
             raise ValueError(f"its start's formula holds more than arithmetic: {type(node).__name__}")
     for child in children:
-        _require_arithmetic(child)
+        _require_arithmetic(child, depth + 1)
 
 
 def _features(tree: ast.expr) -> Iterator[tuple[str, str]]:

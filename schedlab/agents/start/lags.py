@@ -23,8 +23,9 @@ OPERATORS: dict[object, Callable[..., Tensor]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     "int": lambda value: torch.where(value < 0, value.ceil(), value.floor()),
-    "min": torch.minimum,
-    "max": torch.maximum,
+    # As Python's, which pass over a second argument that is NaN.
+    "min": lambda first, second: torch.where(second < first, second, first),
+    "max": lambda first, second: torch.where(second > first, second, first),
 }
 
 

@@ -78,7 +78,9 @@ def _call(name: str, plain: Callable[..., object], *arguments: object) -> object
     if name in ("min", "max") and len(arguments) > 2:
         return reduce(partial(_call, name, plain), arguments)
     if symbols := [each for each in arguments if isinstance(each, _Symbol)]:
-        return _Symbol(f"{name}({', '.join(map(_text, arguments))})", symbols[0].way)
+        call = f"{name}({', '.join(map(_text, arguments))})"
+        # Compiled integers wrap around, and have no negative powers.
+        return _Symbol(f"(1.0 * {call})" if name in ("int", "ceil", "floor") else call, symbols[0].way)
     return plain(*arguments)
 
 

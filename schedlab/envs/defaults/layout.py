@@ -75,8 +75,10 @@ class Layout:
         return listed
 
     def delay_squares(self, batch: Any, column: str) -> np.ndarray:
-        is_job = np.arange(batch.room.shape[1]) < batch.turn["length"][:, None]
-        return np.asarray(np.nansum((batch.room[column] - batch.room["submit"]) ** 2, 1, where=is_job))
+        """A dropped job has waited until its end."""
+        jobs, is_job = batch.room, np.arange(batch.room.shape[1]) < batch.turn["length"][:, None]
+        delays = np.where(np.isnan(jobs[column]), jobs["end"], jobs[column]) - jobs["submit"]
+        return np.asarray(np.nansum(delays**2, 1, where=is_job))
 
     def audit(self, schedule: pd.DataFrame, episode: Record) -> list[str]:
         listed = self.jobs.submit.to_numpy()[episode.first : episode.first + episode.length]

@@ -46,8 +46,11 @@ class Ppo(PpoSpec, Learner):
         super().__init__(task, agent)
         self.settings: PpoSettings = task.settings
         self.actor = copy.deepcopy(agent).train()
-        if self.settings.tail_weight and not is_built_in(agent):
-            raise SchedlabError("ppo weighs the tail only with the built-in network. Give --tail-weight 0.")
+        # Only a world's own arrays can sum the delays step by step.
+        if self.settings.tail_weight and not (is_built_in(agent) and task.world.state_type):
+            raise SchedlabError(
+                "ppo weighs the tail only with a built-in world and network. Give --tail-weight 0."
+            )
         imitated = (self.settings.imitate, self.settings.init) != ("none", "none")
         self.anchor = copy.deepcopy(agent).requires_grad_(False).eval() if imitated else None
         self.player: Player = (Compiled if is_built_in(agent) else Stepped)(task, self.actor, self.anchor)

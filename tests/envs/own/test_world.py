@@ -76,3 +76,10 @@ def test_an_episode_has_its_own_jobs_in_order_and_a_fresh_state(edited):
         ["c", 1, 7, "ann"],
     ]
     assert (batch.free_at.max(), batch.sim["job"][0], batch.speed.max()) == (0, 0, 2.5)
+
+
+def test_a_dropped_job_counts_in_the_tail_until_it_is_dropped(toy_world):
+    batch = toy_world.allocate(1, 2)
+    batch.turn["length"] = 2
+    batch.room["start"], batch.room["end"] = (1, np.nan), (3, 7)
+    assert toy_world.rms_delays(batch).tolist() == [5]
