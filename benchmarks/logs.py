@@ -34,7 +34,7 @@ def runs_of(traces: Mapping[str, Values], folder: Path, seeds: int, held_out: bo
     """The options of each training. A log's seeds lie in one folder, so that they pool."""
     for seed in range(seeds):
         for name, own in traces.items():
-            others = {"suite": {"traces": {other: each for other, each in traces.items() if other != name}}}
+            others = {"suite": {other: each for other, each in traces.items() if other != name}}
             yield (others if held_out else own) | {"seed": seed, "out": folder / name / f"seed-{seed}"}
 
 

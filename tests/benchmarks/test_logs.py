@@ -3,12 +3,16 @@ import pytest
 import schedlab
 from benchmarks import logs
 from schedlab.envs.registry import make_world
+from schedlab.envs.suite import read_suite
 
 
 def test_a_held_out_logs_agent_is_trained_on_all_the_others(tmp_path):
     traces = {name: {"trace": f"{name}.swf"} for name in "abc"}
     runs = list(logs.runs_of(traces, tmp_path, seeds=1, held_out=True))
-    assert [(run["out"].parent.name, "".join(run["suite"]["traces"])) for run in runs] == [
+    assert [
+        (run["out"].parent.name, "".join(read_suite("batch", {"suite": run["suite"]}).trained))
+        for run in runs
+    ] == [
         ("a", "bc"),
         ("b", "ac"),
         ("c", "ab"),

@@ -59,7 +59,7 @@ DAMAGE = {
     "text": (b"job_id,submit\n1,2\n", "not a schedlab checkpoint"),
     "another program's": (safetensors.torch.save({"weight": torch.ones(1)}), "it has no metadata"),
     "endless nesting": (safetensors.torch.save({}, {"schedlab": '{"a":' * 10**5}), "damaged"),
-    "newer": (altered(format=3, inputs="changed"), "format 3, newer than 2. Upgrade schedlab"),
+    "newer": (altered(format=4, inputs="changed"), "format 4, newer than 3. Upgrade schedlab"),
     "newer network": (
         altered(architecture="os:system"),
         "architecture 'os:system', which this release lacks",

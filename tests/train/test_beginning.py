@@ -161,5 +161,5 @@ def test_the_tail_alone_teaches_it_to_serve_the_oldest_first(tmp_path, options):
 
 def test_a_trace_without_a_queue_doesnt_decide_a_suites_start(small_trace):
     busy = {"trace": str(small_trace)}
-    suite = {"traces": {"busy": busy, "idle": busy | {"processors": 100_000}}}
+    suite = {"busy": busy, "idle": busy | {"processors": 100_000}}
     assert beginning(suite=suite, objective="wait")[2] == beginning(**busy, objective="wait")[2]

@@ -40,7 +40,7 @@ def test_ppo_gives_a_run_to_compare(tmp_path, scenario):
     )
     results = schedlab.compare("pods", run, "random", out=tmp_path / "out", **world).results
     assert results.policy.tolist() == ["run", "random"]
-    assert ("<h2>Waits" in (tmp_path / "out" / "report.html").read_text()) == (
+    assert ("<h2>Who pays" in (tmp_path / "out" / "report.html").read_text()) == (
         scenario["scenario"] == "timed"
     )
 

@@ -177,7 +177,7 @@ def test_tensorboard_overlays_baselines_and_shows_hyperparameters(small_run):
 
 def test_hyperparameters_stand_beside_the_best_validation_and_not_the_last(tmp_path, monkeypatch):
     scores = iter([0.5, 0.875, 0.25])
-    monkeypatch.setattr(Validator, "judge", lambda *_: (next(scores),) * 2)
+    monkeypatch.setattr(Validator, "judge", lambda *_: (next(scores),) * 3)
     train_agent(TOY, steps=96, pairs=2, validations=2, out=tmp_path)
     events = EventAccumulator(str(tmp_path)).Reload()
     assert [each.value for each in events.Scalars("best/pay")] == [0.5, 0.875, 0.875]

@@ -10,7 +10,7 @@ IN_USE = Feature("of cluster", 1, "what running jobs hold")
 JOB = {name: Feature("of all", 0.01, "what the job asks for") for name in RESOURCES} | {
     "estimate": Feature("s", 600, "the job's expected duration")
 }
-FITS = Feature("flag", 1, "whether the cluster is large enough for the job")
+FITS = Feature("flag", 1, "whether the cluster is large enough for the job, and the guard allows it")
 
 
 def flat_inputs(clusters: int) -> dict[str, Feature]:
@@ -40,4 +40,8 @@ def arriving_jobs(batch: State) -> np.ndarray:
 
 
 def fitting_clusters(batch: State, jobs: np.ndarray) -> np.ndarray:
-    return np.asarray((jobs["need"][:, None] <= batch.specs["capacity"]).all(2))
+    """Those that are large enough, less any that the guard keeps from the decision at hand."""
+    fits, choices = (jobs["need"][:, None] <= batch.specs["capacity"]).all(2), batch.turn["choices"]
+    for env in np.flatnonzero((choices > 0) & (choices < fits.sum(1))):
+        fits[env] = np.isin(np.arange(fits.shape[1]), batch.legal[env, : choices[env]])
+    return np.asarray(fits)

@@ -139,9 +139,10 @@ def test_auto_leaves_a_busy_gpu_alone(toy_world):
 
 @needs_extra
 @pytest.mark.usefixtures("busy_gpu")
-@pytest.mark.parametrize("command", ["train batch", "compare batch", "replay batch easy", "bench batch"])
+@pytest.mark.parametrize("command", ["train batch", "compare dag fifo", "replay batch easy", "bench batch"])
 def test_cuda_says_that_the_gpu_is_busy(cli, command, small_trace):
-    status, _, errors = cli(*command.split(), "--trace", small_trace, "--device", "cuda")
+    trace = ["--trace", small_trace] * ("batch" in command)
+    status, _, errors = cli(*command.split(), *trace, "--device", "cuda")
     assert status == 2
     assert errors.splitlines()[-1] == (
         "schedlab: the GPU is busy or out of order (CUDA_ERROR_DEVICE_UNAVAILABLE: It is busy). "

@@ -57,7 +57,9 @@ def test_gymnasium_shows_the_graph():
 @pytest.mark.slow
 def test_a_graph_network_trains_and_plays_one_role_or_both(tmp_path):
     small = {"window": 30, "sequences": 2, "rollouts": 2, "steps": 200}
-    run = schedlab.train_agent(RING, agent="decima", out=tmp_path / "run", **small)
-    results = schedlab.compare(RING, run, (run, "busiest"), window=30, out=tmp_path / "out").results
+    (tmp_path / "ring.py").write_text(EXAMPLE.read_text().replace("20_000", "900"))
+    ring = f"{tmp_path}/ring.py:Ring"
+    run = schedlab.train_agent(ring, agent="decima", out=tmp_path / "run", **small)
+    results = schedlab.compare(ring, run, (run, "busiest"), window=30, out=tmp_path / "out").results
     learned = results[results.kind == "learned"]
     assert (set(learned.policy), results.unfinished.sum()) == ({"run", "run+busiest"}, 0)

@@ -77,7 +77,7 @@ def test_nodes_that_differ_only_in_slices_are_not_identical(tmp_path):
 def test_the_audit_finds_a_slice_that_is_held_twice(tmp_path):
     world = world_of(tmp_path, [sliced(1), sliced(1)], [with_slices(2)], scenario="timed")
     played, (pods, nodes, *_) = replayed(world), world.workload
-    faults = audit(played.timeline(0), pods, nodes.assign(**{MIG: 1}), played.episodes[0])
+    faults = audit(played.timeline(0), pods, nodes.assign(**{MIG: 1}), played.episodes[0], guard_hours=0)
     assert faults == [f"a node has more {MIG} in use than it has"]
 
 
