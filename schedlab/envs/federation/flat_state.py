@@ -41,7 +41,8 @@ def arriving_jobs(batch: State) -> np.ndarray:
 
 def fitting_clusters(batch: State, jobs: np.ndarray) -> np.ndarray:
     """Those that are large enough, less any that the guard keeps from the decision at hand."""
-    fits, choices = (jobs["need"][:, None] <= batch.specs["capacity"]).all(2), batch.turn["choices"]
+    fits = np.asarray((jobs["need"][:, None] <= batch.specs["capacity"]).all(2))
+    choices = batch.turn["choices"]
     for env in np.flatnonzero((choices > 0) & (choices < fits.sum(1))):
         fits[env] = np.isin(np.arange(fits.shape[1]), batch.legal[env, : choices[env]])
-    return np.asarray(fits)
+    return fits
