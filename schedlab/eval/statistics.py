@@ -87,7 +87,7 @@ def combined(ratios: Sequence[Ratio], sources: Sequence[str] | None = None) -> R
     if sources:
         source = np.unique(sources, return_inverse=True)[1]
     by_source, own = (np.bincount(source, each) / np.bincount(source) for each in (logs, np.array(margins)))
-    margin = float(np.max([_margin(by_source), math.hypot(*own) / len(own)]))
+    margin = float(np.max([_margin(logs), _margin(by_source), math.hypot(*own) / len(own)]))
     if len({len(each) for each in seeds}) == 1:
         # A seed that is good on one trace may be so on all, so its traces are averaged first.
         together = np.mean(seeds, 0)
