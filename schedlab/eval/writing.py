@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from schedlab.envs.suite_entries import ALL
-from schedlab.eval.board import Board, folder_name
 from schedlab.eval.overall import Overall, by_trace
+from schedlab.eval.result_boards import log_several, log_suite, log_workload
 from schedlab.eval.standings import Standings
-from schedlab.eval.trial import Trial
 from schedlab.files import as_csv, write_new
 
 # Makes one table of several, which it is given by name.
@@ -18,26 +16,24 @@ Join = Callable[[Mapping[str, pd.DataFrame]], pd.DataFrame]
 
 def write_workload(standings: Standings, out: Path) -> None:
     _write_tables(_tables(standings), out)
-    _write_boards(standings.results, standings.split, _by_name(standings), out / "tensorboard")
+    log_workload(standings, out)
 
 
 def write_suite(overall: Overall, out: Path) -> None:
-    write_several(overall.standings, by_trace, overall.results, out)
-    _write_boards(overall.summary, overall.split, {}, out / "tensorboard" / ALL)
+    _write_joined(overall.standings, by_trace, overall.results, out)
+    log_suite(overall, out)
 
 
 def write_several(several: Mapping[str, Standings], join: Join, results: pd.DataFrame, out: Path) -> None:
+    _write_joined(several, join, results, out)
+    log_several(several, out)
+
+
+def _write_joined(several: Mapping[str, Standings], join: Join, results: pd.DataFrame, out: Path) -> None:
     tables = {key: _tables(standings) for key, standings in several.items()}
     names = {name for each in tables.values() for name in each}
     joined = {name: join({key: each[name] for key, each in tables.items() if name in each}) for name in names}
     _write_tables(joined | {"results": results}, out)
-    for key, standings in several.items():
-        folder = out / "tensorboard" / folder_name(key)
-        _write_boards(standings.results, standings.split, _by_name(standings), folder)
-
-
-def _by_name(standings: Standings) -> dict[str, Trial]:
-    return {trial.name: trial for trial in standings.trials}
 
 
 def _tables(standings: Standings) -> dict[str, pd.DataFrame]:
@@ -54,17 +50,3 @@ def _tables(standings: Standings) -> dict[str, pd.DataFrame]:
 def _write_tables(tables: Mapping[str, pd.DataFrame], out: Path) -> None:
     for name, table in tables.items():
         write_new(out / f"{name}.csv", as_csv(table))
-
-
-def _write_boards(results: pd.DataFrame, split: str, trials: Mapping[str, Trial], folder: Path) -> None:
-    for row in results.to_dict("records"):
-        board, trial = Board(folder / folder_name(row["policy"])), trials.get(row["policy"])
-        board.describe(
-            {"policy": row["policy"], "kind": row["kind"], **(trial.policy.knobs if trial else {})}
-        )
-        tag = f"{split}/{row['metric']}"
-        board.log(
-            {tag: row["mean"], f"{split}/gain": row["gain"], f"{split}/continuous": row["continuous"]}, 0
-        )
-        for stretch, value in enumerate(trial.scores.stretches.mean(0) if trial else ()):
-            board.log({f"{tag}_by_stretch": value}, stretch)
