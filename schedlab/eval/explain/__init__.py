@@ -1,0 +1,1 @@
+"""`schedlab explain`: what drives a policy, why one job waited, and the nearest short formula."""

@@ -1,0 +1,139 @@
+"""Decisions as tables of features, and watching a policy make them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from schedlab.agents.policy import Policy
+from schedlab.envs.engine.simulator import Observation, Simulator
+from schedlab.envs.kinds import Feature, Kind, declared_features
+from schedlab.envs.world import World
+from schedlab.traces.splits import Split, Splits
+
+EPISODES, WINDOWS_IN_EPISODE, MOST_STEPS = 16, 2, 20_000
+# For each kind of decision. Fitting holds a number for each candidate and each term that it may choose.
+MOST_DECISIONS, MOST_CANDIDATES = 8000, 100_000
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Decisions of one kind, and what was taken in each."""
+
+    kind: Kind
+    values: np.ndarray
+    """A row for each candidate but Stop: its features in their units, and then its context's."""
+    counts: np.ndarray
+    """Each decision's rows."""
+    may_stop: np.ndarray
+    taken: np.ndarray
+    """An index into the decision's rows. Their count stands for Stop."""
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """Each row's decision."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    @property
+    def width(self) -> int:
+        """How many of the columns are the candidate's own."""
+        return len(self.kind.candidate._fields)
+
+    @property
+    def stopped(self) -> np.ndarray:
+        return np.asarray(self.taken == self.counts)
+
+    @cached_property
+    def is_idle(self) -> np.ndarray:
+        """Where so much is unused that an agent mustn't stop."""
+        contexts = map(self.kind.context._make, self.values[self.firsts, self.width :].tolist())
+        return np.array([bool(self.kind.is_idle and self.kind.is_idle(each)) for each in contexts], bool)
+
+    def where(self, kept: np.ndarray) -> "Choices":
+        by_decision = self.counts[kept], self.may_stop[kept], self.taken[kept]
+        return Choices(self.kind, self.values[kept[self.owner]], *by_decision)
+
+    def among(self, rows: np.ndarray) -> "Choices":
+        """Of a single decision: as if only those candidates had been offered, and no Stop."""
+        taken = np.searchsorted(rows, self.taken)
+        return Choices(self.kind, self.values[rows], np.array([len(rows)]), np.zeros(1, bool), taken)
+
+    def with_values(self, values: np.ndarray) -> "Choices":
+        return replace(self, values=values)
+
+
+def features_of(kind: Kind) -> list[tuple[str, Feature]]:
+    """By column."""
+    return [*declared_features(kind.candidate).items(), *declared_features(kind.context).items()]
+
+
+def joined(kind: Kind, parts: Sequence[Choices]) -> Choices:
+    none = np.zeros((0, len(features_of(kind)))), np.zeros(0, int), np.zeros(0, bool), np.zeros(0, int)
+    fields = zip(
+        none, *((each.values, each.counts, each.may_stop, each.taken) for each in parts), strict=True
+    )
+    return Choices(kind, *map(np.concatenate, fields))
+
+
+def choices_in(kind: Kind, seen: Observation, actions: np.ndarray, envs: np.ndarray) -> Choices:
+    """From `Simulator.describe`, for a mask of environments that all have that kind of decision."""
+    owner = np.repeat(np.arange(len(envs)), np.diff(seen.offsets))
+    rows = envs[owner] & (seen.candidates[:, 0] == 0)
+    own = seen.candidates[rows, 1 : 1 + len(kind.candidate._fields)]
+    values = np.hstack([own, seen.context[owner[rows], : len(kind.context._fields)]])
+    counts = np.bincount(owner[rows], minlength=len(envs))[envs]
+    return Choices(kind, values, counts, counts < np.diff(seen.offsets)[envs], actions[envs])
+
+
+def episode_length(splits: Splits, split: Split) -> int:
+    """Longer than a window where it can be, so that less of it is spent on an empty cluster."""
+    length = splits.window_length(split)
+    return (
+        max(length, min(WINDOWS_IN_EPISODE * length, splits.longest(split))) if splits.is_stream else length
+    )
+
+
+def watch(world: World, policy: Policy, split: Split, rng: np.random.Generator) -> list[Choices]:
+    """For each kind, an even sample of the policy's decisions in episodes from that split."""
+    splits, kinds, length = world.splits, world.rules.kinds, episode_length(world.splits, split)
+    simulator = Simulator(policy.world_for(world), EPISODES, length, threads=1)
+    simulator.reset(splits.sample(rng, EPISODES, split, length=length))
+    act, samples = policy.actor(simulator), [_Sample(kind, rng) for kind in kinds]
+    with policy.at_work():
+        for _ in range(MOST_STEPS):
+            if not simulator.running.any():
+                break
+            deciding, actions = simulator.turns["kind"], act()
+            chances = np.array([sample.chance for sample in samples])[deciding]
+            kept = (simulator.turns["choices"] > 1) & (rng.random(EPISODES) < chances)
+            if kept.any():
+                seen = simulator.describe()
+                for index in np.unique(deciding[kept]):
+                    samples[index].add(choices_in(kinds[index], seen, actions, kept & (deciding == index)))
+            simulator.step(actions)
+    return [joined(sample.kind, sample.parts) for sample in samples]
+
+
+class _Sample:
+    """When it is full, it drops half of what it has, and from then on takes half as many."""
+
+    def __init__(self, kind: Kind, rng: np.random.Generator) -> None:
+        self.kind, self.rng, self.chance = kind, rng, 1.0
+        self.parts: list[Choices] = []
+        self.decisions = self.candidates = 0
+
+    def add(self, part: Choices) -> None:
+        self.parts.append(part)
+        self.decisions, self.candidates = self.decisions + len(part), self.candidates + len(part.values)
+        if self.decisions > MOST_DECISIONS or self.candidates > MOST_CANDIDATES:
+            half = joined(self.kind, self.parts).where(self.rng.random(self.decisions) < 0.5)
+            self.parts, self.chance = [half], self.chance / 2
+            self.decisions, self.candidates = len(half), len(half.values)
