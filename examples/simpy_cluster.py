@@ -1,4 +1,4 @@
-"""A SimPy cluster with backfilling, whose queue a schedlab checkpoint orders. It prints each job's start.
+"""A SimPy cluster whose scheduler is a schedlab checkpoint. It prints each job's start.
 
 python simpy_cluster.py LOG.swf PROCESSORS [POLICY]
 """
@@ -10,8 +10,6 @@ from typing import NamedTuple
 import simpy
 
 import schedlab
-
-PATIENCE_S = 72 * 3600
 
 
 class Job(NamedTuple):
@@ -45,11 +43,6 @@ class Cluster:
         self.observer.submitted(job, self.env.now)
         self.schedule()
 
-    def start(self, job):
-        self.running[job.id], self.starts[job.id] = self.waiting.pop(job.id), self.env.now
-        self.observer.started(job.id, self.env.now)
-        self.env.process(self.finish(job))
-
     def finish(self, job):
         yield self.env.timeout(job.runtime)
         del self.running[job.id]
@@ -63,49 +56,17 @@ class Cluster:
                 self.observer.ending(job.id, self.env.now)
 
     def expected_end(self, job):
-        return self.starts.get(job.id, self.env.now) + self.observer.prediction(job.id, self.env.now)
-
-    def free_at(self, time):
-        busy = [job.processors for job in self.running.values() if self.expected_end(job) > time]
-        return self.processors - sum(busy)
-
-    def pick(self, jobs, free, reserved_until=None):
-        decision = self.observer.decision(
-            self.env.now,
-            free,
-            jobs=[job.id for job in jobs],
-            reserved_until=reserved_until,
-            may_stop=bool(self.to_come or self.running),
-        )
-        return self.waiting.get(decision.options[self.policy.choose(decision)])
+        return self.starts[job.id] + self.observer.prediction(job.id, self.env.now)
 
     def schedule(self):
-        """Start the policy's picks until one doesn't fit. A job that has waited for days goes first."""
-        while self.waiting:
-            free, job = self.free_at(self.env.now), next(iter(self.waiting.values()))
-            if self.env.now - job.submit < PATIENCE_S:
-                job = self.pick(self.waiting.values(), free)
-            if job is None:
-                return
-            if job.processors > free:
-                self.backfill(job)
-                return
-            self.start(job)
-
-    def backfill(self, blocked):
-        """Start those of the policy's picks that shouldn't delay the blocked job."""
-        ends = sorted(map(self.expected_end, self.running.values()))
-        due = next(end for end in ends if self.free_at(end) >= blocked.processors)
-        while True:
-            free, spare = self.free_at(self.env.now), self.free_at(due) - blocked.processors
-            harmless = [
-                job
-                for job in self.waiting.values()
-                if job.processors <= free and (job.processors <= spare or self.expected_end(job) <= due)
-            ]
-            if not (job := harmless and self.pick(harmless, free, due)):
-                return
-            self.start(job)
+        """Jobs that end just when they were expected to are freed together."""
+        now = self.env.now
+        free = self.processors - sum(
+            job.processors for job in self.running.values() if self.expected_end(job) > now
+        )
+        for job_id in self.observer.round(now, self.policy.choose, free, expects_jobs=self.to_come > 0):
+            self.running[job_id], self.starts[job_id] = self.waiting.pop(job_id), now
+            self.env.process(self.finish(self.running[job_id]))
 
 
 def main(log, processors, policy="pretrained:batch"):

@@ -1,4 +1,4 @@
-"""A simulator with rules of its own, and only the batch observer from us, against `replay`."""
+"""A simulator with events of its own, and only the batch observer from us, against `replay`."""
 
 import io
 import runpy

@@ -1,6 +1,7 @@
 """The batch world's observer: which waiting job is next? It shares the world's accounting, not its rules."""
 
 from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,7 +15,7 @@ from schedlab.envs.batch.world import BatchWorld
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
 from schedlab.envs.observing.decision import Decision, Trained
-from schedlab.envs.observing.mirror import Mirror, with_rows
+from schedlab.envs.observing.mirror import Choose, Mirror, checked_choice, with_rows
 from schedlab.envs.observing.records import (
     AtLeastOne,
     Clock,
@@ -37,6 +38,12 @@ class Job(msgspec.Struct):
     processors: AtLeastOne
     estimate: Positive | None = None
     user: Hashable = ""
+
+
+class Reservation(NamedTuple):
+    time: int
+    spare: int
+    """The processors that its job will leave free."""
 
 
 class Ledger:
@@ -111,9 +118,13 @@ class Ledger:
 
 
 class Observer(Ledger):
-    def __init__(self, metadata: Trained, processors: int) -> None:
+    def __init__(self, metadata: Trained, processors: int, guard_hours: float | None = None) -> None:
         self._processors = checked(processors, AtLeastOne, "processors")
-        options = settings.build(BatchOptions, {"predictor": metadata.config.get("predictor")})
+        trained = {
+            name: metadata.config[name] for name in ("predictor", "guard_hours") & metadata.config.keys()
+        }
+        given = {} if guard_hours is None else {"guard_hours": guard_hours}
+        options = settings.build(BatchOptions, trained | given)
         batch = allocate(np.zeros(1, TABLE), config_of(options, self._processors), 1, 1)
         super().__init__(Mirror(rules_of(BatchWorld), batch), note)
 
@@ -136,14 +147,65 @@ class Observer(Ledger):
         may_stop: bool = True,
     ) -> Decision:
         """Among the waiting `jobs`, by default all. `reserved_until` is when a reservation is due."""
-        legal, machine = self._legal(jobs), self._mirror.state.machine
+        legal, free = self._legal(jobs), self._checked_free(free)
+        shadow = None if reserved_until is None else self._clock.ticks(reserved_until)
+        self._move_clock(now)
+        return self._offer(legal, free, shadow, may_stop)
+
+    def round(self, now: float, choose: Choose, free: int, *, expects_jobs: bool = False) -> list[Hashable]:
+        """A whole pass, with the guard, the reservation and backfilling. The jobs count as started."""
+        free, started, reservation = self._checked_free(free), list[Hashable](), None
+        self._move_clock(now)
+        while (index := self._pick(choose, free, reservation, expects_jobs)) is not None:
+            job = self._mirror.state.jobs[index]
+            if job.width > free:
+                reservation = self._reservation(int(job.width))
+                continue
+            if reservation and job.estimate > reservation.time - self._mirror.state.machine.now:
+                reservation = reservation._replace(spare=reservation.spare - int(job.width))
+            free -= int(job.width)
+            started.append(self._ids[index])
+            self._start(started[-1], now)
+        return started
+
+    def _pick(
+        self, choose: Choose, free: int, reservation: Reservation | None, expects_jobs: bool
+    ) -> int | None:
+        """As in the world, the policy is asked only if some job could start, and there is a choice."""
+        state, legal = self._mirror.state, np.fromiter(self._waiting.values(), int)
+        jobs, now = state.jobs[legal], state.machine.now
+        if reservation:
+            is_harmless = (jobs["estimate"] <= reservation.time - now) | (jobs["width"] <= reservation.spare)
+            legal = legal[is_harmless & (jobs["width"] <= free)]
+        if not len(legal) or jobs["width"].min() > free:
+            return None
+        is_overdue = not reservation and 0 < state.config.guard_s <= now - jobs["submit"][0]
+        may_stop = expects_jobs or bool(self._running)
+        if is_overdue or len(legal) + may_stop == 1:
+            return int(legal[0])
+        decision = self._offer(legal.tolist(), free, reservation.time if reservation else None, may_stop)
+        chosen = checked_choice(choose(decision), len(decision.options))
+        return int(legal[chosen]) if chosen < len(legal) else None
+
+    def _reservation(self, width: int) -> Reservation:
+        """A job that has outlived its limit is expected to end at once."""
+        state = self._mirror.state
+        holds = state.holds[: state.machine.holding]
+        free_at = (
+            (time, self._processors - int(holds["width"][holds["time"] > time].sum()))
+            for time in (int(state.machine.now), *holds["time"][::-1].tolist())
+        )
+        return next(Reservation(time, free - width) for time, free in free_at if free >= width)
+
+    def _offer(self, legal: list[int], free: int, shadow: int | None, may_stop: bool) -> Decision:
+        machine = self._mirror.state.machine
+        machine.free, machine.shadow, machine.reserved = free, shadow or 0, NOBODY if shadow is None else 0
+        return self._decision(legal, may_stop)
+
+    def _checked_free(self, free: int) -> int:
         if (free := checked(free, Count, "free")) > self._processors:
             raise SchedlabError(f"free can't be {free}: there are {self._processors} processors.")
-        shadow = 0 if reserved_until is None else self._clock.ticks(reserved_until)
-        self._move_clock(now)
-        machine.free, machine.shadow = free, shadow
-        machine.reserved = NOBODY if reserved_until is None else 0
-        return self._decision(legal, may_stop)
+        return free
 
 
 @rule

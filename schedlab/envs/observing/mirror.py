@@ -63,9 +63,7 @@ class Mirror:
         """The candidate that is chosen. As in the world, a lone one is taken without asking."""
         turn = self.state.turn
         count, turn.answered = int(turn.choices), turn.kind
-        index = choose(self.decision(option_of)) if count > 1 else 0
-        if not (isinstance(index, int | np.integer) and 0 <= index < count):
-            raise SchedlabError(f"choose must return an index into the {count} candidates, not {index!r}.")
+        index = checked_choice(choose(self.decision(option_of)), count) if count > 1 else 0
         return int(self.state.legal[index])
 
     def _graph(self) -> NamedGraph:
@@ -80,6 +78,12 @@ class Mirror:
             "node_part": parts.tolist(),
             "candidate_node": anchors.tolist(),
         }
+
+
+def checked_choice(index: object, count: int) -> int:
+    if not (isinstance(index, int | np.integer) and 0 <= index < count):
+        raise SchedlabError(f"choose must return an index into the {count} candidates, not {index!r}.")
+    return int(index)
 
 
 def grown(array: np.ndarray, size: int) -> np.ndarray:

@@ -49,6 +49,44 @@ def test_a_job_without_an_estimate_gets_the_worlds_guess(observer):
     assert observer.prediction("b", 5000) == 5000
 
 
+def first(decision):
+    return 0
+
+
+def test_a_round_backfills_only_what_cannot_delay_the_reservation(observer):
+    queue = {
+        "runs": (4, 900),
+        "blocked": (7, 60),
+        "long": (2, 901),
+        "narrow": (1, 5000),
+        "again": (1, 5000),
+        "short": (2, 900),
+    }
+    for name, (processors, estimate) in queue.items():
+        observer.submitted(job(name, processors=processors, estimate=estimate), 0)
+    assert observer.round(0, first, free=8) == ["runs", "narrow", "short"]
+    assert observer.decision(0, free=1).options == ["blocked", "long", "again", None]
+
+
+def test_a_round_expects_a_job_past_its_limit_to_end_at_once(observer):
+    observer.submitted(job("late", processors=4), 0)
+    assert observer.round(0, first, free=8) == ["late"]
+    for name, processors in {"blocked": 7, "wide": 2, "narrow": 1}.items():
+        observer.submitted(job(name, processors=processors), 1000)
+    assert observer.round(1000, first, free=4) == ["narrow"]
+
+
+@pytest.mark.parametrize(("given", "hours"), [({}, 72), ({"guard_hours": 2}, 2)])
+def test_a_policy_that_always_stops_is_overruled_by_the_guard(small_run, given, hours):
+    observer = load_policy(small_run / "seed-0").observer(processors=8, **given)
+    observer.submitted(job("a"), 0)
+    rounds = [
+        observer.round(now, lambda decision: decision.options.index(None), free=8, expects_jobs=True)
+        for now in (hours * 3600 - 1, hours * 3600)
+    ]
+    assert rounds == [[], ["a"]]
+
+
 def test_it_makes_room_for_any_number_of_jobs(observer):
     for index in range(2500):
         observer.submitted(job(index, user=index), index)
@@ -65,6 +103,7 @@ def test_it_makes_room_for_any_number_of_jobs(observer):
         (lambda observer: observer.submitted(job("b"), 5), "now can't be 5"),
         (lambda observer: observer.finished("a", 10), "knows no running job 'a'"),
         (lambda observer: observer.decision(10, free=9), "there are 8 processors"),
+        (lambda observer: observer.round(10, lambda _: 2, 8, expects_jobs=True), "the 2 candidates, not 2"),
         (lambda observer: observer.decision(10, free=8, jobs=["z"]), "knows no waiting job 'z'"),
     ],
 )
