@@ -1,20 +1,15 @@
 """Packed observations as the fixed-size arrays that Gymnasium and Stable-Baselines3 need."""
 
-from collections.abc import Iterable
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from gymnasium import spaces
 
-from schedlab import settings
-from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.graphs import Graph
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.kinds import NO_NODE
-from schedlab.envs.suite import read_suite, require_alike
-from schedlab.envs.world import World
-from schedlab.errors import SchedlabError
+from schedlab.envs.picks import MOST_LOAD_SPREAD
 from schedlab.settings import Compute, about
 
 # Inputs are base-2 logarithms of 32-bit floats.
@@ -36,60 +31,9 @@ class EnvOptions(Compute):
         512
     )
     edge_slots: Annotated[int, about("how many of its edges are shown", ge=1, le=2**22)] = 1024
-
-
-class Group(NamedTuple):
-    """The environments that play one trace."""
-
-    trace: str | None
-    """Its name, where the user gave a list or a suite."""
-    endless: Endless
-    padding: "Padding"
-
-
-def make_groups(world: str | World | Endless, envs: int | None, values: dict[str, object]) -> list[Group]:
-    """The traces share `envs`, or else each has one environment. A learner may bring its own."""
-    if isinstance(world, Endless):
-        return [Group(None, world, Padding(world.simulator, settings.build(EnvOptions, values)))]
-    worlds = _worlds(world, values)
-    if envs is None:
-        envs = len(worlds)
-    if envs < len(worlds) > 1:
-        raise SchedlabError(f"each environment plays one trace, so raise num_envs to at least {len(worlds)}.")
-    shares = np.array_split(np.arange(envs), len(worlds))
-    options = settings.build(EnvOptions, values)
-    return [
-        Group(name, *make_endless(each, len(share), options))
-        for (name, each), share in zip(worlds, shares, strict=True)
-    ]
-
-
-def _worlds(world: str | World, values: dict[str, object]) -> list[tuple[str | None, World]]:
-    if isinstance(world, World):
-        settings.reject_unknown(values, EnvOptions)
-        return [(None, world)]
-    rule_set = values.pop("rule_set", None)
-    suite = read_suite(world, values, EnvOptions)
-    if rule_set:
-        suite = suite.in_rule_set(str(rule_set))
-    is_training = settings.build(EnvOptions, values).split in ("train", "validation")
-    worlds = suite.training_worlds() if is_training else suite.worlds()
-    require_alike(worlds)
-    return [(name if suite.is_listed else None, each) for name, each in worlds.items()]
-
-
-def make_endless(world: World, envs: int, options: EnvOptions) -> tuple[Endless, "Padding"]:
-    length = world.splits.window_length(options.split)
-    simulator = Simulator(world, envs, length, threads=options.threads, shows_graph=options.node_slots > 0)
-    return Endless(simulator, partial(world.splits.sample, split=options.split)), Padding(simulator, options)
-
-
-def refuse_reset_options(options: Iterable[str] | None) -> None:
-    if options:
-        raise SchedlabError(
-            f"reset() has no option {', '.join(map(repr, options))}. "
-            "Give the world's options, `split` and `slots` when you make the environment."
-        )
+    load_spread: Annotated[
+        float, about("episodes scale arrival rates by up to e^±this", ge=0, le=MOST_LOAD_SPREAD)
+    ] = 0.0
 
 
 def one_of(padded: Padded, env: int) -> Padded:
@@ -99,6 +43,7 @@ def one_of(padded: Padded, env: int) -> Padded:
 class Padding:
     """Past `slots` candidates, the first and the last `slots / 2` are shown, so Stop always is.
 
+    The actions from `slots` on, which lie outside the action space, take the hidden ones between them.
     Of a graph, the first nodes are shown, and the first edges among them. Their empty slots hold -1.
     """
 
@@ -138,15 +83,32 @@ class Padding:
         padded["context"] = observation.context
         if "kind" in self.observation_space.spaces:
             padded["kind"] = observation.kinds[:, None]
-        return padded | (self._pad_graph(observation.graph, mask, rows) if observation.graph else {})
+        if observation.graph and self._node_slots:
+            padded |= self._pad_graph(observation.graph, mask, rows)
+        return padded
 
     def unpad(self, actions: object) -> tuple[np.ndarray, np.ndarray]:
         """Indices among all candidates, and which actions were masked. Those take the first candidate."""
         slots, choices = np.asarray(actions).reshape(self.simulator.envs), self.simulator.turns["choices"]
-        if slots.dtype.kind not in "iu" or slots.min() < 0 or slots.max() >= self.slots:
+        is_valid = slots.dtype.kind in "iu" and slots.min() >= 0
+        if is_valid and slots.max() < self.slots:
+            masked = slots >= choices
+            return np.where(masked, 0, self._indices(slots, choices)), masked
+        if not is_valid or (slots >= np.maximum(choices, self.slots)).any():
             raise ValueError(f"an action is a whole number from 0 to {self.slots - 1}, not {actions}")
-        masked = slots >= choices
-        return np.where(masked, 0, self._indices(slots, choices)), masked
+        is_hidden = slots >= self.slots
+        indices, masked = self.unpad(np.where(is_hidden, 0, slots))
+        return np.where(is_hidden, slots - self.slots + self.slots // 2, indices), masked
+
+    def actions_for(self, indices: np.ndarray, choices: np.ndarray) -> np.ndarray:
+        """What `unpad` turns into these indices, among so many `choices`."""
+        half, hidden = self.slots // 2, np.maximum(choices - self.slots, 0)
+        later = np.where(indices < half + hidden, indices - half + self.slots, indices - hidden)
+        return np.where(indices < half, indices, later)
+
+    def hidden(self) -> np.ndarray:
+        """How many candidates each environment doesn't show."""
+        return np.asarray(np.maximum(self.simulator.turns["choices"] - self.slots, 0))
 
     def final(self) -> Padded:
         """What an environment shows once its episode has finished: no candidate."""

@@ -1,32 +1,46 @@
 """The batch of environments as a Stable-Baselines3 `VecEnv`. Importing this imports torch."""
 
 import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from schedlab.envs.engine.endless import Endless
-from schedlab.envs.gym_env import SchedulingVectorEnv
-from schedlab.envs.padding import Info, Padded, refuse_reset_options
+from schedlab.envs.padding import Info, Padded
+from schedlab.envs.picks import pick_of
+from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
 
 
 class Sb3VecEnv(VecEnv):
-    """`num_envs` environments of a world, with the options of its Gymnasium environment."""
+    """`num_envs` environments of a world, with the options of its Gymnasium environment.
+
+    Every array is a box of floats: `VecNormalize` refuses other spaces, and buffers would round integers.
+    """
 
     def __init__(self, world: str | World | Endless, num_envs: int, **options: object) -> None:
-        self.vector = SchedulingVectorEnv(world, num_envs, **options)
-        super().__init__(num_envs, self.vector.single_observation_space, self.vector.single_action_space)
+        if "autoreset_mode" in options:
+            raise SchedlabError("Stable-Baselines3 always resets in the same step. Leave out autoreset_mode.")
+        self.vector = SchedulingVectorEnv(world, num_envs, **options)  # type: ignore[arg-type]
+        boxes = {name: _float_box(space) for name, space in self.vector.single_observation_space.items()}
+        super().__init__(num_envs, spaces.Dict(list(boxes.items())), self.vector.single_action_space)
+        self.metadata = self.vector.metadata
 
     def reset(self) -> Padded:
+        names = {name for options in self._options for name in options}
+        options = {name: [each.get(name) for each in self._options] for name in names}
         # One seed for the batch. SB3's `seed + index` would give runs 0 and 1 the same episodes.
-        observation, info = self.vector.reset(seed=self._seeds[0])
-        if "trace" in info:
-            self.reset_infos = [{"trace": name} for name in info["trace"]]
+        observation, info = self.vector.reset(seed=self._seeds[0], options=options)
+        told = [name for name in ("hidden_candidates", "trace") if name in info]
+        self.reset_infos = [{name: info[name][env] for name in told} for env in range(self.num_envs)]
         self._reset_seeds()
-        return observation
+        self._reset_options()
+        return _floats(observation)
 
     def set_options(self, options: list[Info] | Info | None = None) -> None:
         for each in options if isinstance(options, list) else [options]:
-            refuse_reset_options(each)
+            pick_of(each)
+        super().set_options(options)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
@@ -36,13 +50,18 @@ class Sb3VecEnv(VecEnv):
         ended = terminated | truncated
         infos: list[Info] = []
         told = [name for name in ("score", "elapsed", "masked_action", "trace") if name in info]
-        for env in range(self.num_envs):
+        for env, hidden in enumerate(info["hidden_candidates"].tolist()):
             source = info["final_info"] if ended[env] else info
             infos.append({name: source[name][env] for name in told})
+            infos[env]["hidden_candidates"] = hidden
             if ended[env]:
-                infos[env]["terminal_observation"] = info["final_obs"][env]
+                infos[env]["terminal_observation"] = _floats(info["final_obs"][env])
                 infos[env]["TimeLimit.truncated"] = bool(truncated[env])
-        return observation, rewards.astype(np.float32), ended, infos
+        return _floats(observation), rewards.astype(np.float32), ended, infos
+
+    def get_images(self) -> list[np.ndarray | None]:
+        frames = self.vector.render() or [None] * self.num_envs
+        return [frame if isinstance(frame, np.ndarray) else None for frame in frames]
 
     def env_method(
         self, method_name: str, *args: object, indices: VecEnvIndices = None, **kwargs: object
@@ -61,3 +80,13 @@ class Sb3VecEnv(VecEnv):
 
     def close(self) -> None:
         self.vector.close()
+
+
+def _float_box(space: spaces.Box | spaces.MultiBinary) -> spaces.Box:
+    if isinstance(space, spaces.MultiBinary):
+        return spaces.Box(0, 1, space.shape)
+    return spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32))
+
+
+def _floats(observation: Padded) -> Padded:
+    return {name: array.astype(np.float32, copy=False) for name, array in observation.items()}

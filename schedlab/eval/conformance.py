@@ -14,9 +14,10 @@ from schedlab.envs.arrays import FINISHED
 from schedlab.envs.checks.outcomes import faults_of, measures_of, picture_of
 from schedlab.envs.checks.rehearsal import rehearse
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.gym_env import SchedulingEnv, SchedulingVectorEnv
+from schedlab.envs.gym_env import SchedulingEnv
 from schedlab.envs.kinds import NO_NODE, STOP
 from schedlab.envs.registry import make_world, world_options
+from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.leaks import check_leaks
@@ -52,6 +53,7 @@ def check_rules(world: World) -> None:
     _check_one_env(world, slots)
     _check_vector_env(world, slots)
     _check_masked_action(world, slots + 1)
+    _check_snapshot(world)
     if world.rules.graph:
         _check_graph(world)
 
@@ -148,6 +150,19 @@ def _check_vector_env(world: World, slots: int) -> None:
         running &= ~(terminated | truncated)
     same = np.isclose(returns, compiled.turns["total_reward"], 1e-7, 0)
     _require(same, "the batch and the compiled loop disagree")
+
+
+def _check_snapshot(world: World) -> None:
+    """It is put back over the end of another episode, so that what it leaves out would show."""
+    episodes = world.splits.sample(np.random.default_rng(7), 2)
+    whole, paused = play(world, Explorer(), episodes, 1), Simulator(world, 1, int(episodes["length"][0]))
+    paused.reset(episodes[:1])
+    act = Explorer().actor(paused)
+    for _ in range(whole.turns["steps"][0] // 2):
+        paused.step(act())
+    whole.restore(paused.snapshot(0), 1)
+    Explorer().play(whole)
+    _require(whole.timeline(1).equals(whole.timeline(0)), "an episode goes on otherwise from its snapshot")
 
 
 def _check_graph(world: World) -> None:

@@ -8,7 +8,8 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.env_util import make_vec_env
 
 from schedlab import Sb3VecEnv, SchedlabError
-from schedlab.envs.gym_env import SchedulingEnv, SchedulingVectorEnv
+from schedlab.envs.gym_env import SchedulingEnv
+from schedlab.envs.vector_env import SchedulingVectorEnv
 
 
 def test_the_id_makes_an_env_and_a_native_vector_env(small_trace):

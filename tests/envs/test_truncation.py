@@ -6,7 +6,8 @@ from gymnasium.error import ResetNeeded
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from schedlab import Sb3VecEnv, SchedlabError
-from schedlab.envs.gym_env import SchedulingEnv, SchedulingVectorEnv
+from schedlab.envs.gym_env import SchedulingEnv
+from schedlab.envs.vector_env import SchedulingVectorEnv
 
 FIRST = np.zeros(3, int)
 SECOND_ENV = np.array([False, True, False])

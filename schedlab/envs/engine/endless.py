@@ -1,6 +1,7 @@
 """Environments that begin a new episode in the step that ends the old one, as learners want them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import cache
 
 import numpy as np
@@ -32,6 +33,18 @@ class Endless:
         threads = max(1, min(simulator.threads, envs // LEAST_ENVS_PER_THREAD))
         arguments = (self._actions, self._outcomes, self._upcoming), self._seen.arrays
         self._workers = WorkerPool(phases, envs, threads, simulator.batch, arguments)
+        self._rng = np.random.default_rng(0)
+        self.own_rngs: dict[int, np.random.Generator] = {}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Endless":
+        other = Endless(deepcopy(self.simulator, memo), self.draw)
+        other.take_over(self)
+        other._rng, other.own_rngs = deepcopy((self._rng, self.own_rngs), memo)
+        return other
+
+    def take_over(self, other: "Endless") -> None:
+        """Go on with the episodes that the other would have played next."""
+        self._rng, self.own_rngs, self._upcoming[:] = other._rng, other.own_rngs, other._upcoming
 
     def reset(self, rng: np.random.Generator) -> Observation:
         """`rng` draws these episodes and all later ones."""
@@ -40,13 +53,34 @@ class Endless:
         self._draw_upcoming(np.arange(self.simulator.envs))
         return self.simulator.observe()
 
-    def reset_some(self, envs: np.ndarray, rng: np.random.Generator) -> Observation:
-        """Like `reset`, but the environments that aren't listed play on."""
+    def seed_each(self, rngs: Mapping[int, np.random.Generator]) -> None:
+        """These environments draw their episodes from generators of their own."""
+        self.own_rngs |= rngs
+        self._draw_upcoming(np.array(list(rngs), int))
+
+    def next_episodes(self, envs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For `begin`. `rng` draws these and all later ones, where an environment has no generator."""
         self._rng = rng
-        self._draw_upcoming(envs)
+        self._draw_upcoming(np.setdiff1d(envs, list(self.own_rngs)))
+        return np.asarray(self._upcoming[envs])
+
+    def begin(self, envs: np.ndarray, episodes: np.ndarray) -> None:
+        """The environments that aren't listed play on."""
+        self.simulator.check_room(episodes)
+        self._upcoming[envs] = episodes
         self._begin_upcoming(envs)
         self._draw_upcoming(envs)
-        return self.simulator.observe()
+
+    def step_and_wait(self, actions: np.ndarray) -> tuple[np.ndarray, Observation]:
+        """Like `step`, but an episode that ends shows its end. The next step only begins another."""
+        (waiting,) = self.simulator.turns["status"].nonzero()
+        outcomes = self.simulator.step(actions)
+        if len(waiting):
+            outcomes[waiting] = 0
+            self.begin(waiting, self._upcoming[waiting])
+        if CUT_OFF in outcomes["status"]:
+            return outcomes, self.simulator.observe_unanswered(outcomes)
+        return outcomes, self.simulator.observe()
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, Observation]:
         """An `OUTCOME` for each environment, and the next observation, which may be of a new episode."""
@@ -89,7 +123,12 @@ class Endless:
         simulator.episodes[envs] = self._upcoming[envs]
 
     def _draw_upcoming(self, envs: np.ndarray) -> None:
-        episodes = self.draw(self._rng, len(envs))
+        if not len(envs):
+            return
+        if self.own_rngs:
+            episodes = np.concatenate([self.draw(self.own_rngs.get(env, self._rng), 1) for env in envs])
+        else:
+            episodes = self.draw(self._rng, len(envs))
         self.simulator.check_room(episodes)
         self._upcoming[envs] = episodes
 
@@ -98,7 +137,7 @@ class EndlessOnGpu(Endless):
     """It plays as on the CPU, and copies every observation to the host."""
 
     def __init__(self, simulator: Simulator, draw: Draw) -> None:
-        self.simulator, self.draw = simulator, draw
+        self.simulator, self.draw, self.own_rngs = simulator, draw, {}
 
     def reset(self, rng: np.random.Generator) -> Observation:
         self.simulator.reset(self.draw(rng, self.simulator.envs))

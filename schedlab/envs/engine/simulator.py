@@ -15,6 +15,7 @@ from schedlab.envs.engine.addresses import by_address
 from schedlab.envs.engine.graphs import Graph, blank_graph, graph_body
 from schedlab.envs.engine.jit import Body, Data, cpu_kernel
 from schedlab.envs.engine.kernels import Chooser as Chooser
+from schedlab.envs.engine.snapshots import Memory, Snapshot
 from schedlab.envs.engine.threads import all_cores, run_sliced
 from schedlab.envs.rules import Reward
 from schedlab.envs.world import World
@@ -71,6 +72,26 @@ class Simulator:
         self.context_width = max(len(kind.context_inputs) for kind in world.rules.kinds)
         self.most_choices: int = self.batch.legal.shape[1]
         self._stepping_threads = max(1, min(self.threads, envs // ENVS_PER_STEPPING_THREAD))
+        self.episodes = np.zeros(envs, EPISODE)
+        self.is_restored = False
+        """Whether a snapshot has been put back since the last reset."""
+        self._memories: dict[int, Memory] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_memories": {}}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Simulator":
+        """The copy shares the world, and so its trace."""
+        other = self.like(self.world, self.envs, self.length)
+        for env in range(self.envs):
+            other.restore(self.snapshot(env), env)
+        return other
+
+    def like(self, world: World, envs: int, length: int) -> "Simulator":
+        """A new one on the CPU, with the same reward, threads and graph."""
+        return Simulator(
+            world, envs, length, threads=self.threads, reward=self.reward, shows_graph=self.shows_graph
+        )
 
     @property
     def turns(self) -> np.ndarray:
@@ -110,7 +131,7 @@ class Simulator:
     def reset(self, episodes: np.ndarray) -> None:
         """Begin an episode in each environment."""
         self.check_room(episodes)
-        self.episodes = np.array(episodes).reshape(self.envs)
+        self.episodes, self.is_restored = np.array(episodes).reshape(self.envs), False
         self._launch(kernels.reset_body(self.world.rules), self.episodes)
 
     def step(self, actions: np.ndarray) -> np.ndarray:
@@ -120,6 +141,19 @@ class Simulator:
         self._launch(kernels.step_body(self.world.rules, self.reward), (actions, outcomes, NO_EPISODES))
         check_outcomes(outcomes)
         return outcomes
+
+    def snapshot(self, env: int) -> Snapshot:
+        return Snapshot(self.world, self.length, self.episodes.item(env), self._memory(env).read())
+
+    def restore(self, snapshot: Snapshot, env: int) -> None:
+        """Of any environment of a simulator with this world's arrays and this `length`."""
+        # Policies that plan tell a new episode by this count, so it never goes back.
+        resets = self.turns["resets"]
+        before = resets.item(env)
+        self._memory(env).write(snapshot.contents)
+        if resets.item(env) < before:
+            resets[env] = before
+        self.episodes[env], self.is_restored = snapshot.episode, True
 
     def cut_off(self, which: np.ndarray) -> None:
         """End the running episodes that a mask picks."""
@@ -209,6 +243,11 @@ class Simulator:
     def linked(self, chooser: Chooser) -> Chooser:
         """The same, made ready for this simulator, which is worth doing once for many launches."""
         return by_address(chooser, self.world.rules.view, self.batch)
+
+    def _memory(self, env: int) -> Memory:
+        if env not in self._memories:
+            self._memories[env] = Memory(self.world, self.batch, env)
+        return self._memories[env]
 
     def _launch(self, body: Body, arguments: Data, slices: int | None = None) -> None:
         kernel, slices = cpu_kernel(body), slices or self._stepping_threads

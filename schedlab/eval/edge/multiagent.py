@@ -14,8 +14,10 @@ from schedlab.agents.team import Team
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.orchestration import PICK_NODE
-from schedlab.envs.padding import INPUT_BOUND, EnvOptions, make_endless, refuse_reset_options
+from schedlab.envs.groups import make_endless
+from schedlab.envs.padding import INPUT_BOUND, EnvOptions, Padding
 from schedlab.envs.registry import make_world
+from schedlab.envs.rendering.modes import METADATA, Rendered, checked_mode, rendered
 from schedlab.errors import SchedlabError
 from schedlab.eval.tuning import tuned
 from schedlab.files import PathLike
@@ -33,13 +35,16 @@ API_TEST_OPTIONS = {"options": 1}
 class MultiAgentEdge(AECEnv):  # type: ignore[misc]
     """Each access point is an agent, which dispatches its own requests. All earn the same rewards."""
 
-    metadata: ClassVar[dict[str, object]] = {"name": "schedlab_edge_v0", "render_modes": []}
+    metadata: ClassVar[dict[str, object]] = {"name": "schedlab_edge_v0", **METADATA}
 
-    def __init__(self, orchestrator: PathLike | Policy = "hpa", **options: object) -> None:
-        """Takes the world's options, `split` and `slots`."""
+    def __init__(
+        self, orchestrator: PathLike | Policy = "hpa", render_mode: str | None = None, **options: object
+    ) -> None:
+        """Takes the world's options, `split`, `slots` and `load_spread`."""
         super().__init__()
         chosen = settings.build(EnvOptions, options | {"node_slots": 0})
-        endless, self._padding = make_endless(make_world("edge", options, EnvOptions), 1, chosen)
+        endless = make_endless(make_world("edge", options, EnvOptions), 1, chosen)
+        self.render_mode, self._padding = checked_mode(render_mode), Padding(endless.simulator, chosen)
         self.simulator, self._draw, self._rng = endless.simulator, endless.draw, np.random.default_rng()
         world, slots = self.simulator.world, self._padding.slots
         # The engine would also cut an episode off in the orchestrator's turn, which no agent can observe.
@@ -65,8 +70,8 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, object] | None = None) -> None:
-        if options != API_TEST_OPTIONS:
-            refuse_reset_options(options)
+        if options and options != API_TEST_OPTIONS:
+            raise SchedlabError("reset() takes no options. Give the world's when you make the environment.")
         if seed is not None:
             self._rng = np.random.default_rng(seed)
         self.simulator.reset(self._draw(self._rng, 1))
@@ -95,6 +100,12 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
             self._orchestrate()
         self._next_turn(float(self.simulator.turns["score"][0] - before))
         self.infos[agent]["masked_action"] = bool(masked[0])
+
+    def render(self) -> Rendered | None:
+        return rendered(self._padding, self.render_mode)[0] if self.render_mode else None
+
+    def close(self) -> None:
+        """Nothing is open."""
 
     def schedule(self) -> pd.DataFrame:
         """What the finished episode did: a row a request."""

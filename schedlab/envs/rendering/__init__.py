@@ -1,0 +1,1 @@
+"""An episode under way, as a picture or as text."""
