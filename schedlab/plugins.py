@@ -113,6 +113,11 @@ def failure(error: Exception, file: str, elsewhere: str | None = None) -> Schedl
     return SchedlabError(f"{place}: {kind}{error}")
 
 
+def last_words(error: Exception) -> str:
+    """An exception as a sentence."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}".rstrip(".: ") + "."
+
+
 @contextmanager
 def blaming(reference: str, hint: str = "") -> Iterator[None]:
     """Report whatever goes wrong inside as a fault of the user's file."""

@@ -20,7 +20,7 @@ SUITE, SUITE_VERSION = "suite", 1
 # Only a config file that holds a suite has the later format.
 CONFIG_VERSION, SUITE_CONFIG_VERSION = 1, 2
 ONE_TRACE = "this takes one trace, and only train, compare and Gymnasium take several. Give one --trace."
-UNSTORED = ("out", "resume")
+UNSTORED = ("out", "resume", "allow_pickle")
 # Options that name a file, where they are text: a world's `nodes` may also be a number.
 PATHS = ("trace", "speeds", "cluster", "nodes")
 MAX_TOML_BYTES, MAX_TOML_DEPTH = 2**22, 100
@@ -139,7 +139,7 @@ def as_dict(settings: Settings) -> Values:
 
 
 def resolved(*chosen: Settings) -> Values:
-    """The options as they are stored: valid from any working directory, and without `out` or `resume`."""
+    """The options as they are stored: valid from any working directory, and without the `UNSTORED`."""
     values = {name: value for each in chosen for name, value in as_dict(each).items() if name not in UNSTORED}
     return {name: _absolute(name, value) for name, value in values.items()}
 
@@ -189,7 +189,7 @@ def merged(
         unnamed = {name: value for name, value in code_in(values).items() if name not in given}
         if needed:
             refuse_code(config, unnamed)
-        values = {name: value for name, value in values.items() if name not in unnamed}
+        values = {name: value for name, value in values.items() if name not in (*unnamed, "allow_pickle")}
     return overridden(values, given, *needed)
 
 

@@ -11,8 +11,8 @@ import safetensors
 
 import schedlab
 from schedlab.agents import checkpoint
-from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.registry import make_world
+from schedlab.envs.seen_jobs import seen_in
 
 SAMPLES = Path(__file__).with_name("samples") / "v2"
 TRACE = SAMPLES.with_name("v1") / "trace.csv"

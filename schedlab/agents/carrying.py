@@ -1,7 +1,10 @@
-"""Carrying a checkpoint over to another rule set of its world, which has more features or fewer."""
+"""Carrying a checkpoint over to a world with more features or fewer: another rule set, or an extension."""
+
+from collections.abc import Sequence
 
 import torch
 from msgspec.structs import replace
+from torch import Tensor
 
 from schedlab import settings
 from schedlab.agents.checkpoint_file import Checkpoint
@@ -11,9 +14,12 @@ from schedlab.envs.registry import RULE_SETS, rule_set_of
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
+PARTS = ("candidate", "context")
+# The input that follows the candidate's, in a network that corrects a rule.
+LAG = ("", "", 0.0)
+
 
 def carried_over(checkpoint: Checkpoint, world: World) -> Checkpoint:
-    """A feature that is new to it gets no weight, and one that the world lacks stays at its mean."""
     metadata = checkpoint.metadata
     if not (isinstance(world, BuiltInWorld) and world.shares_agents and metadata.world == world.key):
         return checkpoint
@@ -23,7 +29,13 @@ def carried_over(checkpoint: Checkpoint, world: World) -> Checkpoint:
         return checkpoint
     option = RULE_SETS[home].option
     mend = f"Give {settings.flag(option)} {stored.get(option)}, or train it again."
-    if metadata.architecture or metadata.config.get("network"):
+    return with_features_of(checkpoint, world, mend)
+
+
+def with_features_of(checkpoint: Checkpoint, world: World, mend: str) -> Checkpoint:
+    """A feature that is new to it gets no weight, and one that the world lacks stays at its mean."""
+    metadata = checkpoint.metadata
+    if metadata.architecture or metadata.encoder or metadata.config.get("network"):
         raise SchedlabError(f"{checkpoint.path} has a network for other features. {mend}")
     for kind in world.rules.kinds:
         read = metadata.start[kind.name].reads("candidate") if kind.name in metadata.start else ()
@@ -32,16 +44,25 @@ def carried_over(checkpoint: Checkpoint, world: World) -> Checkpoint:
     inputs, weights = inputs_of(world, None, None, metadata.start), dict(checkpoint.weights)
     with checkpoint.checking():
         for name, parts in inputs.items():
-            then, now = _scaled(metadata.inputs[name]["candidate"]), _scaled(parts["candidate"])
-            for tensor, unused in (("candidate", 0.0), ("centre", 0.0), ("spread", 1.0)):
-                rows = weights[key := f"networks.{name}.{tensor}"]
-                taken = [
-                    rows[then.index(each)] if each in then else torch.full_like(rows[0], unused)
-                    for each in now
-                ]
-                weights[key] = torch.cat([torch.stack(taken), rows[len(then) :]])
+            then, now = (
+                {part: _scaled(each[part]) for part in PARTS} for each in (metadata.inputs[name], parts)
+            )
+            lag = [LAG] * (name in metadata.start)
+            orders = {
+                "candidate": [each["candidate"] + lag for each in (then, now)],
+                "context": [each["context"] for each in (then, now)],
+            }
+            both = [[(part, each) for part in PARTS for each in orders[part][side]] for side in range(2)]
+            for tensor, order in (orders | {"centre": both, "spread": both}).items():
+                key = f"networks.{name}.{tensor}"
+                weights[key] = _rearranged(weights[key], *order, unused=float(tensor == "spread"))
     return checkpoint._replace(metadata=replace(metadata, inputs=inputs), weights=weights)
 
 
 def _scaled(inputs: list[Input]) -> list[tuple[str, str, float]]:
     return [(each.name, each.unit, each.scale) for each in inputs if each.scale is not None]
+
+
+def _rearranged(rows: Tensor, then: Sequence[object], now: Sequence[object], unused: float) -> Tensor:
+    by_input = dict(zip(then, rows, strict=True))
+    return torch.stack([by_input.get(each, torch.full_like(rows[0], unused)) for each in now])

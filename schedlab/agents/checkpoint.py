@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from schedlab import plugins
 from schedlab.agents import fixed
-from schedlab.agents.carrying import carried_over
+from schedlab.agents.carrying import carried_over, with_features_of
 from schedlab.agents.checkpoint_file import Checkpoint as Checkpoint
 from schedlab.agents.checkpoint_file import DamagedError as DamagedError
 from schedlab.agents.checkpoint_file import load as load
@@ -28,6 +28,7 @@ from schedlab.agents.policy import OwnCode
 from schedlab.agents.provenance import new_metadata as new_metadata
 from schedlab.agents.run_folder import checkpoints
 from schedlab.agents.scorer import Scorer, add_start
+from schedlab.envs.extension.world import showing, shown_in
 from schedlab.envs.kinds import Kind
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
@@ -75,10 +76,13 @@ def _new_reader(features: int, encoder: str) -> GraphReader:
 def restore_agent(checkpoint: Checkpoint, world: World, own: OwnCode) -> Agent:
     """A checkpoint names the user's code that it was trained with, but can't make it run."""
     checkpoint.require_world(world.name)
-    checkpoint = carried_over(checkpoint, world)
+    seen = showing(world, shown_in(world).as_trained(checkpoint.metadata.own_features, checkpoint.path))
+    checkpoint = carried_over(checkpoint, seen)
+    if checkpoint.metadata.changed_inputs(seen):
+        raise SchedlabError(f"{checkpoint.path} {_misfit(checkpoint.metadata, seen)}.")
+    if seen is not world:
+        checkpoint = with_features_of(checkpoint, world, "Give the --extend that it had, or use --imitate.")
     metadata, hidden = checkpoint.metadata, checkpoint.metadata.hidden
-    if metadata.changed_inputs(world):
-        raise SchedlabError(f"{checkpoint.path} {_misfit(metadata, world)}.")
     if metadata.architecture:
         with checkpoint.checking():
             agent: Agent = fixed.architecture(metadata.architecture).restored(world, hidden, metadata.facts)

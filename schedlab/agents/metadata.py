@@ -6,10 +6,11 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
-from schedlab.agents.seen_jobs import SeenJobs
 from schedlab.agents.start.formula import StartRule
+from schedlab.envs.extension.features import StoredFeatures
 from schedlab.envs.kinds import Feature, Kind, declared_features
 from schedlab.envs.observing.decision import Json
+from schedlab.envs.seen_jobs import SeenJobs
 from schedlab.envs.suite_entries import HELD_OUT
 from schedlab.envs.world import World
 from schedlab.settings import SUITE, as_dict, is_path, is_suite
@@ -99,6 +100,8 @@ class Metadata(msgspec.Struct, kw_only=True):
     """By name, if there are several. Then `workload_id` is a digest of them all."""
     metric: str
     inputs: Inputs
+    own_features: StoredFeatures = msgspec.field(default_factory=StoredFeatures)
+    """How an extension changed the inputs."""
     kinds: dict[str, Use] = {}
     config: dict[str, Json]
     code: dict[str, Code] = {}

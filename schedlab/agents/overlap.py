@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from schedlab import settings
 from schedlab.agents.metadata import Metadata
-from schedlab.agents.seen_jobs import HASH_BITS, Cut, SeenJobs, arrivals_and_sizes, seen_in
 from schedlab.envs.registry import WORLDS, make_world, world_options
+from schedlab.envs.seen_jobs import HASH_BITS, Cut, SeenJobs, arrivals_and_sizes, seen_in
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.traces.splits import Split
@@ -36,7 +37,8 @@ def jobs_seen_by(metadata: Metadata) -> list[SeenJobs] | None:
         return metadata.seen
     if metadata.world not in WORLDS:  # Only the user's code could read it.
         return None
-    fields = world_options(metadata.world).__struct_fields__
+    # A checkpoint never runs code.
+    fields = {*world_options(metadata.world).__struct_fields__} - settings.code_in(metadata.config).keys()
     with suppress(SchedlabError, OSError):
         if Path(trace).is_file() or Path(trace).is_dir():
             then = make_world(
@@ -113,14 +115,16 @@ class Overlap(NamedTuple):
     """Whether it was trained on this very pool, in a scenario that draws from all of it."""
 
 
-def overlap_of(world: World, runs: Sequence[Metadata], split: Split) -> Overlap:
-    splits = world.splits
+def overlap_of(world: World, trained_on: Sequence[Metadata | None], split: Split) -> Overlap:
+    """None stands for a policy that doesn't tell."""
+    splits, runs, is_known = world.splits, [each for each in trained_on if each], None not in trained_on
     if not splits.can_split or not runs:
-        return Overlap()
+        return Overlap(is_known=is_known)
     if drawn := max(world.held_out_jobs_drawn(each.config, split) * each.is_of(world) for each in runs):
         return Overlap(drawn, held_nothing_out=True)
+    if any(each.is_of(world) and each.config.get("split") in {split, "all"} - {"train"} for each in runs):
+        return Overlap(len(splits.span(split)))  # An outside policy's environment may have any split.
     seen: list[SeenJobs] = []
-    is_known = True
     for metadata in {(metadata.workload_id, *metadata.seen): metadata for metadata in runs}.values():
         if metadata.format > 1 or (not metadata.is_of(world) and world.job_traits is not None):
             found = jobs_seen_by(metadata)

@@ -1,12 +1,15 @@
 """Policies that play under a setting of their own, whatever the world's: as `f1+okcm` has its predictor."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from schedlab.agents.policy import Actor, Policy
 from schedlab.envs.built_in import with_backfill, with_predictor
 from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.extension.features import Shown, StoredFeatures
+from schedlab.envs.extension.world import showing, shown_in
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
@@ -66,6 +69,26 @@ class Backfilling(UnderOwnRules):
 
     def with_setting(self, world: World) -> World:
         return with_backfill(world, self.setting)
+
+
+@dataclass(eq=False)
+class Seeing(UnderOwnRules):
+    """With the features that it was trained on, where an extension shows more or fewer."""
+
+    shown: Shown = field(default_factory=Shown)
+    flag = "--extend"
+
+    def with_setting(self, world: World) -> World:
+        return showing(world, self.shown)
+
+
+def seeing(
+    world: World, stored: StoredFeatures, name: object, policy_in: Callable[[World], Policy]
+) -> Policy:
+    """The policy that is made in the world as it was trained to see it."""
+    shown = shown_in(world).as_trained(stored, name)
+    policy = policy_in(seen := showing(world, shown))
+    return policy if seen is world else Seeing(policy, "as it had", shown=shown)
 
 
 def bare(policy: Policy) -> Policy:

@@ -23,6 +23,7 @@ class OwnCode(NamedTuple):
 
     network: str | Sequence[str] | None = None
     encoder: str | Sequence[str] | None = None
+    allow_pickle: bool = False
 
 
 NO_OWN_CODE = OwnCode()

@@ -15,15 +15,16 @@ from schedlab.agents.checkpoint_file import Checkpoint, checksum, load
 from schedlab.agents.metadata import BEGINNINGS, Code, Metadata, Trace, Use, inputs_of
 from schedlab.agents.overlap import jobs_seen_by
 from schedlab.agents.run_folder import checkpoints
-from schedlab.agents.seen_jobs import seen_in
 from schedlab.cache import SOURCE_DIGEST
+from schedlab.envs.extension.world import shown_in
 from schedlab.envs.observing.decision import Json
 from schedlab.envs.registry import WORLDS
+from schedlab.envs.seen_jobs import seen_in
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
 # These are loaded once for all of a command's seeds, and their files may be edited meanwhile.
-LOADED_ONCE = ("world", "agent", "reward")
+LOADED_ONCE = ("world", "agent", "reward", "extend")
 
 
 def new_metadata(
@@ -52,6 +53,7 @@ def new_metadata(
         workload_details=world.workload_details,
         metric=world.objective.measure,
         inputs=inputs_of(world, encoder, architecture),
+        own_features=shown_in(world).stored(),
         kinds={kind.name: Use(kind.role, kind.has_graph) for kind in world.rules.kinds},
         config=config,
         code=_code(world, config | {"world": world.key, "encoder": encoder}, teachers),

@@ -10,7 +10,10 @@ from schedlab.envs.suite_entries import ALL
 from schedlab.eval.options import CompareOptions, ReplayOptions
 from schedlab.settings import Value
 
-POLICY_HELP = "a name from `schedlab list`, pretrained:NAME, a run folder, a checkpoint or FILE.py:NAME"
+POLICY_HELP = (
+    "a name from `schedlab list`, pretrained:NAME, a run folder, a checkpoint, FILE.py:NAME, "
+    "or a zip file of Stable-Baselines3"
+)
 STYLES = {"learned": "bold cyan", "baseline": "", "oracle": "italic magenta", "recorded": "green"}
 
 
@@ -46,6 +49,8 @@ def compare(world: str, policies: list[str], **options: Value) -> None:
     for sentence in (*comparison.verdict.splitlines(), *(f"Note: {note}" for note in comparison.notes)):
         print("\n" + textwrap.fill(sentence, 100, break_on_hyphens=False))
     print(f"\nReport:       {comparison.out / 'report.html'}")
+    if comparison.proposals is None:
+        print(f"For a paper:  {comparison.out / 'results.tex'}, and results.md")
     print(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(comparison.out))}")
 
 

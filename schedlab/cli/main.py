@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
 from typing import TextIO
 
-from schedlab.cli import compare, deploy, trace, train, worlds
+from schedlab.cli import compare, deploy, explain, sweep, trace, train, worlds
 from schedlab.cli.parsing import Parser
 from schedlab.errors import SchedlabError
 from schedlab.progress import log
@@ -28,7 +28,7 @@ def command_line() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"schedlab {version('schedlab')}")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for module in (train, compare, trace, worlds, deploy):
+    for module in (train, compare, sweep, explain, trace, worlds, deploy):
         module.add_to(commands)
     return parser
 

@@ -20,18 +20,25 @@ TIME_LOST = Tail("lost_s", "delay", "were delayed")
 
 
 class BuiltInWorld(World):
-    """A subclass that gives a `name` has `preset.toml`, `future.py` and `pictures.py` in that folder."""
+    """A subclass that gives a `name` has `preset.toml`, `future.py` and the like in that folder."""
 
     is_guarded = False
     shares_agents: ClassVar[bool] = False
     """Whether an agent of one of its world's rule sets plays in the others, though features differ."""
     picture: ClassVar[str]
     """The `module:NAME` of what draws it. It is imported late, as matplotlib is slow to import."""
+    job_times: ClassVar[str]
+    """The `module:NAME` of the rule that tells a user's measures of the jobs so far."""
 
     def __init_subclass__(cls, name: str = "") -> None:
         if name:
             cls.name, cls.preset, folder = name, read_preset(name), f"schedlab.envs.{name}"
             cls.leak_test, cls.picture = f"{folder}.future:forks", f"{folder}.pictures:draw"
+            cls.job_times = f"{folder}.job_times:job_times"
+
+    def job_attributes(self) -> Mapping[str, pd.Series]:
+        """The `size` and `length` of each of the workload's jobs, and its `user` where that is known."""
+        raise NotImplementedError
 
     def delays(self, schedule: pd.DataFrame) -> np.ndarray:
         """Where a job may wait more than once, the tail's column is no moment but the seconds in all."""

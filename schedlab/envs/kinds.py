@@ -53,6 +53,12 @@ class Kind:
     """Whether the world shows its graph, if it has one, at such a decision."""
     is_idle: Callable[[Any], bool] | None = None
     """From the context, in plain arithmetic: whether so much is unused that an agent mustn't stop."""
+    extends: "Kind | None" = None
+    """The world's own, where a user's extension has changed the features."""
+
+    @property
+    def as_built(self) -> "Kind":
+        return self.extends or self
 
     @cached_property
     def candidate_inputs(self) -> dict[str, Feature]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import gymnasium
 
 from schedlab import plugins, settings
+from schedlab.envs.extension.options import Extensible
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.progress import doing
 
@@ -101,27 +102,19 @@ OLD_DEFAULTS_ENV_IDS = {"gpu": "schedlab/Gpu-v0"}
 
 
 def register_with_gymnasium() -> None:
+    given: dict[str, Mapping[str, object]] = {**EARLIER_ENV_IDS, OWN_ENV_ID: {"world": None}}
     for world, env_id in OLD_DEFAULTS_ENV_IDS.items():
-        entry_point = f"{__name__}:make_with_old_defaults"
-        gymnasium.register(env_id, entry_point, vector_entry_point=entry_point, kwargs={"world": world})
-    given: dict[str, dict[str, str | None]] = {OWN_ENV_ID: {"world": None}}
+        given[env_id] = {"world": world, "old_defaults": True}
     for world, (first, *others) in WORLDS.items():
         given[RULE_SETS[first].env_id] = {"world": world}
         given |= {RULE_SETS[name].env_id: {"world": world, "rule_set": name} for name in others}
-    for env_id, keywords in (EARLIER_ENV_IDS | given).items():
+    for env_id, keywords in given.items():
         gymnasium.register(
             env_id,
             entry_point="schedlab.envs.gym_env:SchedulingEnv",
             vector_entry_point="schedlab.envs.gym_env:SchedulingVectorEnv",
-            kwargs=keywords,
+            kwargs=dict(keywords),
         )
-
-
-def make_with_old_defaults(world: str, **values: object) -> object:
-    """One environment, or a batch of them if Gymnasium gives `num_envs`."""
-    made = "SchedulingVectorEnv" if "num_envs" in values else "SchedulingEnv"
-    values = world_options(world).with_old_defaults(values)
-    return resolve_name(f"schedlab.envs.gym_env:{made}")(world, **values)
 
 
 def rule_set_of(world: str, values: Mapping[str, object]) -> str:
@@ -193,6 +186,7 @@ def make_world(key: str, values: Mapping[str, object], *others: type[settings.Se
     """Each of `values` must be an option of the world, or a field of one of `others`."""
     from schedlab.envs.checks.outcomes import blaming_if_guarded
     from schedlab.envs.checks.rehearsal import try_out
+    from schedlab.envs.extension.world import extended
 
     options = world_options(key)
     settings.reject_unknown(values, options, *others)
@@ -202,6 +196,8 @@ def make_world(key: str, values: Mapping[str, object], *others: type[settings.Se
         raise SchedlabError(f"{key} has the option {settings.flag(name)}, as the command does. Rename it.")
     chosen = settings.build(options, values).settled()
     made, name = world_class(key, settings.as_dict(chosen)), plugins.world_name(key)
+    if isinstance(chosen, Extensible) and chosen.extend:
+        made = extended(made, chosen.extend)
     with doing(f"Making the {name} world"), blaming_if_guarded(made, key):
         world = made(chosen)
     world.key, world.name = key, name

@@ -91,6 +91,8 @@ class World(ABC):
     """The `module:NAME` of what builds its features from another simulator's records."""
     is_guarded: ClassVar[bool] = True
     """Whether its rules are rehearsed in plain Python, and compiled with checks. That costs speed."""
+    needs_cpu: ClassVar[str] = ""
+    """Why its rules can't run on a GPU, if they can't."""
 
     tail: Tail | None = Tail("start", "wait", "waited")
     """None where no time passes."""

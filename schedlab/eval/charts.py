@@ -46,14 +46,15 @@ def gains(standings: Standings) -> Figure:
     axes.axvline(0, color=BEST_BASELINE_COLOUR, linewidth=1)
     axes.set_yticks(range(len(results)), results.policy)
     axes.set(xlim=(left, None), ylim=(len(results) - 0.4, -0.6))
-    axes.set_xlabel(f"% better than {standings.best_baseline.name}")
+    axes.set_xlabel(f"% better than {standings.reference.name}")
     legend(axes, {kind: colour for kind, colour in KIND_COLOURS.items() if kind in set(results.kind)})
     return figure
 
 
 def gains_by_trace(overall: Overall) -> Figure | None:
     """Of the policies that the verdict is about, each over its rivals."""
-    traces, campaigns = list(overall.standings), overall.campaigns[: len(OWN_COLOURS)]
+    campaigns = [each for each in overall.campaigns if each.is_against_one or not overall.against]
+    traces, campaigns = list(overall.standings), campaigns[: len(OWN_COLOURS)]
     figure, axes = chart(height=0.9 + (0.2 + 0.1 * len(campaigns)) * (len(traces) + 1))
     colours = {}
     for index, (campaign, colour) in enumerate(zip(campaigns, OWN_COLOURS, strict=False)):
@@ -70,7 +71,8 @@ def gains_by_trace(overall: Overall) -> Figure | None:
     axes.axvline(0, color=BEST_BASELINE_COLOUR, linewidth=1)
     names = [shortened(trace) + " (held out)" * (trace in overall.held_out) for trace in traces]
     axes.set_yticks(range(len(traces) + 1), [*names, ALL])
-    axes.set(ylim=(len(traces) + 0.6, -0.6), xlabel="% better than the trace's best other baseline")
+    rival = overall.against or "the trace's best other baseline"
+    axes.set(ylim=(len(traces) + 0.6, -0.6), xlabel=f"% better than {rival}")
     legend(axes, colours)
     return figure if colours else None
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from schedlab import plugins, settings
 from schedlab.agents.lookup import PolicyLike
-from schedlab.agents.policy import OwnCode
 from schedlab.envs.engine.threads import all_cores
 from schedlab.envs.registry import world_options
 from schedlab.envs.suite import Suite, read_suite, require_alike
@@ -29,6 +29,9 @@ from schedlab.eval.what_if import WhatIf
 from schedlab.files import PathLike, default_out, new_folder, write_new
 from schedlab.progress import doing, each_of
 
+if TYPE_CHECKING:
+    from schedlab.eval.figures import Figures
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -43,6 +46,8 @@ class Comparison:
     """With several traces, how those policies did on each, as text."""
     proposals: pd.DataFrame | None = None
     """With `vary`, today beside each proposal, as text."""
+    aggregates: pd.DataFrame | None = None
+    """With several traces, what `aggregates.csv` holds."""
 
 
 def compare(
@@ -61,7 +66,10 @@ def compare(
         standings = _standings(suite, worlds, policies, chosen)
         with doing("Writing the report"):
             first, *others = standings.values()
-            comparison = _of_suite(Overall(standings, suite.held_out), out) if others else _of_one(first, out)
+            if others:
+                comparison = _of_suite(Overall(standings, suite.held_out), out, chosen.pdf)
+            else:
+                comparison = _of_one(first, out, chosen.pdf)
         _write_config(first.world, suite.config(worlds), chosen, out)
         return comparison
 
@@ -78,7 +86,7 @@ def _standings(
     for name, world in worlds.items():
         with suite.naming(name):
             world.splits.replays(chosen.split)
-            contenders[name] = gather(world, policies, OwnCode(chosen.network, chosen.encoder))
+            contenders[name] = gather(world, policies, chosen.own_code, chosen.against)
     for name, own in worlds.items():
         episodes, threads = own.splits.replays(chosen.split).episodes, chosen.threads or all_cores()
         with suite.naming(name):
@@ -106,31 +114,44 @@ def _what_if(suite: Suite, policies: Sequence[PolicyLike], chosen: CompareOption
         own_notes = {name: _notes(standings) for name, standings in what_if.standings.items()}
         notes = [*what_if.notes, *own_notes[TODAY]]
         write_several(what_if.standings, what_if.joined, what_if.results, out)
-        write_new(out / "report.html", render_what_if(what_if, notes, own_notes).encode())
+        write_new(
+            out / "report.html", render_what_if(what_if, notes, own_notes, _figures(out, chosen.pdf)).encode()
+        )
     _write_config(variants[0].world, settings.resolved(variants[0].world.options), chosen, out)
     return Comparison(what_if.results, what_if.heading, what_if.verdict, notes, out, proposals=what_if.table)
 
 
-def _of_one(standings: Standings, out: Path) -> Comparison:
+def _figures(out: Path, pdf: bool) -> "Figures":
+    from schedlab.eval.figures import Figures
+
+    return Figures(out / "figures" if pdf else None)
+
+
+def _of_one(standings: Standings, out: Path, pdf: bool) -> Comparison:
     # These import TensorBoard and matplotlib, which a mistake in the command shouldn't have to wait for.
     from schedlab.eval.report import render_report
     from schedlab.eval.writing import write_workload
 
     verdict, notes = verdict_on(standings), [*_notes(standings), *notes_on_results(standings)]
     write_workload(standings, out)
-    write_new(out / "report.html", render_report(standings, verdict, notes).encode())
+    write_new(out / "report.html", render_report(standings, verdict, notes, _figures(out, pdf)).encode())
     return Comparison(standings.results, standings.heading, verdict, notes, out)
 
 
-def _of_suite(overall: Overall, out: Path) -> Comparison:
+def _of_suite(overall: Overall, out: Path, pdf: bool) -> Comparison:
+    from schedlab.eval.aggregates import aggregates, runs_of
     from schedlab.eval.report import render_suite
     from schedlab.eval.writing import write_suite
 
     own_notes = {trace: _notes(standings) for trace, standings in overall.standings.items()}
     verdict, notes = verdict_on_all(overall), list(notes_on_all(overall, own_notes))
-    write_suite(overall, out)
-    write_new(out / "report.html", render_suite(overall, verdict, notes, own_notes).encode())
-    return Comparison(overall.results, overall.heading, verdict, notes, out, table_by_trace(overall))
+    pooled = aggregates(runs := runs_of(overall))
+    write_suite(overall, pooled, out)
+    page = render_suite(overall, runs, verdict, notes, own_notes, _figures(out, pdf))
+    write_new(out / "report.html", page.encode())
+    return Comparison(
+        overall.results, overall.heading, verdict, notes, out, table_by_trace(overall), aggregates=pooled
+    )
 
 
 def _notes(standings: Standings) -> list[str]:

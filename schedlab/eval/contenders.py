@@ -1,7 +1,6 @@
 """Who takes part in a comparison: a contender a row. The seeds of one experiment share a row."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from pathlib import Path
 from schedlab import plugins, settings
 from schedlab.agents import pretrained
 from schedlab.agents.catalogue import baselines_for
-from schedlab.agents.lookup import Found, PolicyLike, find
+from schedlab.agents.lookup import Found, PolicyLike, find, shared_name
 from schedlab.agents.metadata import Metadata
 from schedlab.agents.own_code import require_one_each
 from schedlab.agents.own_rules import predictor_of
@@ -27,35 +26,58 @@ class Contender:
     members: list[Found]
     """One policy, or the seeds of a learned one."""
     is_oracle: bool
+    is_reference: bool = False
+    """Whether gains are over it, in place of the best baseline."""
 
     def __str__(self) -> str:
         return self.name
 
     @property
     def kind(self) -> str:
-        return "learned" if self.members[0].metadata else "oracle" if self.is_oracle else "baseline"
+        return "learned" if self.members[0].learners else "oracle" if self.is_oracle else "baseline"
 
     @property
     def metadata_of_runs(self) -> list[Metadata]:
         return [metadata for member in self.members for metadata in member.metadata_of_runs]
 
     @property
+    def trained_on(self) -> list[Metadata | None]:
+        """Of each run and outside policy in it. The latter may not tell."""
+        return [each.trained_on for member in self.members for each in member.learners]
+
+    @property
     def built_in(self) -> bool:
         return self.members[0].built_in
 
 
-def gather(world: World, wanted: Sequence[PolicyLike], own: OwnCode) -> list[Contender]:
+def gather(
+    world: World, wanted: Sequence[PolicyLike], own: OwnCode, against: str | None = None
+) -> list[Contender]:
+    """`against` is a row's name, or any other policy, which then joins."""
     found = [one for policy in wanted for one in find(world, policy, own)]
-    require_one_each({run.name: run.metadata for one in found for run in one.runs if run.metadata}, own)
     if not any(one.built_in and not one.policy.is_oracle_in(world) for one in found):
         found += [one for name in baselines_for(world) for one in find(world, name)]
         found += _baselines_with_the_agents_predictors(world, found)
-    return _named(world, _experiments(found))
+    reference = _reference(world, found, own, against) if against else []
+    require_one_each(
+        {run.name: run.metadata for one in found + reference for run in one.runs if run.metadata}, own
+    )
+    contenders = _named(world, _experiments(found + reference))
+    sources = {(_experiment(one), _sources(one)) for one in reference[:1]}
+    return [
+        replace(each, is_reference=any((_experiment(one), _sources(one)) in sources for one in each.members))
+        for each in contenders
+    ]
+
+
+def _reference(world: World, found: list[Found], own: OwnCode, against: str) -> list[Found]:
+    rows = {each.name: each.members for each in _named(world, _experiments(found))}
+    return rows.get(against) or find(world, against, own)
 
 
 def _baselines_with_the_agents_predictors(world: World, found: Sequence[Found]) -> list[Found]:
     """Heuristics get the information that agents get."""
-    agents = [one.policy for one in found if one.metadata and one.policy.world_for(world) is not world]
+    agents = [one.policy for one in found if one.learners and one.policy.world_for(world) is not world]
     predictors = dict.fromkeys(filter(None, map(predictor_of, agents)))
     plain = [name for name, policy in baselines_for(world).items() if not predictor_of(policy)]
     return [one for predictor in predictors for name in plain for one in find(world, f"{name}+{predictor}")]
@@ -75,6 +97,10 @@ def _named(world: World, groups: list[list[Found]]) -> list[Contender]:
 
 
 def _short_name(members: list[Found]) -> str:
+    if members[0].row:
+        return members[0].row
+    if members[0].outside and len(members) > 1:
+        return shared_name([each.name for each in members]) or members[0].name
     if members[0].players:
         players = zip(*(each.players for each in members), strict=True)
         return "+".join(
@@ -89,8 +115,7 @@ def _short_name(members: list[Found]) -> str:
         names.append(f"{path.parent.name}/{path.name}" if is_inside_a_run else path.name)
     if len(members) == 1:
         return names[0]
-    shared = {re.sub(r"[-_./ ]*(seed)?[-_]?\d+$", "", name) for name in names}
-    return (shared.pop() if len(shared) == 1 else "") or plugins.short_name(str(metadata.config.get("agent")))
+    return shared_name(names) or plugins.short_name(str(metadata.config.get("agent")))
 
 
 def _experiments(found: Sequence[Found]) -> list[list[Found]]:
@@ -98,9 +123,10 @@ def _experiments(found: Sequence[Found]) -> list[list[Found]]:
     groups: dict[Hashable, dict[Hashable, Found]] = defaultdict(dict)
     distinct: dict[Hashable, Found] = {}
     for one in found:
-        distinct.setdefault((_experiment(one), _files(one)), one)
+        distinct.setdefault((_experiment(one), _sources(one)), one)
     for one in distinct.values():
-        seeds, repeat = tuple(metadata.config.get("seed") for metadata in one.metadata_of_runs), 0
+        seeds: tuple[Hashable, ...] = tuple(each.seed for each in one.learners)
+        seeds, repeat = _sources(one) if one.row or None in seeds else seeds, 0
         while seeds in groups[_experiment(one), repeat]:
             repeat += 1
         groups[_experiment(one), repeat][seeds] = one
@@ -118,6 +144,10 @@ def hidden_differences(first: Metadata, second: Metadata) -> list[str]:
 
 
 def _experiment(found: Found) -> Hashable:
+    if found.row and found.learners:
+        return found.row
+    if found.outside:
+        return found.outside.experiment
     if found.players:
         return found.predictor, *(_experiment(player) for player in found.players)
     if found.metadata is None:
@@ -128,8 +158,10 @@ def _experiment(found: Found) -> Hashable:
     return _options(found.metadata), tuple(sorted(_origins(found.metadata).items())), checkpoint
 
 
-def _files(found: Found) -> tuple[Path, ...]:
-    return tuple(Path(run.name).resolve() for run in found.runs)
+def _sources(found: Found) -> tuple[Hashable, ...]:
+    return tuple(
+        each.outside.source if each.outside else Path(each.name).resolve() for each in found.learners
+    )
 
 
 def _options(metadata: Metadata) -> str:

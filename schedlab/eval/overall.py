@@ -15,11 +15,12 @@ from schedlab.eval.trial import Trial
 
 # A tail of 0 on one trace would otherwise outweigh all the others.
 MOST_TAIL_RATIO = 10
+OWN_BEST = "each trace's own best baseline"
 
 
 @dataclass(frozen=True)
 class Campaign:
-    """One policy's duels, by trace, each against that trace's best other baseline."""
+    """One policy's duels, by trace, each against that trace's reference or its best other baseline."""
 
     standings: Mapping[str, Standings]
     duels: Mapping[str, Duel]
@@ -31,6 +32,17 @@ class Campaign:
 
     def on(self, traces: Collection[str]) -> "Campaign":
         return Campaign(self.standings, {trace: self.duels[trace] for trace in traces})
+
+    @property
+    def is_against_one(self) -> bool:
+        return all(duel.rival and duel.rival.contender.is_reference for duel in self.duels.values())
+
+    @property
+    def with_baselines(self) -> "Campaign":
+        standings, duels = self.standings, self.duels.items()
+        return Campaign(
+            standings, {at: standings[at].duel_with_baselines(duel.subject) for at, duel in duels}
+        )
 
     @cached_property
     def gain(self) -> Estimate:
@@ -70,6 +82,7 @@ class Overall:
         """By policy and trace. A baseline that doesn't suit every trace is left out."""
         self._rows = by_trace({trace: each.results for trace, each in standings.items()})
         self.contenders = {trial.name: trial.contender for trial in first.trials}
+        self.against = first.against.name if first.against else None
 
     @property
     def heading(self) -> str:
@@ -78,7 +91,7 @@ class Overall:
         return (
             f"{len(self.standings)} traces{held_out}, --split {self.split}\n"
             f"{self.objective.label} ({way} is better), as geometric means over the traces; "
-            "gains are over each trace's own best baseline"
+            f"gains are over {self.against or OWN_BEST}"
         )
 
     @cached_property
@@ -110,7 +123,7 @@ class Overall:
         traces = self._where_positive("mean") or list(means)
         sources = [self.standings[trace].source for trace in traces]
         mean = combined([means[trace] for trace in traces], sources).estimate
-        ratios = [each.ratio(trial, each.best_baseline) for each, trial in pairs]
+        ratios = [each.ratio(trial, each.reference) for each, trial in pairs]
         ratio = combined(ratios, [each.source for each, _ in pairs])
         gain = NO_GAIN if rows.gain.isna().any() else ratio.gain(self.objective.sign)
         measures = {name: self._pooled(rows[name]) for name in rows.loc[:, "continuous":"seeds"].columns[:-1]}

@@ -14,6 +14,8 @@ from schedlab.eval.table import TIED, interval
 from schedlab.eval.units import number, percent
 from schedlab.eval.waits import PERCENTILE
 
+BEST_OF_EACH = "the traces' best baselines"
+
 
 def verdict_on_all(overall: Overall) -> str:
     """A line for each policy of the user's, and another if traces were held out."""
@@ -43,7 +45,7 @@ def notes_on_all(overall: Overall, notes: Mapping[str, Sequence[str]]) -> Iterat
     is_oracle = [overall.contenders[name].kind == "oracle" for name in overall.summary.policy]
     for oracle in overall.summary[is_oracle].dropna(subset="gain").head(1).itertuples():
         how = f"{percent(oracle.gain, '')} better" if oracle.gain > 0 else "no better"
-        yield f"{oracle.policy}, which reads the future, is {how} than the traces' best baselines."
+        yield f"{oracle.policy}, which reads the future, is {how} than {overall.against or BEST_OF_EACH}."
     if has_caveats:
         yield "the report has further notes under each trace, such as on rows that were dropped."
 
@@ -83,11 +85,11 @@ def _on(overall: Overall, campaign: Campaign) -> Iterator[str]:
             f"It does worst on {worst}, where it is {verdict.in_words(campaign.on([worst]).gain)}.",
             *_payers(overall, campaign),
             *[verdict.ONE_SEED] * verdict.has_one_seed(subject),
-            *[verdict.UNKNOWN_OVERLAP] * (not is_known),
+            *[verdict.unknown_overlap(subject)] * (not is_known),
         ]
         yield " ".join(sentences)
     # A suite's mark says nothing of a policy that was trained without that suite.
-    runs = subject.contender.metadata_of_runs
+    runs = subject.contender.trained_on
     unseen = [
         trace
         for trace in overall.held_out
@@ -114,8 +116,8 @@ def _judged(overall: Overall, campaign: Campaign, where: str) -> Iterator[str]:
     all_joined = all(verdict.have_all_joined(overall.standings[trace]) for trace in campaign.duels)
     rivals = f"{best} baseline" if all_joined else f"{best} of the baselines named"
     rivals = f"each trace's {rivals}" if len(campaign.duels) > 1 else f"the {rivals}"
-    how = verdict.in_words(campaign.gain)
-    yield f"{where}, {campaign.subject.name} {outcome} {rivals}: its {overall.objective.label} is {how}."
+    how, rival = verdict.in_words(campaign.gain), overall.against if campaign.is_against_one else rivals
+    yield f"{where}, {campaign.subject.name} {outcome} {rival}: its {overall.objective.label} is {how}."
     if overall.tail and (ratio := campaign.tail_ratio) is not None and outcome != verdict.LOSES:
         worse = [trace for trace in campaign.duels if campaign.on([trace]).is_tail_worse]
         yield (
@@ -123,6 +125,8 @@ def _judged(overall: Overall, campaign: Campaign, where: str) -> Iterator[str]:
             f"{PERCENTILE}th percentile, is {ratio:.2f} times the rivals'"
             f"{', and is worse on ' + ', '.join(worse) if worse else ''}."
         )
+    if campaign.is_against_one and not math.isnan((gain := campaign.with_baselines.gain).value):
+        yield f"Beside {rivals}, it is {verdict.in_words(gain)}."
 
 
 def _payers(overall: Overall, campaign: Campaign) -> Iterator[str]:

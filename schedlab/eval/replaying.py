@@ -8,7 +8,6 @@ import pandas as pd
 
 from schedlab import plugins, settings
 from schedlab.agents.lookup import PolicyLike, find_sole
-from schedlab.agents.policy import OwnCode
 from schedlab.envs.arrays import FINISHED
 from schedlab.envs.checks.outcomes import measures_of
 from schedlab.envs.engine import devices
@@ -47,13 +46,13 @@ def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **
 
 def _schedule(world: World, policy: PolicyLike, chosen: ReplayOptions) -> pd.DataFrame:
     devices.require(chosen.device)
-    found = find_sole(world, policy, OwnCode(chosen.network, chosen.encoder))
+    found = find_sole(world, policy, chosen.own_code)
     if len(found.policy.variants()) > 1 and not world.splits.can_split:
-        raise SchedlabError(f"{policy} is tuned on the trace, which needs at least {MIN_JOBS} jobs.")
+        raise SchedlabError(f"{found.name} is tuned on the trace, which needs at least {MIN_JOBS} jobs.")
     best, whole = tuned(world, found.policy, chosen.threads, found.name), world.splits.full_replay("all")
     with doing(f"Playing {found.name}"):
         simulator = play(world, best, whole, chosen.threads, chosen.device)
     if simulator.turns["status"][0] != FINISHED:
-        raise SchedlabError(f"{policy} didn't finish the trace in {simulator.turns['steps'][0]:,} steps.")
+        raise SchedlabError(f"{found.name} didn't finish the trace in {simulator.turns['steps'][0]:,} steps.")
     with doing("Auditing the schedule"):
         return audited_schedule(simulator, 0)

@@ -1,18 +1,24 @@
 """`report.html`: one file that needs no network."""
 
-import base64
-import io
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 
 import jinja2
-import matplotlib
 from matplotlib.figure import Figure
 
 from schedlab import settings
-from schedlab.eval import charts, fidelity, payer_pictures, payers, record_pictures
-from schedlab.eval.overall import Overall
+from schedlab.eval import (
+    aggregate_pictures,
+    aggregates,
+    charts,
+    fidelity,
+    payer_pictures,
+    payers,
+    record_pictures,
+)
+from schedlab.eval.aggregates import Runs
+from schedlab.eval.board import folder_name
+from schedlab.eval.figures import Figures, drawing
+from schedlab.eval.overall import OWN_BEST, Overall
 from schedlab.eval.overall_verdict import table_by_trace
 from schedlab.eval.standings import Standings
 from schedlab.eval.table import notes_on_results, readable
@@ -24,15 +30,26 @@ from schedlab.eval.what_if import WhatIf
 MOST_DUELS = 4
 
 
-def render_report(standings: Standings, verdict: str, notes: Sequence[str]) -> str:
-    with _drawing():
-        return _rendered("workload.html", **_section_of(standings, verdict, notes))
+def render_report(standings: Standings, verdict: str, notes: Sequence[str], figures: Figures) -> str:
+    with drawing():
+        return _rendered("workload.html", **_section_of(standings, verdict, notes, figures))
 
 
 def render_suite(
-    overall: Overall, verdict: str, notes: Sequence[str], own_notes: Mapping[str, Sequence[str]]
+    overall: Overall,
+    runs: Mapping[str, Runs],
+    verdict: str,
+    notes: Sequence[str],
+    own_notes: Mapping[str, Sequence[str]],
+    figures: Figures,
 ) -> str:
-    with _drawing():
+    colours = aggregate_pictures.highlighted(overall, runs)
+    with drawing():
+        drawn = {
+            "gains": charts.gains_by_trace(overall),
+            "aggregates": aggregate_pictures.intervals(overall, aggregates.aggregates(runs), colours),
+            "profiles": aggregate_pictures.profiles(overall, runs, colours),
+        }
         return _rendered(
             "suite.html",
             overall=overall,
@@ -41,27 +58,32 @@ def render_suite(
             notes=notes,
             table=readable(overall.summary),
             by_trace=table_by_trace(overall),
-            picture=_data_url(charts.gains_by_trace(overall)),
-            sections=_sections(overall.standings, own_notes),
+            reference=overall.against or OWN_BEST,
+            has_few_traces=len(overall.standings) < aggregates.FEW_TRACES,
+            pictures={name: figures.shown(name, figure) for name, figure in drawn.items()},
+            sections=_sections(overall.standings, own_notes, figures),
         )
 
 
-def render_what_if(what_if: WhatIf, notes: Sequence[str], own_notes: Mapping[str, Sequence[str]]) -> str:
-    with _drawing():
-        picture, sections = (
-            _data_url(record_pictures.proposals(what_if)),
-            _sections(what_if.standings, own_notes),
-        )
+def render_what_if(
+    what_if: WhatIf, notes: Sequence[str], own_notes: Mapping[str, Sequence[str]], figures: Figures
+) -> str:
+    with drawing():
+        picture = figures.shown("proposals", record_pictures.proposals(what_if))
+        sections = _sections(what_if.standings, own_notes, figures)
         return _rendered("what_if.html", what_if=what_if, notes=notes, picture=picture, sections=sections)
 
 
-def _sections(standings: Mapping[str, Standings], notes: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    return {
-        name: _rendered(
-            "section.html", **_section_of(each, verdict_on(each), [*notes[name], *notes_on_results(each)])
-        )
-        for name, each in standings.items()
-    }
+def _sections(
+    standings: Mapping[str, Standings], notes: Mapping[str, Sequence[str]], figures: Figures
+) -> dict[str, str]:
+    sections = {}
+    for number, (name, each) in enumerate(standings.items(), 1):
+        # Numbered, as names may differ only in what a folder's can't hold.
+        own = figures.within(f"{number}-{folder_name(name)}")
+        values = _section_of(each, verdict_on(each), [*notes[name], *notes_on_results(each)], own)
+        sections[name] = _rendered("section.html", **values)
+    return sections
 
 
 def _rendered(template: str, **values: object) -> str:
@@ -70,15 +92,9 @@ def _rendered(template: str, **values: object) -> str:
     return pages.get_template(template).render(values, payers=payers, limits=fidelity, percentile=PERCENTILE)
 
 
-@contextmanager
-def _drawing() -> Iterator[None]:
-    """A name may hold dollar signs, which would otherwise be typeset, and letters that the font lacks."""
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 10}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield
-
-
-def _section_of(standings: Standings, verdict: str, notes: Sequence[str]) -> dict[str, object]:
+def _section_of(
+    standings: Standings, verdict: str, notes: Sequence[str], figures: Figures
+) -> dict[str, object]:
     """What the templates show of one workload."""
     drawn = (
         charts.gains,
@@ -97,9 +113,9 @@ def _section_of(standings: Standings, verdict: str, notes: Sequence[str]) -> dic
         },
         "verdict": verdict,
         "notes": notes,
-        "pictures": {chart.__name__: _data_url(chart(standings)) for chart in drawn},
+        "pictures": {chart.__name__: figures.shown(chart.__name__, chart(standings)) for chart in drawn},
         "closest": record_pictures.closest(standings),
-        "who_pays": list(_who_pays(standings)),
+        "who_pays": list(_who_pays(standings, figures)),
     }
 
 
@@ -111,17 +127,9 @@ def followed(standings: Standings) -> Figure | None:
     return switches.followed(standings)
 
 
-def _data_url(figure: Figure | None) -> str | None:
-    if figure is None:
-        return None
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=160)
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
-
-
-def _who_pays(standings: Standings) -> Iterator[dict[str, object]]:
+def _who_pays(standings: Standings, figures: Figures) -> Iterator[dict[str, object]]:
     tail, usual = standings.world.tail, charts.highlighted(standings)
-    for duel in standings.duels[:MOST_DUELS]:
+    for number, duel in enumerate(standings.duels[:MOST_DUELS], 1):
         if tail and duel.rival and (costs := duel.costs) and not standings.is_unjudged(duel.subject):
             own, rival = duel.subject.name, duel.rival.name
             colours = {
@@ -130,7 +138,7 @@ def _who_pays(standings: Standings) -> Iterator[dict[str, object]]:
             }
             yield {
                 "names": (own, rival),
-                "picture": _data_url(payer_pictures.picture(costs, tail, colours)),
+                "picture": figures.shown(f"who_pays_{number}", payer_pictures.picture(costs, tail, colours)),
                 "worst_off": payer_pictures.worst_off(costs, tail, rival),
                 "longest": payer_pictures.longest({own: costs.own, rival: costs.rival}, tail),
             }

@@ -39,14 +39,22 @@ class Standings:
     ) -> None:
         """Unless the world `is_as_logged`, what the log recorded says nothing of it."""
         self.world, self.split, self.replays = world, split, world.splits.replays(split)
-        self.overlaps = {
-            trial: overlap_of(world, trial.contender.metadata_of_runs, split) for trial in trials
-        }
+        self.overlaps = {trial: overlap_of(world, trial.contender.trained_on, split) for trial in trials}
         self.trials = sorted(trials, key=lambda trial: (self.is_unjudged(trial), self._rank(trial)))
         self.baselines = [trial for trial in self.trials if trial.contender.kind == "baseline"]
         self.best_baseline = self.baselines[0]
         if np.isnan(self.best_baseline.scores.mean):
             raise SchedlabError("no baseline finished every episode, so there is nothing to compare with.")
+        self.against = next((trial for trial in trials if trial.contender.is_reference), None)
+        self.reference = self.against or self.best_baseline
+        """Gains are over it."""
+        if self.is_unjudged(self.reference) or (self.reference.unfinished and self.against):
+            fault = (
+                "has seen some of these jobs"
+                if self.is_unjudged(self.reference)
+                else "didn't finish them all"
+            )
+            raise SchedlabError(f"{self.reference.name} {fault}, so no gain can be over it. Drop --against.")
         record = record_of(world, split) if is_as_logged else None
         has_replay = any(trial.waits_by_period for trial in self.baselines)
         self.fidelity = Fidelity(record, self.baselines) if record and has_replay else None
@@ -74,6 +82,7 @@ class Standings:
         return (
             f"{self.world.description}, --split {self.split}\n"
             f"{objective.label} ({'higher' if objective.sign > 0 else 'lower'} is better), in {self.played}"
+            + (f"; gains are over {self.against.name}" if self.against else "")
         )
 
     @property
@@ -103,6 +112,11 @@ class Standings:
         return [self.duel_of(subject) for subject in subjects]
 
     def duel_of(self, subject: Trial) -> Duel:
+        rivals = (self.reference, *self.baselines)
+        return Duel(subject, next((trial for trial in rivals if trial is not subject), None))
+
+    def duel_with_baselines(self, subject: Trial) -> Duel:
+        """Whatever `--against` names."""
         return Duel(subject, next((trial for trial in self.baselines if trial is not subject), None))
 
     def is_unjudged(self, trial: Trial) -> bool:
@@ -138,7 +152,7 @@ class Standings:
 
     def _row(self, trial: Trial) -> dict[str, object]:
         metric = self.world.objective.measure
-        gain = NO_GAIN if self.is_unjudged(trial) else self.gain(trial, self.best_baseline)
+        gain = NO_GAIN if self.is_unjudged(trial) else self.gain(trial, self.reference)
         names = self.best_baseline.episodes.loc[:, "finished":].columns[1:].drop(metric)
         measures = {
             name: values.max(skipna=False) if name.startswith("max_") else values.mean(skipna=False)

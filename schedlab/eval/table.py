@@ -33,9 +33,7 @@ def readable(results: pd.DataFrame, with_ranges: bool = False) -> pd.DataFrame:
     """The objective and the gain come first. The world's other measures follow."""
     table = pd.DataFrame(
         {
-            "policy": results.policy.where(
-                results.seeds == 1, results.policy + " (" + results.seeds.astype(str) + " seeds)"
-            ),
+            "policy": with_seeds(results),
             "kind": results.kind,
             "mean": results["mean"].map(number),
             "gain": results.gain.map(percent),
@@ -53,6 +51,12 @@ def readable(results: pd.DataFrame, with_ranges: bool = False) -> pd.DataFrame:
     if "seen_jobs" in results:
         table["seen jobs"] = results.seen_jobs.map("{:,}".format)
     return table
+
+
+def with_seeds(results: pd.DataFrame) -> pd.Series:
+    return results.policy.where(
+        results.seeds == 1, results.policy + " (" + results.seeds.astype(str) + " seeds)"
+    )
 
 
 def label_of(measure: str) -> str:
@@ -98,9 +102,11 @@ def _room(standings: Standings) -> Iterator[str]:
 
 
 def _other_conditions(world: World, contender: Contender) -> Iterator[str]:
-    metadata, now = contender.members[0].metadata, settings.as_dict(world.options)
+    metadata, now = next(iter(contender.trained_on), None), settings.as_dict(world.options)
     if metadata is None:
         return
+    if metadata.metric != world.objective.measure and (metadata.config.get("extend") or now.get("extend")):
+        yield f"{contender.name} was trained for {metadata.metric}."
     if not metadata.is_of(world):
         other = "other jobs or another cluster" if metadata.workload == world.description else None
         yield f"{contender.name} was trained on {other or f'another workload: {metadata.workload}'}."
@@ -108,8 +114,9 @@ def _other_conditions(world: World, contender: Contender) -> Iterator[str]:
     for field in msgspec.structs.fields(world.options):
         # A checkpoint lacks an option that was unset, or that is newer than it.
         name, then = field.name, config.get(field.name, field.default)
-        names_the_workload = name in ("columns", "partition") or settings.is_path(name, now.get(name))
-        if not names_the_workload and then != now.get(name):
+        # These name the workload, or give each agent its own features.
+        is_told = name in ("columns", "partition", "extend") or settings.is_path(name, now.get(name))
+        if not is_told and then != now.get(name):
             flag = settings.flag(name)
             how = f"with {flag} {config[name]}" if name in config else f"without {flag}"
             yield f"{contender.name} was trained {how}."

@@ -77,13 +77,13 @@ def run_trial(
 ) -> Trial:
     episodes, stretches, waits, replays = [], [], [], world.splits.replays(split)
     policies = [tuned(world, member.policy, threads, contender.name) for member in contender.members]
-    for member, policy in zip(contender.members, policies, strict=True):
+    for number, (member, policy) in enumerate(zip(contender.members, policies, strict=True)):
         work = partial(_played, world, policy, split, threads, device)
         # The audit and the measures of a user's world are plain Python, which no digest covers.
         is_kept, purpose = member.built_in and is_ours(world), f"trial of {split} on {device}"
         played = kept_play(purpose, world, policy, replays.episodes, work) if is_kept else work()
         rows, parts, by_period, *of_waits = json.loads(played["tables"].item())
-        seed = member.metadata.config.get("seed") if member.metadata else None
+        seed = number if member.seed is None and len(policies) > 1 else member.seed
         episodes += [{"policy": contender.name, "seed": seed} | row for row in rows]
         stretches.append(_by_stretch(pd.DataFrame(parts), replays))
         waits += [Waits(*map(pd.DataFrame, of_waits))] if of_waits else []

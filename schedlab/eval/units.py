@@ -20,6 +20,15 @@ def duration(seconds: float) -> str:
     return "0.0 s" if seconds >= 0 else "-"
 
 
+def durations(first: float, second: float) -> tuple[str, str]:
+    """In one unit, unless they are far apart."""
+    small, large = sorted((first, second))
+    for unit, size, least in DURATIONS if large < 10 * small else ():
+        if small >= least * size:
+            return f"{first / size:.1f} {unit}", f"{second / size:.1f} {unit}"
+    return duration(first), duration(second)
+
+
 def in_plain_words(seconds: float) -> str:
     """For readers who think in hours, however long the wait."""
     if math.isinf(seconds):

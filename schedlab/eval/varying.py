@@ -17,7 +17,7 @@ from schedlab.settings import Value, Values
 
 TODAY, MOST_VALUES = "today", 12
 # These change what is judged, and not what it runs on.
-FIXED = ("trace", "columns", "partition", "objective", "scenario", "window")
+FIXED = ("trace", "columns", "partition", "objective", "scenario", "window", "extend")
 NOUNS = {"load": "work", "gpus": "GPUs"}
 _RELATIVE = re.compile(r"([+-]\d{1,6}(?:\.\d+)?) ?%")
 

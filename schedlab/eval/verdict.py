@@ -11,7 +11,7 @@ from schedlab.eval.payers import Costs, Tails
 from schedlab.eval.standings import Duel, Standings
 from schedlab.eval.statistics import Estimate, quotient
 from schedlab.eval.trial import Trial
-from schedlab.eval.units import duration, number, percent, shortened
+from schedlab.eval.units import durations, number, percent, shortened
 from schedlab.eval.waits import PERCENTILE
 
 ALL_ORACLES = (
@@ -22,6 +22,10 @@ ONE_SEED = "It has one seed, so the spread across seeds is unknown, and the inte
 UNKNOWN_OVERLAP = (
     "Whether it was trained on these jobs is unknown: its checkpoint has format 1, which doesn't record "
     "them, and its log has moved or changed."
+)
+UNKNOWN_ORIGIN = (
+    "Whether it was trained on these jobs is unknown, as it has no `observation_space` of a schedlab "
+    "environment to tell."
 )
 BEATS, TRADES, LOSES, TIES = "beats", "makes a trade against", "loses to", "can't be told apart from"
 # The verdict tells of a longest wait that is so many times the rival's.
@@ -76,15 +80,20 @@ def _on(standings: Standings, duel: Duel) -> str:
         return f"{subject.name} has a {label} of {number(subject.scores.mean)}, and no rival."
     gain = standings.gain(subject, rival)
     outcome = outcome_of(gain, costs is not None and costs.tails.is_worse)
-    sentences = [
-        f"{subject.name} {outcome} {_role(standings, rival)}, {rival.name}: its {label} is {in_words(gain)}."
-    ]
+    sentences = [f"{subject.name} {outcome} {_described(standings, rival)}: its {label} is {in_words(gain)}."]
     if costs and tail and outcome != LOSES:
         sentences += [_on_tails(costs.tails, tail, outcome)]
         if payers := payers_in_words(costs, tail, outcome):
             sentences.append(f"Who pays: {payers}.")
-    sentences += [ONE_SEED] * has_one_seed(subject) + [UNKNOWN_OVERLAP] * (not overlap.is_known)
+    sentences += [ONE_SEED] * has_one_seed(subject) + [unknown_overlap(subject)] * (not overlap.is_known)
+    if (best := standings.duel_with_baselines(subject).rival) and best is not rival:
+        how = in_words(standings.gain(subject, best))
+        sentences.append(f"Beside {_described(standings, best)}, it is {how}.")
     return " ".join(sentences)
+
+
+def unknown_overlap(trial: Trial) -> str:
+    return UNKNOWN_ORIGIN if None in trial.contender.trained_on else UNKNOWN_OVERLAP
 
 
 def _on_tails(tails: Tails, tail: Tail, outcome: str) -> str:
@@ -118,9 +127,8 @@ def _on_group(row: pd.Series, tail: Tail) -> str:
 
 
 def _against(own: float, rival: float, are_shares: bool = False) -> str:
-    return " against ".join(
-        percent(100 * each, "") if are_shares else duration(each) for each in (own, rival)
-    )
+    pair = (percent(100 * each, "") for each in (own, rival)) if are_shares else durations(own, rival)
+    return " against ".join(pair)
 
 
 def _withheld(standings: Standings, subject: Trial, seen: int) -> str:
@@ -138,6 +146,9 @@ def _withheld(standings: Standings, subject: Trial, seen: int) -> str:
     )
 
 
-def _role(standings: Standings, rival: Trial) -> str:
+def _described(standings: Standings, rival: Trial) -> str:
+    if rival is standings.against and rival is not standings.best_baseline:
+        return rival.name
     rank = "best" if rival is standings.best_baseline else "next best"
-    return f"the {rank} baseline" if have_all_joined(standings) else f"the {rank} of the baselines named"
+    role = f"the {rank} baseline" if have_all_joined(standings) else f"the {rank} of the baselines named"
+    return f"{role}, {rival.name}"

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from schedlab.eval.overall import Overall, by_trace
+from schedlab.eval.paper import PaperTable, table_of, table_of_suite
 from schedlab.eval.result_boards import log_several, log_suite, log_workload
 from schedlab.eval.standings import Standings
 from schedlab.files import as_csv, write_new
@@ -16,10 +17,13 @@ Join = Callable[[Mapping[str, pd.DataFrame]], pd.DataFrame]
 
 def write_workload(standings: Standings, out: Path) -> None:
     _write_tables(_tables(standings), out)
+    _write_for_papers(table_of(standings), out)
     log_workload(standings, out)
 
 
-def write_suite(overall: Overall, out: Path) -> None:
+def write_suite(overall: Overall, aggregates: pd.DataFrame, out: Path) -> None:
+    _write_tables({"aggregates": aggregates}, out)
+    _write_for_papers(table_of_suite(overall, aggregates), out)
     _write_joined(overall.standings, by_trace, overall.results, out)
     log_suite(overall, out)
 
@@ -50,3 +54,8 @@ def _tables(standings: Standings) -> dict[str, pd.DataFrame]:
 def _write_tables(tables: Mapping[str, pd.DataFrame], out: Path) -> None:
     for name, table in tables.items():
         write_new(out / f"{name}.csv", as_csv(table))
+
+
+def _write_for_papers(table: PaperTable, out: Path) -> None:
+    write_new(out / "results.tex", table.as_latex().encode())
+    write_new(out / "results.md", table.as_markdown().encode())

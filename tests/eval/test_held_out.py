@@ -11,8 +11,8 @@ import pytest
 from schedlab import compare, generate_trace
 from schedlab.agents import checkpoint
 from schedlab.agents.overlap import Overlap, met_by, overlap_of
-from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.registry import make_world
+from schedlab.envs.seen_jobs import seen_in
 from schedlab.traces.splits import Splits
 from tests.eval.peeking import PEEKING
 

@@ -26,7 +26,7 @@ class Unprojected(Heuristic):
     """A dispatcher that reads no projection. Making one stores things, so the compiler can't leave it out."""
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
-        return super().chooser(simulator, GLANCE if kind is DISPATCH else kind)
+        return super().chooser(simulator, GLANCE if kind.as_built is DISPATCH else kind)
 
 
 def unprojected(score: Score) -> Heuristic:

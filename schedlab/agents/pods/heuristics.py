@@ -131,7 +131,7 @@ class RandomNode(CompiledPolicy):
     """Any node that fits, and any of its GPUs that does."""
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
-        if kind is PICK_NODE:
+        if kind.as_built is PICK_NODE:
             return Chooser(_any_node_and_gpu, 0)
         if kind.follow_up:
             return stock_chooser(simulator, kind, Profile().as_record())

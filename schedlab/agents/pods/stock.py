@@ -44,7 +44,7 @@ class StockScheduler(Tunable):
 
 def stock_chooser(simulator: Simulator, kind: Kind, profiles: np.ndarray) -> Chooser:
     """Environments take the `profiles` in turn."""
-    if kind is PICK_NODE:
+    if kind.as_built is PICK_NODE:
         return Chooser(highest_total, profiles)
     if not kind.follow_up:
         return Chooser(_highest_usual(kind), profiles)

@@ -105,6 +105,10 @@ class RigidJobsWorld(BuiltInWorld, WithPredictors, name="batch"):
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.log.processors)
 
-    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
-        jobs = self.log.jobs.iloc[episode.first : episode.first + episode.length]
+    def job_attributes(self) -> dict[str, pd.Series]:
+        jobs = self.log.jobs
         return {"size": jobs.processors, "length": jobs.runtime, "user": jobs.user}
+
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
+        rows = slice(episode.first, episode.first + episode.length)
+        return {name: each.iloc[rows] for name, each in self.job_attributes().items()}

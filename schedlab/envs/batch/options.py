@@ -4,8 +4,9 @@ from typing import Annotated, Literal, Self
 
 from msgspec.structs import replace
 
+from schedlab.envs.extension.options import Extensible
 from schedlab.envs.guard import MOST_HOURS
-from schedlab.settings import SUITE, Settings, Values, about, is_suite
+from schedlab.settings import SUITE, Values, about, is_suite
 from schedlab.traces.batch.options import (
     LOADS_IN_WORDS,
     ClusterFile,
@@ -27,7 +28,7 @@ OF_NODES = "cluster", "gpus", "backfill", "infer"
 Predictor = Literal["estimate", "last2", "okcm"]
 
 
-class BatchOptions(Settings):
+class BatchOptions(Extensible):
     trace: Annotated[str | None, about("a log of rigid jobs; without one, a generated workload")] = None
     scenario: Annotated[Scenario, about("the generator, without a log (default: bursty)")] | None = None
     processors: Processors | None = None

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
+from schedlab.envs.extension.options import Extensible
 from schedlab.envs.guard import about_guard
 from schedlab.errors import SchedlabError
-from schedlab.settings import Settings, Values, about
+from schedlab.settings import Values, about
 from schedlab.traces.options import Columns, Estimates, require_log
 
 MAX_EXECUTORS = 10_000
@@ -14,7 +15,7 @@ USUAL_GAP_S = 25
 GUARD_JOBS = 100
 
 
-class DagOptions(Settings):
+class DagOptions(Extensible):
     trace: Annotated[
         str | None, about("TPC-H profiles, workflows, a Spark or Alibaba log, or CSV; else a generator")
     ] = None

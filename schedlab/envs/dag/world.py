@@ -192,6 +192,10 @@ class DagWorld(BuiltInWorld, name="dag"):
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         return measures.measure(schedule, self.options.executors, self._config["move"][0] / 1000)
 
+    def job_attributes(self) -> dict[str, pd.Series]:
+        entries = pd.DataFrame(self._tables.entries[["tasks", "alone"]])
+        return {"size": entries.tasks, "length": entries.alone / 1000}
+
     def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
         return {"size": schedule.tasks, "length": schedule.executor_seconds}
 

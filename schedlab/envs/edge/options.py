@@ -2,14 +2,15 @@
 
 from typing import Annotated, Literal
 
+from schedlab.envs.extension.options import Extensible
 from schedlab.errors import SchedlabError
-from schedlab.settings import Settings, about
+from schedlab.settings import about
 from schedlab.traces.options import Columns, require_log
 
 MAX_NODES, MAX_NODES_PER_ACCESS_POINT = 4096, 256
 
 
-class EdgeOptions(Settings):
+class EdgeOptions(Extensible):
     trace: Annotated[
         str | None, about("requests: our CSV, KaiS's files or Alibaba's GenAI log; else a generator")
     ] = None

@@ -145,6 +145,10 @@ class EdgeWorld(BuiltInWorld, name="edge"):
         began = self._logged["submit"][state.turn.first]
         return np.where(ticks < NEVER, (began + ticks / SECOND).round(6), np.nan)
 
+    def job_attributes(self) -> dict[str, pd.Series]:
+        jobs = self.log.jobs
+        return {"size": jobs.size_mb, "length": jobs.work, "user": jobs.service}
+
     def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
         jobs = self.log.jobs.iloc[episode.first : episode.first + episode.length]
         return {"size": jobs.size_mb.rename("MB"), "length": jobs.work, "service": jobs.service}

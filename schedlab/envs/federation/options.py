@@ -2,16 +2,17 @@
 
 from typing import Annotated
 
+from schedlab.envs.extension.options import Extensible
 from schedlab.envs.guard import MOST_HOURS
 from schedlab.errors import SchedlabError
-from schedlab.settings import Settings, about
+from schedlab.settings import about
 from schedlab.traces.batch.options import Partition, Processors
 from schedlab.traces.options import Columns, Estimates, require_log
 
 GENERATED_LOAD = 0.8
 
 
-class FederationOptions(Settings):
+class FederationOptions(Extensible):
     trace: Annotated[str | None, about("a log of rigid jobs; without one, a generated workload")] = None
     cluster: Annotated[str | None, about("a TOML file that describes your clusters")] = None
     processors: Processors | None = None

@@ -80,6 +80,10 @@ class FederationWorld(BuiltInWorld, name="federation"):
         bound = lower_bound(schedule, self.capacities, self.federation.speeds / 1000)
         return measures.measure(schedule, self.capacities) | {"lower_bound_s": bound}
 
+    def job_attributes(self) -> dict[str, pd.Series]:
+        jobs = self.log.jobs
+        return {"size": jobs.cpus, "length": jobs.runtime} | ({"user": jobs.user} if "user" in jobs else {})
+
     def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
         jobs = self.log.jobs.iloc[episode.first : episode.first + episode.length]
         return {"size": jobs.cpus.rename("CPUs"), "length": jobs.runtime}

@@ -170,6 +170,9 @@ class GpuWorld(BuiltInWorld, name="gpu"):
         found = measures.measure(schedule, self.cluster.gpus)
         return found | evaluations.measure(schedule) if "quality" in schedule else found
 
+    def job_attributes(self) -> dict[str, pd.Series]:
+        return {"size": self._fastest.gpus, "length": self._fastest.seconds, "user": self.log.jobs.tenant}
+
     def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
         size = schedule.fastest_gpus.rename("GPUs")
         return {"size": size, "length": schedule.fastest_seconds, "user": schedule.tenant}

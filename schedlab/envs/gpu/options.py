@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
+from schedlab.envs.extension.options import Extensible
 from schedlab.envs.guard import about_guard
-from schedlab.settings import SUITE, Settings, Values, about
+from schedlab.settings import SUITE, Values, about
 from schedlab.traces.gpu.options import Speeds
 from schedlab.traces.options import Columns, require_log
 
@@ -12,7 +13,7 @@ GUARD_HOURS = 336.0
 USUAL_JOBS = {"elastic": 200, "finetune": 200, "dl2": 200, "philly": 8192, "mixed": 300, "shared": 300}
 
 
-class GpuOptions(Settings):
+class GpuOptions(Extensible):
     trace: Annotated[
         str | None, about("Philly, Helios, Acme, PAI, Tiresias, Gavel, Pollux or CSV; else a generator")
     ] = None

@@ -33,10 +33,14 @@ class PodsWorld(BuiltInWorld, name="pods"):
     def job_traits(self) -> np.ndarray | None:
         return self.workload.traits
 
-    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
-        workload, rows = self.workload, slice(episode.first, episode.first + episode.length)
-        size, pods = (workload.demands.iloc[rows] / 1000).rename(f"{workload.resource}s"), workload.pods[rows]
+    def job_attributes(self) -> dict[str, pd.Series]:
+        workload, pods = self.workload, self.workload.pods
+        size = (workload.demands / 1000).rename(f"{workload.resource}s")
         return {"size": size, "length": pods.runtime} | ({"user": pods.app} if "app" in pods else {})
+
+    def job_groups(self, schedule: pd.DataFrame, episode: Record) -> dict[str, pd.Series]:
+        rows = slice(episode.first, episode.first + episode.length)
+        return {name: each.iloc[rows] for name, each in self.job_attributes().items()}
 
 
 class PackingWorld(PodsWorld):

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
+from schedlab.envs.extension.options import Extensible
 from schedlab.envs.guard import about_guard
 from schedlab.errors import SchedlabError
-from schedlab.settings import Settings, about
+from schedlab.settings import about
 from schedlab.traces.options import Columns, require_log
 
 FILL_LOAD, TIMED_LOAD, TIMED_WINDOW, COMPOSED_WINDOW = 1.3, 0.8, 12_000, 2000
@@ -20,7 +21,7 @@ _SCENARIO = (
 _NODE_COUNT = "in fill and timed, use this many nodes, of each shape in proportion"
 
 
-class PodsOptions(Settings):
+class PodsOptions(Extensible):
     scenario: Annotated[
         Literal["auto", "timed", "fill", "fog", "cloud", "colocation", "hardware", "tenants", "own"],
         about(_SCENARIO),

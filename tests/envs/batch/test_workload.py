@@ -6,9 +6,9 @@ import pytest
 
 from schedlab import generate_trace, settings
 from schedlab.agents.overlap import met_by
-from schedlab.agents.seen_jobs import seen_in
 from schedlab.envs.batch.options import BatchOptions
 from schedlab.envs.registry import make_world
+from schedlab.envs.seen_jobs import seen_in
 from schedlab.errors import SchedlabError
 
 STORED = Path(__file__).parents[2] / "samples/v1/generated/config.toml"

@@ -17,6 +17,8 @@ class CudaSimulator(Simulator):
     on_gpu = True
 
     def __init__(self, world: World, envs: int, length: int, **options: Data) -> None:
+        if world.needs_cpu:
+            raise SchedlabError(f"{world.needs_cpu}, which a GPU can't. Use --device cpu.")
         open_gpu()
         super().__init__(world, envs, length, **options)
         self._host, self._fetched = self.batch, {"turn"}

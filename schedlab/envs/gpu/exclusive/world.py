@@ -51,7 +51,7 @@ class ExclusiveWorld(GpuWorld):
         if jobs.workers.min() > gpus and not jobs.elastic.any():
             raise SchedlabError(f"no job fits on --train-gpus {gpus}. Raise it.")
         log = dataclasses.replace(self.log, jobs=jobs.assign(submit=jobs.submit / scale))
-        model = ExclusiveWorld(replace(self.options, gpus=gpus), log, self.cluster)
+        model = type(self)(replace(self.options, gpus=gpus), log, self.cluster)
         window, source = max(2, round(scale * self.splits.window)), self.splits.source
         count = len(model.log.jobs)
         model.splits = Pool(count, window, source) if is_pool else TrainingSplit(count, window, source)

@@ -28,6 +28,7 @@ class ComposedWorld(PodsWorld):
     state_type = State
     baselines = "schedlab.agents.pods.heuristics:COMPOSED_BASELINES"
     observer = "schedlab.envs.pods.composed.observer:Observer"
+    job_times = "schedlab.envs.pods.job_times:composed_times"
     picture = "schedlab.envs.pods.composed.pictures:draw"
     # Each cluster composes its own.
     reset: Reset = NotImplemented

@@ -21,6 +21,7 @@ class FillWorld(PackingWorld):
     shaped_reward = staticmethod(rules.shaped_reward)
     leak_test = "schedlab.envs.pods.future:fill_forks"
     picture = "schedlab.envs.pods.fill.pictures:draw"
+    job_times = "schedlab.envs.pods.job_times:fill_times"
     tail = None
 
     def __init__(self, options: PodsOptions) -> None:

@@ -18,6 +18,7 @@ GENERATED_PODS, STAYS_PER_POD = 400_000, 8
 class TimedWorld(PackingWorld):
     reset, act, totals = staticmethod(rules.reset), staticmethod(rules.act), staticmethod(rules.totals)
     objective = measures.PENDING
+    job_times = "schedlab.envs.pods.job_times:timed_times"
 
     def __init__(self, options: PodsOptions) -> None:
         workload, window = load_workload(options, GENERATED_PODS), options.window or TIMED_WINDOW

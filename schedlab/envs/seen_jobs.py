@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from schedlab.envs.world import World
+from schedlab.traces.splits import Split
 
 # One job in `SPACING` is sampled, within these bounds.
 FEWEST_SAMPLES, MOST_SAMPLES, SPACING = 1024, 8192, 32
@@ -33,15 +34,15 @@ class SeenJobs(msgspec.Struct, frozen=True):
             raise ValueError("its sample of jobs is cut off")
 
 
-def seen_in(world: World) -> list[SeenJobs]:
-    """The training and validation splits. A plain pool's episodes draw from all of its jobs."""
+def seen_in(world: World, split: Split = "train") -> list[SeenJobs]:
+    """The splits up to the one that is trained on, and validation. A plain pool draws from all its jobs."""
     if (traits := world.job_traits) is None or not world.splits.can_split:
         return []
     arrivals, sizes = arrivals_and_sizes(traits)
-    if world.splits.share_jobs:
+    if world.splits.share_jobs or split in ("test", "all"):
         trained = chosen = len(traits)
     else:
-        trained, chosen = world.splits.span("train").stop, world.splits.span("validation").stop
+        trained, chosen = world.splits.span(split).stop, world.splits.span("validation").stop
     first = int(arrivals[:chosen].min())
     arrivals = arrivals - first
     count = min(chosen, int(np.clip(chosen // SPACING, FEWEST_SAMPLES, MOST_SAMPLES)))

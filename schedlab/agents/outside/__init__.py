@@ -1,0 +1,1 @@
+"""Policies that were trained outside schedlab, on the observations of its Gymnasium environments."""

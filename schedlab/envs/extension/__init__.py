@@ -1,0 +1,1 @@
+"""Adding a user's features, measures and objective to a built-in world."""

@@ -1,0 +1,56 @@
+"""What an environment tells of itself through its observation space, which Stable-Baselines3 saves.
+
+So a model that was trained elsewhere is judged with its own features, and never on jobs that it has seen.
+"""
+
+from collections.abc import Sequence
+
+import msgspec
+from gymnasium import Space
+
+from schedlab import settings
+from schedlab.envs.extension.features import StoredFeatures
+from schedlab.envs.extension.world import shown_in
+from schedlab.envs.observing.decision import Json
+from schedlab.envs.seen_jobs import SeenJobs, seen_in
+from schedlab.envs.world import World
+from schedlab.traces.splits import Split
+
+# It holds JSON, so that a pickle of the space needs no class of schedlab's.
+ATTRIBUTE = "schedlab_origin"
+
+
+class Workload(msgspec.Struct):
+    description: str
+    id: str
+    details: str
+
+
+class Origin(msgspec.Struct):
+    world: str
+    split: Split
+    metric: str
+    options: dict[str, Json]
+    """Of its first workload."""
+    workloads: list[Workload]
+    features: StoredFeatures
+    seen: list[SeenJobs]
+
+
+def origin_of(worlds: Sequence[World], split: Split) -> str:
+    first = worlds[0]
+    origin = Origin(
+        first.name,
+        split,
+        first.objective.measure,
+        settings.resolved(first.options),
+        [Workload(each.description, each.workload_id, each.workload_details) for each in worlds],
+        shown_in(first).stored(),
+        [seen for each in worlds for seen in seen_in(each, split)],
+    )
+    return msgspec.json.encode(origin, enc_hook=repr).decode()
+
+
+def origin_in(space: Space[object] | None) -> Origin | None:
+    text = getattr(space, ATTRIBUTE, None)
+    return None if text is None else msgspec.json.decode(text, type=Origin)
