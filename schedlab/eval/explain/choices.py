@@ -12,7 +12,7 @@ from schedlab.envs.kinds import Feature, Kind, declared_features
 from schedlab.envs.world import World
 from schedlab.traces.splits import Split, Splits
 
-EPISODES, WINDOWS_IN_EPISODE, MOST_STEPS = 16, 2, 20_000
+EPISODES, WINDOWS_IN_EPISODE, MOST_STEPS = 48, 2, 20_000
 # For each kind of decision. Fitting holds a number for each candidate and each term that it may choose.
 MOST_DECISIONS, MOST_CANDIDATES = 8000, 100_000
 

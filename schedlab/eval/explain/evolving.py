@@ -10,12 +10,15 @@ from schedlab.eval.explain.formula import CONSTANT, Formula, FormulaPolicy
 from schedlab.eval.rollout import play
 
 PAIRS, SIGMA, LEARNING_RATE, LOAD_SPREAD = 16, 0.2, 0.02, 0.1
+# In each generation the weights go this share of the way back to the imitation, so that noise doesn't add up.
+PULL = 0.03
 # A pair's lead is relative, and clipped, so that one busy episode doesn't decide.
 MOST_LEAD = 0.5
 # The root mean square of the delays is far less noisy than a mean of slowdowns, and keeps the tail short.
 TAIL_WEIGHT = 0.5
 # The weights are averaged over this many generations.
 STAGE = 20
+LEAST_VARIANCE = 0.01
 
 
 def evolved(
@@ -43,7 +46,7 @@ def evolved(
         )
         leads = _leads(world, policy, episodes, threads)
         if leads.any():
-            place = place + LEARNING_RATE * leads @ noise / np.linalg.norm(leads)
+            place = (1 - PULL) * place + LEARNING_RATE * leads @ noise / np.linalg.norm(leads)
         path.append(place)
         if generation % STAGE == 0 or generation == generations:
             weights = weights_at(np.mean(path[-STAGE:], 0))
@@ -51,21 +54,28 @@ def evolved(
 
 
 def _basis(formula: Formula, choices: Choices) -> np.ndarray:
-    """A row for each term: a change of weights that moves scores as much as the formula spreads them."""
+    """Rows of changes to the weights, each of which moves scores as much as the formula spreads them.
+
+    They are uncorrelated, so that terms which nearly cancel move together.
+    """
     if not formula.terms:
         return np.zeros((0, 0))
     table = formula.table(choices)
     means = np.add.reduceat(table, choices.firsts) / choices.counts[:, None]
-    within = (table - means[choices.owner]).std(0)
-    is_own = within > 1e-9 * table.std(0)
-    spreads = np.where(is_own, within, means.std(0))
-    basis = np.diag(1 / np.where(spreads > 0, spreads, 1))
+    within = table - means[choices.owner]
+    # A term of the context alone varies only from one decision to the next.
+    is_own = within.std(0) > 1e-9 * np.abs(table).max(0)
+    varying = np.where(is_own, within, table - table.mean(0))
+    spreads = np.where(varying.std(0) > 0, varying.std(0), 1)
+    correlations = (varying / spreads).T @ (varying / spreads) / len(varying)
+    np.fill_diagonal(correlations, 1 + LEAST_VARIANCE)
+    basis = np.linalg.inv(np.linalg.cholesky(correlations)) / spreads
     if formula.declines:
         # The constant makes up for each other change, which then doesn't decline more or less by itself.
         constant, usual = formula.terms.index(CONSTANT), means.mean(0)
         usual[constant] = 0
         basis[:, constant] -= basis @ usual
-    return np.asarray(basis * np.linalg.norm(formula.weights * spreads))
+    return np.asarray(basis * (varying @ formula.weights).std())
 
 
 def _leads(world: World, policy: FormulaPolicy, episodes: np.ndarray, threads: int | None) -> np.ndarray:

@@ -121,7 +121,7 @@ class _Explainer:
             paragraphs += wording.on_formula(best, held_out, judgement)
             notes += self._cautions(judgement)
             tried = [
-                (each.method, each.agreement, world.objective.sign * each.scores.mean(), each is best)
+                (each.method, each.agreement, world.objective.sign * each.score, each is best)
                 for each in attempts
             ]
             found = replace(

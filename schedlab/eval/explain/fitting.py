@@ -14,13 +14,14 @@ from schedlab.eval.explain.formula import Formula, FormulaPolicy
 from schedlab.eval.explain.imitation import imitate
 from schedlab.eval.explain.options import ExplainOptions
 from schedlab.eval.explain.witness import Witness
-from schedlab.eval.rollout import play
+from schedlab.eval.rollout import mean_score
+from schedlab.eval.tuning import choosing_score
 from schedlab.progress import doing
 
 # One that makes so many of the choices is the policy, as near as can be told.
 SAME_AGREEMENT = 0.95
 # One that has lost more agreement than this is another policy, however well it does.
-MOST_DRIFT = 0.1
+MOST_DRIFT = 0.15
 
 
 class Attempt(NamedTuple):
@@ -28,7 +29,7 @@ class Attempt(NamedTuple):
     formulas: Sequence[Formula]
     agreement: float
     """The share of the policy's choices on the training split that it makes too."""
-    scores: np.ndarray
+    score: float
     """In the replays that baselines are tuned on."""
 
 
@@ -39,7 +40,7 @@ def attempts_at(
     options: ExplainOptions,
     rng: np.random.Generator,
 ) -> list[Attempt]:
-    """Until one makes the policy's choices, or does as well as it in every replay."""
+    """Until one makes the policy's choices, or does as well as it: a better one would be no nearer."""
     search = _Search(policy.world_for(world), witnesses, options, rng)
     with doing("Imitating its choices"):
         search.add("imitation", [imitate(each.seen, options.terms) for each in witnesses])
@@ -49,16 +50,16 @@ def attempts_at(
     ):
         return search.attempts
     with doing("Refitting and tuning the formula"):
-        to_reach = play(world, policy, world.splits.for_choosing(), options.threads).scores
+        to_reach = choosing_score(world, policy, options.threads)
         further = search.further()
-        while (search.attempts[-1].scores < to_reach).any() and (found := next(further, None)):
+        while best_of(search.attempts).score < to_reach and (found := next(further, None)):
             search.add(*found)
     return search.attempts
 
 
 def best_of(attempts: Sequence[Attempt]) -> Attempt:
     near = [each for each in attempts if not each.agreement < attempts[0].agreement - MOST_DRIFT]
-    return max(near, key=lambda each: each.scores.mean())
+    return max(near, key=lambda each: each.score)
 
 
 def agreement_of(formulas: Sequence[Formula], seen: Sequence[Choices]) -> float:
@@ -79,8 +80,8 @@ class _Search:
 
     def add(self, method: str, formulas: Sequence[Formula]) -> None:
         episodes = self.world.splits.for_choosing()
-        scores = play(self.world, FormulaPolicy(formulas), episodes, self.options.threads).scores
-        self.attempts.append(Attempt(method, formulas, agreement_of(formulas, self.seen), scores))
+        score = mean_score(self.world, FormulaPolicy(formulas), episodes, self.options.threads)
+        self.attempts.append(Attempt(method, formulas, agreement_of(formulas, self.seen), score))
 
     def further(self) -> Iterator[tuple[str, Sequence[Formula]]]:
         """Each builds on the best of those that were added before it."""

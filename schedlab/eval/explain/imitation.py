@@ -10,6 +10,8 @@ from schedlab.eval.explain.formula import CONSTANT, Formula, Term, idleness
 
 # So many of the most promising terms are fitted before one is added.
 TRIED = 4
+# So many terms too many are added, before the least useful are taken out again.
+SPARE_TERMS = 6
 # No term is added once so many choices are right, or for less than this fall in the loss.
 ENOUGH_AGREEMENT, LEAST_FALL = 0.998, 0.005
 # A policy's choices have no noise, so the weights of an exact formula would grow for ever.
@@ -34,7 +36,12 @@ def imitate(choices: Choices, most_terms: int) -> Formula:
     chosen = [terms.index(CONSTANT)] if declines else []
     fit = logit.fitted(table[chosen], np.zeros(len(chosen)))
     handicaps = np.array([1 if term.flag is None else PRODUCT_HANDICAP for term in terms])
-    for _ in range(most_terms):
+    fixed = len(chosen)
+
+    def as_formula() -> Formula:
+        return _formula(formula, [terms[at] for at in chosen], fit.weights / spreads[chosen])
+
+    for _ in range(most_terms + SPARE_TERMS):
         promise = logit.promise(table, chosen, fit) / handicaps
         likely = [int(at) for at in np.argsort(-promise)[:TRIED] if promise[at] > 0]
         fits = {at: logit.fitted(table[[*chosen, at]], np.append(fit.weights, 0)) for at in likely}
@@ -42,10 +49,17 @@ def imitate(choices: Choices, most_terms: int) -> Formula:
         if best is None or fits[best].loss > (1 - LEAST_FALL) * fit.loss:
             break
         chosen, fit = [*chosen, best], fits[best]
-        formula = _formula(formula, [terms[at] for at in chosen], fit.weights / spreads[chosen])
-        if formula.agreement(choices) >= ENOUGH_AGREEMENT:
+        if as_formula().agreement(choices) >= ENOUGH_AGREEMENT:
             break
-    return formula
+    # An early term may have stood in for later ones, and now be needless.
+    while len(chosen) > fixed + 1:
+        place = fixed + int(np.argmin(logit.worth(table[chosen], fit)[fixed:]))
+        fewer = [*chosen[:place], *chosen[place + 1 :]]
+        without = logit.fitted(table[fewer], np.delete(fit.weights, place))
+        if len(fewer) < fixed + most_terms and (1 - LEAST_FALL) * without.loss > fit.loss:
+            break
+        chosen, fit = fewer, without
+    return as_formula() if chosen else formula
 
 
 def _formula(like: Formula, terms: list[Term], weights: np.ndarray) -> Formula:
@@ -121,6 +135,10 @@ class _Logit:
             own = (row**2 @ fit.chances - mean @ mean) / self.count - shared @ inverse @ shared
             promise[at] = (row @ errors / self.count) ** 2 / (abs(own) + 100 * RIDGE)
         return promise
+
+    def worth(self, table: np.ndarray, fit: _Fit) -> np.ndarray:
+        """For each of the fit's terms, about how much the loss would rise without it."""
+        return np.asarray(fit.weights**2 / np.diag(np.linalg.inv(self._curvature(table.astype(float), fit))))
 
     def _at(self, table: np.ndarray, weights: np.ndarray) -> _Fit:
         logits = -weights @ table

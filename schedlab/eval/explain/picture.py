@@ -34,7 +34,7 @@ def picture(title: str, drivers: pd.DataFrame, judgement: Judgement | None) -> b
     heights = PANEL_INCHES + ROW_INCHES * np.array(rows)
     figure = Figure(figsize=(10, heights.sum() + 0.4), layout="constrained")
     figure.suptitle(title, x=0.01, ha="left", fontweight="bold", parse_math=False, wrap=True)
-    every = figure.subplots(len(rows), squeeze=False, height_ratios=rows)[:, 0]
+    every = figure.subplots(len(rows), squeeze=False, height_ratios=rows, gridspec_kw={"hspace": 0.06})[:, 0]
     for axes in every:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="x", color="#eeeeee")

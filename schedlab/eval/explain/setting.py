@@ -31,7 +31,8 @@ def setting_of(
     metadata = None if run is None else _metadata(run)
     key = world or settings.world_in(config) or _world_of(policy, metadata)
     given = settings.merged(config, options, key, world_options(key), ExplainOptions)
-    if run is None or metadata is None or metadata.world != plugins.world_name(key):
+    # A pretrained policy is for its world's default workload, and its logs lie on another machine.
+    if not run or not metadata or pretrained.is_named(run) or metadata.world != plugins.world_name(key):
         return key, given
     kind = world_options(key)
     stored = _stored(metadata, kind, given)

@@ -129,15 +129,13 @@ class _Story:
             yield "The policy had no say: no decision left it a choice about this job."
         yield from self.narrator.remarks(self.job, journey.picked)
         if winners := Counter(loss.winner for loss in losses):
-            named = _listed(
-                [f"{self._name(job)} ({_times(count)})" for job, count in winners.most_common(MOST_NAMED)]
-            )
-            many = (
-                f"{len(winners):,} jobs, most often to"
-                if len(winners) > MOST_NAMED
-                else "job" + "s" * (len(winners) > 1)
-            )
-            yield f"It lost to {many} {named}."
+            first = winners.most_common(MOST_NAMED)
+            is_even, named = first[0][1] == 1, [self._name(job) for job, _ in first]
+            if not is_even:
+                named = [f"{name} ({_times(count)})" for name, (_, count) in zip(named, first, strict=True)]
+            many = f"{len(winners):,} jobs, {'such as' if is_even else 'most often to'}"
+            whom = many if len(winners) > len(first) else "jobs" if first[1:] else "job"
+            yield f"It lost to {whom} {_listed(named)}."
 
     def _placing(self, placing: Placing) -> Iterator[str]:
         choices, places = placing.choices, [shortened(place) for place in placing.places]

@@ -12,7 +12,7 @@ from schedlab.eval.explain.judging import Judgement
 from schedlab.eval.explain.source import sum_of
 from schedlab.eval.explain.witness import Witness
 
-MOST_LISTED, LONGEST_BAR = 8, 24
+MOST_LISTED, LONGEST_BAR, LONGEST_NAME = 8, 20, 33
 
 
 def on_drivers(drivers: pd.DataFrame) -> Iterator[str]:
@@ -20,10 +20,10 @@ def on_drivers(drivers: pd.DataFrame) -> Iterator[str]:
         if rows.empty:
             yield f"No feature drives its choice of {kind}."
             continue
-        width = rows.feature.str.len().max()
+        width = min(LONGEST_NAME, rows.feature.str.len().max())
         bars = (LONGEST_BAR * rows.changes / rows.changes.max()).round().clip(1).astype(int)
         lines = [
-            f"  {row.feature:<{width}}  {row.changes:>6.1%}  {'#' * bar:<{LONGEST_BAR}}  "
+            f"  {row.feature:<{width}.{width}}  {row.changes:>6.1%}  {'#' * bar:<{LONGEST_BAR}}  "
             + (f"prefers {row.prefers}" if row.prefers else "context" if row.of == "context" else "")
             for row, bar in zip(rows.itertuples(), bars, strict=True)
         ]
