@@ -31,6 +31,14 @@ class Clock(Listener):  # type: ignore[misc]
         finally:
             self._hold(+1)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._hold(+1)
+        try:
+            yield
+        finally:
+            self._hold(-1)
+
     def on_start(self, event: object) -> None:
         self._hold(+1)
 

@@ -24,14 +24,15 @@ from schedlab.train.display import Display, announce_baselines, announce_nothing
 from schedlab.train.folder import LAST, store_config
 from schedlab.train.learner import torch_set_up
 from schedlab.train.logger import Logger
+from schedlab.train.pictures import Pictures
 from schedlab.train.ranks import Order, improve_together, send, send_start
 from schedlab.train.recipe import Recipe
-from schedlab.train.resuming import read_past, resumed_learner
+from schedlab.train.resuming import first_metadata, read_past, resumed_learner
+from schedlab.train.seeds import Company
+from schedlab.train.timetable import Timetable
 from schedlab.train.validation import Validator
 
 SECONDS_BETWEEN_SAVES = 30
-# In a run of given minutes, a validation is skipped while those so far took more of the time than this.
-VALIDATION_SHARE = 0.15
 
 
 class Snapshot(NamedTuple):
@@ -47,11 +48,9 @@ class Judged(NamedTuple):
 class Run:
     """One seed's training. Making it writes nothing, and takes up the folder's checkpoints, if any."""
 
-    def __init__(self, recipe: Recipe, folder: Path) -> None:
+    def __init__(self, recipe: Recipe, folder: Path, company: Company | None = None) -> None:
         self.recipe, self.folder, self.task = recipe, folder, recipe.task()
-        self.metadata = checkpoint.new_metadata(
-            recipe.world, recipe.config, recipe.encoder, recipe.learner.architecture, recipe.worlds
-        )
+        self.metadata, self._company = first_metadata(recipe), company or Company(folder)
         self.clock = clock = Clock()
         self.task.now = lambda: clock.seconds
         with torch_set_up(self.task):
@@ -84,7 +83,8 @@ class Run:
         self._display = Display()
         self._best: Judged | None = None
         self._saved_at = clock.seconds
-        self._validating_seconds = 0.0
+        self._timetable = Timetable(recipe.options, self._company.steps_to_follow(folder))
+        self._undrawn_start: Snapshot | None = None
 
     @property
     def is_done(self) -> bool:
@@ -101,13 +101,15 @@ class Run:
         store_config(self.folder, metadata.world, metadata.config)
         send_start(self.recipe, metadata, self.learner)
         announce_run(self.folder, self.recipe, self.learner, metadata.started_as)
-        self._logger, past = Logger(self.folder, metadata), self._past
+        self._logger, past = Logger(self.folder, metadata, self._company), self._past
         with torch_set_up(self.task), self._display:
             best = past.best and Snapshot(past.best.metadata, past.best.weights)
             best = best if past.latest else self._begin()
             with terminating_as_on_interrupt():  # All is saved, so a signal needn't wait for this.
                 self._validator = Validator(self.recipe.all_worlds, self.task.threads)
-            self._logger.add_baselines(self._validator.baselines())
+            self._logger.add_baselines(self._validator)
+            baseline, _ = self._validator.best_baseline
+            self._pictures = Pictures(self._logger.board, self.recipe.world, baseline, self.task.threads)
             announce_baselines(self.recipe, self._validator)
             with self._saving_on_stop() as stop:
                 self._take_up_past()
@@ -151,40 +153,46 @@ class Run:
 
     def _take_up_best(self, best: Snapshot) -> None:
         """A stored score may be of other jobs, or by another release's rules, so it is judged again."""
-        latest = self._snapshot()
-        self.agent.load_state_dict(best.weights)
-        judged = self._judged(best)
-        self.agent.load_state_dict(latest.weights)
+        with self._agent_as(best):
+            judged = self._judged(best)
         if self.metadata.curve:
             self._best = judged
             _note_change(judged.point, best.metadata.curve)
         else:
+            self._undrawn_start = best
             self._record(judged, progress=0)
 
+    @contextmanager
+    def _agent_as(self, earlier: Snapshot) -> Iterator[None]:
+        latest = self._snapshot()
+        self.agent.load_state_dict(earlier.weights)
+        yield
+        self.agent.load_state_dict(latest.weights)
+
     def _spend_budget(self, best: Snapshot | None, stop: Stop) -> None:
-        validations, is_new = self.recipe.options.validations, not self.metadata.curve
+        is_new = not self.metadata.curve
         if best:
             self._take_up_best(best)
         with self.clock.running():
             finished = self.metadata.steps > 0 and self._progress() >= 1
-            is_due = finished or not best or (is_new and self._progress() * validations >= 1)
+            is_due = finished or not best or (is_new and self._timetable.is_due((0, 0), self._now()))
             if is_due and not stop.signal:
                 self._validate()
             while not (finished or stop.signal):
-                due = int(self._progress() * validations)
+                before = self._now()
                 self._improve(stop)
                 finished = self._progress() >= 1
-                is_due = int(self._progress() * validations) > due and self._can_afford_validation()
+                is_due = self._timetable.is_due(before, self._now())
                 if not stop.signal and (finished or is_due):
                     self._validate()
                 elif self.clock.seconds - self._saved_at > SECONDS_BETWEEN_SAVES:
                     self._save_last()
 
+    def _now(self) -> tuple[int, float]:
+        return self.metadata.steps, self.clock.seconds
+
     def _progress(self) -> float:
-        options = self.recipe.options
-        if options.steps:
-            return self.metadata.steps / options.steps
-        return self.clock.seconds / (60 * (options.minutes or 1))
+        return self._timetable.progress(*self._now())
 
     def _improve(self, stop: Stop) -> None:
         metadata, order = self.metadata, Order(self.metadata.iterations, min(self._progress(), 1.0))
@@ -209,10 +217,6 @@ class Run:
                 "lower --learning-rate."
             ) from None
 
-    def _can_afford_validation(self) -> bool:
-        is_within_share = self._validating_seconds < VALIDATION_SHARE * self.clock.seconds
-        return is_within_share or bool(self.recipe.options.steps)
-
     def _snapshot(self) -> Snapshot:
         weights = {name: value.clone() for name, value in self.agent.state_dict().items()}
         return Snapshot(replace(self.metadata, seconds=self.clock.seconds), weights)
@@ -225,11 +229,23 @@ class Run:
     def _validate(self) -> None:
         began = self.clock.seconds
         self._require_sound()
-        self._record(self._judged(self._snapshot()), self._progress())
-        self._validating_seconds += self.clock.seconds - began
+        step = self._record(self._judged(self._snapshot()), self._progress())
+        self._timetable.validating_seconds += self.clock.seconds - began
+        if self._pictures.is_due(self.clock.seconds, is_last=self._progress() >= 1):
+            self._draw(step)
 
-    def _record(self, latest: Judged, progress: float) -> None:
+    def _draw(self, step: int) -> None:
+        with self.clock.paused():
+            if start := self._undrawn_start:
+                self._undrawn_start = None
+                with self._agent_as(start):
+                    self._pictures.add(self.agent, 0, self.clock.seconds)
+            self._pictures.add(self.agent, step, self.clock.seconds)
+
+    def _record(self, latest: Judged, progress: float) -> int:
+        """Returns the step that it is logged at."""
         metadata, point = self.metadata, latest.point
+        step = self._timetable.due_at(point.steps, metadata.curve[-1].steps if metadata.curve else 0)
         metadata.curve = [*(each for each in metadata.curve if each.steps != point.steps), point]
         is_best = not self._best or is_better(point, self._best.point, start=metadata.curve[0])
         best = self._best = latest if is_best or not self._best else self._best
@@ -238,8 +254,9 @@ class Run:
         stored = replace(metadata, iterations=then.iterations, steps=then.steps, seconds=then.seconds)
         checkpoint.save(self.folder / BEST, stored, weights)
         self._save_last()
-        self._logger.validation(point.steps, point.validation, best.point.validation)
+        self._logger.validation(step, point, best.point)
         self._display.validated(progress, point, is_best)
+        return step
 
     def _save_last(self) -> None:
         self._require_sound()

@@ -33,6 +33,11 @@ class Past:
     is_read_anew: bool = False
 
 
+def first_metadata(recipe: Recipe) -> Metadata:
+    architecture = recipe.learner.architecture
+    return checkpoint.new_metadata(recipe.world, recipe.config, recipe.encoder, architecture, recipe.worlds)
+
+
 def read_past(folder: Path, recipe: Recipe, metadata: Metadata) -> Past:
     """`metadata` is the one that this command would give a new run."""
     past, damage, saved = Past(), None, dict[str, Saved]()

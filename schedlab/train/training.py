@@ -18,6 +18,7 @@ from schedlab.train.options import TrainOptions
 from schedlab.train.processes import is_under_torchrun, joined
 from schedlab.train.ranks import End, send, work
 from schedlab.train.recipe import Recipe, make_recipe, placed
+from schedlab.train.seeds import Company, log_mean
 
 BUDGETS = ("minutes", "steps")
 # What may differ when a run is resumed.
@@ -44,12 +45,12 @@ def train_agent(world: str, *, config: PathLike | None = None, **options: Value)
     if (processes := joined()).rank > 0:
 
         def named(option: str) -> object:
-            return options.get(option) or _asked(world, config, options).get(option)
+            return options.get(option) or asked(world, config, options).get(option)
 
         with plugins.blaming_any_file():
             end = work(processes, world, named)
         return Training(Path(end.out), end.config, end.steps)
-    values = _asked(world, config, options)
+    values = asked(world, config, options)
     given = settings.build(TrainOptions, values)
     if is_under_torchrun() and not given.out:
         raise SchedlabError("under torchrun, give --out, so that a restart finds the run again.")
@@ -58,19 +59,19 @@ def train_agent(world: str, *, config: PathLike | None = None, **options: Value)
     out = Path(given.out or default_out(plugins.world_name(world)))
     with sole_writer(out), plugins.blaming_any_file():
         recipe = (_resumed if given.resume else _begun)(world, values, out)
-        training = _train(placed(recipe, processes), out)
+        training = train_seeds(placed(recipe, processes), out)
     send(processes, End(str(out), training.config, training.steps))
     return training
 
 
-def _asked(world: str, config: PathLike | None, options: Values) -> Values:
+def asked(world: str, config: PathLike | None, options: Values) -> Values:
     """The options that the user has given, directly or in a file."""
     if config is None:
         return options
     values = settings.from_file(config, world)
     if not settings.is_stored(config):
-        return _overridden(world, values, options)
-    values = _overridden(world, with_old_defaults(world, values), options)
+        return overridden(world, values, options)
+    values = overridden(world, with_old_defaults(world, values), options)
     code = settings.code_in(values)
     settings.refuse_code(config, {name: code[name] for name in code if name not in options})
     return values
@@ -89,22 +90,27 @@ def _begun(world: str, values: Values, out: Path) -> Recipe:
     raise SchedlabError(f"{out} already holds a run. Choose another --out, or add --resume to go on with it.")
 
 
-def _train(recipe: Recipe, out: Path) -> Training:
+def train_seeds(recipe: Recipe, out: Path, baseline_in: Path | None = None) -> Training:
+    """Each seed spends what is left of its budget. Runs may share a folder for the baseline's line."""
+    recipes = by_folder(recipe, out)
+    company = Company(baseline_in or out, [folder for folder in recipes if folder != out])
+
     def train(one: Recipe, folder: Path) -> int:
         if folder == out:
-            return Run(one, folder).train()
+            return Run(one, folder, company).train()
         with sole_writer(folder):  # A seed can also be resumed by itself.
-            run = Run(one, folder)
+            run = Run(one, folder, company)
             if not run.is_done:
                 store_config(out, recipe.world.name, recipe.config)
             return run.train()
 
     # Each run is let go before the next is made, as two may not fit on a GPU.
-    steps = sum(train(one, folder) for folder, one in _by_folder(recipe, out).items())
+    steps = sum(train(one, folder) for folder, one in recipes.items())
+    log_mean(out, company.seeds)
     return Training(out, recipe.config, steps)
 
 
-def _overridden(world: str, stored: Values, given: Values) -> Values:
+def overridden(world: str, stored: Values, given: Values) -> Values:
     """A given budget or beginning replaces either stored kind, and another agent the stored settings."""
     if "agent" in stored and str(given.get("agent", stored["agent"])).lower() != str(stored["agent"]).lower():
         shared = (*TrainOptions.__struct_fields__, *world_options(world).__struct_fields__)
@@ -115,7 +121,7 @@ def _overridden(world: str, stored: Values, given: Values) -> Values:
     return settings.overridden(stored, given, world_options(world))
 
 
-def _by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
+def by_folder(recipe: Recipe, out: Path) -> dict[Path, Recipe]:
     options = recipe.options
     if options.seeds is None:
         return {out: recipe}
@@ -142,14 +148,14 @@ def _resumed(world: str, values: Values, out: Path) -> Recipe:
     files = settings.PATHS if SUITE in own.__struct_fields__ else (*settings.PATHS, SUITE)
     moved = {name: values[name] for name in (*files, *code, *anew) if name in values}
     stored = settings.overridden(stored, moved, own)
-    wanted = make_recipe(world, _overridden(world, stored, values))
+    wanted = make_recipe(world, overridden(world, stored, values))
     _require_same_traces(out, then, wanted)
     before, after = make_recipe(world, stored).config, wanted.config
     for name in before | after:
         is_free = name in ADJUSTABLE or settings.is_suite(name, before.get(name))
         if not is_free and before.get(name) != after.get(name):
             raise _fixed(out, name, before.get(name, "unset"))
-    if not all((folder / LAST).exists() for folder in _by_folder(wanted, out)):
+    if not all((folder / LAST).exists() for folder in by_folder(wanted, out)):
         settings.refuse_code(out, teacher)  # Only a seed that has yet to begin runs it.
     return wanted
 

@@ -1,16 +1,18 @@
 """Judging an agent while it trains. Nothing here touches the test split."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
 from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.network import Agent
+from schedlab.agents.policy import Policy
 from schedlab.agents.scorer import as_policy
 from schedlab.envs.world import Objective, World
 from schedlab.eval.rollout import play
-from schedlab.eval.statistics import geometric_mean
+from schedlab.eval.statistics import geometric_mean, quotient
 from schedlab.eval.tuning import tuned, validation_score
 from schedlab.progress import each_of
 from schedlab.train.learner import Learner
@@ -45,25 +47,39 @@ class Validator:
         """Each baseline's objective on the validation split."""
         return {name: self._sign * score for name, score in self._baseline_scores.items()}
 
+    def gain(self, validation: float) -> float:
+        """In percent over the best baseline."""
+        return float(100 * self._sign * (quotient(validation, self.best_baseline[1]) - 1)) + 0.0
+
     def judge(self, learner: Learner, agent: Agent) -> list[float | None]:
         """A `Point`'s validation, selection and score.
 
         The last two are of the training and validation splits, as a tenth of a log is too noisy to choose on.
         """
-        modes, policy, scores = {module: module.training for module in agent.modules()}, as_policy(agent), []
-        for world in self._worlds:
-            played = play(world, policy, choosing_replays(world), self._threads)
-            worth = float(learner.worth_of_episodes(played).mean())
-            if weight := learner.tail_weight:
-                delay = float(world.rms_delays(played.batch).mean()) + LEAST_DELAY_S
-                worth *= delay ** -math.copysign(weight, worth)
-            scores.append((validation_score(world, policy, self._threads), worth, played.scores.mean()))
-        for module, was_training in modes.items():  # Or dropout and the like would stay off from here on.
-            module.training = was_training
+        scores = []
+        with playing(agent) as policy:
+            for world in self._worlds:
+                played = play(world, policy, choosing_replays(world), self._threads)
+                worth = float(learner.worth_of_episodes(played).mean())
+                if weight := learner.tail_weight:
+                    delay = float(world.rms_delays(played.batch).mean()) + LEAST_DELAY_S
+                    worth *= delay ** -math.copysign(weight, worth)
+                scores.append((validation_score(world, policy, self._threads), worth, played.scores.mean()))
         validation, selection, score = (
             pooled(each, self._worlds[0].objective) for each in zip(*scores, strict=True)
         )
         return [each if math.isfinite(each) else None for each in (self._sign * validation, selection, score)]
+
+
+@contextmanager
+def playing(agent: Agent) -> Iterator[Policy]:
+    """Afterwards it is in its modes again, or dropout and the like would stay off from here on."""
+    modes = {module: module.training for module in agent.modules()}
+    try:
+        yield as_policy(agent)
+    finally:
+        for module, was_training in modes.items():
+            module.training = was_training
 
 
 def choosing_replays(world: World) -> np.ndarray:

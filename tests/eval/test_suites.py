@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from schedlab import SchedlabError, compare, generate_trace
+from schedlab.eval.board import scalars_in
 from schedlab.eval.overall import Overall
 from schedlab.eval.overall_verdict import verdict_on_all
 from tests.eval.made_up import JOBS, duel
@@ -63,7 +64,8 @@ def test_one_report_holds_every_trace_and_its_name_stays_text(comparison):
     page = (comparison.out / "report.html").read_text(encoding="utf-8")
     assert re.findall("<summary>(.*?):", page) == ["small (held out)", "=&lt;other&gt; (held out)", "idle"]
     assert ("<other>" in page, page.count("<h2>Who pays</h2>")) == (False, 3)
-    assert (comparison.out / "tensorboard/all/easy").is_dir()
+    logged = scalars_in(comparison.out / "tensorboard/easy")
+    assert {"test/gain", "test/small/gain", "test/=_other_/gain", "test/idle/gain"} <= logged.keys()
     for name in ("episodes.csv", "waits.csv"):
         assert pd.read_csv(comparison.out / name).trace.nunique() == 3
 

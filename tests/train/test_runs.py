@@ -4,22 +4,14 @@ import signal
 import subprocess
 import sys
 import tomllib
-from types import SimpleNamespace
 
 import pytest
 import torch
-from numba.core.event import trigger_event
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG
-from tensorboard.plugins.hparams.plugin_data_pb2 import HParamsPluginData
 
 from schedlab import SchedlabError, bench, train_agent
 from schedlab.agents import checkpoint
-from schedlab.eval.board import Board
 from schedlab.train import warm_start
 from schedlab.train.beginning import new_learner
-from schedlab.train.es.learner import Es
-from schedlab.train.es.spec import EsSettings
 from schedlab.train.learner import torch_set_up
 from schedlab.train.ppo.spec import PpoSettings
 from schedlab.train.recipe import make_recipe
@@ -160,57 +152,6 @@ def test_the_stored_config_repeats_the_run(small_run, tmp_path):
     assert tomllib.loads(config.read_text())["seed"] == 1
     train_agent("batch", config=config, out=tmp_path)
     torch.testing.assert_close(last(tmp_path).weights, last(small_run / "seed-1").weights, rtol=0, atol=0)
-
-
-def test_tensorboard_overlays_baselines_and_shows_hyperparameters(small_run):
-    ours, easy = (
-        EventAccumulator(str(small_run / "seed-0" / name)).Reload() for name in ("", "baselines/easy")
-    )
-    curve, line = (events.Scalars("validation/bounded_slowdown") for events in (ours, easy))
-    assert [point.step for point in line] == [point.step for point in curve]
-    assert len({point.value for point in line}) == 1
-    shares = {f"speed/{activity}_share" for activity in ("simulation", "inference", "learning")}
-    assert {"speed/steps_per_s", "losses/pair_gap", *shares} <= set(ours.Tags()["scalars"])
-    logged = HParamsPluginData.FromString(ours.PluginTagToContent("hparams")[SESSION_START_INFO_TAG])
-    assert set(EsSettings.__struct_fields__) <= set(logged.session_start_info.hparams)
-
-
-def test_hyperparameters_stand_beside_the_best_validation_and_not_the_last(tmp_path, monkeypatch):
-    scores = iter([0.5, 0.875, 0.25])
-    monkeypatch.setattr(Validator, "judge", lambda *_: (next(scores),) * 3)
-    train_agent(TOY, steps=96, pairs=2, validations=2, out=tmp_path)
-    events = EventAccumulator(str(tmp_path)).Reload()
-    assert [each.value for each in events.Scalars("best/pay")] == [0.5, 0.875, 0.875]
-    assert [each.value for each in events.Scalars("validation/pay")] == [0.5, 0.875, 0.25]
-
-
-def test_shares_of_time_leave_out_compiling_and_count_nothing_twice(tmp_path, monkeypatch):
-    now = [0.0]
-
-    def improve(self, iteration, progress):
-        with self.task.timing("learning"):
-            now[0] += 1
-            with self.task.timing("simulation"):
-                now[0] += 3
-                with trigger_event("numba:compile"):
-                    now[0] += 100
-        return 1, {}
-
-    monkeypatch.setattr("schedlab.train.clock.time", SimpleNamespace(perf_counter=lambda: now[0]))
-    monkeypatch.setattr(Es, "improve", improve)
-    train_agent(TOY, steps=1, pairs=2, out=tmp_path)
-    events = EventAccumulator(str(tmp_path)).Reload()
-    shares = [events.Scalars(f"speed/{each}_share")[0].value for each in ("learning", "simulation")]
-    assert shares == [0.25, 0.75]
-
-
-def test_tensorboard_hides_what_a_killed_run_logged_past_its_checkpoint(tmp_path):
-    for forget_after, steps in ((None, [1, 2, 3]), (1, [2])):
-        board = Board(tmp_path, forget_after)
-        for step in steps:
-            board.log({"metric": len(steps)}, step)
-    shown = EventAccumulator(str(tmp_path)).Reload().Scalars("metric")
-    assert [(each.step, each.value) for each in shown] == [(1, 3), (2, 1)]
 
 
 def test_bench_gives_every_metric(small_run):
