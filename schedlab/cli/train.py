@@ -21,10 +21,10 @@ from schedlab.train.registry import LEARNERS, as_stored, default_learner, learne
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "train", "train an agent", run)
     add_world(parser, takes_suites=True)
-    parser.by_world.append(_add_training_options)
+    parser.by_world.append(add_training_options)
 
 
-def _add_training_options(parser: Parser, world: str | None, words: Sequence[str]) -> None:
+def add_training_options(parser: Parser, world: str | None, words: Sequence[str]) -> None:
     """Help is for one learner where that is known. Otherwise it may come from a file, so all flags parse."""
     chosen = _peek(world, words) if {"-h", "--help"}.intersection(words) else None
     name = chosen and (chosen["agent"] or (world and default_learner(world)))
@@ -68,17 +68,19 @@ def run(world: str, **options: Value) -> None:
 
     if joined().rank > 0:
         return
-    command = ["schedlab", "compare", world, str(training.out)]
-    command += _flags(world, options, training.config, training.out)
-    print(f"Compare it:   {shlex.join(command)}")
+    print(f"Compare it:   {compare_command(world, options, training.config, training.out)}")
     print(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(training.out))}")
+
+
+def compare_command(world: str, given: Values, config: Values, out: Path) -> str:
+    return shlex.join(["schedlab", "compare", world, str(out), *_flags(world, given, config, out)])
 
 
 def _flags(world: str, given: Values, config: Values, out: Path) -> list[str]:
     """Those that give `compare` the run's worlds and its code."""
     usual, is_suite = settings.as_dict(world_options(world)()), settings.is_suite(SUITE, config.get(SUITE))
     words = []
-    if is_suite and (given.keys() & {"config", "resume"}):
+    if is_suite and (given.keys() & {"config", "resume"} or settings.is_suite(SUITE, given.get(SUITE))):
         words, given = ["--config", str(out / CONFIG)], {}
     elif is_suite and SUITE in given:
         words = ["--suite", given[SUITE]]

@@ -1,0 +1,1 @@
+"""`schedlab sweep`: training at many settings, and choosing among them on validation."""
