@@ -14,7 +14,6 @@ from schedlab.envs.arrays import AnyState, Table
 from schedlab.envs.engine.jit import Body, Rule, rule
 from schedlab.envs.engine.kernels import for_one_env
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.engine.snapshots import Snapshot
 from schedlab.envs.parts import part_of
 from schedlab.envs.rules import Rules
 from schedlab.envs.world import World
@@ -41,34 +40,43 @@ def redraw(simulator: Simulator, seeds: np.ndarray) -> None:
 
 
 class Rollouts:
-    def __init__(self, world: World, play: Callable[[Simulator], None]) -> None:
-        """`world` is as the policy that `play`s sees it."""
-        self._world, self._play = world, play
+    """From where a simulator's first environment stands. Without seeds, they meet its own future."""
+
+    def __init__(self, world: World) -> None:
+        """`world` is as the policy that plays them sees it."""
+        self._world = world
         self._simulators: dict[tuple[World, int, int], Simulator] = {}
 
-    def scores(self, simulator: Simulator, candidates: np.ndarray, seeds: np.ndarray | None) -> np.ndarray:
-        """[candidates, seeds]: the first environment's final score. Without seeds, in its true future."""
-        snapshot, futures = simulator.snapshot(0), 1 if seeds is None else len(seeds)
+    def copies(self, simulator: Simulator, count: int, seeds: np.ndarray | None) -> Simulator:
+        """The next call may overwrite them."""
         is_true = seeds is None and _EXPECTED.get(simulator.world, True) is not None
-        world = self._world if is_true else expected(self._world)
+        key = self._world if is_true else expected(self._world), count, simulator.length
+        if key not in self._simulators:
+            self._simulators[key] = simulator.like(*key)
+        copies, snapshot = self._simulators[key], simulator.snapshot(0)
+        for env in range(count):
+            copies.restore(snapshot, env)
+        if seeds is not None:
+            redraw(copies, seeds)
+        return copies
+
+    def scores(
+        self,
+        simulator: Simulator,
+        play: Callable[[Simulator], None],
+        candidates: np.ndarray,
+        seeds: np.ndarray | None,
+    ) -> np.ndarray:
+        """[candidates, seeds]: the final score, where each is taken now."""
+        futures = 1 if seeds is None else len(seeds)
         firsts, scores = np.repeat(candidates, futures), np.empty(len(candidates) * futures)
         for start in range(0, len(firsts), MOST_AT_ONCE):
             heat = np.arange(start, min(start + MOST_AT_ONCE, len(firsts)))
-            copies = self._copies(simulator, world, snapshot, len(heat))
-            if seeds is not None:
-                redraw(copies, seeds[heat % futures])
+            copies = self.copies(simulator, len(heat), None if seeds is None else seeds[heat % futures])
             copies.step(firsts[heat])
-            self._play(copies)
+            play(copies)
             scores[heat] = copies.scores
         return scores.reshape(len(candidates), futures)
-
-    def _copies(self, simulator: Simulator, world: World, snapshot: Snapshot, count: int) -> Simulator:
-        key = world, count, snapshot.length
-        if key not in self._simulators:
-            self._simulators[key] = simulator.like(*key)
-        for env in range(count):
-            self._simulators[key].restore(snapshot, env)
-        return self._simulators[key]
 
 
 def _expecting(world: World) -> ModuleType:
@@ -76,7 +84,7 @@ def _expecting(world: World) -> ModuleType:
         return module
     raise SchedlabError(
         f"the {world.name} world can't draw futures, so a search there sees the true one, and is an oracle. "
-        "To accept that, leave the futures out, and give rollouts() oracle=True."
+        "To accept that, use rollouts(oracle=True), or restore() without a future."
     )
 
 

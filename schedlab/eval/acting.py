@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +22,11 @@ from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.tuning import tuned
 
+if TYPE_CHECKING:
+    from schedlab.eval.adapting import Adapting
+
 MOST_FUTURES = 10_000
+Seed = int | np.random.Generator | None
 Code = str | Sequence[str] | None
 
 
@@ -29,13 +34,15 @@ class Player:
     """A policy in one trace's environments, tuned as `compare` tunes it."""
 
     def __init__(self, group: Group, wanted: PolicyLike, own: OwnCode) -> None:
-        found = find_sole(group.world, wanted, own)
-        self.name, self._group = found.name, group
-        self._policy = tuned(group.world, found.policy, group.options.threads, found.name)
+        self._found = found = find_sole(group.world, wanted, own)
+        self.name, self._group, self._own = found.name, group, own
+        self._policy = self._tuned = tuned(group.world, found.policy, group.options.threads, found.name)
         self.world: World = self._policy.world_for(group.world)
         # The environment's simulator, the one that the policy reads, and its actor there.
         self._seat: tuple[Simulator, Simulator, Actor] | None = None
-        self._rollouts = Rollouts(self.world, self._policy.play)
+        self._rollouts = Rollouts(self.world)
+        # The episode that its weights are being fitted to.
+        self._adapting: tuple[object, Adapting] | None = None
 
     @property
     def own_options(self) -> settings.Values:
@@ -67,22 +74,40 @@ class Player:
             return self._group.padding.actions_for(act(), simulator.turns["choices"])
 
     def rollouts(self, actions: np.ndarray, seeds: np.ndarray | None) -> np.ndarray:
-        self._refuse_a_plan()
-        simulator = self._simulator()
-        if not simulator.running[0]:
-            raise SchedlabError("the episode has ended, so there is nothing to roll out. Call reset().")
+        simulator = self._searched()
         candidates = np.array([self._group.padding.unpad(action)[0][0] for action in actions], int)
-        return self._rollouts.scores(simulator, candidates, seeds)
+        return self._rollouts.scores(simulator, self._policy.play, candidates, seeds)
+
+    def adapt(self, generations: int, rng: np.random.Generator) -> None:
+        from schedlab.eval.adapting import Adapting  # torch is slow to import, and heuristics don't need it.
+
+        simulator = self._searched()
+        self._adapting = self._adapting or (self._episode(), Adapting(self._found, self.world, self._own))
+        for _ in range(generations):
+            self._adapting[1].improve(self._rollouts, simulator, rng)
+        self._policy, self._seat = self._adapting[1].policy(), None
+
+    def _episode(self) -> object:
+        return self._group.simulator.turns["resets"][0], self._group.simulator.episodes.item(0)
+
+    def _searched(self) -> Simulator:
+        self._refuse_a_plan()
+        if not (simulator := self._simulator()).running[0]:
+            raise SchedlabError("the episode has ended, so there is nothing to search. Call reset().")
+        return simulator
 
     def _simulator(self) -> Simulator:
         simulator = self._group.simulator
         if not simulator.turns["resets"].all():
             raise SchedlabError("no episode has begun. Call reset() before the actor.")
+        if self._adapting and self._adapting[0] != self._episode():
+            self._policy, self._adapting, self._seat = self._tuned, None, None
         if simulator.world.options != self.world.options:
             if simulator.turns["steps"].any():
+                own = ", ".join(f"{name}={value!r}" for name, value in self.own_options.items())
                 raise SchedlabError(
-                    f"{self.name} plays under another setting than this episode began with, so it must "
-                    f"make the first decision. Or make the environment with {self.own_options or 'its own'}."
+                    f"{self.name} plays under another setting than this episode has. Let it make the first "
+                    f"decision, or make the environment with {own or 'that setting'}."
                 )
             self._group.restart_in(self._under_its_setting)
         return self._group.simulator
@@ -110,19 +135,21 @@ class GymActor:
         return int(actions[0]) if self._is_single else actions
 
     def rollouts(
-        self, actions: ArrayLike, *, futures: int = 4, seed: int | None = None, oracle: bool = False
+        self, actions: ArrayLike, *, futures: int = 4, seed: Seed = None, oracle: bool = False
     ) -> np.ndarray:
         """[actions, futures]: the episode's score if each action is taken now, and the policy plays on.
 
         All actions meet the same futures, which are drawn from what could be known. An `oracle` gets one
         column, for the true future.
         """
-        if not self._is_single:
-            raise SchedlabError("rollouts() takes one environment, not a batch. Use gymnasium.make.")
         if not 1 <= futures <= MOST_FUTURES:
             raise SchedlabError(f"rollouts() takes from 1 to {MOST_FUTURES:,} futures, not {futures}.")
         seeds = None if oracle else np.random.default_rng(seed).integers(2**62, size=futures)
-        return self.players()[0].rollouts(np.ravel(actions), seeds)
+        return self._searcher().rollouts(np.ravel(actions), seeds)
+
+    def adapt(self, generations: int, *, seed: Seed = None) -> None:
+        """Fit a checkpoint's weights to this episode, in drawn futures. The next starts afresh."""
+        self._searcher().adapt(generations, np.random.default_rng(seed))
 
     def players(self) -> list[Player]:
         groups = [group for env in self._envs for group in env.groups]
@@ -130,6 +157,11 @@ class GymActor:
             if group not in self._players:
                 self._players[group] = Player(group, self._wanted, self._own)
         return [self._players[group] for group in groups]
+
+    def _searcher(self) -> Player:
+        if not self._is_single:
+            raise SchedlabError("a search takes one environment, not a batch. Use gymnasium.make.")
+        return self.players()[0]
 
 
 def actor_in(env: object, policy: PolicyLike, *, network: Code = None, encoder: Code = None) -> GymActor:

@@ -42,6 +42,49 @@ def test_a_long_queue_shows_its_oldest_and_newest(small_world):
     np.testing.assert_array_equal(narrow.step(2)[0]["context"], wide.step(count - 2)[0]["context"])
 
 
+def test_hidden_candidates_are_counted_and_lie_past_the_action_space(small_world):
+    narrow, wide = SchedulingEnv(small_world, slots=4), SchedulingEnv(small_world, slots=100)
+    envs = SchedulingVectorEnv(small_world, 1, slots=4)
+    (few, info), (all_, _), _ = narrow.reset(seed=0), wide.reset(seed=0), envs.reset(seed=0)
+    assert info == {"hidden_candidates": 0}
+    for _ in range(9):
+        *_, infos = envs.step([few["mask"].sum() - 1])
+        (few, *_, info), (all_, *_) = narrow.step(few["mask"].sum() - 1), wide.step(all_["mask"].sum() - 1)
+    count = all_["mask"].sum()
+    assert info["hidden_candidates"] == infos["hidden_candidates"][0] == count - 4 > 1
+    with pytest.raises(ValueError, match="from 0 to 3"):
+        narrow.step(count)
+    np.testing.assert_array_equal(narrow.step(5)[0]["context"], wide.step(3)[0]["context"])
+
+
+def twice(before, after):
+    return 2 * (after.score - before.score)
+
+
+@pytest.mark.parametrize(("reward", "factor"), [("objective", 1), (f"{__file__}:twice", 2), (twice, 2)])
+def test_a_reward_changes_the_rewards_and_not_the_score(toy_world, reward, factor):
+    env = SchedulingEnv(toy_world, reward=reward)
+    env.reset(seed=0)
+    steps = [env.step(1) for _ in range(12)]
+    assert sum(step[1] for step in steps) == pytest.approx(factor * steps[-1][-1]["score"])
+    assert steps[-1][-1]["score"] == pytest.approx(env.measures()["pay"])
+
+
+def test_a_shaped_reward_is_the_worlds_own_and_others_are_refused():
+    simulator = SchedulingEnv("dag", reward="shaped").simulator
+    assert simulator.reward is simulator.world.shaped_reward
+    for reward, message in (("shape", "Did you mean 'shaped'"), (len, "must be a function")):
+        with pytest.raises(SchedlabError, match=message):
+            SchedulingEnv(simulator.world, reward=reward)
+
+
+def test_load_spread_varies_the_pace(small_world):
+    plain, varied = (SchedulingVectorEnv(small_world, 16, load_spread=spread) for spread in (0, 0.5))
+    plain.reset(seed=0), varied.reset(seed=0)
+    assert set(plain.simulator.turns["load"]) == {1}
+    assert 0.25 < np.abs(np.log(varied.simulator.turns["load"])).max() <= 0.5
+
+
 def test_a_vector_env_resets_in_the_same_step(small_world):
     envs, total = SchedulingVectorEnv(small_world, 2), np.zeros(2)
     envs.reset(seed=0)

@@ -39,11 +39,23 @@ def test_each_episode_is_of_the_trace_that_info_names(suite, split, names):
     check_env(env.unwrapped, skip_render_check=True)
 
 
+def test_reset_picks_a_trace_and_a_snapshot_returns_to_it(suite):
+    env = gymnasium.make(ID, suite=suite).unwrapped
+    seen, _ = env.reset(seed=0, options={"trace": "long"})
+    saved = env.snapshot()
+    assert env.reset(options={"trace": "short"})[1]["trace"] == "short"
+    env.restore(saved)
+    np.testing.assert_equal(env.observe(), seen)
+    assert env.step(0)[-1]["trace"] == "long"
+    with pytest.raises(SchedlabError, match="unknown trace 'unseen'"):
+        env.reset(options={"trace": "unseen"})
+
+
 def test_a_list_of_one_plays_as_that_trace_does(small_trace):
     (seen, named), (plain, unnamed) = (
         gymnasium.make(ID, trace=trace, window=20).reset(seed=3) for trace in ([small_trace], small_trace)
     )
-    assert (named, unnamed) == ({"trace": "small"}, {})
+    assert (named["trace"], "trace" in unnamed) == ("small", False)
     np.testing.assert_equal(seen, plain)
 
 

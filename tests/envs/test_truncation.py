@@ -53,7 +53,7 @@ def test_a_vector_env_gives_the_unanswered_decision_and_begins_anew(small_world)
     np.testing.assert_equal(of(~SECOND_ENV, seen), of(~SECOND_ENV, expected))
 
     fresh = SchedulingEnv(small_world)
-    fresh._draw = lambda rng, count: cut.simulator.episodes[1:2]
+    fresh.groups[0].endless.draw = lambda rng, count: cut.simulator.episodes[1:2]
     np.testing.assert_equal(of(1, seen), fresh.reset()[0])
     np.testing.assert_equal(of(1, cut.step(FIRST)[0]), fresh.step(0)[0])
 

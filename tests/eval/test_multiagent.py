@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from pettingzoo.test import api_test, seed_test
+from pettingzoo.test import api_test, render_test, seed_test
 
 import schedlab
 from schedlab.agents.lookup import find_one
@@ -11,10 +11,11 @@ from schedlab.eval.tuning import tuned
 from tests.edges import SMALL
 
 
-@pytest.mark.filterwarnings("ignore:.*(all zeros|render)")
+@pytest.mark.filterwarnings("ignore:.*all zeros")
 def test_pettingzoos_own_tests_pass():
     api_test(schedlab.MultiAgentEdge(**SMALL), num_cycles=400)
     assert seed_test(lambda: schedlab.MultiAgentEdge("static", **SMALL), num_cycles=100) is None
+    render_test(lambda render_mode=None: schedlab.MultiAgentEdge("static", render_mode, **SMALL))
 
 
 def test_each_access_point_dispatches_its_own_requests_and_all_earn_the_score():

@@ -77,9 +77,6 @@ class Simulator:
         """Whether a snapshot has been put back since the last reset."""
         self._memories: dict[int, Memory] = {}
 
-    def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_memories": {}}
-
     def __deepcopy__(self, memo: dict[int, object]) -> "Simulator":
         """The copy shares the world, and so its trace."""
         other = self.like(self.world, self.envs, self.length)

@@ -9,8 +9,8 @@ from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.rendering.scenes import Bars, Scene, joined, scene_of
 from schedlab.envs.world import World
 
-# The time axis goes back over so many arrivals, unless the lanes are too many to tell jobs apart.
-ARRIVALS_SHOWN, MOST_COLOURED_LANES = 300, 100
+# With more, jobs can't be told apart, so the picture shows how full each lane was since the beginning.
+MOST_COLOURED_LANES = 100
 CANDIDATES_SHOWN = 6
 UNITS = (("days", 86400), ("h", 3600), ("min", 60), ("s", 1))
 
@@ -33,13 +33,12 @@ class Frame(NamedTuple):
         return self.scene.lanes <= MOST_COLOURED_LANES
 
     def time(self, moment: float) -> str:
-        """In the unit that suits the axis."""
+        """In the unit that suits the clock, with the digits that the axis needs."""
         if not self.is_timed:
             return f"{moment:,.0f}"
-        name, size = next(
-            ((name, size) for name, size in UNITS if self.now - self.since >= 3 * size), UNITS[-1]
-        )
-        return f"{moment / size:,.1f} {name}"
+        name, size = next((unit for unit in UNITS if self.now >= 3 * unit[1]), UNITS[-1])
+        digits = 1 if self.now - self.since >= size or not self.now else 3
+        return f"{moment / size:,.{digits}f} {name}"
 
     def moments(self, columns: int) -> np.ndarray:
         """The last is now."""
@@ -75,8 +74,8 @@ def frame_of(simulator: Simulator, env: int, described: Observation, actions: np
     """`actions` has the action that takes each candidate, or -1 where that is hidden."""
     world, turn = simulator.world, simulator.turns[env]
     scene, now = scene_of(world, world.rules.view(simulator.batch, env)), float(turn.elapsed)
-    scrolls = len(scene.submit) > ARRIVALS_SHOWN and scene.lanes <= MOST_COLOURED_LANES
-    since = float(scene.submit[-ARRIVALS_SHOWN]) if scrolls else 0.0
+    scrolls = len(scene.submit) > scene.arrivals_shown and scene.lanes <= MOST_COLOURED_LANES
+    since = float(scene.submit[-scene.arrivals_shown]) if scrolls else 0.0
     rows = described.candidates[described.offsets[env] : described.offsets[env + 1]]
     question, table = _decision(world, turn, rows, actions)
     since = since if since < now else 0.0

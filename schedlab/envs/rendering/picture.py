@@ -28,7 +28,7 @@ def painted(frame: Frame) -> np.ndarray:
     left = LEFT
     for label, value in frame.figures.items():
         ends = _write(image, (left, 62), label, 11, FAINT), _write(image, (left, 86), value, 19)
-        left = max(*ends, left + 64) + 28
+        left = max(*ends, left + 50) + 22
 
     legend = f"a colour is a {scene.coloured_by}" if frame.is_coloured else "darker is fuller"
     _write(image, (LEFT, LANES_TOP - 7), f"{scene.caption}; {legend}", 12, FAINT)

@@ -41,6 +41,8 @@ class Scene(NamedTuple):
     coloured_by: str = "job"
     jobs: int | None = None
     """In the episode, if not its length."""
+    arrivals_shown: int = 300
+    """The time axis goes back over so many."""
 
 
 def scene_of(world: World, state: OwnState) -> Scene:
@@ -54,7 +56,8 @@ def scene_of(world: World, state: OwnState) -> Scene:
     waits = Bars(latest["submit"], np.fmin(latest["start"], latest["end"]), lanes, 1, WAITS)
     runs = Bars(latest["start"], latest["end"], lanes, 1, len(jobs) - len(latest) + lanes)
     caption = "the latest jobs, which wait in grey"
-    return Scene(jobs["submit"], jobs["start"], jobs["end"], joined(waits, runs), LATEST_JOBS, caption)
+    times = jobs["submit"], jobs["start"], jobs["end"]
+    return Scene(*times, joined(waits, runs), LATEST_JOBS, caption, arrivals_shown=LATEST_JOBS)
 
 
 def joined(*parts: Bars) -> Bars:

@@ -17,7 +17,7 @@ from schedlab.envs.edge.orchestration import PICK_NODE
 from schedlab.envs.groups import make_endless
 from schedlab.envs.padding import INPUT_BOUND, EnvOptions, Padding
 from schedlab.envs.registry import make_world
-from schedlab.envs.rendering.modes import METADATA, Rendered, checked_mode, rendered
+from schedlab.envs.rendering.modes import METADATA, MODES, Rendered, checked_mode, rendered
 from schedlab.errors import SchedlabError
 from schedlab.eval.tuning import tuned
 from schedlab.files import PathLike
@@ -30,12 +30,17 @@ except ImportError:
 FEATURES, CONTEXT = len(DISPATCH.candidate_inputs), len(DISPATCH.context_inputs)
 # PettingZoo's `api_test` demands that reset() takes this, which means nothing.
 API_TEST_OPTIONS = {"options": 1}
+# PettingZoo expects this mode too. It prints the text after every turn.
+HUMAN = "human"
 
 
 class MultiAgentEdge(AECEnv):  # type: ignore[misc]
     """Each access point is an agent, which dispatches its own requests. All earn the same rewards."""
 
-    metadata: ClassVar[dict[str, object]] = {"name": "schedlab_edge_v0", **METADATA}
+    metadata: ClassVar[dict[str, object]] = METADATA | {
+        "name": "schedlab_edge_v0",
+        "render_modes": [*MODES, HUMAN],
+    }
 
     def __init__(
         self, orchestrator: PathLike | Policy = "hpa", render_mode: str | None = None, **options: object
@@ -44,7 +49,8 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
         super().__init__()
         chosen = settings.build(EnvOptions, options | {"node_slots": 0})
         endless = make_endless(make_world("edge", options, EnvOptions), 1, chosen)
-        self.render_mode, self._padding = checked_mode(render_mode), Padding(endless.simulator, chosen)
+        self.render_mode = HUMAN if render_mode == HUMAN else checked_mode(render_mode)
+        self._padding = Padding(endless.simulator, chosen)
         self.simulator, self._draw, self._rng = endless.simulator, endless.draw, np.random.default_rng()
         world, slots = self.simulator.world, self._padding.slots
         # The engine would also cut an episode off in the orchestrator's turn, which no agent can observe.
@@ -71,7 +77,9 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, object] | None = None) -> None:
         if options and options != API_TEST_OPTIONS:
-            raise SchedlabError("reset() takes no options. Give the world's when you make the environment.")
+            raise SchedlabError(
+                f"reset() has no option {min(options)!r}. Give it when you make the environment."
+            )
         if seed is not None:
             self._rng = np.random.default_rng(seed)
         self.simulator.reset(self._draw(self._rng, 1))
@@ -102,6 +110,9 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
         self.infos[agent]["masked_action"] = bool(masked[0])
 
     def render(self) -> Rendered | None:
+        if self.render_mode == HUMAN:
+            print(rendered(self._padding, "ansi")[0])
+            return None
         return rendered(self._padding, self.render_mode)[0] if self.render_mode else None
 
     def close(self) -> None:
@@ -122,3 +133,5 @@ class MultiAgentEdge(AECEnv):  # type: ignore[misc]
             agent: {"score": float(turn.score), "elapsed": float(turn.elapsed)} for agent in self.agents
         }
         self._accumulate_rewards()
+        if self.render_mode == HUMAN:
+            self.render()
