@@ -55,7 +55,7 @@ def asker(world: World, policy: Policy, seen: Choices) -> Ask | None:
 def _ask(world: World, policy: Policy, choices: Choices) -> np.ndarray:
     simulator = Simulator(cast(World, _Table(world, choices)), len(choices), 1, threads=1)
     act = policy.actor(simulator)
-    if simulator.shows_graph and choices.kind.has_graph:
+    if simulator.shows_graph and world.rules.graph and choices.kind.has_graph:
         raise SchedlabError("a table of features has no graph.")
     with policy.at_work():
         return act()

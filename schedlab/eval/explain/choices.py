@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from schedlab.agents.own_rules import bare
 from schedlab.agents.policy import Policy
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.kinds import Feature, Kind, declared_features
@@ -102,24 +103,35 @@ def episode_length(splits: Splits, split: Split) -> int:
 
 
 def watch(world: World, policy: Policy, split: Split, rng: np.random.Generator) -> list[Choices]:
-    """For each kind, an even sample of the policy's decisions in episodes from that split."""
-    splits, kinds, length = world.splits, world.rules.kinds, episode_length(world.splits, split)
-    simulator = Simulator(policy.world_for(world), EPISODES, length, threads=1)
-    simulator.reset(splits.sample(rng, EPISODES, split, length=length))
-    act, samples = policy.actor(simulator), [_Sample(kind, rng) for kind in kinds]
-    with policy.at_work():
-        for _ in range(MOST_STEPS):
-            if not simulator.running.any():
-                break
-            deciding, actions = simulator.turns["kind"], act()
-            chances = np.array([sample.chance for sample in samples])[deciding]
-            kept = (simulator.turns["choices"] > 1) & (rng.random(EPISODES) < chances)
-            if kept.any():
-                seen = simulator.describe()
-                for index in np.unique(deciding[kept]):
-                    samples[index].add(choices_in(kinds[index], seen, actions, kept & (deciding == index)))
-            simulator.step(actions)
+    """For each kind, an even sample of the policy's decisions in that split, or in all of a short log."""
+    world, splits = policy.world_for(world), world.splits
+    episodes = splits.full_replay("all")
+    if splits.can_split:
+        episodes = splits.sample(rng, EPISODES, split, length=episode_length(splits, split))
+    samples, steps = [_Sample(kind, rng) for kind in world.rules.kinds], 0
+    # One that may remember things must finish an episode before it sees another.
+    for some in np.split(episodes, len(episodes) if getattr(bare(policy), "plays_in_turn", False) else 1):
+        simulator = Simulator(world, len(some), int(some["length"][0]), threads=1)
+        simulator.reset(some)
+        act = policy.actor(simulator)
+        with policy.at_work():
+            while steps < MOST_STEPS and simulator.running.any():
+                actions, steps = act(), steps + 1
+                _note(simulator, actions, samples, rng)
+                simulator.step(actions)
     return [joined(sample.kind, sample.parts) for sample in samples]
+
+
+def _note(
+    simulator: Simulator, actions: np.ndarray, samples: Sequence["_Sample"], rng: np.random.Generator
+) -> None:
+    deciding = simulator.turns["kind"]
+    chances = np.array([sample.chance for sample in samples])[deciding]
+    kept = (simulator.turns["choices"] > 1) & (rng.random(simulator.envs) < chances)
+    if kept.any():
+        seen = simulator.describe()
+        for index in np.unique(deciding[kept]):
+            samples[index].add(choices_in(samples[index].kind, seen, actions, kept & (deciding == index)))
 
 
 class _Sample:

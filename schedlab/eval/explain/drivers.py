@@ -23,11 +23,11 @@ def groups_of(ask: Ask, choices: Choices, rng: np.random.Generator) -> list[Grou
     Changed apart, two whose weights cancel would each seem to matter.
     """
     before, order = ask(choices), _among_candidates(choices, rng)
-    steps = np.sign(np.nan_to_num(np.diff(choices.values, axis=0)))[np.diff(choices.owner) == 0]
+    steps = _rise(choices.values[:-1], choices.values[1:])[np.diff(choices.owner) == 0]
     groups: dict[object, Group] = {}
     for column, own in enumerate(steps.T):
         is_read = own.any() and (ask(_shuffled(choices, [column], order)) != before).any()
-        ranking = (own * own[np.flatnonzero(own)[0]]).astype(np.int8).tobytes() if is_read else column
+        ranking = (own * own[np.flatnonzero(own)[0]]).tobytes() if is_read else column
         groups.setdefault(ranking, []).append(column)
     return list(groups.values())
 
@@ -43,7 +43,7 @@ def drivers_of(ask: Ask, choices: Choices, rng: np.random.Generator) -> pd.DataF
         column, is_context = group[0], group[0] >= choices.width
         shuffled = _shuffled(choices, group, orders[is_context])
         after = ask(shuffled)
-        rise = np.sign(np.nan_to_num(shuffled.values[:, column] - choices.values[:, column]))
+        rise = _rise(choices.values[:, column], shuffled.values[:, column])
         # What became the choice had its value moved towards what is liked, and what ceased to be, away.
         moves = [_of_taken(rise, choices, taken)[before != after] for taken in (after, before)]
         leaning = (moves[0] - moves[1]).sum() / max(1, np.abs(moves).sum())
@@ -81,6 +81,11 @@ def blame(ask: Ask, duels: Choices, groups: Sequence[Group], rng: np.random.Gene
         is_turned.append(taken.reshape(count, ORDERS) != duels.taken[:, None])
     credit = np.diff(np.stack(is_turned, -1).astype(int))
     return np.asarray(np.take_along_axis(credit, turns, -1).mean(1))
+
+
+def _rise(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """1, 0 or -1. A feature may be infinite."""
+    return np.asarray((after > before).astype(np.int8) - (after < before))
 
 
 def _among_candidates(choices: Choices, rng: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,6 @@ from schedlab import plugins, settings
 from schedlab.agents.lookup import Found, PolicyLike, find_one, find_sole
 from schedlab.agents.own_rules import UnderOwnRules, predictor_of
 from schedlab.agents.policy import OwnCode, Policy
-from schedlab.envs.kinds import Kind
 from schedlab.envs.registry import make_world
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
@@ -21,7 +20,7 @@ from schedlab.eval.contenders import Contender, gather
 from schedlab.eval.explain import wording
 from schedlab.eval.explain.choices import Choices, watch
 from schedlab.eval.explain.drivers import drivers_of
-from schedlab.eval.explain.fitting import attempts_at, best_of
+from schedlab.eval.explain.fitting import attempts_at, best_of, table_of
 from schedlab.eval.explain.judging import Judgement, judge, rivals_of
 from schedlab.eval.explain.options import ExplainOptions
 from schedlab.eval.explain.setting import setting_of
@@ -32,6 +31,7 @@ from schedlab.eval.table import notes_on
 from schedlab.eval.tuning import tuned
 from schedlab.files import PathLike, as_csv, default_out, new_folder, write_new
 from schedlab.progress import doing
+from schedlab.traces.splits import Split
 
 FORMULA, PICTURE, DRIVERS = "formula.py", "explanation.png", "drivers.csv"
 
@@ -70,32 +70,27 @@ def explain(
 class _Explainer:
     def __init__(self, world: World, wanted: PolicyLike, chosen: ExplainOptions) -> None:
         self.world, self.chosen, self.rng = world, chosen, np.random.default_rng(chosen.seed)
-        own = OwnCode(chosen.network, chosen.encoder)
+        own = OwnCode(chosen.network, chosen.encoder, chosen.allow_pickle)
         self.subject, *others = gather(world, [wanted], own)
         if len(self.subject.members) > 1:
             find_sole(world, wanted, own)  # It says how to name one.
-        world.splits.replays(chosen.split)  # A log that is too short is refused before anything compiles.
+        if chosen.job is None:
+            world.splits.replays(chosen.split)  # A log that is too short is refused before anything compiles.
         self.rivals = rivals_of(world, others, chosen.against)
         self.policy = tuned(world, self.subject.members[0].policy, chosen.threads, self.subject.name)
         self.title = f"{self.subject.name} on {world.description}"
 
     def of_job(self, job_id: str) -> Explanation:
-        watched = cache(self._watched)
-
-        @cache
-        def witness(kind: Kind) -> Witness:
-            return witness_of(
-                self.world, self.policy, next(each for each in watched() if each.kind.name == kind.name)
-            )
-
-        return Explanation(
-            "\n\n".join([self.title, *story_of(self.world, self.policy, job_id, witness, self.rng)])
-        )
+        watched = cache(lambda: {each.kind.name: each for each in self._watched()})
+        witness = cache(lambda kind: witness_of(self.world, self.policy, watched()[kind]))
+        story = story_of(self.world, self.policy, job_id, witness, self.rng)
+        return Explanation("\n\n".join([self.title, *story]))
 
     def of_policy(self, out: Path) -> Explanation:
-        world, policy, chosen = self.world, self.policy, self.chosen
+        world, chosen = self.world, self.chosen
+        watched = self._watched()
         with doing("Finding what drives its choices"):
-            witnesses = [witness_of(world, policy, seen) for seen in self._watched()]
+            witnesses = [witness_of(world, self.policy, seen) for seen in watched]
             drivers = self._drivers(witnesses)
         paragraphs = [self.title, *wording.on_drivers(drivers)]
         notes = [*wording.on_witnesses(witnesses), *notes_on(world, [self.subject], chosen.split)]
@@ -103,40 +98,28 @@ class _Explainer:
         if reason := why_unwritable(world.rules.kinds):
             notes.insert(0, reason)
         else:
-            attempts = attempts_at(world, policy, witnesses, chosen, self.rng)
+            attempts = attempts_at(world, self.policy, witnesses, chosen, self.rng)
             best = best_of(attempts)
             write_new(out / FORMULA, source_of(best.formulas).encode())
             names = [f"{out / FORMULA}:{name}" for name in heuristic_names(world.rules.kinds).values()]
-            written = _under_rules_of(policy, find_one(world, tuple(names) if names[1:] else names[0]))
-            formula = Contender("formula", [Found("formula", written)], is_oracle=False)
-            judgement = judge(
-                world,
-                [self.subject, formula, *self.rivals],
-                bool(chosen.against),
-                chosen.split,
-                chosen.threads,
-            )
-            with doing("Watching it on held-out jobs"):
-                held_out = watch(world, policy, chosen.split, self.rng)
-            paragraphs += wording.on_formula(best, held_out, judgement)
+            judgement, formula = self._judged(names), "+".join([*names, *self._predictor()])
+            paragraphs += wording.on_formula(best, self._watched(chosen.split), judgement)
             notes += self._cautions(judgement)
-            tried = [
-                (each.method, each.agreement, world.objective.sign * each.score, each is best)
-                for each in attempts
-            ]
-            found = replace(
-                found,
-                formula="+".join([*names, *self._predictor()]),
-                results=judgement.results,
-                attempts=pd.DataFrame(tried, columns=["method", "agreement", "mean", "chosen"]),
-            )
+            tried = table_of(attempts, world.objective.sign)
+            found = replace(found, formula=formula, results=judgement.results, attempts=tried)
         self._write(out, drivers, judgement)
         paragraphs += [*(f"Note: {note}" for note in notes), "\n".join(self._files(out, found.formula))]
         return replace(found, text="\n\n".join(paragraphs))
 
-    def _watched(self) -> list[Choices]:
+    def _judged(self, names: Sequence[str]) -> Judgement:
+        """What plays is the file that was written."""
+        written = find_one(self.world, tuple(names) if names[1:] else names[0])
+        formula = Contender("formula", [Found("formula", _under_rules_of(self.policy, written))], False)
+        return judge(self.world, [self.subject, formula, *self.rivals], self.chosen)
+
+    def _watched(self, split: Split = "train") -> list[Choices]:
         with doing(f"Watching {self.subject.name}"):
-            return watch(self.world, self.policy, "train", self.rng)
+            return watch(self.world, self.policy, split, self.rng)
 
     def _drivers(self, witnesses: Sequence[Witness]) -> pd.DataFrame:
         tables = [
@@ -179,24 +162,20 @@ class _Explainer:
         yield "It wrote a picture, and a table of all features:"
         yield from (f"  {out / name}" for name in (PICTURE, DRIVERS))
         if formula:
-            code = settings.code_in(settings.resolved(self.world.options))
-            flags = [
-                (settings.flag(name), str(each))
-                for name, value in code.items()
-                for each in (value if isinstance(value, list) else [value])
-            ]
             lines = [
-                ("schedlab", "compare", self.world.key),
-                (formula,),
-                ("--config", str(out / settings.CONFIG)),
-                *flags,
+                ["schedlab", "compare", self.world.key],
+                [formula],
+                ["--config", str(out / settings.CONFIG)],
             ]
+            # A stored config can't make code run.
+            code = settings.code_in(settings.resolved(self.world.options))
+            lines += [[settings.flag(name), str(value)] for name, value in code.items()]
             yield "To compare the formula with every baseline:"
             yield "  " + " \\\n    ".join(map(shlex.join, lines))
 
 
 def _under_rules_of(policy: Policy, other: Policy) -> Policy:
-    """With the policy's own predictor and backfilling."""
+    """With the policy's own predictor, backfilling and features."""
     return (
         replace(policy, policy=_under_rules_of(policy.policy, other))
         if isinstance(policy, UnderOwnRules)

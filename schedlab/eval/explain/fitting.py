@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from schedlab.agents.policy import Policy
 from schedlab.envs.world import World
@@ -60,6 +61,12 @@ def attempts_at(
 def best_of(attempts: Sequence[Attempt]) -> Attempt:
     near = [each for each in attempts if not each.agreement < attempts[0].agreement - MOST_DRIFT]
     return max(near, key=lambda each: each.score)
+
+
+def table_of(attempts: Sequence[Attempt], sign: int) -> pd.DataFrame:
+    best = best_of(attempts)
+    rows = [(each.method, each.agreement, sign * each.score, each is best) for each in attempts]
+    return pd.DataFrame(rows, columns=["method", "agreement", "mean", "chosen"])
 
 
 def agreement_of(formulas: Sequence[Formula], seen: Sequence[Choices]) -> float:

@@ -11,11 +11,11 @@ from schedlab.agents.catalogue import standard_in
 from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.envs.world import World
 from schedlab.eval.contenders import Contender, gather
+from schedlab.eval.explain.options import ExplainOptions
 from schedlab.eval.standings import Standings
 from schedlab.eval.trial import Trial, run_trial
 from schedlab.eval.units import number, percent
 from schedlab.progress import each_of
-from schedlab.traces.splits import Split
 
 
 @dataclass(frozen=True)
@@ -84,17 +84,16 @@ def rivals_of(world: World, others: Sequence[Contender], against: str | None) ->
     return [standard, *(each for each in rest if each.name != standard.name)]
 
 
-def judge(
-    world: World, contenders: Sequence[Contender], is_named: bool, split: Split, threads: int | None
-) -> Judgement:
-    """`contenders` are the policy, its formula and `rivals_of`, of which the last `is_named` by the user."""
+def judge(world: World, contenders: Sequence[Contender], options: ExplainOptions) -> Judgement:
+    """`contenders` are the policy, its formula and `rivals_of`."""
+    split, threads = options.split, options.threads
     trials = [run_trial(world, each, split, threads) for each in each_of(contenders, "Playing {}")]
     policy, formula, standard, *others = trials
     standings, rivals = (
         Standings(world, split, trials, is_as_logged=False),
         {standard: "the standard baseline"},
     )
-    if is_named:
+    if options.against:
         rivals |= dict.fromkeys(others, "the baseline named")
     elif others:
         best = next(trial for trial in standings.trials if trial not in (policy, formula))

@@ -19,4 +19,5 @@ class ExplainOptions(Settings):
     out: Annotated[str | None, about("the folder to write; by default under runs/")] = None
     network: Annotated[str | list[str] | None, about("FILE.py:NAME of the run's own network")] = None
     encoder: Annotated[str | list[str] | None, about("FILE.py:NAME of the run's own encoder")] = None
+    allow_pickle: Annotated[bool, about("load a zip of Stable-Baselines3, which can run any code")] = False
     threads: Annotated[int, about("how many cores to use; all by default", ge=1, le=1024)] | None = None

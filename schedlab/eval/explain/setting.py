@@ -51,7 +51,8 @@ def _run_in(policy: object) -> str | None:
     if isinstance(policy, str) and not Path(policy).exists():
         parts = policy.split("+")
     for text in (str(part).strip() for part in parts if isinstance(part, str | os.PathLike)):
-        is_run = Path(text).suffix == ".safetensors" or settings.has_checkpoints(Path(text))
+        is_missing = len(Path(text).parts) > 1 and not Path(text).exists() and not plugins.is_reference(text)
+        is_run = is_missing or Path(text).suffix == ".safetensors" or settings.has_checkpoints(Path(text))
         if text and (pretrained.is_named(text) or is_run):
             return text
     return None

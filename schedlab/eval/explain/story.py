@@ -9,7 +9,7 @@ import pandas as pd
 
 from schedlab.agents.policy import Policy
 from schedlab.envs.arrays import FINISHED
-from schedlab.envs.kinds import Feature, Kind
+from schedlab.envs.kinds import Feature
 from schedlab.envs.narrator import Narrator, narrator_of
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
@@ -25,9 +25,9 @@ MOST_DUELS, MOST_NAMED, MOST_PLACINGS, LEAST_BLAME = 200, 3, 3, 0.1
 
 
 def story_of(
-    world: World, policy: Policy, job_id: str, witness: Callable[[Kind], Witness], rng: np.random.Generator
+    world: World, policy: Policy, job_id: str, witness: Callable[[str], Witness], rng: np.random.Generator
 ) -> list[str]:
-    """Paragraphs about the replay that `schedlab replay` writes."""
+    """Paragraphs about the replay that `schedlab replay` writes. `witness` takes a kind's name."""
     episode = world.splits.full_replay("all")
     with doing("Replaying the workload"):
         played = play(world, policy, episode, threads=1)
@@ -63,7 +63,7 @@ class _Story:
     narrator: Narrator
     job: int
     journey: Journey
-    witness: Callable[[Kind], Witness]
+    witness: Callable[[str], Witness]
     rng: np.random.Generator
 
     def parts(self) -> Iterator[Iterator[str]]:
@@ -144,12 +144,13 @@ class _Story:
             yield f"The policy chose {places[0]}, the only candidate."
             return
         second = self._favourite(choices, everyone[everyone != taken])
-        yield f"The policy chose {places[taken]} of {len(places):,} candidates. Next came {places[second]}."
+        yield f"Among {len(places):,} candidates, the policy chose {places[taken]}."
+        yield f"Next came {places[second]}."
         yield from self._reasons([choices.among(np.sort([taken, second]))], is_loss=False)
 
     def _favourite(self, choices: Choices, rows: np.ndarray) -> int:
         return (
-            int(rows[self.witness(choices.kind).ask(choices.among(rows))[0]])
+            int(rows[self.witness(choices.kind.name).ask(choices.among(rows))[0]])
             if rows[1:].size
             else int(rows[0])
         )
@@ -161,7 +162,7 @@ class _Story:
 
     def _reasons(self, some: Sequence[Choices], *, is_loss: bool) -> Iterator[str]:
         kind = some[0].kind
-        witness, every = self.witness(kind), joined(kind, some)
+        witness, every = self.witness(kind.name), joined(kind, some)
         if not witness.is_the_policy:
             yield "The policy goes by more than features, so these reasons are those of an imitation."
         duels = every.where(witness.ask(every) == every.taken)
@@ -172,8 +173,10 @@ class _Story:
         shares = blame(witness.ask, duels, groups, self.rng)
         winners, losers = (duels.values[duels.firsts + at] for at in (duels.taken, 1 - duels.taken))
         reasons = []
-        for at in np.argsort(-shares.mean(0))[:MOST_NAMED]:
-            if (share := shares[:, at].mean()) >= LEAST_BLAME:
+        # A feature that spoke for the loser is no reason.
+        parts = shares.mean(0).clip(0)
+        for at in np.argsort(-parts)[:MOST_NAMED]:
+            if (share := parts[at] / max(1, parts.sum())) >= LEAST_BLAME:
                 column, decided = groups[at][0], shares[:, at] > 0
                 name, feature = features_of(kind)[column]
                 values = [
