@@ -1,8 +1,9 @@
 """The environments of each trace, behind Gymnasium's one environment and its batch."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -71,7 +72,7 @@ class Group:
         if mask.any():
             (envs,) = mask.nonzero()
             drawn = self.endless.next_episodes(envs, rng)[:, None]
-            episodes = np.concatenate([*map(self.picked, (picks[env] for env in envs), drawn)])
+            episodes = np.concatenate([*map(self.picked, (picks[env] for env in envs.tolist()), drawn)])
             longest = int(episodes["length"].max())
             if mask.all():
                 self.use(self.world, longest)
@@ -130,7 +131,7 @@ def _reward(given: object, world: World) -> Reward:
             raise unknown_name("reward", name, [*named, "FILE.py:NAME"])
         return named[name]
     found = plugins.load(given) if isinstance(given, str) else given
-    function: Callable[..., float] = getattr(found, "py_func", found)  # type: ignore[assignment]
+    function = cast(Reward, getattr(found, "py_func", found))
     if getattr(getattr(function, "__code__", None), "co_argcount", 0) != 2:
         raise SchedlabError(f"{given} must be a function `reward(before, after)`.")
     return rule(function)

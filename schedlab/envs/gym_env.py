@@ -90,7 +90,7 @@ class SchedulingEnv(gymnasium.Env[Padded, np.int64]):
         }
         return one_of(padding.pad(seen), 0), reward, status == FINISHED, status == CUT_OFF, info
 
-    def render(self) -> Rendered | None:  # type: ignore[override]
+    def render(self) -> Rendered | None:
         return rendered(self._group.padding, self.render_mode)[0] if self.render_mode else None
 
     def observe(self) -> Padded:

@@ -22,9 +22,11 @@ class Sb3VecEnv(VecEnv):
         if "autoreset_mode" in options:
             raise SchedlabError("Stable-Baselines3 always resets in the same step. Leave out autoreset_mode.")
         self.vector = SchedulingVectorEnv(world, num_envs, **options)  # type: ignore[arg-type]
-        boxes = {name: _float_box(space) for name, space in self.vector.single_observation_space.items()}
-        super().__init__(num_envs, spaces.Dict(list(boxes.items())), self.vector.single_action_space)
-        self.metadata = self.vector.metadata
+        boxes = [
+            (name, _float_box(each)) for name, each in self.vector.groups[0].padding.observation_space.items()
+        ]
+        super().__init__(num_envs, spaces.Dict(boxes), self.vector.single_action_space)
+        self.metadata.update(self.vector.metadata)  # type: ignore[arg-type]
 
     def reset(self) -> Padded:
         names = {name for options in self._options for name in options}

@@ -94,7 +94,7 @@ class SchedulingVectorEnv(VectorEnv[Padded, np.ndarray, np.ndarray]):
         observation = self._padded([each[1] for each in stepped])
         return observation, outcomes["reward"].copy(), terminated, truncated, info
 
-    def render(self) -> tuple[Rendered, ...] | None:  # type: ignore[override]
+    def render(self) -> tuple[Rendered, ...] | None:
         if not (mode := self.render_mode):
             return None
         return tuple(frame for group in self.groups for frame in rendered(group.padding, mode))

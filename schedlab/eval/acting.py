@@ -164,12 +164,14 @@ class GymActor:
         return self.players()[0]
 
 
-def actor_in(env: object, policy: PolicyLike, *, network: Code = None, encoder: Code = None) -> GymActor:
+def actor_in(
+    env: object, policy: PolicyLike, *, network: Code = None, encoder: Code = None, allow_pickle: bool = False
+) -> GymActor:
     """A POLICY of `compare`, as a function that gives its next action in that environment.
 
     The environment may be wrapped, a batch, or a `VecEnv`. docs/gymnasium.md explains it.
     """
-    return GymActor(env, policy, OwnCode(network, encoder))
+    return GymActor(env, policy, OwnCode(network, encoder, allow_pickle))
 
 
 def _inside(env: object) -> list[SchedulingEnv | SchedulingVectorEnv]:

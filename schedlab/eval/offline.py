@@ -48,6 +48,7 @@ def record_dataset(
     seed: int = 0,
     network: Code = None,
     encoder: Code = None,
+    allow_pickle: bool = False,
     **options: object,
 ) -> minari.MinariDataset:
     """Record episodes where `minari.load_dataset(dataset_id)` finds them. Options are the environment's."""
@@ -58,7 +59,7 @@ def record_dataset(
     def made() -> tuple[SchedulingEnv, GymActor]:
         env = gymnasium.make(f"schedlab:{OWN_ENV_ID}", world=_as_json("world", world), **values).unwrapped
         assert isinstance(env, SchedulingEnv)
-        return env, actor_in(env, policy, network=network, encoder=encoder)
+        return env, actor_in(env, policy, network=network, encoder=encoder, allow_pickle=allow_pickle)
 
     env, actor = made()
     player, slots = actor.players()[0], _slots_needed(env, actor, seeds)
@@ -80,7 +81,7 @@ def record_dataset(
             buffers = (_recorded(env, actor, each) for each in each_of(seeds, "Recording the episode {}"))
             return minari.create_dataset_from_buffers(
                 name,
-                buffers,  # type: ignore[arg-type]  # One at a time, to save memory.
+                buffers,  # One at a time, to save memory.
                 env,
                 algorithm_name=player.name,
                 description=description,
@@ -100,7 +101,7 @@ def _unused(dataset_id: str) -> str:
     return dataset_id
 
 
-def _as_json(name: str, value: object) -> object:
+def _as_json(name: str, value: object) -> settings.Value:
     """Minari keeps the options, to make the environment again from any folder."""
     if callable(value):
         raise SchedlabError(f"a data set keeps its options as text, so give {name} as 'FILE.py:NAME'.")

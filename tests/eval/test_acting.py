@@ -57,6 +57,22 @@ def test_one_policys_predictor_doesnt_stay_for_the_next(small_world):
         predicting()
 
 
+@pytest.mark.exhaustive
+def test_a_checkpoint_acts_where_the_environment_has_further_features(small_trace, tmp_path):
+    (tmp_path / "more.py").write_text(
+        "from schedlab.worlds import Extension, feature\n"
+        "@feature('s', 1)\ndef area(job, cluster):\n    'work'\n    return job.width * job.estimate\n"
+        "MORE = Extension(features=[area])"
+    )
+    plain, extended = (
+        SchedulingEnv("batch", trace=small_trace, window=80, **more)
+        for more in ({}, {"extend": f"{tmp_path}/more.py:MORE"})
+    )
+    first, second = (played(env, actor_in(env, "pretrained:batch"), seed=0) for env in (plain, extended))
+    assert first == second
+    assert extended.observe()["candidates"].shape[1] == plain.observe()["candidates"].shape[1] + 1
+
+
 @pytest.mark.parametrize("face", ["ours", "sync", "sb3", "dummy"])
 def test_a_policy_acts_in_any_batch(small_trace, small_world, face):
     options, policy = {"trace": small_trace, "window": 80, "slots": 4}, (by_estimate, "okcm")

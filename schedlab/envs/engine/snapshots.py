@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schedlab.envs.arrays import AnyState
+from schedlab.envs.engine.jit import Data
 from schedlab.envs.parts import part_of
 from schedlab.envs.world import World
 
@@ -18,7 +19,7 @@ class Snapshot(NamedTuple):
     world: World
     length: int
     """The jobs that its simulator had room for."""
-    episode: tuple[int, int, float, int]
+    episode: Data
     contents: list[bytes]
 
     def __repr__(self) -> str:
