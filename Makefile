@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-all test-exhaustive gpu-check lint bench benchmarks kubernetes slurm
+.PHONY: install demo test test-slow test-all test-exhaustive gpu-check lint bench benchmarks kubernetes slurm simulators
 
 install: .venv/installed
 
@@ -59,6 +59,15 @@ SLURM := slurmctld slurmd slurmdbd slurm-client slurm-wlm-basic-plugins slurm-wl
 slurm:
 	dpkg --status $(SLURM) > /dev/null 2>&1 || { apt-get update --quiet && \
 		DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends $(SLURM); }
+
+# What examples/simulators and examples/javascript need. It takes root, npm, and a venv of Debian's version of Python.
+simulators: .venv/installed-dev
+	dpkg --status python3-simgrid > /dev/null 2>&1 || { apt-get update --quiet && \
+		DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends python3-simgrid; }
+	ln --symbolic --force /usr/lib/python3/dist-packages/simgrid.*.so .venv/lib/python3*/site-packages/
+	$(BIN)/python -c "import simgrid"
+	$(BIN)/pip install --quiet --constraint constraints.txt accasim==1.1.3 ciw==3.2.7
+	cd examples/javascript && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Starting, awaiting and stopping the programs of a test, all on loopback."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -8,11 +9,19 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 import urllib3
 import yaml
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "v1"
 PATIENCE_S = 180
+
+
+def require(name, is_installed):
+    """For what `make simulators` installs."""
+    if not is_installed:
+        assert not os.environ.get("SCHEDLAB_SIMULATORS"), f"{name} is missing"
+        pytest.skip(f"`make simulators` installs {name}")
 
 
 def free_ports(count):

@@ -31,12 +31,17 @@ from tests.deploy.hosted import (
     runner,
     world_of,
 )
+from tests.deploy.programs import require
 from tests.test_examples import EXAMPLES, NETWORK
 from tests.test_samples import CLUSTERS, SAMPLES
 
 pytestmark = pytest.mark.slow
 
 ENCODER = f"{EXAMPLES}/own_encoder.py:Sage"
+
+
+def as_lines(decisions):
+    return "\n".join(json.dumps(dict(zip(each._fields[:4], each, strict=False))) for each in decisions)
 
 
 @every_run
@@ -154,9 +159,21 @@ def test_the_example_needs_only_onnxruntime_and_numpy(tmp_path):
     for module in ("torch", "schedlab", "onnx"):
         assert f"No module named '{module}'" in python("-c", f"import {module}").stderr
     hosted = played(best_of("dag-decima"), "dag")
-    lines = [json.dumps(dict(zip(each._fields[:4], each, strict=False))) for each in hosted.decisions[:50]]
-    done = python(EXAMPLES / "onnx_policy.py", exported(best_of("dag-decima")), given="\n".join(lines))
+    done = python(
+        EXAMPLES / "onnx_policy.py", exported(best_of("dag-decima")), given=as_lines(hosted.decisions[:50])
+    )
     assert done.stdout.split() == [str(scores.argmax()) for scores in hosted.torch_scores[:50]], done.stderr
+
+
+@every_run
+def test_javascript_picks_what_torch_picks(run):
+    require("onnxruntime-web", (EXAMPLES / "javascript" / "node_modules").is_dir())
+    hosted = played(best_of(run), RUNS[run])
+    command = ["node", EXAMPLES / "javascript" / "onnx_policy.js", exported(best_of(run))]
+    done = subprocess.run(
+        command, input=as_lines(hosted.decisions), capture_output=True, text=True, check=False
+    )
+    assert done.stdout.split() == [str(scores.argmax()) for scores in hosted.torch_scores], done.stderr
 
 
 def test_the_command_writes_onnx_by_default(cli):

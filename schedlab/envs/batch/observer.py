@@ -205,7 +205,7 @@ class Observer(Ledger):
     def _checked_free(self, free: int) -> int:
         if (free := checked(free, Count, "free")) > self._processors:
             raise SchedlabError(f"free can't be {free}: there are {self._processors} processors.")
-        return free
+        return int(free)
 
 
 @rule
