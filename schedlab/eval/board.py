@@ -89,9 +89,14 @@ def scalars_in(folder: Path) -> dict[str, dict[int, float]]:
     if any(folder.glob(f"{EVENTS}.*")):
         from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator
 
-        events = EventAccumulator(str(folder), size_guidance={SCALARS: 0}).Reload()
+        # Its own purging would print a warning.
+        events = EventAccumulator(str(folder), {SCALARS: 0}, purge_orphaned_data=False).Reload()
         for tag in events.Tags()[SCALARS]:
-            scalars[tag] = {each.step: each.value for each in events.Scalars(tag)}
+            points = scalars[tag]
+            for each in events.Scalars(tag):
+                while points and next(reversed(points)) >= each.step:  # A resume went back.
+                    points.popitem()
+                points[each.step] = each.value
     return scalars
 
 

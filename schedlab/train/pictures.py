@@ -1,15 +1,15 @@
 """One validation episode's schedule as training goes on, above the best baseline's, for TensorBoard."""
 
 import time
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from schedlab.agents.catalogue import baselines_for
 from schedlab.agents.network import Agent
-from schedlab.agents.policy import Policy
 from schedlab.envs.checks.outcomes import picture_of
+from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 from schedlab.eval.board import Board
@@ -36,30 +36,33 @@ class Pictures:
         """There is none if the agent doesn't finish the episode."""
         if self._has_failed:
             return
-        episode, reference = self._reference
-        began = time.perf_counter()
+        (episode, reference), began = self._reference, time.perf_counter()
+        with playing(agent) as policy:
+            own = play(self._world, policy, episode, threads=1)
+        plays = {f"after {step:,} steps" if step else "before training": own, self._baseline: reference}
+        if all(np.isfinite(each.scores[0]) for each in plays.values()):
+            self._draw(plays, step)
+        self._next_at = seconds + (time.perf_counter() - began) / SHARE
+
+    def _draw(self, plays: Mapping[str, Simulator], step: int) -> None:
         try:
-            with playing(agent) as policy:
-                own = self._timeline(f"after {step:,} steps" if step else "before training", policy, episode)
-            if own:
-                self._board.show("schedule/validation", picture_of(self._world, own | reference), step)
+            figure = picture_of(self._world, {name: each.timeline(0) for name, each in plays.items()})
         except SchedlabError as error:  # A user's `draw` shouldn't end a long run.
             self._has_failed = True
             say(f"Note: TensorBoard gets no picture of the schedule: {error}")
-        self._next_at = seconds + (time.perf_counter() - began) / SHARE
+            return
+        objective = self._world.objective
+        own, reference = (number(objective.sign * each.scores[0]) for each in plays.values())
+        title = f"{objective.label}: {own} against {reference}"
+        figure.suptitle(title, fontsize=18, parse_math=False)  # Large, as TensorBoard shrinks the picture.
+        self._board.show("schedule/validation", figure, step)
 
     @cached_property
-    def _reference(self) -> tuple[np.ndarray, dict[str, pd.DataFrame]]:
+    def _reference(self) -> tuple[np.ndarray, Simulator]:
         """An episode of middling difficulty for the baseline, so the picture isn't picked to flatter."""
         world, name = self._world, self._baseline
         policy = tuned(world, baselines_for(world)[name], self._threads, name)
         episodes = world.splits.windows("validation")[-MOST_EPISODES:]
         ranks = np.argsort(play(world, policy, episodes, self._threads).scores, kind="stable")
         episode = episodes[[ranks[(len(ranks) - 1) // 2]]]
-        return episode, self._timeline(name, policy, episode)
-
-    def _timeline(self, name: str, policy: Policy, episode: np.ndarray) -> dict[str, pd.DataFrame]:
-        played, objective = play(self._world, policy, episode, threads=1), self._world.objective
-        if not np.isfinite(score := played.scores[0]):
-            return {}
-        return {f"{name}: {objective.label} {number(objective.sign * score)}": played.timeline(0)}
+        return episode, play(world, policy, episode, threads=1)

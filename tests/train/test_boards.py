@@ -125,7 +125,7 @@ def test_pictures_show_the_start_and_the_end_and_change_no_training(
     pictures = events.Images("schedule/validation")
     assert [each.step for each in pictures] == [0, 10_000, 20_000]
     first, _, last = (imread(io.BytesIO(each.encoded_image_string)) for each in pictures)
-    assert not np.array_equal(first[40:250], last[40:250])
+    assert not np.array_equal(first[90:250], last[90:250])
 
 
 def test_a_picture_that_fails_ends_no_run(cli, tmp_path, monkeypatch):
