@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 import schedlab
 from benchmarks.templating import markdown_table
 from schedlab.eval.units import number
@@ -33,7 +35,7 @@ def row(workload: str, policy: str | Path, split: str, seeds: int) -> Sequence[s
             for seed in range(seeds)
         ]
     tables = [each for each in found if each is not None]
-    means, kept = (sum(each[column] for each in tables) / seeds for column in ("mean", "kept"))
+    means, kept = np.mean([each[["mean", "kept"]].to_numpy(float) for each in tables], 0).T
     agent, formula, standard, best = map(number, means)
     shares = ["no gain" if math.isnan(share) else f"{max(share, 0):.0%}" for share in kept[2:]]
     return workload, agent, formula, standard, shares[0], f"`{tables[0].policy[3]}` {best}", shares[1]

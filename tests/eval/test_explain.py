@@ -67,6 +67,14 @@ def test_imitation_finds_a_planted_formula_with_its_rule_for_stopping(planted):
     assert not found.stops_when_idle
 
 
+def test_a_feature_that_may_be_infinite_is_left_out(planted):
+    choices = made_up(planted.kind, planted)
+    choices.values[0, estimate := column(planted.kind, "estimate")] = np.inf
+    found = imitate(choices, 3, part=np.arange(len(choices)) > 0)
+    assert found.terms
+    assert estimate not in [term.column for term in found.terms]
+
+
 def test_the_file_and_the_tuned_policy_choose_as_the_formula_does(planted, small_world, tmp_path):
     choices = made_up(planted.kind, planted)
     (tmp_path / "f.py").write_text(source_of([planted]))

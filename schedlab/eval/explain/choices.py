@@ -36,7 +36,7 @@ class Choices:
 
     @cached_property
     def firsts(self) -> np.ndarray:
-        return np.cumsum(self.counts) - self.counts
+        return np.asarray(np.cumsum(self.counts) - self.counts)
 
     @cached_property
     def owner(self) -> np.ndarray:

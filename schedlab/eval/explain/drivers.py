@@ -15,6 +15,7 @@ Group = list[int]
 ORDERS = 24
 # A feature has a direction if so many more of the changes go one way than the other.
 CLEAR_LEANING = 0.3
+LEAST_SHOWN = 0.001
 
 
 def groups_of(ask: Ask, choices: Choices, rng: np.random.Generator) -> list[Group]:
@@ -48,7 +49,7 @@ def drivers_of(ask: Ask, choices: Choices, rng: np.random.Generator) -> pd.DataF
         moves = [_of_taken(rise, choices, taken)[before != after] for taken in (after, before)]
         leaning = (moves[0] - moves[1]).sum() / max(1, np.abs(moves).sum())
         prefers = "" if is_context or abs(leaning) < CLEAR_LEANING else "high" if leaning > 0 else "low"
-        name, part = " & ".join(features[at][0] for at in group), "context" if is_context else "candidate"
+        name, part = _named([features[at][0] for at in group]), "context" if is_context else "candidate"
         rows.append(
             (choices.kind.name, part, name, np.mean(before != after), prefers, features[column][1].meaning)
         )
@@ -57,9 +58,9 @@ def drivers_of(ask: Ask, choices: Choices, rng: np.random.Generator) -> pd.DataF
 
 
 def strongest(drivers: pd.DataFrame, most: int) -> dict[str, pd.DataFrame]:
-    """By kind of decision, without the features that change nothing."""
+    """By kind of decision, without the features that change next to nothing."""
     by_kind = drivers.groupby("decision", sort=False)
-    return {str(kind): rows[rows.changes > 0].head(most) for kind, rows in by_kind}
+    return {str(kind): rows[rows.changes >= LEAST_SHOWN].head(most) for kind, rows in by_kind}
 
 
 def blame(ask: Ask, duels: Choices, groups: Sequence[Group], rng: np.random.Generator) -> np.ndarray:
@@ -81,6 +82,10 @@ def blame(ask: Ask, duels: Choices, groups: Sequence[Group], rng: np.random.Gene
         is_turned.append(taken.reshape(count, ORDERS) != duels.taken[:, None])
     credit = np.diff(np.stack(is_turned, -1).astype(int))
     return np.asarray(np.take_along_axis(credit, turns, -1).mean(1))
+
+
+def _named(names: Sequence[str]) -> str:
+    return " & ".join(names) if len(names) <= 2 else f"{names[0]} & {len(names) - 1} more"
 
 
 def _rise(before: np.ndarray, after: np.ndarray) -> np.ndarray:

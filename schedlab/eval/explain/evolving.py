@@ -88,7 +88,7 @@ def _leads(world: World, policy: FormulaPolicy, episodes: np.ndarray, threads: i
             * _relative(world.rms_delays(played.batch))
             * np.isfinite(played.scores).reshape(2, -1).all(0)
         )
-    return np.clip(leads, -MOST_LEAD, MOST_LEAD)
+    return np.asarray(np.clip(leads, -MOST_LEAD, MOST_LEAD))
 
 
 def _relative(values: np.ndarray) -> np.ndarray:

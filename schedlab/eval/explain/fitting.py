@@ -94,9 +94,10 @@ class _Search:
         """Each builds on the best of those that were added before it."""
         terms = self.options.terms
         # Where many candidates wait, a choice matters most.
-        crowded = [each.where(each.counts * len(each) >= each.counts.sum()) for each in self.seen]
-        if sum(map(len, crowded)) < sum(map(len, self.seen)):
-            yield "imitation of crowded decisions", [imitate(each, terms) for each in crowded]
+        crowded = [each.counts * len(each) >= each.counts.sum() for each in self.seen]
+        if not all(part.all() for part in crowded):
+            parts = zip(self.seen, crowded, strict=True)
+            yield "imitation of crowded decisions", [imitate(each, terms, part) for each, part in parts]
         if any(each.is_the_policy for each in self.witnesses):
             met = watch(self.world, FormulaPolicy(best_of(self.attempts).formulas), "train", self.rng)
             yield (

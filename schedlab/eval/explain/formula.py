@@ -85,7 +85,7 @@ class Formula:
         is_declined = (scores[lowest] > 0) & self.declines
         if not self.stops_when_idle:
             is_declined &= ~choices.is_idle
-        return np.where(is_declined, choices.counts * choices.may_stop, lowest - choices.firsts)
+        return np.asarray(np.where(is_declined, choices.counts * choices.may_stop, lowest - choices.firsts))
 
     def agreement(self, choices: Choices) -> float:
         """The share of those decisions that it makes the same."""

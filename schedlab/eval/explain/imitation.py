@@ -22,8 +22,10 @@ LEAST_STOPS = 0.002
 PRODUCT_HANDICAP = 1.15
 
 
-def imitate(choices: Choices, most_terms: int) -> Formula:
-    formula = Formula(choices.kind)
+def imitate(choices: Choices, most_terms: int, part: np.ndarray | None = None) -> Formula:
+    """Of all the decisions, or of a mask's `part`. A feature that is infinite in any could make a NaN."""
+    formula, is_finite = Formula(choices.kind), np.isfinite(choices.values).all(0)
+    choices = choices if part is None else choices.where(part)
     if not len(choices) or formula.agreement(choices) == 1:
         return formula
     declines = choices.stopped.mean() >= LEAST_STOPS
@@ -31,7 +33,7 @@ def imitate(choices: Choices, most_terms: int) -> Formula:
         formula = replace(formula, stops_when_idle=False)
     choices = choices if declines else choices.where(~choices.stopped)
     is_open = choices.may_stop & declines & (formula.stops_when_idle | ~choices.is_idle)
-    terms, table, spreads = _library(choices, is_open)
+    terms, table, spreads = _library(choices, is_open, np.flatnonzero(is_finite).tolist())
     logit = _Logit(choices, is_open)
     chosen = [terms.index(CONSTANT)] if declines else []
     fit = logit.fitted(table[chosen], np.zeros(len(chosen)))
@@ -70,22 +72,22 @@ def _formula(like: Formula, terms: list[Term], weights: np.ndarray) -> Formula:
     )
 
 
-def _library(choices: Choices, is_open: np.ndarray) -> tuple[list[Term], np.ndarray, np.ndarray]:
+def _library(
+    choices: Choices, is_open: np.ndarray, columns: list[int]
+) -> tuple[list[Term], np.ndarray, np.ndarray]:
     """The terms that could matter, their [terms, rows] over their spreads, and those spreads."""
     features = [feature for _, feature in features_of(choices.kind)]
-    flags = [column for column, feature in enumerate(features) if feature.unit == "flag"]
-    others = [column for column in range(len(features)) if column not in flags]
+    flags = [column for column in columns if features[column].unit == "flag"]
+    others = [column for column in columns if column not in flags]
     logs = [Term(column, features[column].scale or 1) for column in others]
     products = [Term(column, flag=flag) for column in flags for flag in flags if column < flag]
     products += [term._replace(flag=flag) for term in logs for flag in flags]
     terms, rows, spreads = [], [], []
-    for term in [CONSTANT, *logs, *map(Term, range(len(features))), *products]:
-        with np.errstate(invalid="ignore"):
-            row = term.of(choices.values)
-            # Without Stop only differences count, and they keep their digits in a float32.
-            row = row - np.where(is_open, 0, row[choices.firsts])[choices.owner]
-            spread = np.sqrt(np.mean(row**2))
-        if 0 < spread < np.inf:
+    for term in [CONSTANT, *logs, *map(Term, columns), *products]:
+        row = term.of(choices.values)
+        # Without Stop only differences count, and they keep their digits in a float32.
+        row = row - np.where(is_open, 0, row[choices.firsts])[choices.owner]
+        if 0 < (spread := np.sqrt(np.mean(row**2))) < np.inf:
             terms.append(term)
             rows.append((row / spread).astype(np.float32))
             spreads.append(spread)

@@ -68,7 +68,8 @@ class Judgement:
         gains = f"the policy gains {percent(own.value)} and the formula {percent(formulas.value)}"
         if not own.value > 0:
             return f"{gains}, so there is no gain to keep."
-        kept = f"{gains}, which keeps {max(self.kept(rival), 0):.0%} of it."
+        share = self.kept(rival)
+        kept = f"{gains}, which keeps {f'{share:.0%}' if share > 0 else 'none'} of it."
         if self.is_sure(rival):
             return kept
         interval = f"{percent(own.low)} to {percent(own.high)}"

@@ -1,7 +1,7 @@
 """Where a policy is explained: in the world that it was trained in, unless the user names another."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,7 +47,7 @@ def setting_of(
 
 def _run_in(policy: object) -> str | None:
     """The first part that names a checkpoint, as `runs/a` does in `runs/a+hpa`."""
-    parts = list(policy) if isinstance(policy, tuple) else [policy]
+    parts: Sequence[object] = list(policy) if isinstance(policy, tuple) else [policy]
     if isinstance(policy, str) and not Path(policy).exists():
         parts = policy.split("+")
     for text in (str(part).strip() for part in parts if isinstance(part, str | os.PathLike)):

@@ -19,7 +19,7 @@ class ComposedNarrator(PodsNarrator):
         return str(self.schedule.node.cat.categories[candidate >> NODE_SHIFT])
 
     def _kind(self, state: OwnState) -> str:
-        return self.world.rules.kinds[state.turn.kind].name
+        return self.world.rules.kinds[int(state.turn.kind)].name
 
 
 NARRATOR = ComposedNarrator
