@@ -8,6 +8,7 @@ import lazy_loader
 from schedlab.envs.registry import register_with_gymnasium
 
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = [name for name in _names if name not in ("MultiAgentEdge", "serve")]  # Those need extras.
+# Those need extras.
+__all__ = [name for name in _names if name not in ("MultiAgentEdge", "record_dataset", "serve")]
 
 register_with_gymnasium()

@@ -7,9 +7,12 @@ from .deploy.portable import load_policy as load_policy
 from .deploy.serving import serve as serve
 from .envs.sb3_env import Sb3VecEnv as Sb3VecEnv
 from .errors import SchedlabError as SchedlabError
+from .eval.acting import actor_in as actor_in
 from .eval.comparison import compare as compare
 from .eval.conformance import check_world as check_world
 from .eval.edge.multiagent import MultiAgentEdge as MultiAgentEdge
+from .eval.explain.explaining import explain as explain
+from .eval.offline import record_dataset as record_dataset
 from .eval.replaying import replay as replay
 from .listing import list_worlds as list_worlds
 from .traces.commands import convert_trace as convert_trace
@@ -18,4 +21,5 @@ from .traces.commands import inspect_trace as inspect_trace
 from .traces.fetching import fetch_trace as fetch_trace
 from .train.learner import Learner as Learner
 from .train.learner import Task as Task
+from .train.sweep.sweeping import sweep as sweep
 from .train.training import train_agent as train_agent

@@ -52,7 +52,7 @@ class _Heads(nn.Module):
 
     def forward(self, padded: PyTorchObs) -> tuple[Tensor, Tensor]:
         assert isinstance(padded, dict)
-        decisions, mask = _packed(padded), padded["mask"].bool()
+        decisions, mask = _packed(padded), padded["mask"] > 0
         if isinstance(self.actor, Agent):
             scores = self.actor(decisions)
         else:
@@ -68,7 +68,7 @@ class _Heads(nn.Module):
 
 
 def _packed(padded: dict[str, Tensor]) -> Decisions:
-    mask = padded["mask"].bool()
+    mask = padded["mask"] > 0  # VecNormalize takes empty slots below 0.
     counts = mask.sum(1)
     return Decisions(
         padded["candidates"][mask],

@@ -3,19 +3,18 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
-from typing import cast
 
 import numpy as np
 
 from schedlab import plugins, settings
 from schedlab.envs.engine.endless import Endless
-from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import score_gain
 from schedlab.envs.engine.simulator import Observation, Simulator
+from schedlab.envs.origin import note_origin
 from schedlab.envs.padding import EnvOptions, Padding
 from schedlab.envs.picks import DRAW, Pick, picked
 from schedlab.envs.registry import world_options
-from schedlab.envs.rules import Reward
+from schedlab.envs.rules import Reward, own_reward
 from schedlab.envs.suite import read_suite, require_alike
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
@@ -93,10 +92,12 @@ def make_groups(world: str | World | Endless, envs: int | None, values: dict[str
         raise SchedlabError(f"each environment plays one trace, so raise num_envs to at least {len(worlds)}.")
     shares = np.array_split(np.arange(envs), len(worlds))
     options = settings.build(EnvOptions, values)
-    return [
+    groups = [
         Group(name, make_endless(each, len(share), options, _reward(reward, each)), options)
         for (name, each), share in zip(worlds, shares, strict=True)
     ]
+    note_origin(groups[0].padding.observation_space, [each for _, each in worlds], options.split)
+    return groups
 
 
 def make_endless(world: World, envs: int, options: EnvOptions, reward: Reward = score_gain) -> Endless:
@@ -130,8 +131,4 @@ def _reward(given: object, world: World) -> Reward:
         if (name := (given or "objective").lower()) not in named:
             raise unknown_name("reward", name, [*named, "FILE.py:NAME"])
         return named[name]
-    found = plugins.load(given) if isinstance(given, str) else given
-    function = cast(Reward, getattr(found, "py_func", found))
-    if getattr(getattr(function, "__code__", None), "co_argcount", 0) != 2:
-        raise SchedlabError(f"{given} must be a function `reward(before, after)`.")
-    return rule(function)
+    return own_reward(given)

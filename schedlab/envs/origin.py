@@ -4,6 +4,7 @@ So a model that was trained elsewhere is judged with its own features, and never
 """
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import msgspec
 from gymnasium import Space
@@ -18,6 +19,7 @@ from schedlab.traces.splits import Split
 
 # It holds JSON, so that a pickle of the space needs no class of schedlab's.
 ATTRIBUTE = "schedlab_origin"
+S = TypeVar("S")
 
 
 class Workload(msgspec.Struct):
@@ -37,7 +39,7 @@ class Origin(msgspec.Struct):
     seen: list[SeenJobs]
 
 
-def origin_of(worlds: Sequence[World], split: Split) -> str:
+def note_origin(space: Space[object], worlds: Sequence[World], split: Split) -> None:
     first = worlds[0]
     origin = Origin(
         first.name,
@@ -48,7 +50,13 @@ def origin_of(worlds: Sequence[World], split: Split) -> str:
         shown_in(first).stored(),
         [seen for each in worlds for seen in seen_in(each, split)],
     )
-    return msgspec.json.encode(origin, enc_hook=repr).decode()
+    setattr(space, ATTRIBUTE, msgspec.json.encode(origin, enc_hook=repr).decode())
+
+
+def with_origin_of(source: Space[object], space: S) -> S:
+    if hasattr(source, ATTRIBUTE):
+        setattr(space, ATTRIBUTE, getattr(source, ATTRIBUTE))
+    return space
 
 
 def origin_in(space: Space[object] | None) -> Origin | None:

@@ -186,7 +186,6 @@ def make_world(key: str, values: Mapping[str, object], *others: type[settings.Se
     """Each of `values` must be an option of the world, or a field of one of `others`."""
     from schedlab.envs.checks.outcomes import blaming_if_guarded
     from schedlab.envs.checks.rehearsal import try_out
-    from schedlab.envs.extension.world import extended
 
     options = world_options(key)
     settings.reject_unknown(values, options, *others)
@@ -197,7 +196,7 @@ def make_world(key: str, values: Mapping[str, object], *others: type[settings.Se
     chosen = settings.build(options, values).settled()
     made, name = world_class(key, settings.as_dict(chosen)), plugins.world_name(key)
     if isinstance(chosen, Extensible) and chosen.extend:
-        made = extended(made, chosen.extend)
+        made = resolve_name("schedlab.envs.extension.world:extended")(made, chosen.extend)
     with doing(f"Making the {name} world"), blaming_if_guarded(made, key):
         world = made(chosen)
     world.key, world.name = key, name

@@ -4,10 +4,12 @@ from collections import namedtuple
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from inspect import isfunction
 from typing import Any, NamedTuple, Protocol, get_type_hints
 
 import numpy as np
 
+from schedlab import plugins
 from schedlab.envs.arrays import NO_KIND, AnyState, Record
 from schedlab.envs.engine import streams
 from schedlab.envs.engine.jit import checked_rule, defined, rule, view_rule, written_out
@@ -102,6 +104,15 @@ def scoring(totals: Totalling) -> Totalling:
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """With checked indices, unless it is a rule already."""
     return checked_rule(getattr(function, "py_func", function))
+
+
+def own_reward(given: object) -> Reward:
+    """From a function, or its `FILE.py:NAME`."""
+    found = plugins.load(given) if isinstance(given, str) else given
+    function = getattr(found, "py_func", found)
+    if not isfunction(function) or function.__code__.co_argcount < 2:
+        raise SchedlabError(f"{given} must be a function `reward(before, after)`.")
+    return rule(function)
 
 
 @cache

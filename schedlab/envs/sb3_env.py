@@ -5,6 +5,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from schedlab.envs.engine.endless import Endless
+from schedlab.envs.origin import with_origin_of
 from schedlab.envs.padding import Info, Padded
 from schedlab.envs.picks import pick_of
 from schedlab.envs.vector_env import SchedulingVectorEnv
@@ -22,10 +23,9 @@ class Sb3VecEnv(VecEnv):
         if "autoreset_mode" in options:
             raise SchedlabError("Stable-Baselines3 always resets in the same step. Leave out autoreset_mode.")
         self.vector = SchedulingVectorEnv(world, num_envs, **options)  # type: ignore[arg-type]
-        boxes = [
-            (name, _float_box(each)) for name, each in self.vector.groups[0].padding.observation_space.items()
-        ]
-        super().__init__(num_envs, spaces.Dict(boxes), self.vector.single_action_space)
+        space = self.vector.groups[0].padding.observation_space
+        boxes = spaces.Dict([(name, _float_box(each)) for name, each in space.items()])
+        super().__init__(num_envs, with_origin_of(space, boxes), self.vector.single_action_space)
         self.metadata.update(self.vector.metadata)  # type: ignore[arg-type]
 
     def reset(self) -> Padded:

@@ -16,11 +16,10 @@ from schedlab.agents.policy import OwnCode
 from schedlab.agents.scorer import switch_off
 from schedlab.envs.engine import devices
 from schedlab.envs.engine.devices import AUTO, CPU, CUDA
-from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import score_gain
 from schedlab.envs.engine.threads import all_cores
 from schedlab.envs.registry import WORLDS, rule_set_of, world_options
-from schedlab.envs.rules import Reward
+from schedlab.envs.rules import Reward, own_reward
 from schedlab.envs.suite import Suite, read_suite, require_alike
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
@@ -144,7 +143,7 @@ def make_recipe(world: str, values: Mapping[str, object]) -> Recipe:
         chosen = structs.replace(chosen, encoder=spelled(encoder))
     shaped = made.rules.shaped_reward if learner.takes_shaped_reward else None
     usual_reward = learner.own_reward or shaped or score_gain
-    reward = usual_reward if options.reward is None else _reward(options.reward)
+    reward = usual_reward if options.reward is None else own_reward(options.reward)
     return Recipe(suite, worlds, options, learner, chosen, reward, frozenset(values))
 
 
@@ -210,15 +209,6 @@ def _reject_other_learners_options(name: str, learner: type[Learner], given: set
                 raise SchedlabError(
                     f"{settings.flag(option)} is an option of --agent {other}, not of {name}."
                 )
-
-
-def _reward(reference: str) -> Reward:
-    function = plugins.load(reference)
-    function = getattr(function, "py_func", function)
-    if not hasattr(function, "__code__"):
-        raise SchedlabError(f"{reference} must be a function `reward(before, after)`.")
-    reward: Reward = rule(function)
-    return reward
 
 
 def placed(recipe: Recipe, processes: Processes = ALONE) -> Recipe:

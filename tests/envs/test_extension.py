@@ -53,7 +53,7 @@ def extension(tmp_path):
 
 @pytest.fixture
 def three_jobs(tmp_path):
-    """One processor. Under fcfs they start at 0, 100 and 130."""
+    """One processor, for 100, 30 and 20 seconds. Under fcfs they start at 0, 100 and 130."""
     path = tmp_path / "three.csv"
     path.write_text(
         "job_id,submit,runtime,processors,estimate,user\n1,0,100,1,100,ann\n2,10,30,1,60,bob\n3,20,20,1,20,bob\n"
@@ -61,11 +61,11 @@ def three_jobs(tmp_path):
     return {"trace": path, "processors": 1}
 
 
-def at_first_choice(world):
+def with_two_waiting(world):
     simulator = PlainSimulator(world, 1, 3)
     simulator.reset(world.splits.full_replay("all"))
-    while simulator.turns["choices"][0] < 2:
-        simulator.step(np.zeros(1))
+    while simulator.turns["choices"][0] < 3:  # Stop comes last.
+        simulator.step(simulator.turns["choices"] - 1)
     seen, kind = simulator.describe(), world.rules.kinds[0]
     jobs = pd.DataFrame(seen.candidates[:, 1:], columns=kind.candidate._fields)[seen.candidates[:, 0] == 0]
     return jobs, kind.context._make(seen.context[0])
@@ -90,9 +90,9 @@ def test_features_are_worked_out_from_a_job_its_context_and_the_other_candidates
         IT = Extension(features=[shorter, patience, *map(over, ("mean", "min", "max"))], without="wait, free")
     """)
     world = make_world("batch", three_jobs | {"extend": reference})
-    (jobs, cluster), kind = at_first_choice(world), world.rules.kinds[0]
+    (jobs, cluster), kind = with_two_waiting(world), world.rules.kinds[0]
     assert jobs[["wait", "patience", "shorter"]].to_numpy().tolist() == [[10, 12, 1], [0, 2, 0]]
-    assert (cluster.mean, cluster.min, cluster.max) == (40, 20, 60)
+    assert (cluster.mean, cluster.min, cluster.max) == (80, 60, 100)
     assert list(kind.candidate_inputs)[-1] == "patience"
     assert not {"wait", "free", "shorter"} & {*kind.candidate_inputs, *kind.context_inputs}
 
@@ -168,7 +168,7 @@ def test_every_rule_set_compiles_with_an_extension(name, extension):
 )
 def test_a_mistake_is_named(source, message, extension, three_jobs):
     with pytest.raises(SchedlabError, match=message):
-        at_first_choice(make_world("batch", three_jobs | {"extend": extension(source)}))
+        with_two_waiting(make_world("batch", three_jobs | {"extend": extension(source)}))
 
 
 def test_an_objective_below_zero_is_refused(extension, three_jobs):

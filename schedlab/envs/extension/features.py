@@ -52,7 +52,7 @@ class OwnFeature:
 
 def feature(
     unit: str,
-    scale: float | None,
+    scale: float | None = 1,
     *,
     of: str | None = None,
     over: Literal["sum", "mean", "min", "max"] | None = None,
