@@ -53,9 +53,9 @@ def with_features_of(checkpoint: Checkpoint, world: World, mend: str) -> Checkpo
                 "context": [each["context"] for each in (then, now)],
             }
             both = [[(part, each) for part in PARTS for each in orders[part][side]] for side in range(2)]
-            for tensor, order in (orders | {"centre": both, "spread": both}).items():
+            for tensor, (old, new) in (orders | {"centre": both, "spread": both}).items():
                 key = f"networks.{name}.{tensor}"
-                weights[key] = _rearranged(weights[key], *order, unused=float(tensor == "spread"))
+                weights[key] = _rearranged(weights[key], old, new, unused=float(tensor == "spread"))
     return checkpoint._replace(metadata=replace(metadata, inputs=inputs), weights=weights)
 
 

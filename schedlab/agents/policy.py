@@ -24,6 +24,8 @@ class OwnCode(NamedTuple):
     network: str | Sequence[str] | None = None
     encoder: str | Sequence[str] | None = None
     allow_pickle: bool = False
+    extend: str | None = None
+    """Where there is no world to have that option."""
 
 
 NO_OWN_CODE = OwnCode()

@@ -51,6 +51,9 @@ class ServeOptions(Settings):
         str | None, about("pods whose mix replaces the run's; with --slurm, a log to tune a heuristic on")
     ] = None
     network: Annotated[str | None, about("FILE.py:NAME of your own network, for runs trained with it")] = None
+    extend: Annotated[
+        str | None, about("FILE.py:NAME of your own features, for a policy that reads them")
+    ] = None
     slurm: Annotated[bool, about("rank Slurm's queue with a batch policy, through the site factor")] = False
     apply: Annotated[bool, about("with --slurm, set the site factors; without it, only report")] = False
     interval_seconds: Annotated[

@@ -25,7 +25,9 @@ from schedlab.deploy.named_features import Columns
 from schedlab.envs.engine.inputs import squash
 from schedlab.envs.engine.jit import compile_cached
 from schedlab.envs.engine.simulator import Observation
+from schedlab.envs.extension.declaration import features_in
 from schedlab.envs.observing.decision import Decision, Features, NamedGraph
+from schedlab.envs.observing.mirror import with_features
 from schedlab.envs.registry import WORLDS, leading_to, world_class
 from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
@@ -36,17 +38,23 @@ Observer = Any
 
 
 def load_policy(
-    path: PathLike, *, world: str | None = None, network: str | None = None, encoder: str | None = None
+    path: PathLike,
+    *,
+    world: str | None = None,
+    network: str | None = None,
+    encoder: str | None = None,
+    extend: str | None = None,
 ) -> "PortablePolicy":
     """From a run folder, a checkpoint or `pretrained:NAME`.
 
     Given a `world`, it refuses another's checkpoint. A run of your own network or encoder needs its
-    `FILE.py:NAME` again, as a checkpoint never runs code by itself.
+    `FILE.py:NAME` again, as a checkpoint never runs code by itself. For an observer to work out your own
+    features, give `extend` likewise.
     """
     loaded = sole_checkpoint(path)
     if world is not None:
         loaded.require_world(world_name(world))
-    return portable(loaded, OwnCode(network, encoder))
+    return portable(loaded, OwnCode(network, encoder, extend=extend))
 
 
 def portable(loaded: Checkpoint, own: OwnCode) -> "PortablePolicy":
@@ -104,7 +112,9 @@ class PortablePolicy(ABC):
 
     def observer(self, *first: object, **cluster: object) -> Observer:
         """A helper that builds this world's decisions from plain records, and keeps their history."""
-        return new_observer(self.metadata, *first, **cluster)
+        loaded, own = self._source
+        shown = features_in(own.extend).as_trained(self.metadata.own_features, loaded.path)
+        return with_features(new_observer(self.metadata, *first, **cluster), shown)
 
     @abstractmethod
     def _scores(self, decision: Decision) -> np.ndarray: ...

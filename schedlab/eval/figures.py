@@ -38,8 +38,8 @@ def drawing() -> Iterator[None]:
 
     Publishers refuse the Type 3 fonts that matplotlib puts in a PDF by default.
     """
-    style = {"text.parse_math": False, "font.size": 10, "pdf.fonttype": 42}
-    with matplotlib.rc_context(style), warnings.catch_warnings():
+    style = matplotlib.rc_context({"text.parse_math": False, "font.size": 10, "pdf.fonttype": 42})
+    with style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 

@@ -4,6 +4,7 @@ import pytest
 from schedlab import SchedlabError, heuristic
 from schedlab.agents.catalogue import playable
 from schedlab.agents.lookup import find_one
+from schedlab.agents.policy import OwnCode
 from schedlab.agents.scorer import as_policy
 from schedlab.agents.start.baselines import as_start
 from schedlab.deploy.kubernetes.ranking import Ranker, load_ranker
@@ -108,3 +109,15 @@ def test_a_policy_that_draws_does_so_for_each_pod():
 def test_a_run_of_another_world_is_refused():
     with pytest.raises(SchedlabError, match="trained in the batch world, not in pods"):
         load_ranker(SAMPLES / "es")
+
+
+def test_a_policy_may_read_a_feature_of_the_users(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from schedlab.worlds import feature\n"
+        "@feature('cores', over='mean')\n"
+        "def oddness(node, pod, other): return abs(node.cpu - other.cpu)\n"
+    )
+    ranker = load_ranker(lambda node, pod: node.oddness, OwnCode(extend=f"{tmp_path}/mine.py:oddness"))
+    for name, cores in {"small": 2, "middling": 8, "large": 64}.items():
+        ranker.set_node(name, Machine(1000 * cores, 1024), ())
+    assert ranker.best(Request(100, 1), ["large", "middling", "small"], 1) == ["middling"]

@@ -19,6 +19,7 @@ from schedlab.agents.lookup import find_one
 from schedlab.agents.overlap import jobs_seen_by
 from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.agents.scorer import as_policy
+from schedlab.deploy.onnx_file import declaration
 from schedlab.envs.checks.outcomes import measures_of
 from schedlab.envs.extension.jobs import jobs_of, jobs_so_far
 from schedlab.envs.registry import make_world
@@ -175,7 +176,7 @@ def test_an_objective_below_zero_is_refused(extension, three_jobs):
     reference = extension("def f(jobs): return -1\nIT = Extension(minimise=f)")
     plain, world = (make_world("batch", three_jobs | more) for more in ({}, {"extend": reference}))
     state = plain.rules.view(play_plainly(plain, playable(plain)["fcfs"]).batch, 0)
-    with pytest.raises(SchedlabError, match="f gave -1. It must be finite and not negative"):
+    with pytest.raises(SchedlabError, match=r"f gave -1\. It must be finite and not negative"):
         world.measure(world.schedule(state))
 
 
@@ -210,7 +211,7 @@ def test_a_checkpoint_declares_its_features_and_needs_the_same_code(fair_run, sm
         0.1,
         "the user's part of the queue",
     )
-    with pytest.raises(SchedlabError, match="trained with your feature 'smaller_jobs'.*--extend"):
+    with pytest.raises(SchedlabError, match=r"trained with your feature 'smaller_jobs'.*--extend"):
         find_one(make_world("batch", {"trace": small_trace}), fair_run)
 
     def with_edit(old, new):
@@ -254,6 +255,7 @@ def test_an_observer_gives_the_features_to_another_simulator(fair_run):
     assert [job["smaller_jobs"] for job in decision.candidates] == [2, 0, 1]
     assert [job["user_share"] for job in decision.candidates] == pytest.approx([1 / 3, 2 / 3, 2 / 3])
     assert schedlab.load_policy(fair_run).choose(decision) == policy.choose(decision)
+    assert "user_share" in [each.name for each in declaration(policy)["kinds"][0]["candidate"]]
 
 
 @pytest.mark.slow

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import cast
 
 import msgspec
 
 from schedlab.agents.lookup import PolicyLike, find_sole
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode, Policy
+from schedlab.envs.extension.world import with_own_features
 from schedlab.envs.pods.fill.world import FillWorld
 from schedlab.envs.pods.mix import Mix, mix_of
 from schedlab.envs.pods.options import PodsOptions
@@ -37,13 +39,13 @@ class Ranker(Snapshot):
 
 def load_ranker(policy: PolicyLike, own: OwnCode = NO_OWN_CODE, trace: PathLike | None = None) -> Ranker:
     """Fragmentation goes by the pods of `trace`, or else by those that the policy was trained on."""
-    world = FillWorld(PodsOptions(scenario="fill"))
+    world = with_own_features(FillWorld, own.extend)(PodsOptions(scenario="fill"))
     found, mix = find_sole(world, policy, own), world.mix
     if trace:
         mix = mix_of(read_pods(trace).jobs)
     elif found.metadata:
         mix = msgspec.convert(found.metadata.facts["mix"], Mix)
-    ranker = Ranker(world, tuned(world, found.policy), mix)
+    ranker = Ranker(cast(FillWorld, found.policy.world_for(world)), tuned(world, found.policy), mix)
     with doing("Compiling the policy"):  # That mustn't happen while the scheduler waits.
         ranker.set_node("first", Machine(MILLI, 1), ())
         ranker.best(Request(1, 1), ["first"], 2)

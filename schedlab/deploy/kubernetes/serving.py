@@ -40,7 +40,7 @@ def serve(policy: PolicyLike, chosen: ServeOptions) -> None:
     api = connect(chosen.kubeconfig)
     with api.api_client, reserve(chosen) as listener:
         with plugins.blaming_any_file():
-            ranker = load_ranker(policy, OwnCode(chosen.network), chosen.trace)
+            ranker = load_ranker(policy, OwnCode(chosen.network, extend=chosen.extend), chosen.trace)
         view = ClusterView(ranker, chosen.assume_seconds)
         with node_informer(api, view) as nodes, pod_informer(api, view) as pods:
             server = _server(make_app(view, (nodes, pods), chosen.max_body_mib), tls)

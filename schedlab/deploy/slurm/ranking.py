@@ -12,8 +12,8 @@ from schedlab.agents.lookup import Found, PolicyLike, find_sole
 from schedlab.agents.own_rules import bare, predictor_of
 from schedlab.agents.policy import OwnCode
 from schedlab.deploy.options import ServeOptions
-from schedlab.envs.batch.nodes.features import PICK_JOB
 from schedlab.envs.batch.options import BatchOptions
+from schedlab.envs.extension.world import shown_in
 from schedlab.envs.observing.decision import Decision
 from schedlab.envs.registry import make_world
 from schedlab.envs.world import World
@@ -26,7 +26,9 @@ Scores = Callable[[Decision], np.ndarray]
 
 class Ranker:
     def __init__(self, policy: PolicyLike, chosen: ServeOptions) -> None:
-        world = make_world("batch", {"backfill": "slurm", "trace": chosen.trace, "cluster": chosen.cluster})
+        given = {name: getattr(chosen, name) for name in ("trace", "cluster", "extend")}
+        world = make_world("batch", {"backfill": "slurm", **given})
+        self.shown = shown_in(world)
         found = find_sole(world, policy, OwnCode(chosen.network))
         config = found.metadata.config if found.metadata else {}
         if found.policy.oracle or predictor_of(found.policy) not in (None, "estimate"):
@@ -69,11 +71,12 @@ def _scored(found: Found, world: World, chosen: ServeOptions) -> Scores:
         raise SchedlabError(f"{found.name} is tuned on a log. Give your cluster's with --trace.")
     policy = bare(tuned(world, found.policy, None, found.name))
     assert isinstance(policy, Heuristic | PythonHeuristic)
+    (kind,) = world.rules.kinds
     knobs = [SimpleNamespace(**policy.knobs)] if policy.knobs else []
 
     def scores(decision: Decision) -> np.ndarray:
-        context, names = PICK_JOB.context(**decision.context), PICK_JOB.candidate._fields
-        jobs = (PICK_JOB.candidate._make(map(each.__getitem__, names)) for each in decision.candidates)
+        context, names = kind.context(**decision.context), kind.candidate._fields
+        jobs = (kind.candidate._make(map(each.__getitem__, names)) for each in decision.candidates)
         return np.array([policy.score(job, context, *knobs) for job in jobs], float)
 
     return scores

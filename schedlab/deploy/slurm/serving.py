@@ -123,7 +123,7 @@ class Server:
         if not self._watcher or time.monotonic() > self._cluster_read_at + CLUSTER_READ_EVERY_S:
             cluster, self._cluster_read_at = self._controller.cluster(), time.monotonic()
             if not self._watcher or self._watcher.is_full or cluster != self._watcher.cluster:
-                self._watcher = Watcher(cluster)
+                self._watcher = Watcher(cluster, self._ranker.shown)
         return self._watcher
 
     def _report(

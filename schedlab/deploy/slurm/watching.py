@@ -8,7 +8,9 @@ from typing import cast
 
 from schedlab.deploy.slurm.queue import Job
 from schedlab.envs.batch.nodes.observer import Observer
+from schedlab.envs.extension.features import Shown
 from schedlab.envs.observing.decision import Decision, Trained
+from schedlab.envs.observing.mirror import with_features
 from schedlab.errors import SchedlabError
 from schedlab.traces.batch.cluster.hostlist import expanded
 from schedlab.traces.batch.cluster.model import Cluster
@@ -20,9 +22,10 @@ Shares = Mapping[tuple[str, str], tuple[float, float]]
 
 
 class Watcher:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, shown: Shown) -> None:
         self.cluster, self._names = cluster, {node.name for node in cluster.nodes}
-        self._observer = Observer(cast(Trained, SimpleNamespace(config={"backfill": "slurm"})), cluster)
+        trained = cast(Trained, SimpleNamespace(config={"backfill": "slurm"}))
+        self._observer = with_features(Observer(trained, cluster), shown)
         self._waiting: dict[str, Job] = {}
         self._running: dict[str, Job] = {}
         self._ended: set[tuple[str, int | None]] = set()

@@ -63,13 +63,17 @@ def load_extension(reference: str) -> Extension:
     return found
 
 
+def features_in(reference: str | None) -> Shown:
+    return load_extension(reference).shown if reference else Shown()
+
+
 @cache
 def _of_one(feature: OwnFeature) -> Extension:
     return Extension(features=[feature])
 
 
 def _listed(given: Iterable[T]) -> Iterable[T]:
-    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return given if isinstance(given, Iterable) else [given]
 
 
 def _measure(function: Measure) -> Measure:

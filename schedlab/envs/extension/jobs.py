@@ -92,5 +92,6 @@ def jobs_of(schedule: pd.DataFrame) -> Jobs:
     )
     dropped = np.isnan(start)
     start = np.where(dropped, submit, start)
-    moments = (each - submit[0] for each in (submit, start, np.where(np.isnan(end), start, end)))
-    return Jobs(*moments, size, length, schedule["user"].factorize(use_na_sentinel=False)[0], dropped)
+    end, first = np.where(np.isnan(end), start, end), submit[0]
+    users = schedule["user"].factorize(use_na_sentinel=False)[0]
+    return Jobs(submit - first, start - first, end - first, size, length, users, dropped)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from copy import copy
 from functools import cache, cached_property
 from pkgutil import resolve_name
-from typing import ClassVar
+from typing import ClassVar, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,15 @@ import pandas as pd
 from schedlab import plugins
 from schedlab.envs.arrays import Table, records
 from schedlab.envs.built_in import BuiltInWorld
-from schedlab.envs.extension.declaration import Extension, load_extension
+from schedlab.envs.extension.declaration import Extension, features_in, load_extension
 from schedlab.envs.extension.features import Shown
 from schedlab.envs.extension.jobs import ROW, attribute_table, jobs_of
 from schedlab.envs.extension.measuring import MEASURED, measured_type, measuring
 from schedlab.envs.rules import Rules
 from schedlab.envs.world import BOUNDS, OwnState, World, rules_of
 from schedlab.errors import SchedlabError
+
+W = TypeVar("W", bound=World)
 
 
 class WithFeatures(BuiltInWorld):
@@ -93,6 +95,15 @@ class WithMeasures(WithFeatures):
 
 def extended(built: type[World], reference: str) -> type[World]:
     return _subclass(built, load_extension(reference))
+
+
+def with_own_features(built: type[W], reference: str | None) -> type[W]:
+    """Without its measures, for a cluster in which no episode is played."""
+    return (
+        cast(type[W], _subclass(built, Extension(features=features_in(reference).added)))
+        if reference
+        else built
+    )
 
 
 @cache

@@ -9,6 +9,7 @@ import numpy as np
 from schedlab.envs.arrays import AnyState, Table
 from schedlab.envs.engine.jit import compile_cached, cpu_kernel, rule
 from schedlab.envs.engine.kernels import describe_body
+from schedlab.envs.extension.features import Shown
 from schedlab.envs.kinds import STOP, GraphKind
 from schedlab.envs.observing.decision import Decision, HostValue, NamedGraph
 from schedlab.envs.rules import Rules, View
@@ -28,6 +29,10 @@ class Mirror:
     def __init__(self, rules: Rules, batch: OwnState, *, shows_graph: bool = False) -> None:
         self._rules, self._batch, self._shows_graph = rules, batch, shows_graph
         self.state: OwnState = rules.view(batch, 0)
+
+    def show(self, shown: Shown) -> None:
+        """Decisions get a user's features too."""
+        self._rules = self._rules._replace(kinds=shown.in_kinds(self._rules.kinds))
 
     def replace(self, **fields: object) -> None:
         self._batch = self._batch._replace(**fields)
@@ -84,6 +89,12 @@ def checked_choice(index: object, count: int) -> int:
     if not (isinstance(index, int | np.integer) and 0 <= index < count):
         raise SchedlabError(f"choose must return an index into the {count} candidates, not {index!r}.")
     return int(index)
+
+
+def with_features(observer: T, shown: Shown) -> T:
+    """Every observer keeps a `_mirror`, which is no business of its host's."""
+    observer._mirror.show(shown)  # type: ignore[attr-defined]
+    return observer
 
 
 def grown(array: np.ndarray, size: int) -> np.ndarray:

@@ -34,7 +34,7 @@ class Stored(msgspec.Struct):
 
 def require_optuna() -> None:
     if not find_spec("optuna"):
-        raise SchedlabError("--trials needs Optuna. Install it with `pip install optuna`, or sweep a grid.")
+        raise SchedlabError("--trials needs the extra `search`: pip install '.[search]', or sweep a grid.")
 
 
 class Search:
