@@ -16,8 +16,9 @@ from torch.optim import Optimizer
 
 from schedlab.agents import fixed
 from schedlab.agents.network import Agent, torch_threads
+from schedlab.envs.engine.cuda.endless import EndlessOnGpu
 from schedlab.envs.engine.devices import CPU, simulator_on
-from schedlab.envs.engine.endless import Endless, EndlessOnGpu
+from schedlab.envs.engine.endless import Endless
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.envs.rules import Reward

@@ -12,7 +12,8 @@ import torch
 
 from schedlab import SchedlabError, train_agent
 from schedlab.agents import checkpoint
-from schedlab.envs.engine.endless import Endless, EndlessOnGpu
+from schedlab.envs.engine.cuda.endless import EndlessOnGpu
+from schedlab.envs.engine.endless import Endless
 from schedlab.train.learner import Learner
 from schedlab.train.loop import Run
 from schedlab.train.processes import Processes
