@@ -1,4 +1,8 @@
-"""The baselines on nodes: Slurm's multifactor priority with its own backfill, and those of the pool."""
+"""The baselines on nodes: Slurm's multifactor priority with its own backfill, and those of the pool.
+
+Without weights, the priority is the order of arrival, as in Slurm. On nodes, `conservative` makes its
+reservations afresh in every pass.
+"""
 
 import itertools
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Which stage gets executors next, lowest first, and how many. Without a limit, it gets all it can use."""
+"""Which stage gets executors next, lowest first, and how many. Without a limit, it gets all it can use.
+
+Unless a rule says otherwise, it takes a job's runnable stages first, and of those the one with the most work
+on a path to a sink. `fifo` and `fair` are decima-sim's. `tetris` is the single-resource form that Decima's
+paper compares with, and `heft` aims at the makespan, so its small jobs wait.
+"""
 
 import math
 

@@ -1,4 +1,7 @@
-"""Baselines that divide the cluster among all jobs at once, which a score for one stage can't express."""
+"""Baselines that divide the cluster among all jobs at once, which a score for one stage can't express.
+
+`graphene` is the single-resource form that Decima's paper compares with, and not the original system.
+"""
 
 import math
 

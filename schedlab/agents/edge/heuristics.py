@@ -1,4 +1,8 @@
-"""Dispatchers and orchestrators. A baseline is one of each, named like `greedy+hpa`."""
+"""Dispatchers and orchestrators. A baseline is one of each, named like `greedy+hpa`.
+
+Each pair's knobs are tuned for that pair, by throughput rate alone. `gsp-ss` is only inspired by GSP-SS,
+whose shadow schedule is a linear program.
+"""
 
 import math
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Orders of grants, lowest first. A grant that doesn't fit displaces those with higher scores."""
+"""Orders of grants, lowest first. A grant that doesn't fit displaces those with higher scores.
+
+Unless a rule says otherwise, an elastic job gets the workers that it asks for, with as many servers. One that
+doesn't say asks for its fastest number of pairs.
+"""
 
 import math
 

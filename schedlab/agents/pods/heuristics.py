@@ -1,4 +1,8 @@
-"""Which node gets the pod. Published scores are highest first, so they are negated here."""
+"""Which node gets the pod. Published scores are highest first, so they are negated here.
+
+`best-fit`, `dot-product`, `gpu-packing`, `gpu-clustering`, `fgd` and `random` are those of FGD's simulator,
+with its scores in whole points. Borg's formula isn't published.
+"""
 
 import math
 

@@ -1,4 +1,8 @@
-"""kube-scheduler's resource scores, as of release 1.34, and the settings that weigh them."""
+"""kube-scheduler's resource scores, as of release 1.34, and the settings that weigh them.
+
+As there, ties are drawn, GPUs count only for a pod that asks for them, and a missing request counts as 100
+millicores or 200 MiB. Unlike there, so does a request of 0, and it goes by the pod and not by the container.
+"""
 
 import math
 from collections.abc import Sequence

@@ -21,6 +21,10 @@ from schedlab.traces.batch.options import (
 from schedlab.traces.options import Columns, Estimates, require_log
 
 _LOAD = f"stretch arrivals to this load (default: a log's own, {LOADS_IN_WORDS})"
+_PREDICTOR = (
+    "what run times policies expect: the users' estimates (the default), the mean of a user's last two, or "
+    "an online model's; a run keeps the one that it was trained with"
+)
 _BACKFILL = "on nodes, how jobs backfill; under slurm a policy is a priority, and can't stop (default: easy)"
 
 OF_NODES = "cluster", "gpus", "backfill", "infer"
@@ -47,10 +51,8 @@ class BatchOptions(Extensible):
             le=MOST_HOURS,
         ),
     ] = 72.0
-    predictor: (
-        Annotated[Predictor, about("what run times policies expect; by default, the users' estimates")] | None
-    ) = None
-    window: Annotated[int, about("jobs in an episode", ge=2)] = 1024
+    predictor: Annotated[Predictor, about(_PREDICTOR)] | None = None
+    window: Annotated[int, about("jobs in an episode, up to a third of its split", ge=2)] = 1024
     columns: Columns = None
     partition: Partition = None
     estimates: Estimates | None = None

@@ -42,7 +42,7 @@ class EdgeOptions(Extensible):
         ]
         | None
     ) = None
-    window: Annotated[int, about("requests in an episode", ge=2)] = 8000
+    window: Annotated[int, about("requests in an episode, up to a third of its split", ge=2)] = 8000
     columns: Columns = None
 
     def __post_init__(self) -> None:

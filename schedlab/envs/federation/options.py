@@ -29,7 +29,7 @@ class FederationOptions(Extensible):
             "a cluster where a job has waited this long gets no more for now; 0 is off", ge=0, le=MOST_HOURS
         ),
     ] = 72.0
-    window: Annotated[int, about("jobs in an episode", ge=2)] = 2048
+    window: Annotated[int, about("jobs in an episode, up to a third of its split", ge=2)] = 2048
     columns: Columns = None
     partition: Partition = None
     estimates: Estimates | None = None

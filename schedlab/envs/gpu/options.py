@@ -23,7 +23,9 @@ class GpuOptions(Extensible):
         about("a preset cluster and generator (default: elastic, or the one that suits the trace)"),
     ] = None
     cluster: Annotated[str | None, about("a TOML file that describes a cluster of your own")] = None
-    gpus: Annotated[int, about("resize the cluster to this many GPUs", ge=1, le=MAX_GPUS)] | None = None
+    gpus: (
+        Annotated[int, about("resize the cluster; its types keep their shares", ge=1, le=MAX_GPUS)] | None
+    ) = None
     train_gpus: (
         Annotated[
             int, about("train on a scale model of this size (rigid jobs: 24 of each type)", ge=1, le=MAX_GPUS)
