@@ -10,6 +10,7 @@ from schedlab.envs.engine.graphs import Graph
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.kinds import NO_NODE
 from schedlab.envs.picks import MOST_LOAD_SPREAD
+from schedlab.envs.slots import fill_candidates, fill_graph, find_candidates
 from schedlab.settings import Compute, about
 
 # Inputs are base-2 logarithms of 32-bit floats.
@@ -69,36 +70,34 @@ class Padding:
             }
 
     def masks(self) -> np.ndarray:
-        return self._masks(self.simulator.turns["choices"])
+        return np.asarray(np.arange(self.slots) < self.simulator.turns["choices"][:, None])
 
     def pad(self, observation: Observation) -> Padded:
         """New arrays on every call, because learners keep them."""
-        choices = observation.offsets[1:] - observation.offsets[:-1]
-        mask = self._masks(choices)
-        envs, slots = np.nonzero(mask)
-        rows = observation.offsets[envs] + self._indices(slots, choices[envs])
-        candidates = np.zeros((*mask.shape, self.simulator.candidate_width), np.float32)
-        candidates[envs, slots] = observation.candidates[rows]
-        padded: Padded = {"candidates": candidates, "mask": mask.view(np.int8)}
+        offsets, packed = observation.offsets, observation.candidates
+        envs, width = len(offsets) - 1, packed.shape[1]
+        candidates, mask = (
+            np.empty((envs, self.slots * width), np.float32),
+            np.empty((envs, self.slots), np.int8),
+        )
+        fill_candidates(packed.reshape(-1), offsets, width, candidates, mask)
+        padded: Padded = {"candidates": candidates.reshape(envs, self.slots, width), "mask": mask}
         padded["context"] = observation.context
         if "kind" in self.observation_space.spaces:
             padded["kind"] = observation.kinds[:, None]
         if observation.graph and self._node_slots:
-            padded |= self._pad_graph(observation.graph, mask, rows)
+            padded |= self._pad_graph(observation.graph, offsets)
         return padded
 
     def unpad(self, actions: object) -> tuple[np.ndarray, np.ndarray]:
         """Indices among all candidates, and which actions were masked. Those take the first candidate."""
-        slots, choices = np.asarray(actions).reshape(self.simulator.envs), self.simulator.turns["choices"]
-        is_valid = slots.dtype.kind in "iu" and slots.min() >= 0
-        if is_valid and slots.max() < self.slots:
-            masked = slots >= choices
-            return np.where(masked, 0, self._indices(slots, choices)), masked
-        if not is_valid or (slots >= np.maximum(choices, self.slots)).any():
-            raise ValueError(f"an action is a whole number from 0 to {self.slots - 1}, not {actions}")
-        is_hidden = slots >= self.slots
-        indices, masked = self.unpad(np.where(is_hidden, 0, slots))
-        return np.where(is_hidden, slots - self.slots + self.slots // 2, indices), masked
+        given, envs = np.asarray(actions), self.simulator.envs
+        indices, masked = np.empty(envs, np.int64), np.empty(envs, bool)
+        if given.dtype.kind in "iu":
+            slots = given.astype(np.int64).reshape(envs)
+            if find_candidates(slots, self.simulator.turns, self.slots, indices, masked):
+                return indices, masked
+        raise ValueError(f"an action is a whole number from 0 to {self.slots - 1}, not {actions}")
 
     def actions_for(self, indices: np.ndarray, choices: np.ndarray) -> np.ndarray:
         """What `unpad` turns into these indices, among so many `choices`."""
@@ -117,37 +116,9 @@ class Padding:
             for name, space in self.observation_space.items()
         }
 
-    def _pad_graph(self, graph: Graph, mask: np.ndarray, rows: np.ndarray) -> Padded:
-        """`mask` marks the candidates' slots, and `rows` are the candidates that fill them."""
-        envs = len(mask)
-        env = graph.owner[graph.part]
-        place, part = _places(env), _places(graph.owner)[graph.part]
-        shown = place < self._node_slots
-        # One more item, which an index of NO_NODE finds.
-        slot = np.append(np.where(shown, place, NO_NODE), NO_NODE)
-
-        nodes = np.zeros((envs, self._node_slots, graph.nodes.shape[1]), np.float32)
-        parts, edges, anchors = (
-            np.full(shape, NO_NODE, np.int32)
-            for shape in (nodes.shape[:2], (envs, 2, self._edge_slots), mask.shape)
-        )
-        nodes[env[shown], place[shown]], parts[env[shown], place[shown]] = graph.nodes[shown], part[shown]
-        anchors[mask] = slot[graph.anchors[rows]]
-
-        whole = graph.edges[:, shown[graph.edges].all(0)]
-        edge_env = env[whole[0]]
-        edge_place = _places(edge_env)
-        fits = edge_place < self._edge_slots
-        edges[edge_env[fits], :, edge_place[fits]] = slot[whole[:, fits]].T
+    def _pad_graph(self, graph: Graph, offsets: np.ndarray) -> Padded:
+        envs, space = len(offsets) - 1, self.observation_space
+        nodes = np.zeros((envs, *space["nodes"].shape), np.float32)
+        parts, edges, anchors = (np.full((envs, *space[name].shape), NO_NODE, np.int32) for name in PLACES)
+        fill_graph(graph, offsets, np.empty(len(graph.nodes), np.int64), (nodes, parts, edges, anchors))
         return {"nodes": nodes, "node_part": parts, "edges": edges, "candidate_node": anchors}
-
-    def _masks(self, choices: np.ndarray) -> np.ndarray:
-        return np.asarray(np.arange(self.slots) < choices[:, None])
-
-    def _indices(self, slots: np.ndarray, choices: np.ndarray) -> np.ndarray:
-        return np.asarray(slots + (slots >= self.slots // 2) * np.maximum(choices - self.slots, 0))
-
-
-def _places(owners: np.ndarray) -> np.ndarray:
-    """Each item's place among those of its owner, which lie together."""
-    return np.arange(len(owners)) - np.searchsorted(owners, owners)

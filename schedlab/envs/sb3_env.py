@@ -12,6 +12,8 @@ from schedlab.envs.vector_env import SchedulingVectorEnv
 from schedlab.envs.world import World
 from schedlab.errors import SchedlabError
 
+TOLD = ("score", "elapsed", "masked_action", "hidden_candidates")
+
 
 class Sb3VecEnv(VecEnv):
     """`num_envs` environments of a world, with the options of its Gymnasium environment.
@@ -50,15 +52,18 @@ class Sb3VecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observation, rewards, terminated, truncated, info = self.vector.step(self._actions)
         ended = terminated | truncated
-        infos: list[Info] = []
-        told = [name for name in ("score", "elapsed", "masked_action", "trace") if name in info]
-        for env, hidden in enumerate(info["hidden_candidates"].tolist()):
-            source = info["final_info"] if ended[env] else info
-            infos.append({name: source[name][env] for name in told})
-            infos[env]["hidden_candidates"] = hidden
-            if ended[env]:
-                infos[env]["terminal_observation"] = _floats(info["final_obs"][env])
-                infos[env]["TimeLimit.truncated"] = bool(truncated[env])
+        infos: list[Info] = [
+            {"score": score, "elapsed": elapsed, "masked_action": masked, "hidden_candidates": hidden}
+            for score, elapsed, masked, hidden in zip(*(info[name].tolist() for name in TOLD), strict=True)
+        ]
+        for each, trace in zip(infos, info.get("trace", ()), strict=False):
+            each["trace"] = trace
+        for env in np.flatnonzero(ended).tolist():
+            infos[env] |= {
+                name: values.item(env) for name, values in info["final_info"].items() if name in TOLD
+            }
+            infos[env]["terminal_observation"] = _floats(info["final_obs"][env])
+            infos[env]["TimeLimit.truncated"] = bool(truncated[env])
         return _floats(observation), rewards.astype(np.float32), ended, infos
 
     def get_images(self) -> list[np.ndarray | None]:
