@@ -93,6 +93,10 @@ def _convert(name: str, value: object, annotation: object) -> object:
             if len(value) > 1:
                 raise SchedlabError(ONE_TRACE) from None
             return _convert(name, value[0], annotation)
+        if is_path(name, value) and Path(str(value)).is_file():
+            raise SchedlabError(
+                f"{flag(name)} is a count here, and {value} is a file. See --cluster."
+            ) from None
         if choices := _choices(msgspec.inspect.type_info(annotation)):
             raise unknown_name(flag(name), str(value), choices) from None
         reason = str(error).replace("`", "").replace(" | null", "").split(", got")[0]
@@ -145,7 +149,13 @@ def resolved(*chosen: Settings) -> Values:
 
 
 def is_path(name: str, value: object) -> bool:
-    return name in PATHS and isinstance(value, str | None)
+    return name in PATHS and isinstance(value, str | None) and not (name == "nodes" and is_count(value))
+
+
+def is_count(value: object) -> bool:
+    """A number, also as text, unless a file has that name."""
+    is_text = isinstance(value, str) and value.strip().lstrip("+-").isdecimal()
+    return isinstance(value, int) or (is_text and not Path(str(value)).exists())
 
 
 def _absolute(name: str, value: Value) -> object:

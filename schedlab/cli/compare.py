@@ -1,11 +1,10 @@
 """`schedlab compare` and `replay`"""
 
 import shlex
-import textwrap
 
 import schedlab
 from schedlab.cli.parsing import Commands, add_command, add_options, add_world
-from schedlab.cli.printing import print_facts, print_table
+from schedlab.cli.printing import print_facts, print_table, wrapped
 from schedlab.envs.suite_entries import ALL
 from schedlab.eval.options import CompareOptions, ReplayOptions
 from schedlab.settings import Value
@@ -37,7 +36,7 @@ def compare(world: str, policies: list[str], **options: Value) -> None:
     from schedlab.eval.table import readable  # It imports pandas, which help shouldn't wait for.
 
     results, by_trace = comparison.results, comparison.by_trace
-    print(f"\n{comparison.heading}\n")
+    print(f"\n{wrapped(comparison.heading)}\n")
     if (proposals := comparison.proposals) is not None:
         print_table(list(proposals), [(list(row), "") for row in proposals.to_numpy()], text_columns=1)
     else:
@@ -45,9 +44,9 @@ def compare(world: str, policies: list[str], **options: Value) -> None:
         print_table(list(table), [(list(row), STYLES[row[1]]) for row in table.to_numpy()], text_columns=2)
     if by_trace is not None:
         print()
-        print_table(list(by_trace), [(list(row), "") for row in by_trace.to_numpy()], text_columns=3)
+        print_table(list(by_trace), [(list(row), "") for row in by_trace.to_numpy()], text_columns=3, keys=2)
     for sentence in (*comparison.verdict.splitlines(), *(f"Note: {note}" for note in comparison.notes)):
-        print("\n" + textwrap.fill(sentence, 100, break_on_hyphens=False))
+        print("\n" + wrapped(sentence))
     print(f"\nReport:       {comparison.out / 'report.html'}")
     if comparison.proposals is None:
         print(f"For a paper:  {comparison.out / 'results.tex'}, and results.md")

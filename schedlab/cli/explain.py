@@ -1,16 +1,14 @@
 """`schedlab explain`"""
 
-import textwrap
 from collections.abc import Sequence
 
 import schedlab
 from schedlab.cli.compare import POLICY_HELP
 from schedlab.cli.parsing import Commands, Parser, add_by_owner, add_command, add_options, flags_of
+from schedlab.cli.printing import wrapped
 from schedlab.envs.registry import WORLDS, world_options
 from schedlab.eval.explain.options import ExplainOptions
 from schedlab.settings import Value
-
-WIDTH = 80
 
 
 def add_to(commands: Commands) -> None:
@@ -35,9 +33,4 @@ def _add_world_options(parser: Parser, policy: str | None, words: Sequence[str])
 def explain(policy: str, in_world: str | None = None, **options: Value) -> None:
     explanation = schedlab.explain(policy, world=in_world, **options)
     for line in explanation.text.splitlines():
-        is_laid_out = line.startswith(" ")
-        print(
-            line
-            if is_laid_out
-            else textwrap.fill(line, WIDTH, break_on_hyphens=False, break_long_words=False)
-        )
+        print(line if line.startswith(" ") else wrapped(line))

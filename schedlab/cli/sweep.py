@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import schedlab
 from schedlab.cli.parsing import Commands, add_command, add_options, add_world
-from schedlab.cli.printing import print_table
+from schedlab.cli.printing import print_table, wrapped
 from schedlab.cli.train import add_training_options, compare_command
 from schedlab.eval.units import number, percent
 from schedlab.settings import Value
@@ -16,7 +16,7 @@ from schedlab.train.sweep.options import DEFAULT_SEEDS, SweepOptions
 if TYPE_CHECKING:
     import pandas as pd
 
-WIDTH, SETTING_WIDTH, MOST_ROWS = 80, 32, 20
+SETTING_WIDTH, MOST_ROWS = 32, 20
 COLUMNS = ("#", "setting", "validation", "sd", "gain", "with train")
 
 
@@ -62,4 +62,4 @@ def _rows(results: "pd.DataFrame") -> Iterator[tuple[list[str], str]]:
 
 
 def _print_wrapped(text: str) -> None:
-    print("\n" + textwrap.fill(text, WIDTH, break_on_hyphens=False))
+    print("\n" + wrapped(text))

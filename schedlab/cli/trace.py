@@ -2,12 +2,13 @@
 
 import shlex
 import warnings
+from pathlib import Path
 from typing import Any
 
 import schedlab
 from schedlab.cli.parsing import add_command, add_options
 from schedlab.cli.printing import print_facts, print_json, print_table
-from schedlab.errors import TraceWarning
+from schedlab.errors import SchedlabError, TraceWarning
 from schedlab.settings import Value, flag
 from schedlab.traces import catalogue
 from schedlab.traces.families import DEFAULT, FAMILIES, commands_of, options_of
@@ -31,10 +32,10 @@ def add_to(commands: Any) -> None:
     generating.add_argument(
         "world", metavar="WORLD", nargs="?", help=f"{', '.join(FAMILIES)}; by default {DEFAULT}"
     )
-    for reading in (inspecting, converting):
-        reading.add_argument(
-            "path", metavar="FILE", help="a trace in any format, plain or compressed, or a folder"
-        )
+    # After --plot, argparse takes the trace for that flag's value.
+    for reading, count in ((inspecting, "?"), (converting, None)):
+        about = "a trace in any format, plain or compressed, or a folder"
+        reading.add_argument("path", metavar="FILE", nargs=count, help=about)
         reading.add_argument("--world", help="whose trace it is, where the content can't tell")
     jobs = ", ".join(f"{options_of(family).GenerateOptions().jobs} for {family}" for family in FAMILIES)
     for options in map(options_of, FAMILIES):
@@ -44,15 +45,19 @@ def add_to(commands: Any) -> None:
 
 
 def inspect(
-    path: str,
+    path: str | None = None,
     json: bool = False,
     world: str | None = None,
     config: str | None = None,
     plot: str | bool | None = None,
     **options: object,
 ) -> None:
-    from schedlab.traces.commands import world_for  # pandas is too slow to import for `--help`.
+    from schedlab.traces.commands import PICTURES, world_for  # pandas is too slow to import for `--help`.
 
+    if path is None:
+        if not isinstance(plot, str) or Path(plot).suffix.lower() in PICTURES:
+            raise SchedlabError("name the trace, as in `schedlab trace inspect site.txt --plot`.")
+        path, plot = plot, True
     world = world or world_for(path, config, options)
     found = schedlab.inspect_trace(path, world=world, config=config, plot=plot, **options)
     if json:

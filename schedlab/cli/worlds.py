@@ -1,18 +1,15 @@
 """`schedlab list`, `bench` and `check`"""
 
 import sys
-import textwrap
 from collections.abc import Mapping
 from itertools import groupby
 
 import schedlab
 from schedlab.cli.parsing import Commands, add_command, add_options, add_world
-from schedlab.cli.printing import print_facts, print_json
+from schedlab.cli.printing import print_facts, print_json, wrapped
 from schedlab.errors import SchedlabError
 from schedlab.settings import Value, reject_unknown
 from schedlab.train.options import BenchOptions
-
-LINE_WIDTH = 100
 
 
 def add_to(commands: Commands) -> None:
@@ -43,7 +40,7 @@ def show(world: str | None = None, json: bool = False, **unknown: str) -> None:
         if "broken" in facts:
             print(f"{name} is broken: {facts['broken']}\n")
             continue
-        print(f"{name} ({facts['env_id']}): {facts['summary']}")
+        print(wrapped(f"{name} ({facts['env_id']}): {facts['summary']}"))
         if len(facts["rule_sets"]) == 1:  # The heading has said it.
             del facts["rule_sets"]
         agents, default = facts["agents"], str(facts["default_agent"])
@@ -61,8 +58,7 @@ def _print_entries(entries: Mapping[str, str], indent: str = "    ") -> None:
     for about, group in groupby(entries, entries.__getitem__):
         names = list(group)
         if about and len(names) > 1:
-            lines = textwrap.wrap(", ".join(names), LINE_WIDTH, break_on_hyphens=False)
-            print(textwrap.indent("\n".join([about, *lines]), indent))
+            print(wrapped(f"{about}\n{', '.join(names)}", indent))
         else:
             alone |= dict.fromkeys(names, about)
     print_facts(alone, indent)

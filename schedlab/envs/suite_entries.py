@@ -114,8 +114,7 @@ def _options(key: str, values: Values, place: str, folder: Path, *of_entries: st
 def _from(folder: Path, path: str, place: str) -> str:
     if not path or "\0" in path:
         raise SchedlabError(f"{place}: {path!r} is no file's name.")
-    # `nodes` may also be a number, in quotes.
-    return path if path.isdecimal() and not (folder / path).exists() else str(folder / path)
+    return str(folder / path)
 
 
 def _check_name(name: object, source: str) -> None:

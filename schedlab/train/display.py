@@ -48,6 +48,7 @@ def announce_baselines(recipe: Recipe, validator: Validator) -> None:
     name, value = validator.best_baseline
     over = " in the geometric mean over the traces" if len(recipe.worlds) > 1 else ""
     say(f"To beat on validation: {name}, with a {recipe.world.objective.label} of {number(value)}{over}.")
+    say("The best weights are chosen on the training and validation splits together.")
     if validator.baselines_tie:
         say("Note: the baselines tie there, so there may be nothing to learn at this load.")
 
@@ -78,7 +79,7 @@ class Display(Progress):
     def validated(self, progress: float, point: Point, is_best: bool) -> None:
         value, left = point.validation, self._left(progress, point.seconds)
         score = f"validation {'unfinished' if value is None else number(value):>7}"
-        kept = "  kept as best, on train and validation together" if is_best else ""
+        kept = "  kept as best" if is_best else ""
         say(f"{min(progress, 1):5.0%} {point.steps:14,} steps  {left:>13}  {score}{kept}")
 
     def _left(self, progress: float, seconds: float) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from schedlab.envs.extension.options import Extensible
 from schedlab.envs.guard import about_guard
 from schedlab.errors import SchedlabError
-from schedlab.settings import about
+from schedlab.settings import about, as_stored, is_count
 from schedlab.traces.options import Columns, require_log
 
 FILL_LOAD, TIMED_LOAD, TIMED_WINDOW, COMPOSED_WINDOW = 1.3, 0.8, 12_000, 2000
@@ -18,6 +18,7 @@ _SCENARIO = (
     "timed: pods come and go; fill: none leaves; own: see --cluster; the others add mechanisms; "
     "auto is timed, or fill with --trace or --nodes"
 )
+_NODES = "in fill and timed, nodes as openb's CSV or kubectl's JSON; a number is taken as --node-count"
 _NODE_COUNT = "in fill and timed, use this many nodes, of each shape in proportion"
 
 
@@ -28,7 +29,7 @@ class PodsOptions(Extensible):
     ] = "auto"
     cluster: Annotated[str | None, about("a TOML file with nodes and the mechanisms that are on")] = None
     trace: Annotated[str | None, about("pods, as openb's CSV or kubectl's JSON; else generated ones")] = None
-    nodes: Annotated[str | None, about("in fill and timed, nodes as openb's CSV or kubectl's JSON")] = None
+    nodes: Annotated[str | int | None, about(_NODES)] = None
     node_count: Annotated[int, about(_NODE_COUNT, ge=1, le=50_000)] | None = None
     load: Annotated[float, about(_LOAD, ge=0.01, le=10)] | None = None
     window: Annotated[int, about(_WINDOW, ge=2)] | None = None
@@ -39,8 +40,19 @@ class PodsOptions(Extensible):
     ] = "train"
     columns: Columns = None
 
+    @property
+    def node_file(self) -> str | None:
+        return None if self.nodes is None else str(self.nodes)
+
     def __post_init__(self) -> None:
         require_log(self.trace, columns=self.columns)
+        if is_count(self.nodes):
+            if self.node_count:
+                raise SchedlabError(f"--nodes {self.nodes} is a count, as --node-count is. Keep one.")
+            self.nodes, self.node_count = (
+                None,
+                as_stored(PodsOptions, {"node_count": self.nodes})["node_count"],
+            )
         if self.scenario == "auto":  # A real list may have no times, and seldom keeps its nodes busy.
             self.scenario = "fill" if self.trace or self.nodes or self.cluster else "timed"
         if self.cluster and self.scenario == "fill":

@@ -80,21 +80,21 @@ def load_workload(options: PodsOptions, generated_pods: int, needs_times: bool =
     """Of `fill` or `timed`."""
     log = read_pods(options.trace, options.columns) if options.trace else generate_pods(generated_pods, 0)
     count = options.node_count or GENERATED_NODES[options.scenario]
-    listing = read_nodes(options.nodes) if options.nodes else generate_nodes(count)
+    listing = read_nodes(options.node_file) if options.node_file else generate_nodes(count)
     workload = assembled(log, listing, options, needs_times)
-    if options.trace and not options.nodes:
+    if options.trace and not options.node_file:
         workload.caveats.append("the nodes are generated. Give your own with --nodes.")
     return workload
 
 
 def assembled(log: PodList, listing: NodeList, options: PodsOptions, needs_times: bool = True) -> Workload:
-    source, nodes_source = options.trace or "the generated workload", options.nodes or options.cluster
+    source, nodes_source = options.trace or "the generated workload", options.node_file or options.cluster
     if needs_times and not log.has_times:
         raise SchedlabError(
             f"{source} has no times of creation and deletion, so it serves only --scenario fill."
         )
     room = room_for(log, listing.nodes, nodes_source or "the cluster")
-    nodes = _in_proportion(_in_bytes(room.nodes), options.node_count or len(room.nodes), options.nodes)
+    nodes = _in_proportion(_in_bytes(room.nodes), options.node_count or len(room.nodes), options.node_file)
     pods, nodes = with_extended(_in_bytes(log.jobs), nodes)
     lacking = [name for name in extended.among(nodes) if not nodes[name].any()]
     faults = {
