@@ -1,15 +1,14 @@
-import re
 from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[3] / "docs" / "own-world.md"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "smallest_world.py"
 
 
 @pytest.fixture(scope="session")
 def source():
-    """The world that the manual prints."""
-    return re.search(r"```python\n(.+?)```", PAGE.read_text(), re.DOTALL)[1]
+    """The world that the manual begins with, less its docstring."""
+    return EXAMPLE.read_text().split("\n", 2)[2]
 
 
 @pytest.fixture
