@@ -1,6 +1,4 @@
-import re
 from functools import partial
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -317,8 +315,11 @@ def test_impossible_sharing_is_refused(sharing_observer_of):
 
 
 @pytest.mark.slow
-def test_the_example_on_the_page_of_shared_gpus_runs(capsys):
-    page = (Path(__file__).parents[3] / "docs" / "shared-gpus.md").read_text()
+def test_a_stored_checkpoint_places_workers_on_shared_gpus():
     policy = schedlab.load_policy(SAMPLES / "gpu-shared")
-    exec(re.search(r"```python\n(.+?)```", page, re.DOTALL)[1], {"policy": policy})
-    assert capsys.readouterr().out.startswith("Allocation")
+    observer = policy.observer(nodes=[{"gpus": 4, "count": 2}])
+    observer.submitted({"id": 1, "workers": 2, "intensity": 0.6, "memory": 0.3, "estimate": 3600}, now=0)
+    observer.submitted({"id": 2, "workers": 1, "intensity": 0.9, "memory": 0.5, "deadline": 7200}, now=0)
+    placed = {allocation.job: allocation.gpus for allocation in observer.round(0, policy.choose)}
+    assert placed
+    assert all(job in (1, 2) and set(gpus) <= set(range(8)) for job, gpus in placed.items())

@@ -1,0 +1,1 @@
+"""The manual's pictures of the worlds and of the agents."""
