@@ -1,6 +1,10 @@
-"""A checkpoint's file: tensors in safetensors, described by JSON metadata. docs/training.md gives the format.
+"""A checkpoint's file: tensors in safetensors, described by JSON metadata. Loading it runs no code.
 
-The metadata lies inside the safetensors file, so the two can't disagree. A copy beside it is for reading.
+The metadata lies in the file's header under the key `schedlab`, so the two can't disagree. A copy beside it
+is for reading. The key `sha256` holds a checksum of the JSON text, followed for each tensor in the order of
+their names by a line break, a line such as `networks.job.bias float32 [16]`, and its bytes. A file that
+doesn't match is refused as damaged. The tensors of an encoder lie under `reader.`, and those of each kind of
+decision under `networks.KIND.`.
 """
 
 import hashlib

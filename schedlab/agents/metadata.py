@@ -88,35 +88,48 @@ class Trace(msgspec.Struct, frozen=True):
 
 class Metadata(msgspec.Struct, kw_only=True):
     format: int = VERSION
+    """Earlier formats open too, and a later one is refused."""
     version: str = ""
     """schedlab's. Format 1 lacks it, as it does `build`, `workload_details`, `code` and `seen`."""
     build: str = ""
     """A digest of schedlab's source."""
     world: str
     workload: str
+    """What it was trained on, in words."""
     workload_id: str
+    """A digest of the jobs and the cluster, by which `--resume` and `compare` know them again."""
     workload_details: str = ""
+    """A digest of whatever else policies read of the workload, such as its users."""
     traces: dict[str, Trace] = {}
     """By name, if there are several. Then `workload_id` is a digest of them all."""
     metric: str
+    """The objective that it was trained for."""
     inputs: Inputs
+    """By kind of decision, the `candidate` and `context` inputs in order: name, unit, scale and meaning."""
     own_features: StoredFeatures = msgspec.field(default_factory=StoredFeatures)
     """How an extension changed the inputs."""
     kinds: dict[str, Use] = {}
+    """Each one's `role`, and whether it `has_graph`."""
     config: dict[str, Json]
+    """The run's settings."""
     code: dict[str, Code] = {}
-    """By option, and under `world`."""
+    """The `name` and `digest` of a user's code or a teacher's weights, by option and under `world`."""
     encoder: str | None = None
+    """The name of what reads the graph."""
     architecture: str | None = None
+    """`mixture`, `rlsk` or `stock-settings`, in place of networks that score candidates."""
     start: dict[str, StartRule] = {}
     """By kind of decision. Features that only these read come last in `inputs`, without a scale."""
     started_as: str | None = None
     """The policy that played just as it did before training."""
     facts: dict[str, Json] = {}
+    """What features depend on beside the state, such as the mix of pods, or a mixture's experts."""
     iterations: int = 0
+    """With `steps` and `seconds`, how far it had trained."""
     steps: int = 0
     seconds: float = 0.0
     curve: list[Point] = []
+    """Its validations so far."""
     seen: list[SeenJobs] = []
     """The jobs that it was trained and chosen on, and those that its teachers were."""
 

@@ -1,4 +1,22 @@
-"""A policy as one ONNX file that declares its own features. docs/deploying.md gives the format."""
+"""A policy as one ONNX file that declares its own features, and makes one decision a call.
+
+It uses only standard operators of opset 18. Features go in as they are, in their units. These are its inputs,
+in which N, M and E are dynamic:
+
+- `candidates`, float64 [N, F], has a row a candidate. The first column is 1 for Stop, and else 0.
+- `context` is float64 [G]. F and G are those of the widest kind, so fill a narrower kind's with zeros.
+- `kind`, an int64, is an index into the metadata's `kinds`. It is there only if there are several.
+- A graph agent also takes `nodes` (float64 [M, D]), `edges` (int64 [E, 2]), `node_part` (int64 [M], each from
+  0 to M - 1) and `candidate_node` (int64 [N], a node or -1). For a kind that reads no graph, M and E are 0.
+
+It gives `scores`, float32 [N], and `choice`, the first candidate with the highest score. If a feature isn't
+finite, every score is NaN and `choice` is -1. RLSK has only `context`, and scores every cluster.
+
+The metadata holds JSON under the key `schedlab`. Its `format` is 1, and a reader should refuse a higher one.
+It has the `world`, the checkpoint's `facts`, the columns of a `node`, and `kinds`: for each a `name`, its
+`candidate` and `context` columns, and whether it reads the `graph`. A column has a `name`, a `unit`, a
+`meaning`, and the `scale` that the file itself applies.
+"""
 
 import logging
 import warnings

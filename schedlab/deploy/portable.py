@@ -33,7 +33,7 @@ from schedlab.errors import SchedlabError, unknown_name
 from schedlab.files import PathLike
 from schedlab.plugins import blaming_any_file, world_name
 
-# Each world's observer has its own methods, which docs/observers.md lists.
+# Each world's observer has its own methods, which docs/reference/observers.md lists.
 Observer = Any
 
 
@@ -111,7 +111,15 @@ class PortablePolicy(ABC):
         return int(self.scores(candidates, context, kind=kind, graph=graph).argmax())
 
     def observer(self, *first: object, **cluster: object) -> Observer:
-        """A helper that builds this world's decisions from plain records, and keeps their history."""
+        """A helper that builds this world's decisions from plain records, and keeps their history.
+
+        You tell it what happens, with your own ids. Times are seconds on your clock and never run back, and
+        the cluster is fixed. Where decisions come in a round, you pass a function such as `policy.choose` and
+        get the outcome. Stop is offered there only while something runs or if you say `expects_jobs=True`, so
+        that your simulation can't stall. The rounds of batch and gpu apply the guard against starvation.
+        Elsewhere you must enforce it yourself, since a policy may count on it. An observer compiles on its
+        first use, and isn't safe for threads.
+        """
         loaded, own = self._source
         shown = features_in(own.extend).as_trained(self.metadata.own_features, loaded.path)
         return with_features(new_observer(self.metadata, *first, **cluster), shown)

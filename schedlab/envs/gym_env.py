@@ -34,7 +34,7 @@ class Saved(NamedTuple):
 
 
 class SchedulingEnv(gymnasium.Env[Padded, np.int64]):
-    """Takes the world's options, `reward` and those of `EnvOptions`. docs/gymnasium.md explains it.
+    """Takes the world's options, `reward` and those of `EnvOptions`. docs/how-to/gymnasium.md explains it.
 
     Of several traces, each episode draws one, which `info["trace"]` names.
     """

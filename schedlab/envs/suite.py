@@ -1,4 +1,12 @@
-"""Several traces by name, each a world with options of its own. docs/suites.md explains it."""
+"""Several traces by name, each a world with options of its own.
+
+A suite file has a table `[traces.NAME]` for each, with its file as `trace` and any other options of the
+world. With `held_out = true`, `train` doesn't read that trace, and `compare` plays it like the others.
+Options at the top hold for all, and `world` and `format = 1` may stand there too.
+
+A trace's own option wins over a flag, and a flag over the top of the file. Paths are relative to the file. A
+suite can't make code run, so give an option that names a Python file to the command.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager

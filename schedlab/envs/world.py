@@ -1,4 +1,4 @@
-"""What every world subclasses, built in or a user's own. docs/own-world.md explains it."""
+"""What every world subclasses, built in or a user's own. docs/how-to/own-world.md explains it."""
 
 import math
 from abc import ABC, abstractmethod

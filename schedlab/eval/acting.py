@@ -169,7 +169,7 @@ def actor_in(
 ) -> GymActor:
     """A POLICY of `compare`, as a function that gives its next action in that environment.
 
-    The environment may be wrapped, a batch, or a `VecEnv`. docs/gymnasium.md explains it.
+    The environment may be wrapped, a batch, or a `VecEnv`. docs/how-to/gymnasium.md explains it.
     """
     return GymActor(env, policy, OwnCode(network, encoder, allow_pickle))
 

@@ -61,7 +61,17 @@ class Standings:
 
     @cached_property
     def results(self) -> pd.DataFrame:
-        """A row a policy, best first, and then what the log recorded."""
+        """A row a policy, best first, and then what the log recorded.
+
+        - `trace` is there only with several traces: a name, or `all`.
+        - `policy` and `kind` are its name, and `learned`, `baseline`, `oracle` or `recorded`.
+        - `metric` names the objective, and `mean`, `ci_low` and `ci_high` give it over replays and seeds.
+        - `gain`, `gain_low` and `gain_high` are percent over the best baseline. Positive is better.
+        - `continuous` is the objective in one full replay that isn't shaken.
+        - The world's other measures follow: the mean over replays and seeds, or the worst for `max_*`.
+        - `seeds` and `unfinished` count the runs that are pooled, and the episodes that didn't end.
+        - `seen_jobs` counts the split's jobs that it was trained on, if any policy has some.
+        """
         recorded = [self._recorded_row(self.fidelity)] if self.fidelity else []
         results = pd.DataFrame([*map(self._row, self.trials), *recorded])
         seen = [self.overlaps[trial].jobs for trial in self.trials] + [0] * len(recorded)

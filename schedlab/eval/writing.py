@@ -1,4 +1,14 @@
-"""A comparison's tables and TensorBoard runs."""
+"""A comparison's tables and TensorBoard runs.
+
+- `results.csv` has a row a policy, and `results.tex` and `results.md` are its table for a paper.
+- `episodes.csv` has a row for each policy, seed and replay, with its `lead_in` and `shake`.
+- `waits.csv` has the mean and the longest wait, and the dropped share, for each policy and group of jobs.
+- `fidelity.csv` is there if the log recorded waits. It has each baseline's `mean_wait_s`, its relative
+  `error`, and its `misfit` and `correlation` by week.
+- `aggregates.csv` is there with several traces. It has each policy's interquartile mean (`iqm`) and
+  probability of `improvement`, with their intervals.
+- `tensorboard/` has a run for each policy.
+"""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path

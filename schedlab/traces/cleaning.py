@@ -1,4 +1,8 @@
-"""Counting the rows that reading a trace drops or changes."""
+"""Counting the rows that reading a trace drops or changes.
+
+`trace inspect` gives the counts by reason, and every other command that reads the trace prints them too. Jobs
+are sorted by arrival, with ties in the file's order.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""Rigid jobs with several resources, read from any batch trace or generated."""
+"""Rigid jobs with several resources, read from any batch trace or generated.
+
+A job from a log holds the memory and the GPUs that the log gives, and none where it gives none.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -63,7 +66,10 @@ def read_demands(
 
 
 def generate(jobs: int, seed: int = 0) -> pd.DataFrame:
-    """Poisson arrivals, one a second on average, which the caller stretches to the load that it wants."""
+    """Mostly short jobs and a fifth of long ones, which are heavy on CPUs, on memory or on GPUs.
+
+    Arrivals are Poisson, one a second on average, and the world stretches them to the load that it wants.
+    """
     rng = np.random.default_rng(seed)
     shape = rng.choice(len(SHAPES), jobs, p=[share for share, *_ in SHAPES])
     cpus, memory_gb, gpus = np.zeros((3, jobs), np.int64)

@@ -1,4 +1,10 @@
-"""Downloading a public trace, checking it and unpacking it."""
+"""Downloading a public trace, checking it and unpacking it. No other command downloads anything.
+
+A file that is already there is checked and not downloaded, so a machine without a network can use a copy made
+by hand. Nothing is overwritten, and nothing is kept of a download that fails. `HTTPS_PROXY` and
+`REQUESTS_CA_BUNDLE` apply. The tests never contact the addresses, and some have never been tried, so one may
+not work.
+"""
 
 import hashlib
 import sys

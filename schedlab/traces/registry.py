@@ -1,12 +1,30 @@
 """The table of trace formats, and telling which one a file has.
 
-A format is a module, named here or by a package's entry point in the group `schedlab.formats`. It has:
+A format is a module with two functions. `sniff(head)` gets the start of a file, and says whether the file has
+the format. `read(path)` returns a DataFrame with the columns of its world's CSV, which is then checked and
+cleaned like any table. An optional `ABOUT` is what messages call the format.
 
-- `sniff(head)`: whether a file that begins with this text has the format. `io.source` has finer answers.
-- `read(path)`: a DataFrame with the columns of its family's CSV, which is then checked like any table.
-  A format that counts faults of its own has `parse(source)` instead, and gives what its family cleans.
-- Maybe `ABOUT`, which messages call it by, `parse_folder(source)`, and `takes_columns(source)` if `--columns`
-  may be for it and not for its family's CSV.
+```python
+# lab_formats/pbs.py
+import pandas as pd
+
+
+def sniff(head):
+    return head.startswith('{"pbs_job"')
+
+
+def read(path):
+    names = {"pbs_job": "job_id", "qtime": "submit", "used": "runtime", "ncpus": "processors"}
+    return pd.read_json(path, lines=True, convert_dates=False).rename(columns=names)
+```
+
+A package names it `WORLD.NAME` in its `pyproject.toml`, and its formats are tried before the built-in ones.
+Those of `batch` serve `federation` too, and may state the machine's size in `attrs["processors"]`.
+
+```toml
+[project.entry-points."schedlab.formats"]
+"batch.pbs" = "lab_formats.pbs"
+```
 """
 
 from collections.abc import Iterator
@@ -53,6 +71,10 @@ FORMATS = {
     "batch.swf": "swf",
     "edge.kais": "kais",
 }
+"""A format that counts faults of its own has `parse(source)` in place of `read`, and gives what its family
+cleans. It may also have `parse_folder(source)`, and `takes_columns(source)` if `--columns` may be for it and
+not for its family's CSV. `io.source` has finer answers for `sniff`.
+"""
 
 
 class Format(NamedTuple):

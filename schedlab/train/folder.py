@@ -1,4 +1,13 @@
-"""A run folder's `config.toml`: telling schedlab's from a user's, and writing it without losing an edit."""
+"""A run folder, whose `config.toml` must be told from a user's and written without losing an edit.
+
+- `config.toml` holds every setting, and the version of its `format`.
+- `best.safetensors` holds the weights that did best in replays of the training and validation splits.
+- `last.safetensors` holds the latest weights, and under `learner.` what `--resume` needs.
+- `best.json` and `last.json` are copies of their metadata, for reading.
+- `events.*` and `baselines/` are TensorBoard's logs.
+
+With `--seeds`, each seed has such a folder, like `seed-0`, and they share `baselines/`.
+"""
 
 import tomllib
 from collections.abc import Mapping

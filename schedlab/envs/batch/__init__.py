@@ -1,1 +1,1 @@
-"""Rigid jobs with user estimates on P processors. docs/batch.md is the manual."""
+"""Rigid jobs with user estimates on P processors. docs/worlds/batch.md is the manual."""

@@ -37,6 +37,7 @@ class Job(msgspec.Struct):
     id: Hashable
     processors: AtLeastOne
     estimate: Positive | None = None
+    """Its time limit. Without one, it gets a guess."""
     user: Hashable = ""
 
 
@@ -118,7 +119,21 @@ class Ledger:
 
 
 class Observer(Ledger):
+    """Call `round` after each arrival and each end.
+
+    ```python
+    observer = policy.observer(processors=128)
+    observer.submitted({"id": 1, "processors": 16, "estimate": 3600, "user": "ann"}, now=0)
+    for job_id in observer.round(0, policy.choose, free=128):
+        print("Start", job_id)
+    ```
+
+    To reserve and backfill by rules of your own, use `decision` and `started` instead: a pick that doesn't
+    fit asks for the reservation. The observer keeps every job, at under a kilobyte each.
+    """
+
     def __init__(self, metadata: Trained, processors: int, guard_hours: float | None = None) -> None:
+        """The guard is by default the run's."""
         self._processors = checked(processors, AtLeastOne, "processors")
         trained = {
             name: metadata.config[name] for name in ("predictor", "guard_hours") & metadata.config.keys()
@@ -135,6 +150,7 @@ class Observer(Ledger):
         self._arrive(job, now)
 
     def started(self, job_id: Hashable, now: float) -> None:
+        """For a job that no round has started."""
         self._start(job_id, now)
 
     def decision(
@@ -153,7 +169,7 @@ class Observer(Ledger):
         return self._offer(legal, free, shadow, may_stop)
 
     def round(self, now: float, choose: Choose, free: int, *, expects_jobs: bool = False) -> list[Hashable]:
-        """A whole pass, with the guard, the reservation and backfilling. The jobs count as started."""
+        """A whole pass, with the guard and backfilling. It gives the jobs that you must start now."""
         free, started, reservation = self._checked_free(free), list[Hashable](), None
         self._move_clock(now)
         while (index := self._pick(choose, free, reservation, expects_jobs)) is not None:

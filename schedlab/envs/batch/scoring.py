@@ -16,9 +16,13 @@ class Totals(NamedTuple):
     objective: float
     elapsed: float
     slowdown: float
+    """The mean bounded slowdown."""
     wait_s: float
+    """The mean wait."""
     utilisation: float
+    """The share of the processors' time that jobs have used."""
     max_wait_s: float
+    """The longest wait."""
 
 
 @rule

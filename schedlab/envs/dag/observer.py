@@ -39,19 +39,26 @@ class Stage(msgspec.Struct):
     id: Hashable
     tasks: AtLeastOne
     task_time: Amount
+    """An estimate of a task's seconds."""
     parents: list[Hashable] = []
 
 
 class Job(msgspec.Struct):
     id: Hashable
     stages: object
+    """A list of records."""
     inflation: Positive = 1.0
+    """Its work on 50 executors, over that on 5."""
 
 
 class Executor(msgspec.Struct):
+    """One that idles without a job needn't be listed."""
+
     id: Hashable
     job: Hashable = None
+    """The one that it belongs to, unless it travels."""
     next_job: Hashable = None
+    """With `next_stage`, where it was granted, until it gets there."""
     next_stage: Hashable = None
 
 
@@ -62,6 +69,23 @@ class Grant(NamedTuple):
 
 
 class Observer:
+    """Call `round` for the executors of no job, and for the idle ones of a job. Other rounds are optional.
+
+    ```python
+    observer = policy.observer(executors=10)
+    stages = [
+        {"id": "map", "tasks": 40, "task_time": 2.5},
+        {"id": "reduce", "tasks": 4, "task_time": 8, "parents": ["map"]},
+    ]
+    observer.submitted({"id": "q1", "stages": stages})
+    for grant in observer.round(0, policy.choose, executors=[]):
+        print(grant)
+    ```
+
+    A stage can be granted executors while its parents still run. A task can't fail or run twice. The options
+    are pairs of a job's and a stage's id, and then numbers of executors.
+    """
+
     def __init__(self, metadata: Trained, executors: int) -> None:
         config = np.zeros(1, CONFIG)
         config["executors"] = checked(executors, Annotated[int, Meta(ge=1, le=MAX_EXECUTORS)], "executors")
@@ -75,6 +99,7 @@ class Observer:
         self._running: Counter[int] = Counter()
 
     def submitted(self, job: object, now: float | None = None) -> None:
+        """Without `now`, it counts as of the last time that you gave. So does a task's end."""
         job = read(Job, job)
         refuse_repeat(self._jobs, job.id, "job")
         stages = read_by_id(Stage, job.stages)
@@ -116,6 +141,7 @@ class Observer:
         self._running[int(stage.job)] += 1
 
     def task_finished(self, job_id: Hashable, stage_id: Hashable, now: float | None = None) -> None:
+        """A job ends with its last task."""
         state = self._mirror.state
         stage = state.stages[self._stage(job_id, stage_id)]
         if stage.executors == 0:

@@ -1,4 +1,4 @@
-"""The dag world's dynamics: events, and the rounds that they open. docs/dag.md gives the rules in words."""
+"""The dag world's dynamics: events, and the rounds that they open. docs/worlds/dag.md tells them in words."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,9 @@ class Totals(NamedTuple):
     objective: float
     elapsed: float
     job_seconds: float
+    """The time that all jobs together have spent in the cluster."""
     finished: float
+    """How many jobs have ended."""
     outlook: float
     """The score still to come, if the cluster did the jobs' unstarted work without loss, least first."""
 

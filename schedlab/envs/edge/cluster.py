@@ -40,6 +40,7 @@ class Nodes(msgspec.Struct, forbid_unknown_fields=True):
     """Nodes that are alike. One table of each access point may say where it stands."""
 
     access_point: str
+    """A trace's are matched by name, or in order if the two share no name."""
     cores: Cores
     memory_mb: Annotated[int, Meta(ge=1, le=10**9)]
     x_km: Position = 0.0
@@ -54,7 +55,9 @@ class Link(msgspec.Struct, forbid_unknown_fields=True):
     source: str
     target: str
     km: Delay | None = None
+    """Without it, the distance between them."""
     mb_per_s: Bandwidth | None = None
+    """Without it, `backhaul_mb_per_s`."""
 
 
 class Cluster(msgspec.Struct, forbid_unknown_fields=True):
@@ -64,17 +67,23 @@ class Cluster(msgspec.Struct, forbid_unknown_fields=True):
     cloud_cores: Cores = 16
     cloud_speed: Speed = 1.5
     lan_ms: Delay = 1.0
+    """The LAN leads from an access point to its own nodes."""
     lan_mb_per_s: Bandwidth = 125.0
     backhaul_ms: Delay = 10.0
+    """The backhaul leads to the nodes of other access points."""
     backhaul_ms_per_km: Delay = 2.0
     backhaul_mb_per_s: Bandwidth = 25.0
     wan_ms: Delay = 100.0
+    """The WAN leads to the cloud, and brings images from it."""
     wan_mb_per_s: Bandwidth = 12.5
     slot_seconds: Annotated[float, Meta(ge=0, le=3600)] = 0.25
+    """The time between dispatches. With 0, requests go at once."""
     frame_seconds: Annotated[float, Meta(ge=0.001, le=10**8)] = 25.0
+    """The time between changes of replicas."""
     format: int = VERSION
     links: Annotated[list[Link], Meta(max_length=MAX_LINKS)] = []
     cloud_at: str | None = None
+    """The one access point of a network that has a link to the cloud. By default, the most central."""
 
     @property
     def by_access_point(self) -> dict[str, list[Nodes]]:
@@ -182,7 +191,7 @@ def far_apart(positions: np.ndarray, count: int) -> list[int]:
 
 def read_cluster(path: PathLike) -> Cluster:
     """An access point keeps the first spelling of its name."""
-    cluster = read_cluster_file(path, Cluster, version=VERSION, listed=["nodes", "links"], page="edge")
+    cluster = read_cluster_file(path, Cluster, version=VERSION, listed=["nodes", "links"])
     spellings: dict[str, str] = {}
     for nodes in cluster.nodes:
         if not (name := nodes.access_point.strip()):

@@ -44,12 +44,15 @@ class Node(msgspec.Struct):
     cores: Cores
     memory_mb: Annotated[int, Meta(ge=1, le=10**9)]
     replicas: dict[Hashable, Count] = {}
+    """A count by service."""
     speed: Speed = 1.0
     x_km: Position = 0.0
     y_km: Position = 0.0
 
 
 class Link(msgspec.Struct):
+    """Between two access points."""
+
     source: Hashable
     target: Hashable
     km: Delay | None = None
@@ -61,8 +64,10 @@ class Service(msgspec.Struct):
     memory_mb: Megabytes
     image_mb: Megabytes
     work: Positive
+    """A typical request's, as is `size_mb`."""
     size_mb: Megabytes
     rates: dict[Hashable, Amount] = {}
+    """Requests a second by access point, to begin with."""
 
 
 class Topology(NamedTuple):

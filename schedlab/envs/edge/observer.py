@@ -36,6 +36,7 @@ class Request(msgspec.Struct):
     submit: Amount
     work: Seconds
     deadline: Seconds
+    """Seconds from `submit`."""
     size_mb: Megabytes
 
 
@@ -47,6 +48,29 @@ class Change(NamedTuple):
 
 
 class Observer:
+    """Ask for a `decision` on each request, and for `changes` at the end of each frame.
+
+    ```python
+    observer = policy.observer(
+        nodes=[{"id": "n1", "access_point": "pier", "cores": 2, "memory_mb": 4000, "replicas": {"ocr": 1}}],
+        services=[{"id": "ocr", "memory_mb": 500, "image_mb": 200, "work": 0.8, "size_mb": 2}],
+        wan_ms=60,
+    )
+    request = dict(id=1, access_point="pier", service="ocr", submit=0, work=1, deadline=3, size_mb=2)
+    decision = observer.decision(request, now=0)
+    print("sent to", node := decision.options[policy.choose(decision)])
+    observer.sent(request, node, now=0)
+    observer.started(1, now=0.1)
+    observer.finished(1)
+    observer.frame_ended(25)
+    for change in observer.changes(25, policy.choose):
+        print(change)
+    ```
+
+    The observer doesn't see your network, and expects transfers to take what the topology's links would. Its
+    projections assume that nodes start the earliest deadline first.
+    """
+
     def __init__(
         self,
         metadata: Trained,
@@ -56,6 +80,7 @@ class Observer:
         links: Iterable[object] = (),
         **network: Hashable,
     ) -> None:
+        """`network` takes a cluster file's keys for the cloud, the LAN, the backhaul and the WAN."""
         tables, config, self._nodes, self._places, self._services = read_topology(
             nodes, services, links, network
         )
@@ -70,12 +95,14 @@ class Observer:
         self._spare_rows: list[int] = []
 
     def decision(self, request: object, now: float) -> Decision:
+        """The options are `"cloud"` and the ids of the nodes that could serve it."""
         self._enter(read(Request, request), WEIGHED, now)
         self._mirror.state.cluster.changes_left = 0
         self._catch_up(now)
         return self._mirror.decision(self._node_ids.__getitem__)
 
     def sent(self, request: object, node: Hashable, now: float) -> None:
+        """For every request, even one that you drop at once."""
         request, index = read(Request, request), known(self._nodes, node, "node")
         refuse_repeat(self._rows, request.id, "request")
         row = self._spare_rows[-1] if self._spare_rows else len(self._rows) + 1

@@ -30,7 +30,9 @@ class Totals(NamedTuple):
     promised: float
     """The score, and the waiting requests that end on time if no more come."""
     dropped: float
+    """The requests that were dropped."""
     cost_mb: float
+    """The MB that were forwarded and pulled."""
 
 
 @rule

@@ -1,1 +1,1 @@
-"""Batch jobs sent to one of several clusters, each with its own queue. docs/federation.md is the manual."""
+"""Batch jobs, each sent to one of several clusters. docs/worlds/federation.md is the manual."""

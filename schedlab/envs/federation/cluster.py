@@ -26,9 +26,12 @@ MAX_MEMORY_GB = 2_000_000
 class Cluster(msgspec.Struct, forbid_unknown_fields=True):
     cpus: Annotated[int, Meta(ge=1, le=MAX_PROCESSORS)]
     memory_gb: Annotated[float, Meta(gt=0, le=MAX_MEMORY_GB)] | None = None
+    """Give it for every cluster, or for none to have no limit."""
     gpus: Annotated[int, Meta(ge=0, le=10**9)] = 0
     speed: Annotated[float, Meta(ge=0.01, le=100)] = 1.0
+    """How fast it runs jobs."""
     scheduler: str = "easy"
+    """`easy` or `fcfs`."""
     name: str = ""
 
 
@@ -75,7 +78,7 @@ def preset_federation() -> Federation:
 
 
 def read_federation(path: PathLike) -> Federation:
-    federation = read_cluster_file(path, Federation, version=VERSION, listed=["clusters"], page="federation")
+    federation = read_cluster_file(path, Federation, version=VERSION, listed=["clusters"])
     for each in federation.clusters:
         each.scheduler = each.scheduler.strip().lower()
         if each.scheduler not in SCHEDULERS:

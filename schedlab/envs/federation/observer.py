@@ -36,6 +36,7 @@ class Job(msgspec.Struct):
     id: Hashable
     cpus: AtLeastOne
     estimate: Annotated[float, Meta(gt=0, le=1e10)]
+    """At a speed of 1."""
     memory_gb: Annotated[float, Meta(ge=0, le=described.MAX_MEMORY_GB)] = 0
     gpus: Count = 0
 
@@ -48,7 +49,23 @@ class _Sent(msgspec.Struct):
 
 
 class Observer:
+    """Ask for a `decision` on each job as it arrives.
+
+    ```python
+    observer = policy.observer(clusters=[{"id": "old", "cpus": 512}, {"id": "new", "cpus": 128}])
+    job = {"id": 1, "cpus": 16, "estimate": 3600}
+    decision = observer.decision(job, now=0)
+    print("sent to", cluster := decision.options[policy.choose(decision)])
+    observer.sent(job, cluster)
+    observer.started(1, now=0)
+    ```
+
+    Forecasts play each cluster's `scheduler`, whatever yours does. A job past its estimate is taken to end in
+    a second. Checkpoints of `rlsk` work too, on their own number of clusters.
+    """
+
     def __init__(self, metadata: Trained, clusters: Iterable[object]) -> None:
+        """Leave out a resource that no job asks for, as the world does."""
         by_id = read_by_id(Cluster, clusters)
         self._ids, self._indices = list(by_id), {key: index for index, key in enumerate(by_id)}
         unstated = [key for key, each in by_id.items() if each.memory_gb is None]
@@ -66,7 +83,7 @@ class Observer:
             raise SchedlabError(f"this rlsk agent was trained on {size}, and fits no other number.")
 
     def decision(self, job: object, now: float) -> Decision | None:
-        """`None` if every cluster is too small for the job."""
+        """The options are the ids of the clusters that are large enough. `None` if there is none."""
         job, time = read(Job, job), self._clock.advance(now)
         # The job comes first, then those that run, then those that wait.
         jobs = [self._sized(job, 0), *sorted(self._jobs.values(), key=lambda each: each.start is None)]

@@ -29,11 +29,15 @@ class Totals(NamedTuple):
     objective: float
     elapsed: float
     wait_s: float
+    """The mean wait."""
     slowed_s: float
     """What the clusters' speeds add to the run times of the jobs sent so far."""
     utilisation: float
+    """The mean of the clusters'."""
     imbalance_between: float
+    """As the measure."""
     imbalance_within: float
+    """As the measure."""
 
 
 @rule

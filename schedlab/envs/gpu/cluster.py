@@ -26,21 +26,31 @@ class Nodes(msgspec.Struct, forbid_unknown_fields=True):
     """Nodes that are alike."""
 
     gpus: Annotated[int, Meta(ge=0, le=1024)]
+    """Of each node, as are the CPUs."""
     count: Annotated[int, Meta(ge=1, le=10**5)] = 1
     cpus: Annotated[int, Meta(ge=0, le=10**4)] = 64
     type: str = "gpu"
+    """The name by which `--speeds` knows its GPUs."""
     speed: Annotated[float, Meta(ge=0.001, le=1000)] = 1.0
+    """Scales the speed of a job that has none of its own for this type. A duration holds at 1."""
 
 
 class Cluster(msgspec.Struct, forbid_unknown_fields=True):
     nodes: Annotated[list[Nodes], Meta(min_length=1)]
     round_seconds: Seconds = 600
+    """The time between regular rounds, or 0 for none."""
     react: bool = True
+    """Whether an arrival or an end opens a round too."""
     restart_seconds: Seconds = 30
+    """How long a job holds its resources without progress after a preemption, a move or a resize."""
     spread_speed: Annotated[float, Meta(ge=0.001, le=1)] = 1.0
+    """Scales the speed of a job on several nodes, if its model has no measurement of that."""
     jobs_per_gpu: Annotated[int, Meta(ge=1, le=MAX_JOBS_PER_GPU)] | None = None
+    """With shared GPUs, how many jobs one holds: 3 by default."""
     migration: bool | None = None
+    """With shared GPUs, whether a job may be suspended or moved, as it may by default."""
     deadlines: bool | None = None
+    """With shared GPUs, whether accuracy at the deadline is measured, as it is by default."""
     format: int = VERSION
 
     @property
@@ -86,7 +96,7 @@ def preset_cluster(scenario: str) -> Cluster:
 
 
 def read_cluster(path: PathLike) -> Cluster:
-    cluster = read_cluster_file(path, Cluster, version=VERSION, listed=["nodes"], page="gpu")
+    cluster = read_cluster_file(path, Cluster, version=VERSION, listed=["nodes"])
     cluster.nodes = [replace(nodes, type=nodes.type.strip().lower()) for nodes in cluster.nodes]
     if fault := _fault_of(cluster):
         raise SchedlabError(f"{path}: {fault}.")

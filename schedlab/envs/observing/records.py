@@ -1,4 +1,8 @@
-"""Reading a host's records, which are dicts or objects with attributes, and may hold more than is needed."""
+"""Reading a host's records, which are dicts or objects with attributes, and may hold more than is needed.
+
+A field that is `None` counts as left out. A key that looks like a misspelling of a missing field is refused.
+A bad record or an impossible event raises a `SchedlabError` that names it, and isn't counted.
+"""
 
 import difflib
 import reprlib

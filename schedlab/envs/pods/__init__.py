@@ -1,1 +1,1 @@
-"""Kubernetes pods placed on CPU and GPU nodes. docs/pods.md is the manual."""
+"""Kubernetes pods placed on CPU and GPU nodes. docs/worlds/pods.md is the manual."""

@@ -27,7 +27,9 @@ class Totals(NamedTuple):
     usable_pct: float
     """Of all GPUs: free, and not fragmented. It is 0 once the episode has ended."""
     pending: float
+    """The pods that wait now."""
     evictions: float
+    """How many there have been."""
 
 
 @rule

@@ -42,8 +42,11 @@ class Pod(msgspec.Struct):
     memory_mib: Amount
     gpus: Gpus = 0
     gpu_milli: Annotated[int, Meta(ge=0, le=MILLI)] | None = None
+    """Its share of one GPU, in thousandths."""
     models: str = ""
+    """The models of GPU that it takes, joined by bars."""
     extended: Extended = {}
+    """Other resources, as a dict of amounts."""
     priority: Annotated[int, Meta(ge=-(2**31), lt=2**31)] = 0
 
     def __post_init__(self) -> None:

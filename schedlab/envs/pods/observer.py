@@ -29,6 +29,20 @@ class Place(NamedTuple):
 
 
 class Observer:
+    """Ask for a `decision` on each pod, and say where you have bound it.
+
+    ```python
+    observer = policy.observer(nodes=[{"id": "a", "cpu_milli": 32000, "memory_mib": 131072, "gpus": 4}])
+    pod = {"id": 1, "cpu_milli": 4000, "memory_mib": 8192, "gpus": 1, "gpu_milli": 500}
+    decision = observer.decision(pod)
+    print(place := decision.options[policy.choose(decision)])
+    observer.bound(pod, place.node, card="gpu0" if place.card is None else place.card)
+    ```
+
+    An option is a `Place`. Of nodes in one state, only the first is offered. Fragmentation goes by the pods
+    that the policy was trained on.
+    """
+
     def __init__(self, metadata: Trained, nodes: Iterable[object]) -> None:
         by_id, mix = read_by_id(Node, nodes), msgspec.convert(metadata.facts["mix"], Mix)
         self._ids, self._indices = list(by_id), {key: index for index, key in enumerate(by_id)}

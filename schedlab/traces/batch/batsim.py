@@ -1,4 +1,9 @@
-"""Batsim's workloads, whose jobs take a stated time."""
+"""Batsim's workloads: JSON with `nb_res`, `jobs` and `profiles`.
+
+A job's `walltime` is its estimate. Its run time is that of its profile, which must be a delay or a sequence
+of delays. Other profiles take a time that depends on the platform, so for those read the `out_jobs.csv` that
+Batsim writes, which is a table with usual names.
+"""
 
 import re
 from collections.abc import Mapping

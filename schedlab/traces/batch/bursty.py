@@ -1,6 +1,12 @@
 """Users who run campaigns of alike jobs, in sessions and in arrays, by the rhythm of the working week.
 
-The numbers were set so that the statistics of `benchmarks/realism.py` lie among those of real logs.
+A campaign's jobs share a user, a width and an estimate. Most campaigns are short trials, most of the rest are
+long production runs, and a few are sweeps that arrive as arrays. Run times scatter around a campaign's need,
+and in a faulty session some jobs crash within seconds. Estimates are the need, padded and rounded up to a
+popular value. Widths are a random power of the machine's size. Users don't react to the queue.
+
+The numbers were set, without any agent, so that the statistics of `benchmarks/realism.py` lie among those of
+real logs.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,9 @@
-"""Reading a log of rigid jobs: what any format's reader finds, and the cleaning that they share."""
+"""A log of rigid jobs, each of which holds a fixed number of processors from its start to its end.
+
+A job is dropped if it has no submit time or no processors, never ran, is wider than the machine, or is in
+another partition than `--partition`. A run time past the estimate is cut to it, times are rounded to whole
+seconds, and processors are rounded up. A job without an estimate stays, and plans then use a guess.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,7 @@
 """The workload model of Lublin and Feitelson (JPDC 2003), with users and estimates added.
 
-Widths, run times and arrivals follow the model's single-class parameters. It has no users, so
-here they work in sessions and often submit a job again: docs/traces.md gives the numbers.
+Widths, run times and arrivals follow the model's single-class parameters. It has no users, so here they work
+in sessions, often submit a job again, and pad their estimates. Those numbers are choices, and fit no log.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""Our plain CSV of rigid jobs, which docs/traces.md describes, and any other table of them."""
+"""Our plain CSV of rigid jobs, and any other table of them.
+
+The first line may give the machine's size, as in `# schedlab trace v1 processors=128`. Without that, add
+`--processors`. Version 2 is a log on nodes, which then plays on nodes by default.
+"""
 
 import re
 from collections.abc import Callable
@@ -43,19 +47,40 @@ _USUAL = {
 }
 LAYOUT = Layout(
     {
-        "job_id": Field("job_id id jobid", "job", "job_number"),
-        "submit": time_field("submit submit_time", layout.USUAL_SUBMIT),
-        "runtime": time_field("runtime run_time", layout.USUAL_RUNTIME),
-        "processors": Field("processors procs", *_USUAL["processors"].split()),
-        "estimate": time_field("estimate requested_time time_limit timelimit", *_USUAL["estimate"].split()),
-        "user": Field("user user_id", *_USUAL["user"].split()),
-        "start": time_field("start", *layout.USUAL_START),
-        "end": time_field("end", *layout.USUAL_END),
-        "memory_gb": Field("memory_gb", *_USUAL["memory_gb"].split(), units=units.GIGABYTES),
-        "gpus": Field("gpus", *_USUAL["gpus"].split()),
-        "eligible": time_field("eligible", "eligible_time"),
-        "nodes": Field("nodes", "nnodes", "num_nodes", "node_num", "node_count"),
-        **plain_fields("cluster", "exclusive", "billing", *NAMES_ON_NODES),
+        "job_id": Field(
+            "job_id id jobid", "job", "job_number", holds="any text; the row's number without it"
+        ),
+        "submit": time_field("submit submit_time", layout.USUAL_SUBMIT, holds="when it arrived"),
+        "runtime": time_field("runtime run_time", layout.USUAL_RUNTIME, holds="how long it ran"),
+        "processors": Field("processors procs", *_USUAL["processors"].split(), holds="its width"),
+        "estimate": time_field(
+            "estimate requested_time time_limit timelimit",
+            *_USUAL["estimate"].split(),
+            holds="its user's time limit",
+        ),
+        "user": Field("user user_id", *_USUAL["user"].split(), holds="any text"),
+        "start": time_field(
+            "start", *layout.USUAL_START, holds="when it started, which gives the recorded wait"
+        ),
+        "end": time_field("end", *layout.USUAL_END, holds="when it ended"),
+        "memory_gb": Field(
+            "memory_gb", *_USUAL["memory_gb"].split(), units=units.GIGABYTES, holds="the whole job's"
+        ),
+        "gpus": Field("gpus", *_USUAL["gpus"].split(), holds="the whole job's"),
+        "eligible": time_field("eligible", "eligible_time", holds="when it could first have run"),
+        "nodes": Field("nodes", "nnodes", "num_nodes", "node_num", "node_count", holds="how many it takes"),
+        **plain_fields(
+            cluster="a name, for `--partition`",
+            exclusive="1 if it takes its nodes whole",
+            billing="what fair share charges it",
+            partition="a name",
+            account="a name",
+            qos="a name",
+            gpu_type="a name",
+            constraint="features that its nodes must have, parted by `&`",
+            array="a name that the tasks of one array share",
+            node_list="the hosts that it ran on, such as `n[01-04]`",
+        ),
     },
     REQUIRED,
     instead=[("submit", "start", "end", "processors")],

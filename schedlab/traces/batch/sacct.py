@@ -1,4 +1,14 @@
-"""What Slurm's `sacct --parsable2` prints, which docs/own-log.md describes."""
+"""What Slurm's `sacct --parsable2` prints, with its header.
+
+Job steps, and jobs that are still pending or running or that never ran, are dropped. A failed, cancelled or
+preempted job that ran stays. Each task of an array, each component of a heterogeneous job and each run of a
+requeued job is a job. A resized job plays for its whole time at its greatest size. A share of a GPU counts as
+one GPU, and other generic resources are left out. `UNLIMITED` and `Partition_Limit` give no estimate.
+
+On nodes a job arrives at `Eligible`. In a pool it arrives at `Submit`, unless you give `--columns
+submit=Eligible`. sacct quotes nothing, so a row with a bar in a job's name is read only where one reading
+fits, and a line break in `SubmitLine` is an error.
+"""
 
 import re
 

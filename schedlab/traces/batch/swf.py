@@ -1,4 +1,10 @@
-"""The Standard Workload Format of the Parallel Workloads Archive."""
+"""The Standard Workload Format of the Parallel Workloads Archive: a job is a line of 18 numbers.
+
+The machine's size is the header's `MaxProcs`, or else `MaxNodes`. The Alea simulator's logs have no header,
+so their size comes from the file `NAME.swf.machines` beside them. A job's width is its requested processors,
+or else those allocated. Failed and cancelled jobs stay if they ran. A part of a checkpointed job that has a
+line of its own is dropped. `--columns` takes only `estimate=estimate:UNIT` and `estimate=none`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

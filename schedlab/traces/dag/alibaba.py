@@ -1,4 +1,10 @@
-"""The `batch_task` table of Alibaba's 2018 trace. A row is a stage, and `J4_2_3` is stage 4 after 2 and 3."""
+"""The `batch_task` table of Alibaba's 2018 trace. A row is a stage, and `J4_2_3` is stage 4 after 2 and 3.
+
+A stage has `instance_num` tasks. Each lasts until the row's `end_time`, from its `start_time` or its parents'
+end, whichever is later. A job is dropped if a row isn't `Terminated`, has no instances or no start, or ends
+before it starts. A row of 0 s lasts 1 ms, since whole seconds round up as often as down. The whole table is
+past the limit on stages, so take a part that keeps each job's rows together.
+"""
 
 import re
 from collections import Counter

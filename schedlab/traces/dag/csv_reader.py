@@ -1,4 +1,9 @@
-"""Reading our plain CSV of stages, which docs/traces.md describes."""
+"""Our plain CSV of stages, with a row a stage.
+
+A further row of a stage, with `tasks` empty, goes on with its list of durations. A *profile* gives samples
+instead, in a row for each number of `executors` that the job had and each `wave`. Durations without a unit
+that are mostly under 1 ms are refused.
+"""
 
 import re
 from collections.abc import Container, Mapping, Sequence
@@ -29,14 +34,29 @@ REQUIRED = ("job_id", "stage", "parents", "tasks", "duration")
 ABOUT = f"CSV with the columns {', '.join(REQUIRED)}"
 LAYOUT = Layout(
     {
-        "job_id": Field("job_id job jobid"),
-        "submit": time_field("submit submit_time arrival arrival_time", USUAL_SUBMIT),
-        "stage": Field("stage stage_id stageid"),
-        "parents": Field("parents parent parent_ids depends_on"),
-        "tasks": Field("tasks num_tasks"),
-        **plain_fields("executors", "wave"),
-        "duration": time_field("duration durations task_duration runtime", USUAL_RUNTIME),
-        "estimate": time_field("estimate"),
+        "job_id": Field("job_id job jobid", holds="any text"),
+        "submit": time_field(
+            "submit submit_time arrival arrival_time",
+            USUAL_SUBMIT,
+            holds="the job's arrival, on any of its rows",
+        ),
+        "stage": Field("stage stage_id stageid", holds="a name, unique in the job"),
+        "parents": Field(
+            "parents parent parent_ids depends_on",
+            holds="stages, parted by spaces, commas, semicolons or bars",
+        ),
+        "tasks": Field("tasks num_tasks", holds="how many"),
+        **plain_fields(
+            executors="in a profile, how many the job had",
+            wave="in a profile, `fresh` for an executor's first task after it has moved or idled, `first` "
+            "for its first straight after another stage of the job, and `rest` for its later ones",
+        ),
+        "duration": time_field(
+            "duration durations task_duration runtime",
+            USUAL_RUNTIME,
+            holds="a task's time: one for all, or one for each, parted by spaces",
+        ),
+        "estimate": time_field("estimate", holds="what its user expected a task to take"),
     },
     REQUIRED,
     title="dag trace",

@@ -1,4 +1,8 @@
-"""Decima's own folder of profiles: `<size>/adj_mat_<query>.npy` and `<size>/task_duration_<query>.npy`."""
+"""Decima's own folder of profiles: `<size>/adj_mat_<query>.npy` and `<size>/task_duration_<query>.npy`.
+
+Give decima-sim's `tpch` folder, or one size's folder in it. A job is a query at a size, like `q9-100g`. The
+files are pickles, and are read without running code: one that names anything but NumPy's array is refused.
+"""
 
 import io
 import pickle

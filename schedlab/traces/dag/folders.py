@@ -1,4 +1,7 @@
-"""A folder of Spark's event logs, of workflows or of Decima's profiles."""
+"""A folder of Spark's event logs, of workflows or of Decima's profiles.
+
+A file that can't be read is named with its fault, and the others are read. Hidden files are passed over.
+"""
 
 from pathlib import Path
 

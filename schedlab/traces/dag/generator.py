@@ -1,6 +1,7 @@
 """Spark jobs like the TPC-H queries that Decima profiled, drawn from statistics of those profiles.
 
-A job scans tables in its root stages, joins and aggregates in shuffle stages, and ends in one sink.
+A job scans tables in its root stages, joins and aggregates in shuffle stages, and ends in one sink. The
+smallest jobs lose less to high parallelism than the real ones do.
 """
 
 import math

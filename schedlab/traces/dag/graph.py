@@ -1,4 +1,9 @@
-"""Reading a dag trace in any format. Each job's graph is checked, and drops and changes are counted."""
+"""A log of jobs that are graphs of stages. One without arrival times is a pool, from which episodes draw.
+
+Times become whole milliseconds, and a task lasts at least one. Repeated edges are merged. A cycle, a missing
+parent or two different stages of one name are an error that names the job. In Spark's logs and Alibaba's
+table, which nobody mends by hand, they drop the job.
+"""
 
 import heapq
 from collections import Counter

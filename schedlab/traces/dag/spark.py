@@ -1,4 +1,17 @@
-"""Spark's event logs. A query is a job, made of the tasks that succeeded for it."""
+"""Spark's event logs, from Spark 1.4 on: a file, an `eventlog_v2_*` folder, or a folder of either.
+
+Record them with `spark.eventLog.enabled=true`. Of Spark's codecs only zstd is read, so set
+`spark.eventLog.compression.codec=zstd`.
+
+A query is one job here, however many Spark jobs it ran as, and so is a Spark job outside any query. A stage
+follows the writers of its shuffles, the broadcasts and subqueries that it uses, and earlier Spark jobs over
+its RDD. Where the log doesn't tell who needed a result, the stages that began next wait for it. A task lasts
+as long as its first attempt that succeeded.
+
+Failed and unfinished queries are dropped. Cancelled Spark jobs, and stages that another query ran, are left
+out. A log that is cut off is read as far as it goes, but one with a gap between its parts is refused. Jobs
+are independent: one that waited for another's result still arrives at its recorded time.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,8 @@
-"""WfCommons' WfFormat. A workflow is a job, and each of its tasks is a stage of one task."""
+"""WfCommons' WfFormat. A workflow is a job, and each of its tasks is a stage of one task.
+
+Version 1.5 and the older layouts are read. A task lasts its `runtimeInSeconds` on one executor, whatever its
+cores, and transfers of files take no time. Workflows have no arrival times, so they make a pool.
+"""
 
 import re
 from pathlib import Path

@@ -1,4 +1,9 @@
-"""Alibaba's log of requests to image-generation models. A model is a service, which a node has to load."""
+"""Alibaba's log of requests to image-generation models. A model is a service, which a node has to load.
+
+Give `lora_request_trace.csv`. A request that is unfinished or names no model is dropped, and one that failed
+stays, as it took its time. The log has no deadlines, sizes or places. We choose 30 s plus twice the work, 1
+MB a picture and 1,000 MB a model, and the world deals the groups of users out to its access points.
+"""
 
 import numpy as np
 import pandas as pd

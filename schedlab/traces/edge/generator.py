@@ -1,4 +1,13 @@
-"""Synthetic requests, in the four arrival patterns of KaiS (Han et al., 2021)."""
+"""Synthetic requests, in the four arrival patterns of KaiS (Han et al., 2021).
+
+Poisson arrivals for 30 services at 5 access points keep `--cores` busy on average. Popularity follows Zipf's
+law and drifts, so a short trace may offer more or less than was asked. `--pattern` is one of these:
+
+- `cpu`: the half of the services with the most work swings by 80%, every 400 s.
+- `memory`: the half with the most memory does.
+- `doubled`: as `cpu`, every 200 s.
+- `raw`: there is no period, but requests come in bursts, as in KaiS's files. All other numbers are choices.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,10 @@
-"""KaiS's request files, one for each access point. They have the layout of Alibaba's `batch_task` table."""
+"""KaiS's request files, one for each access point. They have the layout of Alibaba's `batch_task` table.
+
+Give one file, or a folder of them. `schedlab trace` takes them for stages unless you add `--world edge`. They
+are read as KaiS reads them: a row is one request for the service `task_type`, its work is a hundredth of
+`plan_cpu`, and its deadline is `end_time` less `start_time`. Each file's clock starts at its first row, so
+that the files play side by side.
+"""
 
 import re
 from pathlib import Path

@@ -1,4 +1,14 @@
-"""A real network, as GML, GraphML or node-link JSON: its places, and the links between them."""
+"""A real network, as GML, GraphML or node-link JSON: its places, and the links between them.
+
+The edge world's `--cluster` takes one, such as those of the Internet Topology Zoo.
+
+- A node's name is its `label` or `name`, or else its id. Its place is `lat` and `lon`, or `pos` as [lon,
+  lat].
+- A link's length is `km`, `dist`, `distance` or `length`. Without one it is the great circle between its
+  ends, or else the median link's. Its bandwidth is `mb_per_s`, or `LinkSpeedRaw` in bits a second.
+
+Every link works in both directions. A network that falls into parts, or tells no distance at all, is refused.
+"""
 
 import json
 import math

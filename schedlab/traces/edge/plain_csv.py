@@ -1,4 +1,7 @@
-"""Our plain CSV of requests, which docs/traces.md describes, and any other table of them."""
+"""Our plain CSV of requests, and any other table of them.
+
+A service's `memory_mb` and `image_mb` may stand on any of its rows, and rows that disagree are an error.
+"""
 
 from dataclasses import replace
 
@@ -7,7 +10,7 @@ import pandas as pd
 
 from schedlab.traces.cleaning import Rows
 from schedlab.traces.edge.model import USER_GROUP, RequestLog
-from schedlab.traces.edge.rows import OF_SERVICE, bounded
+from schedlab.traces.edge.rows import DEFAULTS_MB, OF_SERVICE, bounded
 from schedlab.traces.io.cells import Column
 from schedlab.traces.io.layout import USUAL_SUBMIT, Field, Layout, time_field
 from schedlab.traces.io.slips import REPEATED, respelled
@@ -17,17 +20,28 @@ from schedlab.traces.io.units import MEGABYTES
 
 REQUIRED = ("submit", "service", "work", "deadline")
 ABOUT = f"CSV with the columns {', '.join(REQUIRED)}"
-SIZES = ("size_mb", *OF_SERVICE)
+SIZES = {
+    "size_mb": "what forwarding the request sends",
+    "memory_mb": "what a replica of the service holds",
+    "image_mb": "what starting a replica pulls",
+}
 LAYOUT = Layout(
     {
-        "job_id": Field("job_id id jobid request_id"),
-        "submit": time_field("submit submit_time arrival arrival_time timestamp", USUAL_SUBMIT),
-        "access_point": Field("access_point access_point_id ap eap"),
-        USER_GROUP: Field(USER_GROUP),
-        "service": Field("service service_id service_name"),
-        "work": time_field("work cpu_seconds"),
-        "deadline": time_field("deadline"),
-        **{name: Field(name, units=MEGABYTES) for name in SIZES},
+        "job_id": Field("job_id id jobid request_id", holds="any text; the row's number without it"),
+        "submit": time_field(
+            "submit submit_time arrival arrival_time timestamp", USUAL_SUBMIT, holds="when it arrived"
+        ),
+        "access_point": Field(
+            "access_point access_point_id ap eap", holds="where it arrived; one for all without it"
+        ),
+        USER_GROUP: Field(USER_GROUP, holds="without `access_point`, groups that the world deals out"),
+        "service": Field("service service_id service_name", holds="any text"),
+        "work": time_field("work cpu_seconds", holds="its time on one core"),
+        "deadline": time_field("deadline", holds="the time allowed after `submit`, and not a moment"),
+        **{
+            name: Field(name, units=MEGABYTES, holds=f"{holds}; {DEFAULTS_MB[name]:,g} without it")
+            for name, holds in SIZES.items()
+        },
     },
     REQUIRED,
     title="edge trace",

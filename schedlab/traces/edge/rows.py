@@ -1,4 +1,8 @@
-"""Reading a log of requests in any format, and the cleaning that they share."""
+"""A log of requests, each for a service and with a deadline.
+
+A request is dropped if it has no submit time, no work, or no time until its deadline. Numbers are rounded to
+thousandths. Names that differ only in letter case, spacing or encoding count as one.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,7 @@
-"""Where access points stand: the EUA data set's list of base stations, or the user's own."""
+"""Where access points stand: the EUA data set's list of base stations, or the user's own.
+
+The edge world's `--cluster` takes such a list.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -22,10 +25,17 @@ _LIMITS = {"latitude": 90, "longitude": 180, "x_km": 40_000, "y_km": 40_000}
 LAYOUT = Layout(
     {
         # EUA's `name` is a street address.
-        "name": Field("access_point", "site_id", "id", "site", "name"),
-        "latitude": Field("latitude lat"),
-        "longitude": Field("longitude lon long lng"),
-        **plain_fields(*KILOMETRES),
+        "name": Field(
+            "access_point",
+            "site_id",
+            "id",
+            "site",
+            "name",
+            holds="the access point's; the row's number without it",
+        ),
+        "latitude": Field("latitude lat", holds="decimal degrees"),
+        "longitude": Field("longitude lon long lng", holds="decimal degrees"),
+        **plain_fields(**dict.fromkeys(KILOMETRES, "kilometres on a plane")),
     },
     KILOMETRES,
     instead=[DEGREES],

@@ -1,4 +1,8 @@
-"""DL2's eight models: their measured speeds, our fits of those, and its workload."""
+"""DL2's eight models: their measured speeds, our fits of those, and its workload.
+
+Elastic jobs are drawn evenly from the models, each with a fixed amount of work. They arrive at the start of
+each 1,200 s slot, at the rate of DL2's own run.
+"""
 
 import ast
 import re

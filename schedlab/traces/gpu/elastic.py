@@ -1,4 +1,7 @@
-"""Gavel's jobs, free to change their size, and arriving in bursts like Philly's."""
+"""Gavel's jobs, free to change their size, and arriving in bursts like Philly's.
+
+They offer 90% of 48 GPUs. Give `--scenario elastic` to play such a file on that cluster.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,8 @@
-"""Jobs that fine-tune language models, in the mix that EvalStop was evaluated on."""
+"""Jobs that fine-tune language models, in the mix that EvalStop was evaluated on.
+
+As there, 80% of the jobs are `rlhf`. The rest is our choice: equal parts of `dpo` and `lora`, log-normal
+lengths, and Poisson arrivals that offer 90% of 64 GPUs.
+"""
 
 import math
 

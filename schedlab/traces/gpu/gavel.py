@@ -1,4 +1,9 @@
-"""Gavel's traces, which have no header, and its table of throughputs."""
+"""Gavel's traces, which have no header, and its table of throughputs.
+
+A trace has 7 or 10 fields, of which the job type, steps, GPUs, arrival and weight are used. Without
+`--speeds`, it takes `simulation_throughputs.json` from its own folder or one of the three above. Speeds while
+sharing a GPU aren't used, and a job of a size that wasn't measured is dropped.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,9 @@
-"""SenseTime's Helios logs, and Shanghai AI Lab's Acme logs, which have the same layout."""
+"""SenseTime's Helios logs, and Shanghai AI Lab's Acme logs, which have the same layout.
+
+Give a cluster's `cluster_log.csv`, or `trace_seren.csv` or `trace_kalos.csv`. An Acme job lasts from its
+start to its end, since Kalos's `duration` includes the wait. The reader follows the publisher's description,
+and has not been run on the published files.
+"""
 
 from schedlab.traces.cleaning import Rows
 from schedlab.traces.gpu.rows import NO_END, NO_GPUS, asks_for_gpus, job_table

@@ -1,4 +1,8 @@
-"""Gavel's generated workload, for several types of GPU, on models fitted to its throughputs."""
+"""Gavel's generated workload, for several types of GPU, on models fitted to its throughputs.
+
+Most jobs take one GPU, lengths are log-uniform, and Poisson arrivals offer 80% of 108 GPUs. The tenants, who
+each favour some models, are our choice. With Gavel's `--speeds`, it draws the real job types.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple

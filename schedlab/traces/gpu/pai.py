@@ -1,4 +1,9 @@
-"""Alibaba's PAI trace of 2020. Its tasks give GPUs and times, and its jobs give submissions and users."""
+"""Alibaba's PAI trace of 2020. Its tasks give GPUs and times, and its jobs give submissions and users.
+
+Give `pai_task_table.csv`, with `pai_job_table.csv` beside it. A job is one gang of all its tasks' GPUs,
+rounded up to whole ones. Most jobs ask for part of a GPU, so the load is overstated. The reader follows the
+publisher's description, and has not been run on the published files.
+"""
 
 import pandas as pd
 

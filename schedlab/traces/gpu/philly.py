@@ -1,4 +1,8 @@
-"""Rigid jobs like those of Microsoft's Philly cluster, drawn from statistics of its trace."""
+"""Rigid jobs like those of Microsoft's Philly cluster, drawn from statistics of its trace.
+
+Durations are log-normal for each size. Gaps are Weibull, at a rate that follows the hour and the weekday.
+Jobs are independent of each other and of their tenant, whereas real bursts are often one user's similar jobs.
+"""
 
 import math
 

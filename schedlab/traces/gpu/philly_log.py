@@ -1,4 +1,9 @@
-"""`cluster_job_log`, the whole log of Microsoft's Philly cluster: JSON, with each attempt to run a job."""
+"""`cluster_job_log`, the whole log of Microsoft's Philly cluster: JSON, with each attempt to run a job.
+
+A job's gang is that of its first attempt, and it lasts as long as its attempts together. Its tenant is its
+`vc`. Times are taken for UTC. The reader follows the publisher's description, and has not been run on the
+published file.
+"""
 
 import re
 

@@ -1,4 +1,9 @@
-"""Our plain CSV of deep-learning jobs, and any other table of them, such as Tiresias's traces."""
+"""Our plain CSV of deep-learning jobs, and any other table of them.
+
+That covers the logs of Microsoft's ITP, the extract of Philly that comes with Pollux, and Tiresias's traces,
+whose models and iterations aren't used. Speeds are not in the file, so a converted trace needs `--speeds`
+again.
+"""
 
 from contextlib import suppress
 
@@ -19,18 +24,26 @@ REQUIRED = ("submit", "gpus", "duration")
 ABOUT = f"CSV with the columns {', '.join(REQUIRED)}"
 LAYOUT = Layout(
     {
-        "job_id": Field("job_id id jobid job"),
-        "submit": time_field("submit submit_time arrival arrival_time timestamp", layout.USUAL_SUBMIT),
-        "tenant": Field("tenant", "cluster", "user"),
+        "job_id": Field("job_id id jobid job", holds="any text; the row's number without it"),
+        "submit": time_field(
+            "submit submit_time arrival arrival_time timestamp", layout.USUAL_SUBMIT, holds="when it arrived"
+        ),
+        "tenant": Field("tenant", "cluster", "user", holds="any text"),
         "gpus": Field(
             "gpus num_gpus num_gpu gpu_num gpu_count workers",
             "n_gpus n_gpu gpu_request requested_gpus gpus_requested",
             "gpu",
+            holds="a rigid job's gang, or the workers that an elastic one asks for",
         ),
-        "duration": time_field("duration runtime run_time", layout.USUAL_RUNTIME),
-        **plain_fields("model", "work", "elastic", "weight"),
-        "start": time_field("start", *layout.USUAL_START),
-        "end": time_field("end", *layout.USUAL_END),
+        "duration": time_field("duration runtime run_time", layout.USUAL_RUNTIME, holds="how long it ran"),
+        **plain_fields(
+            model="a built-in model, or one of `--speeds`",
+            work="an amount in the model's unit, which counts instead of `duration`",
+            elastic="`yes` or `no`; if empty, a job with work and no `gpus` is elastic",
+            weight="a number above 0; 1 if empty",
+        ),
+        "start": time_field("start", *layout.USUAL_START, holds="when it started"),
+        "end": time_field("end", *layout.USUAL_END, holds="when it ended"),
     },
     REQUIRED,
     instead=[("submit", "model", "work"), ("submit", "gpus", "start", "end")],

@@ -1,4 +1,8 @@
-"""Pollux's and Sia's workloads, and their applications' iterations a second, as measured or fitted."""
+"""Pollux's and Sia's workloads, and their applications' iterations a second, as measured or fitted.
+
+A job is elastic and keeps its batch size, and its work is the iterations of that size's learning curve.
+Without `--speeds`, it takes the folder `traces` from its own folder or the one above, or else a built-in fit.
+"""
 
 import re
 from collections.abc import Callable

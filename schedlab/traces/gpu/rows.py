@@ -1,4 +1,9 @@
-"""What the formats of deep-learning jobs share: their table, and its cleaning."""
+"""A log of deep-learning jobs. Each has a gang of GPUs and a duration, or a model and its work.
+
+A job is dropped if it has no submit time, never ran or hasn't ended. So is a rigid one without GPUs, or
+without a speed for its number of them. Failed and cancelled jobs stay if they ran. A part of a GPU is rounded
+up, and an elastic job's workers are cut to the most that its model has a speed for.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,14 @@
-"""Reading a log with its jobs' models: the user's measurements, in any format, or else the built-in fits."""
+"""How fast each model trains: the measurements that `--speeds` names, or else our built-in fits to them.
+
+- DL2's `config_speed.txt` gives samples a second, by parameter servers and workers. Its jobs are elastic.
+- Gavel's `simulation_throughputs.json` gives steps a second, by type of GPU, gang, and one node or several.
+  The work of our fits to it is in seconds on one V100.
+- Pollux's `traces` folder gives iterations a second, by workers, packed four to a node or spread. A model is
+  named `APPLICATION-BATCH`.
+
+A fit resembles the measurements, but its best size may differ. `lora`, `dpo` and `rlhf` fit nothing: they
+scale perfectly, and their work is in GPU-seconds.
+"""
 
 import difflib
 from collections.abc import Mapping

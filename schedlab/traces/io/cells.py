@@ -1,4 +1,10 @@
-"""A table's cells as people and spreadsheets write them: numbers, durations and dates."""
+"""A table's cells as people and spreadsheets write them: numbers, durations and dates.
+
+A duration is a number or `[D-]HH:MM:SS`. A moment is a number, or a date and time. Decimal commas, grouped
+thousands, a 12-hour clock and years of two digits are read. Where a whole column leaves `1.234` or
+`01/02/2024` open to two readings, the error names the cell. In the CSV that schedlab writes, text that a
+spreadsheet would run as a formula gets a leading `'`, which is taken off again here.
+"""
 
 import re
 import warnings

@@ -1,6 +1,8 @@
 """Local times, as Slurm and spreadsheets write them, across the changes to and from summer time.
 
-Such a log names no zone. It is taken for UTC unless its own rows show a change.
+A date that names no offset counts as UTC, unless the log's own rows show a change: times that run backwards
+within a repeated hour, or an end less a start that is an hour off the run time. The times are then corrected
+by the zone that fits, and a note names it. A log that shows nothing may stay an hour off.
 """
 
 from collections.abc import Iterator, MutableMapping

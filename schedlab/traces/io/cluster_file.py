@@ -13,7 +13,9 @@ from schedlab.settings import read_toml, with_plain_keys
 S = TypeVar("S", bound=msgspec.Struct)
 
 
-def read_cluster_file(path: PathLike, kind: type[S], *, version: int, listed: Sequence[str], page: str) -> S:
+def read_cluster_file(
+    path: PathLike, kind: type[S], *, version: int, listed: Sequence[str], page: str = "formats"
+) -> S:
     """`kind` has the field `format`, and those that are `listed`, which hold lists of tables."""
     values = read_toml(path)
     if values.get("format") not in (None, version, str(version)):
@@ -30,7 +32,9 @@ def read_cluster_file(path: PathLike, kind: type[S], *, version: int, listed: Se
             str(error),
         )
         reason = reason.replace("`", "").replace("$.", "").replace(" - at", ", at")
-        raise SchedlabError(f"{path} is not a cluster: {reason}. docs/{page}.md lists the keys.") from None
+        raise SchedlabError(
+            f"{path} is not a cluster: {reason}. docs/reference/{page}.md lists the keys."
+        ) from None
 
 
 def _only_for_all(kind: type[S], listed: str) -> set[str]:

@@ -33,8 +33,11 @@ class Field:
     A name may also be run together, as in `SubmitTime`, or end in one of the `units`, as in `Run time (h)`.
     """
 
-    def __init__(self, own: str, *usual: str, units: Mapping[str, float] | None = None) -> None:
-        self.units = units or {}
+    def __init__(
+        self, own: str, *usual: str, units: Mapping[str, float] | None = None, holds: str = ""
+    ) -> None:
+        self.units, self.holds = units or {}, holds
+        self.names = list(dict.fromkeys(" ".join((own, *usual)).split()))
         self.ranks = dict.fromkeys(own.split(), OWN)
         for rank, group in enumerate((own, *usual), OWN_WITH_UNIT):
             for stem in (*group.split(), *group.replace("_", "").split()):
@@ -45,12 +48,13 @@ class Field:
         return self.units.get(name.rpartition("_")[2])
 
 
-def time_field(own: str, *usual: str) -> Field:
-    return Field(own, *usual, units=SECONDS)
+def time_field(own: str, *usual: str, holds: str = "") -> Field:
+    return Field(own, *usual, units=SECONDS, holds=holds)
 
 
-def plain_fields(*names: str) -> dict[str, Field]:
-    return {name: Field(name) for name in names}
+def plain_fields(*names: str, **described: str) -> dict[str, Field]:
+    """Those with a single name. The `described` ones come with what they hold."""
+    return {name: Field(name, holds=described.get(name, "")) for name in (*names, *described)}
 
 
 @dataclass

@@ -1,4 +1,10 @@
-"""Slips that any log may hold: rows pasted twice, stray timestamps, and names spelled two ways."""
+"""Slips that any log may hold: rows pasted twice, stray timestamps, and names spelled two ways.
+
+A row is *listed twice* if it has an earlier row's id and the same cells. The tasks of an array often look
+alike, so in a table without ids only a copy of the whole table counts. A time is *stray* if it lies further
+from the rest than a year and than the rest's whole span. Such times must be few or all the same, as where a
+database writes 1970 for an unknown time. Both kinds of row are dropped.
+"""
 
 import unicodedata
 

@@ -1,4 +1,12 @@
-"""The one reader of delimited text, as a spreadsheet or a person saves it."""
+"""The one reader of delimited text, as a spreadsheet or a person saves it.
+
+Columns may come in any order, parted by commas, semicolons, tabs or bars. Letter case, spaces and punctuation
+in their names don't matter. Other columns, empty rows, a title above the header and a last row of totals are
+passed over.
+
+`--columns FIELD=COLUMN,...` names the columns that have other names than the usual ones, and `FIELD=none`
+leaves one unread. The fields are the columns of the world's own CSV.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

@@ -1,4 +1,12 @@
-"""The units of a table's columns: given by the user, told by a column's name, or else doubted."""
+"""The units of a table's columns: given by the user, told by a column's name, or else doubted.
+
+Times are seconds, unless you give a unit, as in `--columns runtime=Took:min`, or the column's name ends in
+one, as `Run time (h)` does. Memory and CPU need a unit, and each unit of memory is 1,024 of the one before.
+
+Jobs' durations without a unit are refused if they can't be seconds, and the error gives the flag to add. That
+is so if they are tiny fractions, if many would last over a month or far beyond their estimates, or if they
+disagree with the start and the end by another unit's factor.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

@@ -1,6 +1,8 @@
 """Resources beside CPU, memory and GPUs: MIG slices, shared GPUs, other devices, huge pages and disk.
 
-kube-scheduler knows each only as a named amount that must not run out, and so do we.
+kube-scheduler knows each only as a named amount that must not run out, and so do we. They decide where a pod
+fits and whom it evicts, and are no part of the load or of any feature. A pod that asks for one that no node
+has is left out, but `ephemeral-storage` is checked only if some node gives its own.
 """
 
 import math

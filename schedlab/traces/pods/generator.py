@@ -1,4 +1,8 @@
-"""Synthetic pods and nodes, after the statistics of Alibaba's openb trace (Weng et al., 2023)."""
+"""Synthetic pods and nodes, after the statistics of Alibaba's openb trace (Weng et al., 2023).
+
+It holds none of that trace's rows. Pods come from a menu of shapes, most of them with one GPU or a part of
+one. Gaps between arrivals are gamma-distributed, and lives log-normal. Nodes have openb's commonest shapes.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,17 @@
-"""What `kubectl get pods -o json` and `kubectl get nodes -o json` print."""
+"""What `kubectl get pods -o json` and `kubectl get nodes -o json` print.
+
+The output of `kubectl get pods,nodes -A -o json` serves as both lists. A cluster forgets deleted pods, so one
+listing shows mostly long-lived ones. You can join the `items` of several, and a pod then counts once.
+
+A pod asks for what kube-scheduler reserves for it, with its init containers, sidecars and overhead. It
+arrives at its `creationTimestamp`, and lives from its `startTime` until its last container ends. It takes the
+models of GPU that its `nodeSelector` or required node affinity names, by the same label as its nodes have.
+Tolerations, other selectors and pod affinity aren't read. A pod with `resourceClaims` is dropped, since no
+list says how many devices it gets.
+
+A node has its `status.allocatable`. It is left out if it is cordoned, not ready or of the control plane. Any
+other tainted node stays, and takes every pod.
+"""
 
 import math
 import re

@@ -1,4 +1,8 @@
-"""Our plain CSV of pods and of nodes, with the columns of Alibaba's openb trace, and any other table."""
+"""Our plain CSV of pods and of nodes, with the columns of Alibaba's openb trace, and any other table.
+
+Version 2 adds `extended` and `pinned_to`. `trace convert` writes `scheduled_time` as `creation_time`, because
+the wait is for the policy to decide.
+"""
 
 import re
 
@@ -25,19 +29,32 @@ SINCE_VERSION_2 = ("extended", "pinned_to")
 MILLICORES = dict.fromkeys(("cores", "core"), MILLI) | dict.fromkeys(("milli", "millicores", "m"), 1)
 _ROOM_FOR_TITLES = 100
 _AMOUNTS = {
-    "cpu_milli": Field("cpu_milli", "cpu cpus cores cpu_request", units=MILLICORES),
-    "memory_mib": Field("memory_mib", "memory mem memory_request", units=MEGABYTES),
+    "cpu_milli": Field(
+        "cpu_milli", "cpu cpus cores cpu_request", units=MILLICORES, holds="thousandths of a core"
+    ),
+    "memory_mib": Field("memory_mib", "memory mem memory_request", units=MEGABYTES, holds="MiB"),
 }
 PODS = Layout(
     {
-        "name": Field("name pod pod_name job_id"),
+        "name": Field("name pod pod_name job_id", holds="any text; the row's number without it"),
         **_AMOUNTS,
-        "num_gpu": Field("num_gpu gpu gpus num_gpus", "gpu_request"),
-        **plain_fields("gpu_milli", "gpu_spec", "qos", "pod_phase"),
-        "creation_time": time_field("creation_time", "created submit submit_time arrival arrival_time"),
-        "deletion_time": time_field("deletion_time", "deleted"),
-        "scheduled_time": time_field("scheduled_time", "scheduled"),
-        **plain_fields("priority", *SINCE_VERSION_2),
+        "num_gpu": Field("num_gpu gpu gpus num_gpus", "gpu_request", holds="GPUs"),
+        **plain_fields(
+            gpu_milli="thousandths of each GPU, under 1,000 only for one GPU; 1,000 without it",
+            gpu_spec="the models of GPU that it takes, parted by bars; any without it",
+            qos="`BE` for priority 0, `Burstable` for 1, and `LS` or `Guaranteed` for 2",
+            pod_phase="as in openb; it isn't used",
+        ),
+        "creation_time": time_field(
+            "creation_time", "created submit submit_time arrival arrival_time", holds="when it arrives"
+        ),
+        "deletion_time": time_field("deletion_time", "deleted", holds="when its life ends"),
+        "scheduled_time": time_field("scheduled_time", "scheduled", holds="when its life begins"),
+        **plain_fields(
+            priority="a whole number, of which higher matters more; from `qos` without it",
+            extended="other resources, parted by bars, each like `nvidia.com/mig-1g.10gb=1`",
+            pinned_to="a node of which it holds a part all along, as a DaemonSet's pod does",
+        ),
     },
     ("cpu_milli", "memory_mib", "num_gpu"),
     title="pods trace",
@@ -46,11 +63,11 @@ PODS = Layout(
 )
 NODES = Layout(
     {
-        "sn": Field("sn name node node_name"),
+        "sn": Field("sn name node node_name", holds="any text; the row's number without it"),
         **_AMOUNTS,
-        "gpu": Field("gpu gpus num_gpu num_gpus"),
-        "model": Field("model gpu_model"),
-        **plain_fields("max_pods", "extended"),
+        "gpu": Field("gpu gpus num_gpu num_gpus", holds="GPUs"),
+        "model": Field("model gpu_model", holds="that of all its GPUs"),
+        **plain_fields(max_pods="how many pods it holds", extended="as for pods"),
     },
     ("cpu_milli", "memory_mib", "gpu"),
     title="nodes trace",

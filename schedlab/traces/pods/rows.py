@@ -1,4 +1,11 @@
-"""Reading a list of pods or of nodes in any format, and the cleaning that they share."""
+"""A list of pods, and a list of the nodes that they may go to.
+
+A pod is dropped if an amount is unknown, if it asks for a share of several GPUs, or if it has no creation
+time or ends before it begins. A pod that is pinned to a node, as those of DaemonSets are, is dropped too, and
+what it holds is taken off that node. An empty request counts as none. A pod that was never scheduled lives
+from its creation, and one without an end lives until the file's latest time. A node is dropped if it has no
+CPU, memory or room for pods.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace

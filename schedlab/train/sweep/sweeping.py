@@ -42,7 +42,11 @@ class Winner(NamedTuple):
 @dataclass(frozen=True)
 class Sweep:
     results: pd.DataFrame
-    """What `sweep.csv` holds."""
+    """What `sweep.csv` holds: a row a setting, with its `run` and its values under `vary_*`. `validation` is
+    the objective of its best checkpoints as a mean over seeds, which gives the `rank`, and `seed_sd` is their
+    standard deviation. `gain` is percent over the best `baseline` there. `with_train` is the objective on the
+    training and validation splits together.
+    """
     winners: Sequence[Winner]
     """One for each workload. There are several only if a varied option changes the baselines' scores."""
     out: Path

@@ -49,6 +49,11 @@ class Job(pool.Job):
 
 
 class Observer(pool.Ledger):
+    """Given `cluster` in place of `processors`, any batch checkpoint observes nodes.
+
+    It has no `round`: backfilling, placing jobs and enforcing limits are yours.
+    """
+
     def __init__(self, metadata: Trained, cluster: object) -> None:
         """`cluster` is a file as `--cluster` takes it, or a record for each node."""
         self._cluster = cluster = _cluster_of(cluster).by_island()
@@ -116,7 +121,7 @@ class Observer(pool.Ledger):
         reserved_until: float | None = None,
         may_stop: bool = True,
     ) -> Decision:
-        """Among the waiting `jobs`, by default all. `reserved_until` is when a reservation is due."""
+        """Among waiting `jobs` of one of the `queues`. `reserved_until` is when a reservation is due."""
         legal, state = self._legal(jobs), self._mirror.state
         island, *others = np.unique(state.requests["island"][legal])
         if others:

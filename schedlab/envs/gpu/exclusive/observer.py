@@ -49,7 +49,9 @@ Need = Annotated[int, Meta(ge=0, le=1024)]
 class Model(msgspec.Struct):
     id: str
     speeds: Annotated[Speeds, Meta(min_length=1)]
+    """By type of GPU, the work a second with 1, 2, ... workers. With servers, a list for each number."""
     spread_speeds: Speeds = {}
+    """The same, on several nodes."""
     worker_gpus: Need = 1
     worker_cpus: Need = 0
     server_cpus: Need = 0
@@ -97,9 +99,12 @@ def _as_logged(model: Model) -> logged.Model:
 class Job(msgspec.Struct):
     id: Hashable
     workers: Annotated[int, Meta(ge=0, le=MAX_GPUS)] = 0
+    """An elastic job may leave out what it asks for."""
     elastic: bool = False
     model: str = NO_MODEL
+    """Yours or a built-in one. Without one, a worker is a GPU and work is seconds."""
     work: Positive | None = None
+    """Leave it out if the scheduler doesn't know it."""
     tenant: Hashable = None
 
     def __post_init__(self) -> None:
@@ -116,6 +121,23 @@ class Allocation(NamedTuple):
 
 
 class Observer:
+    """You must carry out each round's allocations.
+
+    ```python
+    observer = policy.observer(
+        nodes=[{"type": "a100", "gpus": 8, "count": 2}, {"type": "t4", "gpus": 4}],
+        models=[{"id": "net", "speeds": {"a100": [10, 19, 27, 34], "t4": [3, 5.8, 8.4, 11]}}],
+    )
+    observer.submitted({"id": 1, "workers": 8, "tenant": "vision"})
+    observer.submitted({"id": 2, "model": "net", "elastic": True, "work": 50_000})
+    for allocation in observer.round(0, policy.choose):
+        print(allocation)
+    ```
+
+    The observer doesn't see your placement, and assumes the world's. An option is the `Allocation` that a job
+    would be left with. In a `yield` decision, that job is the one that loses. The feature `loss` is always 0.
+    """
+
     def __init__(
         self,
         metadata: Trained,
@@ -125,6 +147,7 @@ class Observer:
         spread_speed: float = 1,
         guard_hours: float | None = None,
     ) -> None:
+        """`nodes` are as in a cluster file. The guard is by default the run's."""
         keys = {"restart_seconds": restart_seconds, "spread_speed": spread_speed}
         cluster, self._types = observed_cluster(nodes, **keys)
         self._models = Models(models, cluster)
@@ -144,6 +167,7 @@ class Observer:
         state.cluster.free_gpus, state.cluster.next_end = cluster.gpus, NEVER
 
     def submitted(self, job: object) -> None:
+        """It waits from the next round on."""
         job = read(Job, job)
         refuse_repeat(self._indices, job.id, "job")
         (profile, asked), tenant = self._profile(job), self._tenant(job.tenant)
@@ -166,6 +190,7 @@ class Observer:
         job.known, job.left = True, left
 
     def finished(self, job_id: Hashable, now: float) -> None:
+        """Only a job that runs can finish."""
         state, index = self._mirror.state, known(self._indices, job_id, "job")
         if not state.jobs[index].held_workers:
             raise SchedlabError(f"job {job_id!r} can't have finished: the last round gave it nothing.")

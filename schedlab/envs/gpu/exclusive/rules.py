@@ -1,4 +1,4 @@
-"""The gpu world's dynamics: events, and the rounds that they open. docs/gpu.md gives the rules in words."""
+"""The gpu world's dynamics: events, and the rounds that they open. docs/worlds/gpu.md tells them in words."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,9 @@ class Totals(NamedTuple):
     objective: float
     elapsed: float
     job_seconds: float
+    """The time that all jobs together have spent in the cluster."""
     finished: float
+    """How many jobs have ended."""
     outlook: float
     """The part of the score's cost that no schedule could avoid: the work done, at each job's best speed."""
     speed_granted: float

@@ -31,11 +31,16 @@ class Job(msgspec.Struct):
     id: Hashable
     workers: Annotated[int, Meta(ge=1, le=MAX_WORKERS)]
     intensity: Share
+    """A worker's share of a GPU, as is `memory`."""
     memory: Share
     work: Positive | None = None
+    """Its seconds alone, at the size asked for, on the fastest type."""
     estimate: Positive | None = None
+    """The same, as expected. Each stands in for the other, and without both it is 1,200 s."""
     deadline: Amount = 0
+    """Seconds from its arrival."""
     half_life: Share = 0.175
+    """That of its learning curve."""
 
 
 class Step(NamedTuple):
@@ -49,6 +54,20 @@ class Allocation(NamedTuple):
 
 
 class Observer:
+    """You must carry out each round's allocations. GPUs are numbered from 0, in the order of `nodes`.
+
+    ```python
+    observer = policy.observer(nodes=[{"gpus": 4, "count": 2}])
+    observer.submitted({"id": 1, "workers": 2, "intensity": 0.6, "memory": 0.3, "estimate": 3600}, now=0)
+    observer.submitted({"id": 2, "workers": 1, "intensity": 0.9, "memory": 0.5, "deadline": 7200}, now=0)
+    for allocation in observer.round(0, policy.choose):
+        print(allocation)
+    ```
+
+    An option is a `Step`, whose `step` is `grow`, `shrink` or `lift`, or in a `device` decision a GPU's
+    number.
+    """
+
     def __init__(
         self,
         metadata: Trained,
@@ -59,6 +78,7 @@ class Observer:
         migration: bool = True,
         guard_hours: float | None = None,
     ) -> None:
+        """`nodes` are as in a cluster file. The guard is by default the run's."""
         keys = {"restart_seconds": restart_seconds, "spread_speed": spread_speed}
         cluster, _ = observed_cluster(nodes, jobs_per_gpu=jobs_per_gpu, migration=migration, **keys)
         # The host numbers its GPUs in the order of its nodes, and the world by type.
@@ -100,6 +120,7 @@ class Observer:
         job.done = min(done, job.work)
 
     def finished(self, job_id: Hashable, now: float) -> None:
+        """Only a job that runs can finish."""
         state, number = self._mirror.state, known(self._numbers, job_id, "job")
         if not state.jobs[number].workers:
             raise SchedlabError(f"job {job_id!r} can't have finished: the last round gave it nothing.")

@@ -1,4 +1,4 @@
-"""The dynamics of the `shared` scenario. docs/shared-gpus.md gives the rules in words."""
+"""The dynamics of the `shared` scenario. docs/worlds/gpu.md gives the rules in words."""
 
 import math
 from typing import NamedTuple
@@ -25,7 +25,9 @@ class Totals(NamedTuple):
     objective: float
     elapsed: float
     job_seconds: float
+    """The time that all jobs together have spent in the cluster."""
     finished: float
+    """How many jobs have ended."""
 
 
 @rule

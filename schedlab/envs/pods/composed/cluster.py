@@ -27,13 +27,17 @@ class Sizes(Keys, kw_only=True):
     """Nodes that are alike."""
 
     cpus: Annotated[float, Meta(ge=0.001, le=10**4)]
+    """Of each node, as are the memory and the GPUs."""
     memory_gib: Annotated[float, Meta(ge=0.001, le=10**6)]
     gpus: Annotated[int, Meta(ge=0, le=MAX_GPUS)] = 0
     model: str = ""
+    """That of its GPUs."""
     max_pods: Annotated[int, Meta(ge=1, le=10**4)] = 110
     count: Annotated[int, Meta(ge=1, le=MAX_NODES)] = 1
     name: str = "node"
+    """The stem of their names, as in `node-1`."""
     extended: dict[str, Quantity] | None = None
+    """Other resources, like `{"nvidia.com/mig-1g.10gb" = 7}`."""
 
 
 if TYPE_CHECKING:
@@ -49,12 +53,19 @@ class Plain(Keys, kw_only=True):
 
     nodes: Annotated[list[Nodes], Meta(min_length=1)]
     objective: str | None = None
+    """The measure to compare, tune and train for. By default, the first that its mechanisms have."""
     load: Annotated[float, Meta(ge=0.01, le=10)] = 0.7
+    """That of the generated pods: on the GPUs if any pod asks for one, and else on the CPUs."""
     services: Share = 0.25
+    """The share of the generated applications that are services, and not batch jobs."""
     gpu_pods: Share = 0.0
+    """The share of them that ask for GPUs."""
     period_s: Annotated[float, Meta(ge=1, le=86_400)] = 60.0
+    """The time between readings, failures, moves and the like."""
     restart_s: Annotated[float, Meta(ge=0, le=86_400)] = 15.0
+    """How long a pod that is placed again takes to run."""
     patience_s: Annotated[float, Meta(ge=0, le=10**8)] = 3600.0
+    """After waiting this long, a pod can't be left waiting if kube-scheduler could place it."""
     format: int = VERSION
 
     @property

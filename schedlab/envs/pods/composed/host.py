@@ -30,7 +30,9 @@ class Pod(host.Pod, kw_only=True):
     app: Hashable
     is_service: bool = False
     follows: bool = False
+    """Whether it calls the pod that was submitted just before it."""
     x_ms: Signed = 0
+    """With `y_ms`, where its users are."""
     y_ms: Signed = 0
 
     def __post_init__(self) -> None:
@@ -40,9 +42,12 @@ class Pod(host.Pod, kw_only=True):
 
 class Node(msgspec.Struct):
     id: Hashable
+    """Its table's `name` and its number, as in `small-1`."""
     is_down: bool | None = None
     is_on: bool | None = None
+    """Under `[autoscaling]`."""
     other_work: Annotated[float, Meta(ge=0, le=100)] | None = None
+    """Under `[telemetry]`, as is `celsius`."""
     celsius: Signed | None = None
 
 

@@ -46,7 +46,29 @@ class Place(NamedTuple):
 
 
 class Observer:
+    """It covers every mechanism, and all three kinds of decision. This is for a run of `--scenario cloud`:
+
+    ```python
+    observer = policy.observer(apps=[{"id": "web", "estimate": 600, "image_mb": 250}])
+    observer.submitted({"id": 1, "app": "web", "cpu_milli": 500, "memory_mib": 1024}, now=0)
+    decision = observer.decision(1, now=0)
+    print(place := decision.options[policy.choose(decision)])
+    observer.bound(1, place.node, now=0, gpus=place.gpus)
+    observer.period_ended(now=60)
+    ```
+
+    At equal times, report nodes first, then the period's end, and then the rest. The observer fails no node,
+    gives none back, and evicts or ends no pod by itself. It expects boots, image pulls and paces to go as the
+    cluster file says. Under `[schedulers]` it hides recent bindings for `lag_s`, so set that to 0 if you keep
+    an observer for each scheduler. A waiting pod can't be cancelled, and every pod is kept.
+    """
+
     def __init__(self, metadata: Trained, apps: Iterable[object], cluster: PathLike | None = None) -> None:
+        """`cluster` is a file with the mechanisms that the policy was trained under, by default its preset.
+
+        An app has an `id`, its pods' usual lifetime as `estimate`, and the traits of the mechanisms that are
+        on.
+        """
         self._cluster = cluster_for(metadata, cluster)
         self._composition = composition = self._cluster.composition
         tables, self._hardware, self._node_ids, app_ids = opening(self._cluster, apps)
@@ -100,7 +122,10 @@ class Observer:
         return decision
 
     def next_pod(self, now: float, apps: Iterable[Hashable] | None = None) -> Decision | None:
-        """Which of those applications' first pods goes next? `None` if none has anywhere to go."""
+        """Which of those applications' first pods goes next? `None` if none has anywhere to go.
+
+        Leave out those whose pod you have left waiting.
+        """
         self._require("ordering")
         due = [known(self._apps, each, "app") for each in (self._apps if apps is None else apps)]
         self._settle(now)
@@ -156,6 +181,7 @@ class Observer:
         schedulers.note_conflict(self._state, self._pod(self._waiting, pod_id))
 
     def using(self, pod_id: Hashable, cpu_milli: int, now: float) -> None:
+        """Under `[usage]`, what a bound pod wants now. Until you say, it is its application's usual use."""
         pod, use = self._pod(self._bound, pod_id), checked(cpu_milli, Count, "cpu_milli")
         self._advance(now)
         pod.use = use
@@ -182,7 +208,7 @@ class Observer:
         self._waiting[pod_id] = self._bound.pop(pod_id)
 
     def reported(self, node: object, now: float) -> None:
-        """What it leaves out stays as it was."""
+        """A node's news. What it leaves out stays as it was. Evict a failed node's pods yourself."""
         given = read(Node, node)
         host = self._state.nodes[known(self._nodes, given.id, "node")]
         if given.is_on is False and host.pods:
@@ -199,6 +225,7 @@ class Observer:
         self._mirror.run(autoscaling.offer_one_of_each_type)
 
     def period_ended(self, now: float) -> None:
+        """Every `period_s`, as readings and `move` decisions go by periods."""
         self._advance(now)
         state, bound = self._state, list(self._bound.values())
         use = state.pods["use"][bound]

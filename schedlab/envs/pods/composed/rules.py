@@ -37,7 +37,9 @@ class Totals(NamedTuple):
     objective: float
     elapsed: float
     pending: float
+    """The pods that wait now."""
     evictions: float
+    """How many there have been."""
 
 
 @cache

@@ -1,4 +1,12 @@
-"""What a cluster file can turn on, each in a file of its own. docs/mechanisms.md describes them."""
+"""What a cluster file of pods can turn on, each in a file of its own.
+
+A table turns its mechanism on. One that is off isn't compiled, so it costs nothing, and each new combination
+compiles once. A pair of keys such as `least_mbps` and `most_mbps` bounds a trait that is drawn for each
+application, uniformly in its logarithm and the same in every run.
+
+The models are simple, and fitted to no real cluster. They show whether a scheduler uses a mechanism, and not
+what it would gain on yours. Policies read an application's traits without error, which flatters them.
+"""
 
 from importlib import import_module
 

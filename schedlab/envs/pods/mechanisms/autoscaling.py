@@ -1,4 +1,8 @@
-"""Nodes begin off. A pod that is placed on one rents it, and it is given back once it has stood empty."""
+"""Nodes begin off. A pod that is placed on one rents it, and it is given back once it has stood empty.
+
+One node of each `[[nodes]]` table is on offer. One that has stood empty for `empty_s`, or has been drained,
+is given back at the next period.
+"""
 
 from typing import Annotated, NamedTuple
 

@@ -1,4 +1,7 @@
-"""Pods share their node's link. As it fills, their packets queue, which adds to their latency."""
+"""Pods share their node's link. As it fills, their packets queue, which adds to their latency.
+
+At a share s of the link, up to 0.98, latency grows by `queueing_ms` * s / (1 - s).
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -57,4 +60,5 @@ def survey(state: State, pod: Record) -> Pod:
 
 NEEDS = ["latency"]
 APP = reals("mbps")
+"""`mbps` is what a pod sends."""
 TOTALS = reals("sent_mbps")

@@ -1,4 +1,7 @@
-"""Deciding takes time, one pod after another. One scheduler scores all nodes, or each bids its own score."""
+"""Deciding takes time, one pod after another. One scheduler scores all nodes, or each bids its own score.
+
+Scoring takes `score_ms` for each node, or with `bids` once and two messages. A last message starts the pod.
+"""
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
@@ -25,4 +28,5 @@ def on_bind(state: State, node: Record, pod: Record) -> None:
 
 
 MEASURES = [Measure("decision_ms", "mean time to decide (ms)", "decision_ms")]
+"""`decision_ms` is how long a pod waited for its decisions."""
 CLUSTER = reals("decided_at")

@@ -100,6 +100,10 @@ def survey(state: State, pod: Record) -> Pod:
 MEASURES = [
     Measure("imbalance_pct", "imbalance of GPU nodes (%)", "imbalance_s", -1, "span_s", 100, "cluster", False)
 ]
+"""`imbalance_pct` is the deviation among a GPU node's shares of CPU, memory and GPU that are asked for, while
+pods arrive. It is the objective only if it is named.
+"""
 APP = reals("cpu_pace")
+"""`cpu_pace` is its pace without its GPU, or 0 if it needs that."""
 NODE = reals("imbalance")
 TOTALS = integers("first_release")

@@ -82,5 +82,9 @@ MEASURES = [
     ),
     Measure("io_gap_pct", "gap between CPU and disk load (%)", "io_gap_s", -1, "span_s", 100, "cluster"),
 ]
+"""`io_spread_pct` is the deviation of disk load over nodes, while pods arrive. `io_gap_pct` is a node's mean
+gap between the CPU that is asked for and its disk load.
+"""
 APP = reals("io")
+"""`io` is what a pod reads and writes, in MB/s."""
 TOTALS = reals("io_asked")

@@ -1,4 +1,7 @@
-"""Each period, a node whose pods want too much CPU evicts its newest batch job, which keeps its progress."""
+"""Each period, a node whose pods want too much CPU evicts its newest batch job, which keeps its progress.
+
+Too much is over `evict_above` times its CPUs. A job that has had four stays is spared.
+"""
 
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.pods.composed.mechanism import Keys, Positive

@@ -1,4 +1,8 @@
-"""Nodes fail at random, and their pods must be placed again. Every policy meets the same failures."""
+"""Nodes fail at random, and their pods must be placed again. Every policy meets the same failures.
+
+The pods keep their progress. The node is back at the first period after `repair_s`, and until then draws no
+power and costs nothing.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -56,4 +60,5 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
 
 
 MEASURES = [Measure("availability_pct", "availability (%)", "availability_pct", 1)]
+"""`availability_pct` is the share of a pod's time from arrival to end in which it ran."""
 NODE = integers("repaired_at")

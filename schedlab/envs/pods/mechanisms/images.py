@@ -1,4 +1,7 @@
-"""A pod needs its application's image. A node keeps images until its disk is full, or it is given back."""
+"""A pod needs its application's image. A node keeps images until its disk is full, or it is given back.
+
+The pod waits until its node has pulled the image. A full disk refuses no pod.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -89,4 +92,5 @@ def survey(state: State, pod: Record) -> Pod:
 
 
 APP = reals("image_mb")
+"""`image_mb` is its image's size."""
 NODE = {"image_at": f"{MAX_APPS}i8", "stored_mb": "f8"}

@@ -1,4 +1,7 @@
-"""An application's image is built for one instruction set, or for all. On another, it is emulated."""
+"""An application's image is built for one instruction set, or for all. On another, it is emulated.
+
+Only batch jobs are bound to one, and the stock scheduler doesn't look.
+"""
 
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple
@@ -71,4 +74,5 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
 
 
 APP = integers("arch")
+"""`arch` is that of some node, or empty if it is portable."""
 NODE = integers("arch")

@@ -1,4 +1,8 @@
-"""Pods slow their neighbours through caches and memory, and applications differ in both roles."""
+"""Pods slow their neighbours through caches and memory, and applications differ in both roles.
+
+A pod's pace is divided by 1 + its sensitivity * its neighbours' pressure, which is their use of the node,
+weighted by application.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -61,5 +65,7 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
 
 NEEDS = ["usage"]
 MEASURES = [Measure("quality_pct", "services' mean pace (%)", "quality_pct", 1, "services", flows="pod")]
+"""`quality_pct` is a service's mean pace, as a share of its full one."""
 APP = reals("pressure sensitivity")
+"""`pressure` is how much it slows its neighbours, and `sensitivity` how much they slow it."""
 TOTALS = reals("pressure touchiest")

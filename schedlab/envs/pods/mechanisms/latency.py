@@ -1,4 +1,8 @@
-"""A pod's users are somewhere, and so is its node. Distance on a plane is the round-trip time."""
+"""A pod's users are somewhere, and so is its node. Distance on a plane is the round-trip time.
+
+A node's `access_ms` is added. Pods that are created together have their users beside one node, which is drawn
+by its `users`. Each application has a limit on its latency.
+"""
 
 import math
 from typing import Annotated, NamedTuple
@@ -76,5 +80,9 @@ MEASURES = [
     Measure("latency_ms", "mean latency (ms)", "latency_ms", flows="pod"),
     Measure("within_limit_pct", "time within the latency limit (%)", "within_limit_pct", 1, flows="pod"),
 ]
+"""`latency_ms` is the mean over each pod's life, and then over pods. `within_limit_pct` is the share of that
+life within the pod's limit.
+"""
 APP = reals("limit_ms")
+"""`limit_ms` is the latency that its users put up with."""
 POD = reals("x_ms y_ms delay_ms")

@@ -1,6 +1,8 @@
 """Once a period, the policy may move pods: it picks a node, whose newest pod is saved and placed again.
 
 The node takes no pod until the next period. The first candidate moves nobody, and ends the moving.
+
+A pod that moves waits for its memory to be copied, and one that has had four stays isn't moved again.
 """
 
 from typing import Annotated, NamedTuple

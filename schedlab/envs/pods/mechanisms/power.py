@@ -1,4 +1,7 @@
-"""A node that is on draws power, linearly from idle to full use of its CPUs, and cooling adds a share."""
+"""A node that is on draws power, linearly from idle to full use of its CPUs, and cooling adds a share.
+
+It draws `idle_watts`, plus `busy_watts` times the share of its CPU in use.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -43,3 +46,4 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
 
 
 MEASURES = [Measure("energy_wh", "energy for a pod (Wh)", "energy_wh", flows="cluster")]
+"""`energy_wh` is the energy until the last pod ends, for each pod."""

@@ -1,4 +1,7 @@
-"""A node costs money for as long as it is on, by the second."""
+"""A node costs money for as long as it is on, by the second.
+
+Without `[autoscaling]` all nodes are on, so a policy hardly changes the cost.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -34,3 +37,4 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
 
 
 MEASURES = [Measure("cost_usd", "cost of 1,000 pods ($)", "cost_usd", scale=1000, flows="cluster")]
+"""`cost_usd` is the cost until the last pod ends, for each 1,000 pods."""

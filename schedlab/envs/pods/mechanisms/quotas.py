@@ -1,4 +1,7 @@
-"""Applications belong to tenants, each with a promised share. What one leaves, others may use."""
+"""Applications belong to tenants, each with a promised share. What one leaves, others may use.
+
+Applications are dealt to tenants in order of their number of pods, so the first tenant has the most.
+"""
 
 from typing import Annotated
 
@@ -68,7 +71,11 @@ def rate_cluster(state: State) -> None:
 
 
 MEASURES = [Measure("unfairness_pct", "share owed to tenants (%)", "owed_s", -1, "span_s", 100, "cluster")]
+"""`unfairness_pct` adds up the dominant shares that tenants want, are promised and don't hold, for each
+second of arrivals.
+"""
 APP = integers("tenant")
+"""`tenant` is an index into `shares`."""
 CLUSTER = {
     "tenants": "i8",
     "quota": f"{MAX_TENANTS}f8",

@@ -104,5 +104,6 @@ def survey(state: State, pod: Record) -> Pod:
 
 
 MEASURES = [Measure("conflicts_pct", "conflicts for 100 pods", "conflicts", scale=100)]
+"""`conflicts_pct` counts the conflicts for 100 pods."""
 POD = integers("has_conflicted")
 CLUSTER = {"seen": f"{MAX_SCHEDULERS}i8", **integers("viewer unseen")}

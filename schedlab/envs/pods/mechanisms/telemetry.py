@@ -1,4 +1,9 @@
-"""Nodes do other work too, and heat up. A busy node answers later, and a hot one throttles itself."""
+"""Nodes do other work too, and heat up. A busy node answers later, and a hot one throttles itself.
+
+A node is as busy as its drifting `other_work`, plus half the share of its CPU in use. Answers take
+`answer_ms` / (1 - busy). It warms towards 30 °C + `heat_c` * busy, and above `throttle_c` they take twice as
+long.
+"""
 
 from typing import Annotated, NamedTuple
 

@@ -1,4 +1,7 @@
-"""Pods that are created together form a chain: each calls the one before it, and waits for the answer."""
+"""Pods that are created together form a chain: each calls the one before it, and waits for the answer.
+
+A call to another node counts as traffic, and its round trip as latency.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -73,5 +76,7 @@ def describe(state: State, node: Record, pod: Record, gpu_mask: int) -> Node:
 
 NEEDS = ["latency"]
 MEASURES = [Measure("traffic_mbps", "traffic between nodes (Mbit/s a pod)", "traffic_mbps", flows="pod")]
+"""`traffic_mbps` is what a pod sends to another node, on average."""
 APP = reals("call_mbps")
+"""`call_mbps` is what a pod exchanges with the one that it calls."""
 POD = reals("crossing_mbps")

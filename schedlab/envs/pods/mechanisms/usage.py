@@ -1,6 +1,8 @@
 """Pods use less CPU than they ask for, in waves, so a node may take more requests than it has CPUs.
 
 Where its pods want more than there is, all slow down alike. A service that is too slow breaks its SLO.
+
+Requests may add up to `overcommit` times a node's CPUs. A service is too slow under `slo` of its full pace.
 """
 
 import math
@@ -170,7 +172,13 @@ MEASURES = [
         "slo_broken_pct", "services' time under their SLO (%)", "slo_broken_pct", over="services", flows="pod"
     ),
 ]
+"""`utilisation_pct` is the CPU that does work while pods arrive, over all there is. What a service uses while
+it breaks its SLO doesn't count. `slo_broken_pct` is the share of a service's life under its SLO.
+"""
 APP = reals("usual_use peak_use sine cosine")
+"""`usual_use` and `peak_use` are its mean use of CPU and the 80th percentile, as shares of the request.
+`sine` and `cosine` are its wave's two amplitudes, as shares of `usual_use`.
+"""
 POD = reals("given")
 NODE = {"readings": f"{READINGS}f8", **integers("asked_since"), **reals("service_pace batch_pace")}
 TOTALS = reals("peak_use sine cosine services_asked useful")

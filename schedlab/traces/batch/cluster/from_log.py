@@ -1,4 +1,9 @@
-"""The least cluster that could have run a log as it was recorded."""
+"""The least cluster that could have run a log as it was recorded.
+
+Where the log names its nodes, each has its own peak of each resource, or the median peak of the nodes like it
+if that is more. Otherwise each partition and type of GPU gets alike nodes, which are as large as any job's
+part on one node and enough for the peak. A log without start times needs `--processors`.
+"""
 
 import math
 import re

@@ -1,4 +1,12 @@
-"""Outages and limits, told from what ran when. The thresholds were fixed on public logs' earlier splits."""
+"""Outages and limits, told from what ran when. The thresholds were fixed on public logs' earlier splits.
+
+- All nodes are out where nothing runs for an hour or more, and a job waits through the last hour of that.
+- An array has a limit where its tasks waited at their peak although there was room, and started within five
+  minutes of another's end.
+- A user or an account has one where ten jobs or more did so, in the training and validation splits.
+
+Outages of only some nodes, and limits that change, aren't found. `--infer none` turns all this off.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

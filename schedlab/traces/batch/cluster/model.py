@@ -40,9 +40,13 @@ class Node(NamedTuple):
 class Partition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     tier: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 1
+    """Slurm's `PriorityTier`."""
     priority: Weight = 1
+    """Slurm's `PriorityJobFactor`."""
     exclusive: bool = False
+    """Whether its jobs take whole nodes."""
     default: bool = False
+    """Whether a job that names no partition tries it first."""
 
 
 class Priority(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

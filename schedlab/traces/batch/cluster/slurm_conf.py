@@ -1,4 +1,11 @@
-"""What Slurm's configuration means for a cluster. The keys and defaults are those of Slurm 22.05."""
+"""What Slurm's configuration means for a cluster. The keys and defaults are those of Slurm 22.05.
+
+`--cluster` takes `slurm.conf`, with the files that it includes beside it, or one file with the output of
+`scontrol show config`, `show nodes` and `show partitions`. It reads nodes, partitions, the priority's weights
+and times, and backfill's interval, window and depth. Memory counts only where `SelectTypeParameters` hands it
+out. A node counts all its types of GPU together, and each type is held to the whole cluster's number of it. A
+note names settings that change a schedule and aren't simulated.
+"""
 
 import math
 import re

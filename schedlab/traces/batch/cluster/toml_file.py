@@ -1,4 +1,4 @@
-"""Our TOML file of a cluster, which docs/slurm.md describes."""
+"""Our TOML file of a cluster of nodes."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -45,6 +45,7 @@ class Strict(msgspec.Struct, forbid_unknown_fields=True):
 
 class Nodes(Strict):
     cores: Count
+    """Of each node, as are the memory and the GPUs."""
     name: str = ""
     """A list of hosts, or the stem of `count` names."""
     count: Annotated[int, msgspec.Meta(ge=1, le=MOST_NODES)] | None = None
@@ -52,23 +53,39 @@ class Nodes(Strict):
     gpus: Annotated[int, msgspec.Meta(ge=0, le=MOST_GPUS)] = 0
     gpu_type: str = ""
     features: list[str] | str = []
+    """What a job's `constraint` may ask for."""
     partitions: list[str] | str = []
+    """Without any, every job may run anywhere."""
     weight: Weight = 1
+    """Nodes of a lower weight are used first."""
 
 
 class Limits(Strict):
+    """The most that may run at once. A job that exceeds a limit by itself may run alone."""
+
     user: str | int | None = None
+    """A name, or `"*"` for each that has no limit of its own."""
     account: str | int | None = None
+    """The same, in place of `user`."""
     jobs: Count | None = None
     cores: Count | None = None
     gpus: Count | None = None
 
 
 class Outages(Strict):
+    """From its announcement on, no job starts on these nodes unless its estimate ends before the outage.
+
+    Times go by the log's clock. Running jobs finish, and every outage ends with the log's last arrival.
+    """
+
     start: object = None
+    """Without it, the nodes are added at `end`."""
     end: object = None
+    """Without it, the nodes are retired at `start`."""
     announced: object = None
+    """Without it, nobody knows until it starts."""
     nodes: str | None = None
+    """A list of hosts. Without it, all."""
 
 
 class Account(Strict):
@@ -84,6 +101,9 @@ class Qos(Strict):
 class File(Strict):
     format: int = VERSION
     slurm_conf: str | None = None
+    """A file that takes the place of nodes and partitions, so that this one adds what only Slurm's database
+    knows.
+    """
     nodes: list[Nodes] = []
     partitions: list[Partition] = []
     priority: Priority | None = None
@@ -95,7 +115,7 @@ class File(Strict):
 
 
 def read(path: Path) -> Cluster:
-    file = read_cluster_file(path, File, version=VERSION, listed=LISTED, page="slurm")
+    file = read_cluster_file(path, File, version=VERSION, listed=LISTED)
     if file.slurm_conf and (file.nodes or file.partitions):
         raise SchedlabError(f"{path} has both slurm_conf and its own nodes or partitions. Keep one.")
     if file.slurm_conf:
