@@ -55,7 +55,8 @@ DIAGRAMS: dict[str, Diagram] = {
 
 def draw(diagram: Diagram) -> str:
     """It has a background of its own, so that it reads on a dark page too."""
-    shapes, top, spans = [], MARGIN, []
+    shapes: list[str] = []
+    top, spans = MARGIN, []
     for row in diagram:
         height = LINE * (max(map(len, row)) - 1) + 16
         width = (WIDTH - MARGIN) // len(row) - MARGIN

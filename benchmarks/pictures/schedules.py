@@ -48,8 +48,8 @@ def _draw_bars(panel: Axes, bars: pd.DataFrame, play: Play, unit: str) -> None:
             corner, length = (bar.start, top + first), bar.end - bar.start
             box = Rectangle(corner, length, bar.size, facecolor=COLOURS[bar.job_id], edgecolor=INK, zorder=2)
             panel.add_patch(box).set_clip_on(False)
-            label = getattr(bar, "label", bar.job_id)
-            panel.text(*box.get_center(), label, ha="center", va="center", color=INK)
+            label, (x, y) = getattr(bar, "label", bar.job_id), box.get_center()
+            panel.text(x, y, label, ha="center", va="center", color=INK)
         top += size + gap
     panel.set_ylim(top - gap, 0)
     panel.set_yticks(list(names), list(names.values()))
