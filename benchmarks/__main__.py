@@ -1,9 +1,8 @@
-"""Measure schedlab, and write docs/benchmarks.md and docs/schedulers.md.
+"""Take the measurements that are missing or outdated, and write docs/results.md and the README's figures.
 
-The machine should be otherwise idle.
-Each measurement is stored under --out once it is made, and is made again only if its settings change.
-So an interrupted command goes on where it stopped. After a change to schedlab, empty that folder.
-A page's figures are kept in a JSON file beside it, so measuring one part leaves the others as they are.
+The machine should be otherwise idle. Each measurement is stored in benchmarks/measured as soon as it is made,
+so an interrupted command goes on where it stopped. A timing is outdated by any change to its world's source,
+and a comparison by its world's `version` in the plan. Either is outdated by other settings.
 """
 
 import argparse
@@ -14,18 +13,21 @@ from pathlib import Path
 
 import msgspec
 
-from benchmarks import schedulers
-from benchmarks.agenda import Agenda
-from benchmarks.page import render
-from benchmarks.plan import PLAN, Plan, read_plan
+from benchmarks import page
+from benchmarks.agenda import Agenda, briefly
+from benchmarks.plan import PLAN, Plan, read_plan, read_recorded
 from benchmarks.running import ROOT, Stage, run
-from benchmarks.store import Store, updated
+from benchmarks.store import Store
 from schedlab.cli.main import INTERRUPTED, MISTAKE
 from schedlab.envs.engine.threads import all_cores
 from schedlab.errors import SchedlabError, unknown_name
-from schedlab.files import sole_writer, write_atomically
+from schedlab.files import sole_writer
 
-PARTS = ("speed", "growth", "start", "scenarios", "papers")
+# These drop what they spend on compiling, so that can be done beforehand.
+WARM = ("speed", "release", "bursts", "peers", "growth", "sb3")
+PARTS = (*WARM, "start", "scenarios", "papers", "agents")
+# These share the machine, as they count CPU time or none.
+SHARING = ("bursts", "scenarios", "papers")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -42,51 +44,46 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _benchmark(chosen: argparse.Namespace) -> int:
-    store = Store(chosen.out)
-    stages = [left for stage in _stages(chosen) if (left := stage.left(store)).measurements]
-    for stage in stages:
+    store, plan = Store(chosen.root / "benchmarks/measured"), read_plan(chosen.plan)
+    stages = [each if chosen.again else each.left(store) for each in _stages(chosen)]
+    if chosen.compile:
+        wanted = [briefly(each) for stage in stages if stage.name in WARM for each in stage.measurements]
+        return int(bool(run(Stage("", wanted, chosen.processes), Store(chosen.out / "brief"), chosen.out)))
+    for stage in (each for each in stages if each.measurements):
         print(f"{stage.name}: {len(stage.measurements)} to measure, about {stage.seconds / 60:.0f} min")
     print(f"In all, about {sum(stage.seconds for stage in stages) / 60:.0f} min.", flush=True)
+    for name, recorded in read_recorded().items():
+        if recorded.is_outdated(plan):
+            print(f"[{name}] in recorded.toml is outdated. Copy its figures from: {recorded.command}")
     if chosen.estimate:
         return 0
-    failed = [name for stage in stages for name in run(stage, store)]
-    plan, other, measured = read_plan(chosen.plan), chosen.page.with_name("schedulers.md"), store.records()
-    theirs = {name: measured.pop(name) for name in list(measured) if name.startswith(schedulers.PARTS)}
-    for page, write, new in ((chosen.page, render, measured), (other, schedulers.render_schedulers, theirs)):
-        write_atomically(page, write(plan, updated(page.with_suffix(".json"), new)).encode())
-    print(
-        f"Wrote {chosen.page} and {other.name}"
-        + (f", but couldn't measure {', '.join(failed)}" if failed else "")
-    )
+    failed = [name for stage in stages for name in run(stage, store, chosen.out)]
+    page.write(plan, store.records(), chosen.root)
+    print(f"Wrote {page.PAGE}" + (f", but couldn't measure {', '.join(failed)}" if failed else ""))
     return int(bool(failed))
 
 
 def _stages(chosen: argparse.Namespace) -> list[Stage]:
-    """What is timed has the machine to itself. Only the comparisons share it."""
-    agenda = Agenda(_narrowed(read_plan(chosen.plan), chosen), chosen.seconds, chosen.repeats)
-    by_part = {
-        "speed": [Stage("speed", [*agenda.speed()])],
-        "growth": [Stage("growth", [*agenda.growth()])],
-        "start": [Stage("start", [*agenda.start()])],
-        "scenarios": [Stage("scenarios", [*agenda.scenarios()], chosen.processes)],
-        "papers": [Stage("papers", [*agenda.papers()], chosen.processes)],
-        "page": [],
-    }
-    for part in set(chosen.parts) - by_part.keys():
-        raise unknown_name("part", part, by_part)
-    stages = [Stage("cuda", [*agenda.cuda()])] if chosen.device == "cuda" else []
-    return stages + [stage for part in dict.fromkeys(chosen.parts or PARTS) for stage in by_part[part]]
+    agenda = Agenda(_narrowed(read_plan(chosen.plan), chosen), chosen.seconds, chosen.repeats, chosen.out)
+    for part in set(chosen.parts) - {*PARTS, "page"}:
+        raise unknown_name("part", part, [*PARTS, "page"])
+    parts = ["cuda"] * (chosen.device == "cuda") + [*dict.fromkeys(chosen.parts or PARTS)]
+    return [
+        Stage(
+            part,
+            [each for each in getattr(agenda, part)() if fnmatch(each.name, chosen.only)],
+            chosen.processes if part in SHARING else 1,
+        )
+        for part in parts
+        if part != "page"
+    ]
 
 
 def _narrowed(plan: Plan, chosen: argparse.Namespace) -> Plan:
     for world in set(chosen.worlds or ()) - plan.worlds.keys():
         raise unknown_name("world", world, plan.worlds)
     plan.worlds = {world: plan.worlds[world] for world in chosen.worlds or plan.worlds}
-    for name in set(chosen.scenarios or ()) - plan.scenarios.keys():
-        raise unknown_name("scenario", name, plan.scenarios)
-    wanted = {name: plan.scenarios[name] for name in chosen.scenarios or plan.scenarios}
-    plan.scenarios = {name: each for name, each in wanted.items() if each.world in plan.worlds}
-    plan.starts = {name: each for name, each in plan.starts.items() if fnmatch(name, chosen.starts)}
+    plan.scenarios = {name: each for name, each in plan.scenarios.items() if each.world in plan.worlds}
     return plan
 
 
@@ -95,18 +92,17 @@ def _parser() -> argparse.ArgumentParser:
     add, count, amount = parser.add_argument, _positive(int), _positive(float)
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}, or page for none; all by default")
     add("--worlds", nargs="+", metavar="WORLD", help="measure only these")
-    add("--scenarios", nargs="+", metavar="NAME", help="of the plan's scenarios, measure only these")
-    add(
-        "--starts", default="*", metavar="PATTERN", help="of the plan's starts, measure only those that match"
-    )
+    add("--only", default="*", metavar="PATTERN", help="measure only what matches, such as 'start/train-*'")
+    add("--again", action="store_true", help="measure also what isn't outdated")
+    add("--compile", action="store_true", help="only compile what the timings need, on every core")
+    add("--estimate", action="store_true", help="only say how long it would take, apart from compiling")
     add("--device", choices=["cpu", "cuda"], default="cpu", help="cuda adds a GPU's speed to any parts")
-    add("--processes", type=count, default=all_cores(), help="comparisons at once; one a core")
-    add("--seconds", type=amount, default=3.0, help="how long `schedlab bench` times each figure; 3")
-    add("--repeats", type=count, default=5, help="how often the other timings are repeated; 5")
-    add("--estimate", action="store_true", help="only say how long it would take")
+    add("--processes", type=count, default=all_cores(), help="bursts or comparisons at once; one a core")
+    add("--seconds", type=amount, default=1.0, help="how long each rate is timed; 1")
+    add("--repeats", type=count, default=3, help="how often timings that take turns are repeated; 3")
     add("--plan", type=Path, default=PLAN, help="a file like benchmarks/plan.toml")
-    add("--out", type=Path, default=ROOT / "runs/benchmarks", help="for the measurements; runs/benchmarks")
-    add("--page", type=Path, default=ROOT / "docs/benchmarks.md", help="what to write; docs/benchmarks.md")
+    add("--out", type=Path, default=ROOT / "runs/benchmarks", help="for logs and runs; runs/benchmarks")
+    add("--root", type=Path, default=ROOT, help="where the figures and the page go; this repository")
     return parser
 
 

@@ -4,9 +4,11 @@
 """
 
 import argparse
+import math
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -17,11 +19,13 @@ from benchmarks.plan import Options
 from benchmarks.store import Figures
 from schedlab.agents.catalogue import standard_in
 from schedlab.agents.lookup import find_one
+from schedlab.agents.policy import Policy
+from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world
 from schedlab.envs.world import World
 from schedlab.eval.rollout import play
 
-FACTOR, ARRAYS = 10, 8
+FACTOR, ARRAYS, REPEATS = 10, 8, 3
 AGENT, STANDARD = "agent", "standard"
 # Each world's generator, and what plays its trace as it stands.
 TRACES: dict[str, tuple[str, Options, Options]] = {
@@ -58,32 +62,45 @@ def burst(world: str, jobs: int, kinds: int, folder: Path) -> World:
     return make_world(world, {"trace": trace, **options})
 
 
-def costs(world: str, policy: str, jobs: int, kinds: int, repeats: int) -> Figures:
-    """The CPU seconds of each play and the bytes that it touches, with `jobs` and with ten times as many.
+def costs(world: str, policy: str, jobs: int, kinds: int, limit: float) -> Figures:
+    """What a play costs with `jobs`, and with ten times as many. With no `kinds`, every job is its own.
 
-    With no `kinds`, every job is its own.
+    A play that takes over `limit` seconds is left running, and has no figures.
     """
     figures: Figures = {}
     with TemporaryDirectory() as folder:
         for size, count in {"small": jobs, "large": FACTOR * jobs}.items():
             made = burst(world, count, kinds or count, Path(folder))
             name = {AGENT: f"pretrained:{world}", STANDARD: standard_in(made)}.get(policy, policy)
-            player, whole = find_one(made, name), made.splits.full_replay("all")
-            first = whole.copy()
-            first["length"] = 2
-            play(made, player, first, threads=1)  # It compiles.
-            seconds, memory = list[float](), 0
-            while len(seconds) < repeats and sum(seconds) < repeats:
-                before, began = psutil.Process().memory_info().rss, time.process_time()
-                played = play(made, player, whole, threads=1)
-                seconds.append(time.process_time() - began)
-                memory = max(memory, psutil.Process().memory_info().rss - before)
-                if not np.isfinite(played.scores[0]):
-                    raise RuntimeError(f"{name} didn't finish {count:,} jobs")
-                score = float(played.scores[0])
-                del played
-            figures |= {"policy": name, size: min(seconds), f"{size}_bytes": memory, f"{size}_score": score}
+            figures |= {"policy": name, size: _cost(made, find_one(made, name), limit)}
+            if not figures[size]:
+                break
     return figures
+
+
+def _cost(world: World, policy: Policy, limit: float) -> Figures | None:
+    """The least CPU seconds of a few plays, and the most bytes that one touches."""
+    whole = world.splits.full_replay("all")
+    first = whole.copy()
+    first["length"] = 2
+    play(world, policy, first, threads=1)  # It compiles.
+    seconds, memory, score = list[float](), 0, 0.0
+    while len(seconds) < REPEATS and sum(seconds) < REPEATS:
+        before, began = psutil.Process().memory_info().rss, time.process_time()
+        played: list[Simulator] = []
+        thread = Thread(
+            target=lambda to: to.append(play(world, policy, whole, 1)), args=[played], daemon=True
+        )
+        thread.start()
+        while thread.is_alive():
+            if time.process_time() - began > limit:
+                return None
+            thread.join(0.5)
+        seconds.append(time.process_time() - began)
+        memory = max(memory, psutil.Process().memory_info().rss - before)
+        if not np.isfinite(score := float(played.pop().scores[0])):
+            raise RuntimeError(f"a burst in {world.description} didn't finish")
+    return {"seconds": min(seconds), "bytes": memory, "score": score}
 
 
 if __name__ == "__main__":
@@ -94,5 +111,5 @@ if __name__ == "__main__":
     parser.add_argument("--kinds", type=int, default=ARRAYS, help=f"how many arrays; {ARRAYS}, or 0 for none")
     chosen = parser.parse_args()
     for each in chosen.policies:
-        found = costs(chosen.world, each, chosen.jobs, chosen.kinds, repeats=3)
-        print(found, f"{found['large'] / found['small']:.1f} times as long", flush=True)
+        found = costs(chosen.world, each, chosen.jobs, chosen.kinds, limit=math.inf)
+        print(found, f"{found['large']['seconds'] / found['small']['seconds']:.1f} times as long", flush=True)

@@ -1,7 +1,7 @@
 """EvalStop in the gpu world's `finetune` scenario, beside its paper.
 
-`python -m benchmarks.evalstop` prints the table of docs/gpu.md. JCT and waste are against the same scheduler
-without stops, in the same replays.
+`python -m benchmarks.evalstop` prints its table of docs/results.md. JCT and waste are against the same
+scheduler without stops, in the same replays.
 """
 
 import argparse

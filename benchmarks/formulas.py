@@ -1,6 +1,6 @@
 """How much of the batch agent's gain the formula from `schedlab explain` keeps.
 
-`python -m benchmarks.formulas FOLDER LOG ...` prints docs/explaining.md's table. It has `pretrained:batch`
+`python -m benchmarks.formulas FOLDER LOG ...` prints its table of docs/results.md. It has `pretrained:batch`
 on the default workload, and an agent that is trained briefly on each log. Runs in FOLDER are reused.
 """
 

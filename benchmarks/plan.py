@@ -1,4 +1,4 @@
-"""The plan and the peers' figures, as their TOML files give them."""
+"""The plan, the sources and the copied figures, as their TOML files give them."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +22,19 @@ class Growth(Table):
 
 
 class WorldPlan(Table):
+    version: int
+    """Of its results."""
     growth: Growth
+    as_released: Options = {}
+    """The options that give the release's default workload."""
+    bursts: list[str] = []
+    """Policies for bursts, beside the standard baseline and the pretrained agent."""
+
+
+class LearnerPlan(Table):
+    world: str
+    options: Options = {}
+    """For this schedlab and the release alike."""
 
 
 class Scenario(Table):
@@ -58,6 +70,9 @@ class Source(Table):
 
 
 class Plan(Table):
+    release: str
+    """The commit that speed is set beside."""
+    learners: dict[str, LearnerPlan]
     starts: dict[str, str]
     worlds: dict[str, WorldPlan]
     scenarios: dict[str, Scenario] = {}
@@ -72,6 +87,25 @@ class Peer(Table):
     rate: float
     baseline: str | None = None
     options: Options = {}
+
+
+class Recorded(Table):
+    """Figures that were copied from what a command printed."""
+
+    command: str
+    versions: dict[str, int] = {}
+    """Of the worlds' results at the time."""
+    table: list[list[str]] = []
+    note: str = ""
+
+    def is_outdated(self, plan: Plan) -> bool:
+        return any(
+            each.version != self.versions.get(name, each.version) for name, each in plan.worlds.items()
+        )
+
+
+def read_recorded() -> dict[str, Recorded]:
+    return msgspec.toml.decode(PLAN.with_name("recorded.toml").read_bytes(), type=dict[str, Recorded])
 
 
 def read_plan(path: Path = PLAN) -> Plan:

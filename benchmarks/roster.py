@@ -51,6 +51,11 @@ class Paper(NamedTuple):
         }
         return self.source.reason.format_map(pairs)
 
+    def repeats(self, result: Result | None, shown: dict[str, list[Row]]) -> bool:
+        """Whether its row among its world's baselines has that very gain."""
+        rows = (row for each in shown.values() for row in each if row.source == self.source)
+        return any(result and row.result and row.result.own["gain"] == result.own["gain"] for row in rows)
+
 
 def of_scenario(name: str, scenario: Scenario) -> Measurement:
     arguments = {"world": scenario.world, "options": scenario.options}

@@ -61,13 +61,18 @@ def filled(jobs: pd.DataFrame, column: str, by_id: Mapping[str, float]) -> pd.Da
     return jobs.assign(**{column: [by_id[str(each)] for each in jobs.job_id]})
 
 
-def in_accasim(jobs: pd.DataFrame, processors: int, policy: str, folder: Path) -> Schedules:
-    log, accasim = folder / "jobs.swf", adapter("accasim_dispatcher")
+def write_swf(jobs: pd.DataFrame, folder: Path) -> Path:
+    log = folder / "jobs.swf"
     fields = {0: jobs.job_id, 1: jobs.submit, 3: jobs.runtime, 4: jobs.processors, 7: jobs.processors}
     fields |= {8: jobs.estimate.replace(0, -1), 10: 1, 11: 1 + jobs.user.factorize()[0]}
     pd.DataFrame(fields).reindex(columns=range(18), fill_value=-1).to_csv(
         log, sep=" ", header=False, index=False
     )
+    return log
+
+
+def in_accasim(jobs: pd.DataFrame, processors: int, policy: str, folder: Path) -> Schedules:
+    log, accasim = write_swf(jobs, folder), adapter("accasim_dispatcher")
     policies = {THERE: policy} | {name: name for name in accasim.OWN}
     found = {
         name: filled(jobs, "start", accasim.simulate(log, processors, each))

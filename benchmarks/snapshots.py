@@ -1,6 +1,6 @@
 """How long a snapshot and its restore take, a copy of the environment, and a frame.
 
-`python -m benchmarks.snapshots` gives the figures of docs/gymnasium.md. Each rule set plays its standard
+`python -m benchmarks.snapshots` gives its figures of docs/results.md. Each rule set plays its standard
 baseline at its default size, and is timed at the middle and the end of an episode. `--traces` does the same
 for `batch` on logs of several lengths.
 """

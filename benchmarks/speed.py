@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import schedlab
+from benchmarks import interfaces
 from benchmarks.plan import Options
 from benchmarks.store import Figures
 from benchmarks.timing import interleaved, playing
 from schedlab import settings
 from schedlab.agents.catalogue import baselines
+from schedlab.envs.engine.threads import all_cores
 from schedlab.envs.padding import EnvOptions
 from schedlab.envs.registry import make_world
 
@@ -23,13 +25,21 @@ if TYPE_CHECKING:
 EPISODES = 4
 
 
-def bench(world: str, device: str, threads: int | None, seconds: float) -> Figures:
-    figures = schedlab.bench(world, device=device, threads=threads, seconds=seconds)[world]
-    if device == "cuda":
-        import torch
+def on_cpu(world: str, seconds: float) -> Figures:
+    """`schedlab bench` on one thread and on all, and the other ways to step on one."""
+    figures = {
+        name: schedlab.bench(world, device="cpu", threads=threads, seconds=seconds)[world]
+        for name, threads in {"one": 1, "all": all_cores()}.items()
+    }
+    return figures | interfaces.rates(world, seconds)
 
-        figures["gpu"] = torch.cuda.get_device_name()
-    return figures
+
+def on_gpu(world: str, seconds: float) -> Figures:
+    import torch
+
+    return schedlab.bench(world, device="cuda", seconds=seconds)[world] | {
+        "gpu": torch.cuda.get_device_name()
+    }
 
 
 def episode_rates(world: str, baseline: str, options: Options, unit: str, repeats: int) -> Figures:

@@ -1,7 +1,8 @@
-"""Measurements, and a JSON file for each that has been made."""
+"""Measurements, and the records of those that have been made."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 
 import msgspec
 
@@ -9,22 +10,26 @@ from benchmarks.plan import Options
 from schedlab.envs.observing.decision import Json
 from schedlab.files import write_atomically
 
+MEASURED = Path(__file__).with_name("measured")
 Figures = dict[str, Json]
 
 
 @dataclass(frozen=True)
 class Measurement:
     name: str
-    """Its file's path under the folder, without the suffix."""
+    """`PART/CASE`."""
     function: str
     """`MODULE:NAME` in this package. It takes the arguments, and returns the figures."""
     arguments: Options
     seconds: float
     """About how long it takes."""
+    fingerprint: str = ""
+    """Of the code that its figures depend on."""
 
 
 class Record(msgspec.Struct):
     machine: str
+    fingerprint: str
     arguments: Options
     figures: Figures
     """One that isn't finite is stored as None."""
@@ -33,34 +38,32 @@ class Record(msgspec.Struct):
 Records = dict[str, Record]
 
 
-def updated(path: Path, new: Records) -> Records:
-    """Add records to a file of them, with a line for each so that a diff shows what was measured again."""
-    old = msgspec.json.decode(path.read_bytes(), type=Records) if path.exists() else {}
-    records = dict(sorted((old | new).items()))
-    lines = (msgspec.json.encode({name: record})[1:-1] for name, record in records.items())
-    write_atomically(path, b"{\n" + b",\n".join(lines) + b"\n}\n")
-    return records
-
-
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """A JSON file for each part, with a line for each record, so that a diff shows which are new."""
 
-    def get(self, name: str) -> Record | None:
-        path = self._path(name)
-        return msgspec.json.decode(path.read_bytes(), type=Record) if path.exists() else None
+    def __init__(self, folder: Path = MEASURED) -> None:
+        self.folder, self._lock = folder, Lock()
 
-    def has(self, measurement: Measurement) -> bool:
-        """A record that was made with other settings doesn't count."""
-        record = self.get(measurement.name)
-        return record is not None and record.arguments == measurement.arguments
+    def records(self, part: str = "*") -> Records:
+        files = (path.read_bytes() for path in sorted(self.folder.glob(f"{part}.json")))
+        return {
+            name: each for file in files for name, each in msgspec.json.decode(file, type=Records).items()
+        }
+
+    def has(self, wanted: Measurement) -> bool:
+        """A record that was made with other settings or other code doesn't count."""
+        found = self.records(_part(wanted.name)).get(wanted.name)
+        return found is not None and (found.arguments, found.fingerprint) == (
+            wanted.arguments,
+            wanted.fingerprint,
+        )
 
     def put(self, name: str, record: Record) -> None:
-        write_atomically(self._path(name), msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+        with self._lock:
+            records = sorted((self.records(_part(name)) | {name: record}).items())
+            lines = (msgspec.json.encode({name: record})[1:-1] for name, record in records)
+            write_atomically(self.folder / f"{_part(name)}.json", b"{\n" + b",\n".join(lines) + b"\n}\n")
 
-    def records(self) -> Records:
-        names = (f"{path.parent.name}/{path.stem}" for path in self.folder.glob("*/*.json"))
-        return {name: record for name in names if (record := self.get(name))}
 
-    def _path(self, name: str) -> Path:
-        return self.folder / f"{name}.json"
+def _part(name: str) -> str:
+    return name.partition("/")[0]

@@ -1,4 +1,4 @@
-"""What the pages' templates share."""
+"""What the page's templates share."""
 
 import re
 import textwrap
@@ -18,7 +18,7 @@ WIDTH = 120
 
 def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -29,6 +29,7 @@ def template(name: str) -> jinja2.Template:
         "percent": verdicts.percent,
         "median": median,
         "flags": _flags,
+        "table": markdown_table,
         "code": lambda name: f"`{name}`",
         "number_range": partial(_with_range, verdicts.number),
         "percent_range": partial(_with_range, verdicts.percent),
@@ -52,8 +53,12 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
 
 def tidied(page: str) -> str:
     """Prose is wrapped here, as the length of what the template fills in isn't known there."""
-    blocks = [block for block in re.split(r"\n{2,}", page.strip()) if block]
+    blocks = [block.strip() for block in re.split(r"\n{2,}", page) if block.strip()]
     wrap = partial(textwrap.fill, width=WIDTH, break_long_words=False, break_on_hyphens=False)
     return (
-        "\n\n".join(block if block[0] in "#|" else wrap(" ".join(block.split())) for block in blocks) + "\n"
+        "\n\n".join(
+            block if block.startswith(("#", "|", "```", "![")) else wrap(" ".join(block.split()))
+            for block in blocks
+        )
+        + "\n"
     )

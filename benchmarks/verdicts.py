@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
-GROWTH_LIMIT = 12
+# How many times as long ten times the jobs may take: at a steady load, and all at once.
+GROWTH_LIMIT, BURST_LIMIT = 12, 15
 # For a second run, by command.
 START_LIMITS_S = {"train": 5, "compare": 15, "replay": 30}
 MISSING = "n/a"
@@ -45,9 +46,13 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{rounded:,.{max(decimals, 0)}f}"
 
 
-def percent(gain: float | None) -> str:
+def marked(value: float, limit: float) -> str:
+    return number(value) if value <= limit else f"**{number(value)}, over**"
+
+
+def percent(gain: float | None, decimals: int = 1) -> str:
     """A small gain keeps its first digit, since a loss of 0.0% would read as a tie."""
     if gain is None:
         return MISSING
-    size = number(abs(gain), 1) if 0 < abs(gain) < 0.1 else f"{abs(gain):,.1f}"
+    size = number(abs(gain), 1) if 0 < abs(gain) < 0.1 else f"{abs(gain):,.{decimals}f}"
     return ("+" if gain > 0 else "\N{MINUS SIGN}" if gain < 0 else "") + size + "%"

@@ -1,5 +1,6 @@
-"""The process of one measurement. It reads that from standard input, and runs in the store's folder."""
+"""The process of one measurement. It reads that from standard input, and writes its record to a file."""
 
+import os
 import pickle
 import platform
 import re
@@ -7,7 +8,9 @@ import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
-from benchmarks.store import Measurement, Record, Store
+import msgspec
+
+from benchmarks.store import Measurement, Record
 from schedlab.envs.engine.threads import all_cores
 
 
@@ -18,10 +21,12 @@ def machine() -> str:
     return f"{all_cores()} core{'s' * (all_cores() > 1)} of {' '.join(name.split())}"
 
 
-def make(measurement: Measurement) -> None:
+def make(measurement: Measurement) -> Record:
     figures = resolve_name(f"benchmarks.{measurement.function}")(**measurement.arguments)
-    Store(Path()).put(measurement.name, Record(machine(), measurement.arguments, figures))
+    return Record(machine(), measurement.fingerprint, measurement.arguments, figures)
 
 
 if __name__ == "__main__":
-    make(pickle.load(sys.stdin.buffer))
+    Path(sys.argv[1]).write_bytes(msgspec.json.encode(make(pickle.load(sys.stdin.buffer))))
+    sys.stdout.flush()
+    os._exit(0)  # A burst that was given up still plays, and a kernel can't be interrupted.

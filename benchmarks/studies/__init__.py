@@ -1,1 +1,1 @@
-"""How each world's agents do against its baselines: a plan (`WORLD.toml`) and its results (`WORLD.csv`)."""
+"""How each world's agents do against its baselines. `WORLD.toml` plans the runs and the comparisons."""

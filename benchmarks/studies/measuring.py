@@ -7,7 +7,8 @@ import pandas as pd
 
 import schedlab
 from benchmarks.plan import Options
-from benchmarks.studies.plan import Comparison, Run, Study, expanded
+from benchmarks.store import Figures
+from benchmarks.studies.plan import Comparison, Run, Study, expanded, read_study
 from schedlab import settings
 from schedlab.agents import checkpoint
 from schedlab.agents.policy import NO_OWN_CODE
@@ -31,8 +32,21 @@ def train(world: str, name: str, run: Run, folder: Path) -> None:
         schedlab.train_agent(world, out=out, resume=is_begun, minutes=run.minutes, threads=1, **given)
 
 
+def rows(world: str, name: str, settings: Options, folder: str) -> Figures:
+    """A comparison's, on the test split. Its `settings` only tell a record when it is outdated."""
+    study = read_study(world)
+    return as_figures(compared(world, study, study.comparisons[name], Path(folder).resolve(), "test"))
+
+
+def as_figures(table: pd.DataFrame) -> Figures:
+    rounded = table.map(lambda each: float(f"{each:.6g}") if isinstance(each, float) else each)
+    return dict(rounded.to_dict("list"))
+
+
 def compared(name: str, study: Study, comparison: Comparison, folder: Path, split: Split) -> pd.DataFrame:
     """The rows of `results.csv`, each against the best baseline, and then a row for each pair."""
+    for called, run in study.runs_of(comparison).items():
+        train(name, called, run, folder)
     world = make_world(name, expanded(comparison.options))
     wanted = [folder / run if run in study.runs else run for run in comparison.runs]
     contenders = gather(world, wanted, NO_OWN_CODE)

@@ -21,6 +21,10 @@ class Run(msgspec.Struct, forbid_unknown_fields=True):
 
 class Comparison(msgspec.Struct, forbid_unknown_fields=True):
     title: str
+    label: str = ""
+    """Its workload in a word or three. With one, the default agent's result there is a headline."""
+    default_agent: str = ""
+    """Among its runs, if that isn't the first."""
     runs: list[str] = []
     """Those of the study, or `pretrained:WORLD`."""
     options: Options = {}
@@ -38,6 +42,17 @@ class Study(msgspec.Struct, forbid_unknown_fields=True):
     runs: dict[str, Run]
     comparisons: dict[str, Comparison]
     note: str = ""
+
+    def runs_of(self, comparison: Comparison) -> dict[str, Run]:
+        """In the order of training."""
+        return {name: run for name, run in self.runs.items() if name in comparison.runs}
+
+    def settings_of(self, name: str) -> Options:
+        """All that a comparison's figures follow from. How they are shown isn't among it."""
+        comparison = self.comparisons[name]
+        runs = {name: self.runs.get(name) for name in comparison.runs}
+        settings = {"runs": runs, "options": comparison.options, "pairs": comparison.pairs}
+        return dict(msgspec.json.decode(msgspec.json.encode(settings)))
 
 
 def read_study(world: str, folder: Path = FOLDER) -> Study:

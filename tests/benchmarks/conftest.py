@@ -11,4 +11,4 @@ def plan():
 
 @pytest.fixture
 def store(tmp_path):
-    return Store(tmp_path / "measured")
+    return Store(tmp_path / "benchmarks/measured")

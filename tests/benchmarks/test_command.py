@@ -1,35 +1,33 @@
 import dataclasses
-import shutil
+import re
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-import msgspec
 import pytest
 
 from benchmarks.__main__ import main
 from benchmarks.agenda import Agenda
+from benchmarks.fingerprints import of_source
 from benchmarks.page import render
-from benchmarks.plan import read_peers, read_plan, read_sources
+from benchmarks.plan import read_peers, read_sources
 from benchmarks.roster import baseline_rows, of_scenario, papers
 from benchmarks.running import Stage, run
 from benchmarks.scenarios import standings
-from benchmarks.schedulers import render_schedulers
-from benchmarks.store import Measurement, Record, Records
+from benchmarks.store import Measurement, Record, Store
 from schedlab.agents.catalogue import baselines, players
 from schedlab.envs.registry import WORLDS, world_options
 from schedlab.train.registry import LEARNERS
-from tests.benchmarks.made_up import fill, measurements
+from tests.benchmarks.made_up import MACHINE, fill, measurements
 from tests.toy import TOY
 
 # Anything that returns a mapping will do, and this one is quick.
-QUICK = Measurement("some/quick", "page:_machines", {"parts": {}}, 1)
+QUICK = Measurement("some/quick", "plan:read_recorded", {}, 1)
 
 
 @pytest.fixture
 def command(store, tmp_path):
-    return lambda *words: main([*words, "--out", str(store.folder), "--page", str(tmp_path / "page.md")])
+    return lambda *words: main([*words, "--out", str(tmp_path / "out"), "--root", str(tmp_path)])
 
 
 def test_the_plan_names_only_what_exists(plan):
@@ -57,7 +55,7 @@ def measured(measurement, gains, **means):
         for name, gain in ({"kube-default": [0, 0, 0]} | gains).items()
     }
     figures = {"measure": next(iter(means)), "default": "kube-default", "baselines": played}
-    return {measurement.name: Record("", measurement.arguments, figures)}
+    return {measurement.name: Record("", "", measurement.arguments, figures)}
 
 
 def test_the_page_of_schedulers_says_who_doesnt_beat_the_default(plan):
@@ -67,7 +65,7 @@ def test_the_page_of_schedulers_says_who_doesnt_beat_the_default(plan):
     records = measured(of_scenario("fog", plan.scenarios["fog"]), gains, latency_ms=3)
     last = [*papers(plan, {})][-1].rows[-1].measurement
     records |= measured(last, {"shared-state": [80, 70, 90]}, mean_pending_s=2, conflicts_pct=7)
-    page = " ".join(render_schedulers(plan, records).split())
+    page = " ".join(render(plan, records).split())
     for words in ("6.0%) | **no** |", "+3.0%) | can't tell |", "+6.0%) | with a worse tail |"):
         assert words in page
     assert (
@@ -76,7 +74,7 @@ def test_the_page_of_schedulers_says_who_doesnt_beat_the_default(plan):
     )
     assert "meet 7 against 7 conflicts" in page
     plan.scenarios["fog"].options = {"scenario": "fog", "load": 0.1}
-    assert "**no**" not in render_schedulers(plan, records)
+    assert "**no**" not in render(plan, records)
 
 
 def test_a_papers_conditions_name_a_scenario_and_its_options(plan):
@@ -108,19 +106,47 @@ def test_training_is_timed_until_it_learns_and_then_ended(tmp_path):
     assert began < float(output.split()[-1]) < time.time()
 
 
-def test_the_pages_are_those_of_their_figures():
-    docs, plan = Path(__file__).parents[2] / "docs", read_plan()
-    for name, write in (("benchmarks", render), ("schedulers", render_schedulers)):
-        records = msgspec.json.decode((docs / f"{name}.json").read_bytes(), type=Records)
-        assert (docs / f"{name}.md").read_text() == write(plan, records)
+def left(plan, store, *parts):
+    agenda = Agenda(plan, 3.0, 3)
+    return [each.name for part in parts for each in getattr(agenda, part)() if not store.has(each)]
 
 
 def test_only_what_is_missing_or_has_other_settings_is_left(plan, store):
-    fill(store, measurements(plan))
-    (store.folder / "growth/dag.json").unlink()
-    left = Stage("", [*Agenda(plan, 3.0, 3).growth()]).left(store)
-    assert [each.name for each in left.measurements] == ["growth/dag"]
-    assert len(Stage("", [*Agenda(plan, 3.0, 4).growth()]).left(store).measurements) == len(plan.worlds)
+    fill(store, [each for each in measurements(plan) if each.name != "growth/dag"])
+    assert left(plan, store, "speed", "growth") == ["growth/dag"]
+    plan.worlds["edge"].growth.jobs += 1
+    assert left(plan, store, "speed", "growth") == ["growth/dag", "growth/edge"]
+
+
+def test_the_stored_comparisons_hold_until_their_worlds_version_is_raised(plan, monkeypatch):
+    monkeypatch.setenv("SCHEDLAB_DATA", "data")
+    assert left(plan, Store(), "scenarios", "papers", "agents") == []
+    plan.worlds["federation"].version += 1
+    assert left(plan, Store(), "scenarios", "papers", "agents") == [
+        "scenarios/federation",
+        "agents/federation-generated",
+        "agents/federation-kth",
+    ]
+
+
+def test_a_timing_is_outdated_by_its_own_worlds_source_and_by_shared_source(tmp_path):
+    files = ("envs/engine/kernels.py", "envs/batch/rules.py", "envs/dag/rules.py", "envs/federation/rules.py")
+
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+        return {world: of_source.__wrapped__(world, tmp_path) for world in ("batch", "dag", "federation")}
+
+    def outdated_by(name):
+        before, after = write(name, ""), write(name, "faster = True")
+        return [world for world in before if before[world] != after[world]]
+
+    write(files[3], "from schedlab.envs.batch.rules import act")
+    assert [outdated_by(name) for name in files[:3]] == [
+        ["batch", "dag", "federation"],
+        ["batch", "federation"],
+        ["dag"],
+    ]
 
 
 def test_the_estimate_shares_the_work_among_the_processes():
@@ -128,33 +154,26 @@ def test_the_estimate_shares_the_work_among_the_processes():
     assert [Stage("", work, processes).seconds for processes in (1, 2, 8)] == [12, 6, 5]
 
 
-def test_a_failure_stops_no_other_measurement(store):
-    broken = dataclasses.replace(QUICK, name="broken", arguments={})
-    assert run(Stage("", [broken, QUICK]), store) == ["broken"]
+def test_a_failure_stops_no_other_measurement(store, tmp_path):
+    broken = dataclasses.replace(QUICK, name="broken", arguments={"unknown": 1})
+    assert run(Stage("", [broken, QUICK]), store, tmp_path) == ["broken"]
     assert [store.has(each) for each in (broken, QUICK)] == [False, True]
-    assert "TypeError" in (store.folder / "logs/broken.txt").read_text()
+    assert "TypeError" in (tmp_path / "logs/broken.txt").read_text()
 
 
 def test_a_finished_part_only_writes_the_page(command, plan, store, tmp_path, capsys):
     fill(store, measurements(plan))
+    (tmp_path / "README.md").write_text("Before.\n<!-- results -->\nStale.\n<!-- /results -->\nAfter.\n")
     assert command("growth", "start", "--repeats", "3") == 0
     assert "about 0 min" in capsys.readouterr().out
-    assert "## Growth" in (tmp_path / "page.md").read_text()
+    assert MACHINE in " ".join((tmp_path / "docs/results.md").read_text().split())
+    before, figures, after = re.split("<!-- /?results -->", (tmp_path / "README.md").read_text())
+    assert (before, after) == ("Before.\n", "\nAfter.\n")
+    assert "770,000" in figures
+    assert "Stale" not in figures
 
 
 @pytest.mark.parametrize(("words", "hint"), [(["sped"], "speed"), (["--worlds", "bach"], "batch")])
 def test_a_wrong_name_gets_the_right_one(command, words, hint, capsys):
     assert command(*words) == 2
     assert hint in capsys.readouterr().err
-
-
-def test_a_page_keeps_the_figures_that_another_machine_measured(command, plan, store, tmp_path):
-    fill(store, measurements(plan))
-    command("page")
-    whole = (tmp_path / "page.md").read_text()
-    shutil.rmtree(store.folder / "growth")
-    command("page")
-    assert (tmp_path / "page.md").read_text() == whole
-    (tmp_path / "page.json").unlink()
-    command("page")
-    assert "Growth hasn't been measured" in (tmp_path / "page.md").read_text()

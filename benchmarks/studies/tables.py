@@ -1,45 +1,58 @@
-"""docs/agents.md, from the studies and their stored results."""
+"""The page's table of each comparison of a study."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from benchmarks import verdicts
-from benchmarks.studies.plan import FOLDER, Comparison, Study, read_study
-from benchmarks.templating import markdown_table, template, tidied
-from schedlab.envs.registry import WORLDS
+from benchmarks.plan import Plan
+from benchmarks.store import Records
+from benchmarks.studies.plan import Comparison, Study, read_study
+from benchmarks.templating import markdown_table
 from schedlab.envs.world import BOUNDS
 from schedlab.eval.units import duration
 from schedlab.eval.verdict import BEATS, LOSES, TIES, TRADES
 
-PAGE = FOLDER.parents[1] / "docs" / "agents.md"
 VERDICTS = {BEATS: "wins", TRADES: "trades", TIES: "can't tell", LOSES: "loses"}
 
 
-def render(folder: Path = FOLDER) -> str:
-    worlds = {}
-    for world in (each for each in WORLDS if (folder / f"{each}.csv").exists()):
-        study, results = read_study(world, folder), pd.read_csv(folder / f"{world}.csv")
-        worlds[world] = (
-            study,
-            [
-                (study.comparisons[name], _markdown(study, study.comparisons[name], rows))
-                for name, rows in results.groupby("comparison", sort=False)
-            ],
-        )
-    return tidied(template("studies/agents.md.jinja").render(worlds=worlds))
+class Result(NamedTuple):
+    world: str
+    study: Study
+    name: str
+    comparison: Comparison
+    rows: pd.DataFrame
 
 
-def _markdown(study: Study, comparison: Comparison, rows: pd.DataFrame) -> str:
-    table = pd.DataFrame(_lines(study, comparison, rows)).fillna("")
+def measured(plan: Plan, records: Records) -> Iterator[Result]:
+    """A record that was made with other settings doesn't count."""
+    for world in plan.worlds:
+        study = read_study(world)
+        for name, comparison in study.comparisons.items():
+            record = records.get(f"agents/{world}-{name}")
+            if record and record.arguments["settings"] == study.settings_of(name):
+                # One seed alone is called after its folder.
+                rows = pd.DataFrame(record.figures).replace(r"/seed-\d+$", "", regex=True)
+                yield Result(world, study, name, comparison, rows)
+
+
+def markdown(result: Result) -> str:
+    table = pd.DataFrame(_lines(result.study, result.comparison, result.rows)).fillna("")
     table = table.loc[table.policy != "", (table != "").any()]
     return markdown_table([table.columns, *table.to_numpy()])
 
 
+def against_papers(result: Result) -> Iterator[list[str]]:
+    """A study pairs an agent with a baseline where that is its paper's."""
+    table = f"[{result.world}](#{result.world}), `{result.name}`"
+    for row in _pairs(result.rows, of_agents=False):
+        yield [f"`{row.policy}`", table, f"`{row.against}`", *_judged(row).values()]
+
+
 def _lines(study: Study, comparison: Comparison, rows: pd.DataFrame) -> Iterator[dict[str, str]]:
-    """The bound and the oracles, the agents, the baselines that are shown, and then the pairs."""
-    ranked, pairs = rows[~rows.policy.duplicated()], rows[rows.policy.duplicated()]
+    """The bound and the oracles, the agents, the baselines that are shown, and then the pairs of agents."""
+    ranked = rows[~rows.policy.duplicated()]
     best = ranked[ranked.policy == ranked.against].iloc[0]
     metric, limits = f"`{best.metric}`", best.reindex(BOUNDS).dropna().tolist()
     yield dict.fromkeys(("policy", "minutes", metric, "gain", "tail", "verdict", "of the room"), "") | (
@@ -51,7 +64,7 @@ def _lines(study: Study, comparison: Comparison, rows: pd.DataFrame) -> Iterator
     room = best.sign * (limits[0] / best["mean"] - 1) if limits else 0
     is_shown = (ranked.kind != "baseline") | ranked.policy.isin([best.policy, *comparison.show])
     for _, row in ranked[is_shown].iterrows():
-        name, is_agent = row.policy.partition("/")[0], row.kind == "learned"
+        name, is_agent = row.policy, row.kind == "learned"
         role = ", the best baseline" if name == best.policy else ", an oracle" * (row.kind == "oracle")
         run = study.runs.get(name)
         yield {
@@ -64,9 +77,14 @@ def _lines(study: Study, comparison: Comparison, rows: pd.DataFrame) -> Iterator
             "of the room": f"{row.gain / room:.0f}%" if is_agent and room > 0 and row.gain > 0 else "",
             **{f"`{each}`": _figure(row[each], each) for each in comparison.measures},
         }
-    for _, row in pairs.iterrows():
-        own, rival = (each.partition("/")[0] for each in (row.policy, row.against))
-        yield {"policy": f"`{own}` against `{rival}`", **_judged(row)}
+    for row in _pairs(rows, of_agents=True):
+        yield {"policy": f"`{row.policy}` against `{row.against}`", **_judged(row)}
+
+
+def _pairs(rows: pd.DataFrame, of_agents: bool) -> list[pd.Series]:
+    """Those whose rival is an agent, or those whose rival isn't."""
+    is_agent = rows.against.isin(rows.policy[rows.kind == "learned"])
+    return [row for _, row in rows[rows.policy.duplicated() & (is_agent == of_agents)].iterrows()]
 
 
 def _judged(row: pd.Series) -> dict[str, str]:
