@@ -1,6 +1,6 @@
 """Conservative backfilling: every job gets a reservation on arrival, and none ever moves later.
 
-The world asks only when a job could start, so the planner first catches up on the events since it
+The world asks only when a job could start, so `conservative` first catches up on the events since it
 was last asked. Where the guard has overruled the plan, or a prediction has changed, it plans the whole
 queue anew.
 """

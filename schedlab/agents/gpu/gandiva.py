@@ -1,7 +1,7 @@
 """Gandiva_fair: tenants take turns in proportion to their tickets, and trade slow GPUs for fast ones.
 
-The tenant that gains most from fast GPUs buys them at the next highest gain. What a tenant can't use goes to
-the others.
+Under `gandiva-fair`, the tenant that gains most from fast GPUs buys them at the next highest gain. What a
+tenant can't use goes to the others.
 """
 
 import math

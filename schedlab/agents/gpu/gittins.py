@@ -1,8 +1,8 @@
 """The Gittins index, from how long the jobs of the episode have run so far.
 
-It needs no prior log. It estimates a rate of ends for each doubling of the time run, by tenant and by size of
-gang, and an unfinished job counts for the time that it has run. Where a job's work is known, its cost is the
-GPU time left.
+`gittins` needs no prior log. It estimates a rate of ends for each doubling of the time run, by tenant and by
+size of gang, and an unfinished job counts for the time that it has run. Where a job's work is known, its cost
+is the GPU time left.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Optimus: one pair for each job, then whichever task saves the most time for its dominant resource.
 
-It reads neither speeds nor work left. It fits its formula to eight trial sizes and those that a job has run
-at, and a curve to the losses that it has seen.
+`optimus` reads neither speeds nor work left. It fits its formula to eight trial sizes and those that a job
+has run at, and a curve to the losses that it has seen.
 """
 
 import numpy as np
