@@ -16,6 +16,8 @@ from schedlab.agents.scorer import Scorer
 
 
 class CandidatePolicy(MaskableMultiInputActorCriticPolicy):
+    """A policy for sb3-contrib's `MaskablePPO` that scores every candidate with one network."""
+
     mlp_extractor: "_Heads"  # type: ignore[assignment]
 
     def __init__(self, *arguments: Any, agent: Agent | None = None, **keywords: Any) -> None:

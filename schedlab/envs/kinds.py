@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, get_type_hints
 
-# The candidate that lets time pass. Where it is legal, it comes last.
 STOP = -1
+"""The candidate that lets time pass. Where it is legal, it comes last."""
 NO_NODE = -1
+"""In place of a node of the graph, for a candidate that has none."""
 
 
 class Feature(NamedTuple):

@@ -14,6 +14,13 @@ OBJECTIVES = {
 
 
 def measure(schedule: pd.DataFrame, processors: int) -> dict[str, float]:
+    """`--objective` picks the slowdown, the wait or the utilisation.
+
+    - `bounded_slowdown` is the mean of max(1, (wait + run time) / max(run time, 10 s)).
+    - `mean_wait_s`, `p99_wait_s` and `max_wait_s` are of the time from a job's arrival to its start.
+    - `utilisation` is the share of the processors' time in use, from the first arrival to the last end.
+    - `prediction_error_s` is the mean absolute error of the estimates or predictions that jobs started with.
+    """
     submit, start, end, width = (
         schedule[name].to_numpy(float) for name in ("submit", "start", "end", "processors")
     )

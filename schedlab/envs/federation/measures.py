@@ -10,6 +10,16 @@ from schedlab.traces.federation import RESOURCES
 
 
 def measure(schedule: pd.DataFrame, capacities: np.ndarray) -> dict[str, float]:
+    """The objective is the mean job completion time (JCT), from a job's arrival to its end.
+
+    - `mean_jct_s` and `p99_jct_s` are of that time, and `mean_wait_s` and `max_wait_s` of that until the
+      start.
+    - `makespan_s` runs from the first arrival to the last end.
+    - `utilisation` is each resource's share in use over all clusters, averaged over the resources.
+    - `imbalance_between` is the mean difference in utilisation between two clusters, and `imbalance_within`
+      that between two resources of one. Both are averaged over time, so 0 means always even.
+    - `lower_bound_s`, which the world adds, is a mean JCT that no schedule can beat.
+    """
     submit, start, end = (schedule[name].to_numpy(float) for name in ("submit", "start", "end"))
     times, shares = usage(schedule, capacities)
     weights = np.diff(times) / np.ptp(times)

@@ -52,7 +52,14 @@ def are_evaluated(models: pd.Series) -> bool:
 
 
 def measure(schedule: pd.DataFrame) -> dict[str, float]:
-    """A share of no jobs at all counts as flawless."""
+    """Jobs with evaluation scores add these. A share of no jobs at all counts as flawless.
+
+    - `stop_precision_pct` is the share of the stopped jobs that peak early.
+    - `stop_recall_pct` is the share of those with an early peak that are stopped.
+    - `false_stops_pct` is the share of the other jobs that are stopped.
+    - `wasted_gpu_s` is, for each job, the GPU time that it held past its peak.
+    - `quality_pct` is the true score of the checkpoint that a job leaves, which is the one that seemed best.
+    """
     jobs = schedule[schedule.quality.notna()]
     is_stopped, declines = jobs.done < 1, jobs.peak < 1
     wasted = jobs.gpu_seconds * (1 - jobs.peak / jobs.done).clip(lower=0)

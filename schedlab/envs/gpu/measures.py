@@ -5,6 +5,18 @@ import pandas as pd
 
 
 def measure(schedule: pd.DataFrame, gpus: int) -> dict[str, float]:
+    """The objective is the mean job completion time (JCT), from a job's arrival to its end.
+
+    - `mean_jct_s` and `p99_jct_s` are of that time, and `max_wait_s` of that until a job's first start.
+    - `max_lost_s` is the longest *delay*: a job's JCT less its time alone at its best size and type.
+    - `makespan_s` runs from the first arrival to the last end.
+    - `utilisation` is the share of the GPUs' time that jobs held.
+    - `preemptions` is their number for each job, moves included.
+    - `p99_unfairness` is of a job's JCT over what it would be on an equal share, alone. Up to 1 is fair.
+    - `worst_tenant_slowdown` is the worst tenant's JCTs over its jobs' times alone, each added up.
+    - `lower_bound_s` is the mean JCT if every job ran at once at its best size. It ignores the cluster's
+      size.
+    """
     submit, start, end = (schedule[name].to_numpy() for name in ("submit", "start", "end"))
     makespan = end.max() - submit.min()
     return {

@@ -104,6 +104,7 @@ class NodesWorld(RigidJobsWorld, WithBackfills):
         return times.assign(job=job, node=state.placements[: len(job)], **each)
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
+        """Where the cluster has GPUs, `gpu_utilisation` is the same share of their time."""
         measures, gpus = super().measure(schedule), self.site.cluster.gpus
         if gpus:
             used = (schedule.gpus * (schedule.end - schedule.start).astype(float)).sum()

@@ -64,7 +64,10 @@ class SharedWorld(GpuWorld):
         return pd.DataFrame(self._stints(state) | {"gpus": 1})
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
-        """Sharing leaves utilisation and the lower bound without their meaning."""
+        """Sharing leaves utilisation and the lower bound without their meaning.
+
+        With deadlines, `accuracy_pct` is the jobs' mean accuracy at their deadline.
+        """
         found = super().measure(schedule) | schedule.filter(["accuracy_pct"]).mean().to_dict()
         return {name: found[name] for name in MEASURES if name in found}
 

@@ -56,6 +56,16 @@ def schedule(stays: pd.DataFrame, workload: Workload, composition: Composition) 
 
 
 def measure(jobs: pd.DataFrame, measures: Iterable[Measure]) -> dict[str, float]:
+    """The cluster file names the objective. Each mechanism adds its own measures to these.
+
+    - `mean_pending_s`, `mean_startup_s` and `mean_jct_s` are a pod's time in a queue, and from its arrival to
+      its first running and to its end. A mechanism's mean over a pod's life leaves out waiting, as cost and
+      energy do, so read them beside these.
+    - `max_wait_s` is the longest pending or start-up time. It can't be the objective.
+    - `evicted_pct` is the share of the pods that lost a place, to a move or a failure too. Nor can this.
+    - `lower_bound` or `lower_bound_s` bounds an objective of latency, cost or completion time. It takes each
+      pod as if it were alone, so no schedule need reach it.
+    """
     sizes = {name: each[-1] for name, each in _sizes(jobs).items()}
     values = {each.name: float(each.scale * jobs[each.column].sum() / sizes[each.over]) for each in measures}
     return values | {

@@ -32,6 +32,14 @@ def schedule(stays: pd.DataFrame, workload: Workload) -> pd.DataFrame:
 
 
 def measure(jobs: pd.DataFrame, objective: Objective) -> dict[str, float]:
+    """The objective is the share of the main resource that is allocated at the end.
+
+    - `gpu_allocated_pct` is that, or `cpu_allocated_pct` where no pod asks for a GPU.
+    - `allocated_at_100_pct` is the same when demand reaches 100%.
+    - `dropped_pct` is the share of the pods that fitted nowhere.
+    - `nodes_in_use` counts the nodes that have a pod at the end.
+    - `upper_bound` is what no policy can exceed: 100, or the demand if that is less.
+    """
     return {
         objective.measure: float(jobs.allocated_pct.iloc[-1]),
         "allocated_at_100_pct": float(jobs.allocated_pct[jobs.arrived_pct <= 100].max()),

@@ -38,6 +38,14 @@ def schedule(stays: pd.DataFrame, workload: Workload) -> pd.DataFrame:
 
 
 def measure(jobs: pd.DataFrame, workload: Workload) -> dict[str, float]:
+    """The objective is a pod's mean time in the queue, after evictions too.
+
+    - `mean_pending_s`, `p99_pending_s` and `max_wait_s` are of that time.
+    - `utilisation` is the main resource's share that is allocated, and `nodes_in_use` counts the nodes with a
+      pod. Both are taken as pods arrive.
+    - `evicted_pct` is the share of the pods that were evicted at least once.
+    - `lower_bound_s` is a mean that no schedule can beat, as what exceeds all nodes together must wait.
+    """
     return {
         PENDING.measure: float(jobs.pending_s.mean()),
         "p99_pending_s": float(np.percentile(jobs.pending_s, 99)),
