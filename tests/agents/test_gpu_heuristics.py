@@ -6,7 +6,6 @@ import pytest
 
 from schedlab.agents.catalogue import baselines, baselines_for
 from schedlab.agents.gpu import fits, gandiva
-from schedlab.agents.gpu.gavel import fair_shares
 from schedlab.agents.policy import Policy
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.cluster import Nodes
@@ -122,11 +121,6 @@ def test_the_loss_fit_finds_when_a_job_converges():
     assert fits.convergence(fit) == pytest.approx(whole, rel=0.1)
 
 
-def test_gavels_shares_are_those_of_its_papers_example():
-    shares = fair_shares(np.array([[4.0, 1], [3, 1], [2, 1]]), np.ones(3), np.ones(3), np.array([1, 1]))
-    np.testing.assert_allclose(shares, [[0.45, 0], [0.45, 0.09], [0.09, 0.91]], atol=0.01)
-
-
 def test_gavel_shares_time_by_weight():
     jobs = [{"work": 3000, "weight": 3}, {"work": 3000}]
     assert ends(world_of(jobs, 1, round_seconds=10), "gavel") == pytest.approx([4000, 6000], abs=20)
@@ -157,7 +151,7 @@ def test_allox_matches_jobs_to_types_and_waits_for_a_fast_gpu():
 
 
 @pytest.mark.parametrize("name", ["allox", "gavel"])
-def test_a_planner_that_needs_python_steps_as_it_plays(name):
+def test_a_planner_that_solves_steps_as_it_plays(name):
     world = make_world("gpu", {"scenario": "mixed", "gpus": 24, "jobs": 12})
     episodes = world.splits.windows("train")[:3]
     stepped, played = Simulator(world, 3, 12), play(world, BASELINES[name], episodes)

@@ -5,32 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
+from schedlab.agents.gpu.matching import PLACE, WAITER, add_gpu, match
 from schedlab.agents.gpu.planner import (
-    Demands,
     Plan,
     Planner,
     Replan,
+    asked_gpus,
+    asked_speed,
     can_start,
     has_several_types,
     start,
     start_plan,
 )
-from schedlab.envs.arrays import Table
+from schedlab.envs.arrays import Record, Table, record, rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
+from schedlab.envs.gpu.exclusive.jobs import profile_of, shape_of, work_left
 from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.world import World
 
-# The matching's cost grows with the cube of the jobs, and longer ones than these wouldn't start anyway.
+# The matching's cost can grow with the cube of the jobs, and longer ones than these wouldn't start anyway.
 MOST_MATCHED = 256
 UNKNOWN_MS = 3_600_000
+RANKED = record(key="f8", job="i8")
 
 
 class Matching(NamedTuple):
-    starts: Table
-    """[envs, jobs, 2]: the jobs to start, in order, and their types. `NOBODY` ends the list."""
-    demands: Demands
+    ranked: Table
+    """Room for sorting the shortest waiting jobs, or the running ones."""
+    waiters: Table
+    places: Table
 
 
 class Allox(Planner[Matching]):
@@ -40,48 +45,13 @@ class Allox(Planner[Matching]):
         return has_several_types(world)
 
     def planning(self, simulator: Simulator) -> tuple[Replan[Matching], Matching]:
-        starts = np.zeros((simulator.envs, simulator.length + 1, 2), np.int64)
-        return _start_matched, Matching(starts, Demands.of(simulator.batch.tables))
-
-    def help(self, state: State, active: np.ndarray, env: int, own: Matching) -> None:
-        jobs = state.jobs[active]
-        gpus, speeds = own.demands.gpus[jobs["entry"]], own.demands.speeds[jobs["entry"]]
-        work = np.where(jobs["known"], jobs["left"], UNKNOWN_MS * speeds.max(1))
-        times = np.divide(work[:, None], speeds, out=np.full(speeds.shape, math.inf), where=speeds > 0)
-        # Nobody knows that a job will be stopped early.
-        planned_ends = jobs["end"] + jobs["spared"] / np.where(jobs["speed"] > 0, jobs["speed"], 1)
-        delays, time_left = [], np.where(jobs["known"], planned_ends - state.cluster.now, UNKNOWN_MS)
-        for gpu_type, size in enumerate(state.tables.types["gpus"]):
-            holds = (jobs["workers"] > 0) & (jobs["type"] == gpu_type)
-            busy = time_left[holds].repeat(gpus[holds])
-            delays.append(np.append(np.zeros(max(size - len(busy), 0)), np.sort(busy)))
-        (waiting,) = np.nonzero(jobs["workers"] == 0)
-        chosen, types = self.match(times[waiting], np.maximum(gpus[waiting], 1), delays)
-        own.starts[env, : len(chosen) + 1] = [*zip(active[waiting[chosen]], types, strict=True), (NOBODY, 0)]
-
-    def match(
-        self, times: np.ndarray, gpus: np.ndarray, delays: list[np.ndarray]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The jobs that head an idle GPU's queue, and its type. `delays` is when each type's GPUs are free.
-
-        A job that is k-th from last holds up the k - 1 behind it, on each GPU of its gang. It can't
-        start before its whole gang is free.
-        """
-        from scipy.optimize import linear_sum_assignment  # It is slow to import, and most runs don't match.
-
-        jobs = np.argsort(times.min(1) * gpus, kind="stable")[:MOST_MATCHED]
-        ready = np.transpose([np.append(each, math.inf).take(gpus[jobs] - 1, mode="clip") for each in delays])
-        delays = [each[: len(jobs)] for each in delays]
-        delay, types = np.concatenate(delays), np.repeat(range(len(delays)), list(map(len, delays)))
-        depth = min(len(jobs), 2 + 2 * len(jobs) // min(len(each) for each in delays if len(each)))
-        weights = 1 + np.arange(depth)[:, None] * gpus[jobs, None, None]
-        costs = weights * times[jobs][:, None, types] + np.maximum(delay, ready[:, None, types])
-        rows, columns = linear_sum_assignment(np.minimum(costs, 1e18).reshape(len(jobs), -1))
-        order = np.argsort(-columns)
-        devices, first = np.unique(columns[order] % len(delay), return_index=True)
-        heads, idle = rows[order][first], delay[devices] == 0
-        shortest_first = np.argsort(heads[idle])
-        return jobs[heads[idle]][shortest_first], types[devices[idle]][shortest_first]
+        envs, most = simulator.envs, min(simulator.length, MOST_MATCHED)
+        gpus = simulator.batch.tables.types["gpus"]
+        return _start_matched, Matching(
+            rows(envs, max(most, int(gpus.max())), RANKED),
+            rows(envs, most, WAITER),
+            rows(envs, most + int(np.minimum(gpus, most).sum()), PLACE),
+        )
 
 
 @rule
@@ -91,14 +61,17 @@ def _start_matched(state: State, plan: Plan, env: int, matching: Matching) -> bo
     arrivals_and_ends = 2 * cluster.arrived - cluster.active
     if plan.notes.solved == arrivals_and_ends or cluster.active == cluster.holding or not cluster.free_gpus:
         return True
-    if plan.notes.helped != cluster.rounds:
-        return False
+    ranked, places, count = matching.ranked[env], matching.places[env], 0
+    waiters = matching.waiters[env, : _list_waiters(state, plan, ranked, matching.waiters[env])]
+    for gpu_type in range(state.config.types):
+        count = _add_gpus(state, gpu_type, ranked, waiters, places, count)
+    match(waiters, places, count)
     started = left_out = False
-    for row in matching.starts[env]:
-        if row[0] == NOBODY:
-            break
-        if can_start(state, plan, row[0], row[1]):
-            start(state, plan, row[0], row[1])
+    for waiter in waiters:
+        if waiter.starts_on == NOBODY:
+            continue
+        if can_start(state, plan, waiter.job, waiter.starts_on):
+            start(state, plan, waiter.job, waiter.starts_on)
             started = True
         else:
             left_out = True
@@ -106,3 +79,80 @@ def _start_matched(state: State, plan: Plan, env: int, matching: Matching) -> bo
     if not (started and left_out):
         plan.notes.solved = arrivals_and_ends
     return True
+
+
+@rule
+def _list_waiters(state: State, plan: Plan, ranked: Table, waiters: Table) -> int:
+    """The jobs that need least GPU time, in that order. Returns how many."""
+    count = 0
+    for index in plan.active[: plan.notes.active]:
+        job = state.jobs[index]
+        if job.workers == 0:
+            best = _best_speed(state, job)
+            gpu_time = _work(job, best) / best * max(asked_gpus(state, job), 1)
+            count = _rank(ranked[:MOST_MATCHED], count, gpu_time, index)
+    for place in range(count):
+        waiter, job = waiters[place], state.jobs[ranked[place].job]
+        waiter.job, waiter.gpus = ranked[place].job, max(asked_gpus(state, job), 1)
+        work = _work(job, _best_speed(state, job))
+        for gpu_type in range(state.config.types):
+            speed = asked_speed(state, job, gpu_type)
+            waiter.time[gpu_type] = work / speed if speed > 0 else math.inf
+            waiter.ready[gpu_type] = math.inf
+    return count
+
+
+@rule
+def _add_gpus(state: State, gpu_type: int, ranked: Table, waiters: Table, places: Table, count: int) -> int:
+    """A type's GPUs, as they come free. Returns how many places there are now."""
+    running = 0
+    for index in state.holding[: state.cluster.holding]:
+        job = state.jobs[index]
+        if job.type == gpu_type and profile_of(state, job).gpus:
+            running = _rank(ranked, running, _time_left(state, job), index)
+    before, free, delay = 0, state.stocks[gpu_type].free, 0.0
+    for place in range(running + 1):
+        for _ in range(before, min(free, len(waiters))):
+            count = add_gpu(places, count, gpu_type, delay)
+        for waiter in waiters:
+            if before < waiter.gpus <= free:
+                waiter.ready[gpu_type] = delay
+        if place < running:
+            job = state.jobs[ranked[place].job]
+            before, free, delay = free, free + job.workers * profile_of(state, job).gpus, ranked[place].key
+    return count
+
+
+@rule
+def _rank(ranked: Table, count: int, key: float, job: int) -> int:
+    """Insert in order, after its equals. A full list drops its last. Returns the list's new length."""
+    if count == len(ranked) and key >= ranked[count - 1].key:
+        return count
+    at = min(count, len(ranked) - 1)
+    while at > 0 and ranked[at - 1].key > key:
+        ranked[at].key, ranked[at].job = ranked[at - 1].key, ranked[at - 1].job
+        at -= 1
+    ranked[at].key, ranked[at].job = key, job
+    return min(count + 1, len(ranked))
+
+
+@rule
+def _best_speed(state: State, job: Record) -> float:
+    best = 0.0
+    for gpu_type in range(state.config.types):
+        best = max(best, asked_speed(state, job, gpu_type))
+    return best
+
+
+@rule
+def _work(job: Record, best_speed: float) -> float:
+    return float(job.left if job.known else UNKNOWN_MS * best_speed)
+
+
+@rule
+def _time_left(state: State, job: Record) -> float:
+    """Nobody knows that a job will be stopped early. One that the guard has just started has no speed yet."""
+    if not job.known:
+        return float(UNKNOWN_MS)
+    speed = job.speed or shape_of(state, profile_of(state, job), job.type, job.workers, job.servers).speed
+    return float(max(job.resumed - state.cluster.now, 0) + max(work_left(state, job) / speed, 1))

@@ -4,18 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.agents.gpu import planner
+from schedlab.agents.gpu import planner, shares
 from schedlab.agents.gpu.planner import (
     TICK_WITHOUT_ROUNDS_MS,
     Demands,
     Plan,
     Planner,
     Replan,
+    asked_gpus,
+    asked_speed,
     can_start,
     has_several_types,
     start,
 )
-from schedlab.envs.arrays import Table, record
+from schedlab.envs.arrays import Record, Table, record, rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.exclusive.state import State
@@ -23,14 +25,15 @@ from schedlab.envs.world import World
 
 # For a job on a type: its share, and the time that its shares have promised and that it got.
 ACCOUNT = record(share="f8", owed="f8", received="f8")
-# Among the allocations with the highest minimum, this weight picks one with a high sum.
-SURPLUS_WEIGHT = 1e-3
 
 
 class Accounting(NamedTuple):
     accounts: Table
     fastest_types: Table
-    demands: Demands
+    groups: Table
+    group_of: Table
+    """By job."""
+    columns: Table
 
 
 class Gavel(Planner[Accounting]):
@@ -40,44 +43,14 @@ class Gavel(Planner[Accounting]):
         return has_several_types(world)
 
     def planning(self, simulator: Simulator) -> tuple[Replan[Accounting], Accounting]:
-        demands = Demands.of(simulator.batch.tables)
-        accounts = np.zeros((simulator.envs, simulator.length, demands.speeds.shape[1]), ACCOUNT)
-        return _by_priority, Accounting(accounts, demands.fastest_types, demands)
-
-    def help(self, state: State, active: np.ndarray, env: int, own: Accounting) -> None:
-        entries = state.jobs["entry"][active]
-        own.accounts["share"][env, active] = fair_shares(
-            own.demands.speeds[entries],
-            own.demands.gpus[entries],
-            state.tables.entries["weight"][entries],
-            state.tables.types["gpus"],
+        tables, envs, length = simulator.batch.tables, simulator.envs, simulator.length
+        return _by_priority, Accounting(
+            np.zeros((envs, length, len(tables.types)), ACCOUNT),
+            Demands.of(tables).fastest_types,
+            rows(envs, length, shares.GROUP),
+            rows(envs, length, np.uint32),
+            rows(envs, shares.MOST_COLUMNS, shares.COLUMN),
         )
-
-
-def fair_shares(
-    speeds: np.ndarray, gpus: np.ndarray, weights: np.ndarray, capacity: np.ndarray
-) -> np.ndarray:
-    """[jobs, types]. It maximises the least of GPUs * speed / (weight * speed on an equal share)."""
-    from scipy import sparse  # It is slow to import, and most runs solve nothing.
-    from scipy.optimize import LinearConstraint, milp
-
-    jobs, types = speeds.shape
-    favourites = np.eye(types)[speeds.argmax(1)]
-    if (gpus @ favourites <= capacity).all():
-        return np.asarray(favourites)
-    relative = speeds / (speeds @ capacity / capacity.sum())[:, None]
-    values = relative * (np.maximum(gpus, 1) / weights * weights.min())[:, None]
-    # The variables are the shares, then the least value. Each share is in three rows.
-    job, gpu_type = np.indices(speeds.shape).reshape(2, -1)
-    places = np.stack([job, jobs + job, 2 * jobs + gpu_type], 1).ravel()
-    factors = np.stack([-values.ravel(), np.ones(speeds.size), gpus[job]], 1).ravel()
-    starts = np.append(np.arange(0, len(places) + 1, 3), len(places) + jobs)
-    matrix = sparse.csc_array((np.append(factors, np.ones(jobs)), np.append(places, np.arange(jobs)), starts))
-    limits = np.concatenate([np.zeros(jobs), np.ones(jobs), capacity])
-    costs = np.append(-SURPLUS_WEIGHT / jobs * relative.ravel(), -1)
-    # Without integer variables this is HiGHS's simplex, at half the overhead of `linprog`.
-    solution = milp(costs, constraints=LinearConstraint(matrix, ub=limits), options={"presolve": False})
-    return np.asarray(solution.x[:-1].reshape(speeds.shape).round(9) * (speeds > 0))
 
 
 @rule
@@ -99,8 +72,7 @@ def _by_priority(state: State, plan: Plan, env: int, accounting: Accounting) -> 
     notes.seen, notes.time = cluster.arrived, cluster.now
     arrivals_and_ends = 2 * cluster.arrived - cluster.active
     if afresh and notes.solved != arrivals_and_ends:
-        if notes.helped != cluster.rounds:
-            return False
+        _share_out(state, plan, env, accounting)
         notes.solved = arrivals_and_ends
     notes.quantum = quantum
     planner.start_plan(state, plan, afresh)
@@ -109,6 +81,35 @@ def _by_priority(state: State, plan: Plan, env: int, accounting: Accounting) -> 
         for gpu_type in accounting.fastest_types:
             _fill(state, plan, accounts, gpu_type, floor)
     return True
+
+
+@rule
+def _share_out(state: State, plan: Plan, env: int, accounting: Accounting) -> None:
+    groups, group_of, count = accounting.groups[env], accounting.group_of[env], 0
+    for index in plan.active[: plan.notes.active]:
+        job, number = state.jobs[index], 0
+        weight = state.tables.entries[job.entry].weight
+        while number < count and not _belongs(job, weight, groups[number]):
+            number += 1
+        group = groups[number]
+        if number == count:
+            group.profile, group.asked, group.weight = job.profile, job.asked, weight
+            group.jobs, group.gpus = 0, asked_gpus(state, job)
+            for gpu_type in range(state.config.types):
+                group.speed[gpu_type] = asked_speed(state, job, gpu_type)
+            count += 1
+        group.jobs += 1
+        group_of[index] = number
+    shares.solve(groups[:count], state.tables.types, accounting.columns[env])
+    for index in plan.active[: plan.notes.active]:
+        for gpu_type in range(state.config.types):
+            share = groups[group_of[index]].share[gpu_type]
+            accounting.accounts[env, index, gpu_type].share = share if share > shares.LEAST_SHARE else 0.0
+
+
+@rule
+def _belongs(job: Record, weight: float, group: Record) -> bool:
+    return bool(job.profile == group.profile and job.asked == group.asked and weight == group.weight)
 
 
 @rule

@@ -8,7 +8,6 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from schedlab.agents.heuristic import Tunable, choices_without_stop
-from schedlab.agents.policy import Actor
 from schedlab.envs.arrays import Record, Table, constants, record, records, rows
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.kernels import PAUSE, Choose
@@ -22,10 +21,8 @@ from schedlab.envs.world import World
 
 TICK_WITHOUT_ROUNDS_MS = 600_000
 TARGET = record(workers="i2", servers="i2", type="i4")
-# `seen` counts the jobs that earlier plans knew of. Python sets `helped` to the round that it has solved.
-NOTES = record(
-    episode="i8", planned="i8", active="i8", seen="i8", helped="i8", quantum="i8", time="i8", solved="i8"
-)
+# `seen` counts the jobs that earlier plans knew of.
+NOTES = record(episode="i8", planned="i8", active="i8", seen="i8", quantum="i8", time="i8", solved="i8")
 
 
 class Plan(NamedTuple):
@@ -42,7 +39,7 @@ class Plan(NamedTuple):
 
 # A planner's own arrays.
 Own = TypeVar("Own")
-# (state, its plan, env, the planner's own arrays): set the targets, or return False to get Python's help.
+# (state, its plan, env, the planner's own arrays): set the targets, or return False to pause the loop.
 Replan = Callable[[State, Plan, int, Own], bool]
 
 
@@ -52,14 +49,6 @@ class Planner(Tunable, Generic[Own]):
     @abstractmethod
     def planning(self, simulator: Simulator) -> tuple[Replan[Own], Own]:
         """The rule that plans, and the arrays that it keeps."""
-
-    def help(self, state: State, active: np.ndarray, env: int, own: Own) -> None:
-        """Work out in Python what the rule has asked for."""
-        raise NotImplementedError
-
-    @property
-    def needs_python(self) -> bool:
-        return type(self).help is not Planner.help
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
         envs, length = simulator.envs, simulator.length
@@ -77,31 +66,6 @@ class Planner(Tunable, Generic[Own]):
         """Both kinds of decision follow one plan."""
         return self.chooser(simulator, simulator.world.rules.kinds[0])
 
-    def actor(self, simulator: Simulator) -> Actor:
-        chooser = self.whole_chooser(simulator)
-        linked = simulator.linked(chooser)
-
-        def act() -> np.ndarray:
-            while ((actions := simulator.choose(linked)) == PAUSE).any():
-                self._help_all(simulator, chooser, actions == PAUSE)
-            return actions
-
-        return act
-
-    def play(self, simulator: Simulator) -> None:
-        chooser = self.whole_chooser(simulator)
-        simulator.play(linked := simulator.linked(chooser))
-        while simulator.running.any():
-            self._help_all(simulator, chooser, simulator.running)
-            simulator.play(linked)
-
-    def _help_all(self, simulator: Simulator, chooser: Chooser, paused: np.ndarray) -> None:
-        plans, own = chooser.data
-        for env in np.flatnonzero(paused).tolist():
-            state = simulator.world.rules.view(simulator.batch, env)
-            self.help(state, plans.active[env, : plans.notes["active"][env]], env, own)
-            plans.notes["helped"][env] = state.cluster.rounds
-
 
 @cache
 def _plan_and_follow(replan: Replan[Own]) -> Choose:
@@ -111,7 +75,7 @@ def _plan_and_follow(replan: Replan[Own]) -> Choose:
         notes = plans.notes[env]
         if notes.episode != state.turn.resets:
             notes.episode, notes.quantum = state.turn.resets, -1
-            notes.planned = notes.seen = notes.helped = notes.time = notes.solved = 0
+            notes.planned = notes.seen = notes.time = notes.solved = 0
         if notes.planned != state.cluster.rounds:
             plan = Plan(notes, plans.knobs[0], plans.active[env], plans.targets[env], plans.room[env])
             _list_active(state, plan)
@@ -230,7 +194,7 @@ def quantum_now(state: State, plan: Plan) -> int:
 
 
 class Demands(NamedTuple):
-    """What jobs ask for, by entry of the workload, for the planners that work in Python."""
+    """What jobs ask for, by entry of the workload."""
 
     gpus: np.ndarray
     speeds: np.ndarray

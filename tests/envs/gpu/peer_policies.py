@@ -5,20 +5,22 @@ from functools import cache
 
 import numpy as np
 
-from schedlab.agents.gpu.allox import Allox
 from schedlab.agents.gpu.gavel import Gavel
 from schedlab.agents.gpu.planner import Demands, Planner, add, start_plan
 from schedlab.envs.arrays import record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.exclusive.jobs import profile_of, shape_of, work_left
+from schedlab.envs.gpu.state import NOBODY
+from tests.solvers import matched
 
 NODE_UNITS, UNITS_IN_A_GPU, MOST_TASKS = 8, 4, 16
 GAVEL_RESET_MS = 1_920_000
 
 
 @rule
-def _as_written(state, plan, env, sizes):
-    if plan.notes.helped != state.cluster.rounds:
+def _as_written(state, plan, env, own):
+    sizes, written_in = own
+    if written_in[env] != state.cluster.rounds:
         return False
     start_plan(state, plan, True)
     for job in plan.active[: plan.notes.active]:
@@ -30,12 +32,20 @@ class Written(Planner):
     """`sizes` gives {job: (type, workers, servers)}. One of these plays one episode."""
 
     def planning(self, simulator):
-        return _as_written, np.zeros((simulator.envs, simulator.length, 3), np.int64)
+        self.written = np.zeros((1, simulator.length, 3), np.int64), np.zeros(1, np.int64)
+        return _as_written, self.written
 
-    def help(self, state, active, env, own):
-        own[env, active] = 0
-        for job, size in self.sizes(state, active.tolist()).items():
-            own[env, job] = size
+    def play(self, simulator):
+        chooser = self.whole_chooser(simulator)
+        (plans, _), (sizes, written_in) = chooser.data, self.written
+        simulator.play(linked := simulator.linked(chooser))
+        while simulator.running.any():
+            state = simulator.world.rules.view(simulator.batch, 0)
+            active = plans.active[0, : plans.notes["active"][0]]
+            sizes[0, active], written_in[0] = 0, state.cluster.rounds
+            for job, size in self.sizes(state, active.tolist()).items():
+                sizes[0, job] = size
+            simulator.play(linked)
 
 
 class TiresiasShortestGpu(Written):
@@ -146,12 +156,8 @@ class GavelsClock:
 
     def planning(self, simulator):
         replan, own = super().planning(simulator)
-        clocks = np.zeros(simulator.envs, record(reset="i8", changes="i8", known="i8", asleep_at="i8"))
-        return _on_gavels_clock(replan), (own, clocks)
-
-    def help(self, state, active, env, own):
-        self.solves = own[1][env]["reset"] == state.cluster.now
-        super().help(state, active, env, own[0])
+        self.clocks = np.zeros(simulator.envs, record(reset="i8", changes="i8", known="i8", asleep_at="i8"))
+        return _on_gavels_clock(replan), (own, self.clocks)
 
 
 class GavelsMaxMin(GavelsClock, Gavel):
@@ -173,11 +179,13 @@ class GavelsAllox(GavelsClock, Written):
             state.tables.types["gpus"].copy(),
         )
         idle = free - np.bincount(list(self.matched.values()), minlength=len(free))
-        if self.solves and len(waiting) and idle.any():
+        if self.clocks["reset"][0] == state.cluster.now and len(waiting) and idle.any():
             left = np.array([work_left(state, state.jobs[job]) for job in waiting])
             times = left[:, None] / speeds[waiting].clip(min=1e-10)
-            jobs, types = Allox().match(times, np.ones(len(waiting), int), list(map(np.zeros, idle)))
-            self.matched |= dict(zip(waiting[jobs].tolist(), types.tolist(), strict=True))
+            order = times.min(1).argsort(kind="stable")
+            types = matched(times[order], 1, list(map(np.zeros, idle)))[0]["starts_on"]
+            starts = zip(waiting[order].tolist(), types.tolist(), strict=True)
+            self.matched |= {job: gpu_type for job, gpu_type in starts if gpu_type != NOBODY}
         sizes = {}
         for gpu_type, gpus in enumerate(free):
             able = [job for job in active if job not in sizes and speeds[job, gpu_type]]

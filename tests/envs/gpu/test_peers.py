@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.envs.gpu import peers
+from benchmarks import gpu_peers as peers
 from tests.envs.gpu.peer_policies import (
     Dl2Drf,
     Dl2Fifo,

@@ -1,6 +1,8 @@
 """The inputs that the published simulators were run on, as worlds. `find` gives a file of the real data."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,23 +16,24 @@ CLUSTERS = Path(__file__).with_name("clusters")
 SLOT_S, UNITS_IN_A_GPU = 1200, 4
 TIRESIAS_GPUS = {"60_job": 16, "philly2000": 128}
 DL2_NODES = {"small": 96, "large": 500}
+Find = Callable[[str], Path]
 
 
-def results(find, name):
+def results(find: Find, name: str) -> pd.DataFrame:
     return pd.read_csv(find(f"gpu/peer-results/{name}.csv"))
 
 
-def _options(cluster, **others):
+def _options(cluster: str, **others: Any) -> GpuOptions:
     """None of them has a guard."""
     return GpuOptions(cluster=str(CLUSTERS / f"{cluster}.toml"), guard_hours=0, **others)
 
 
-def tiresias_world(find, trace):
+def tiresias_world(find: Find, trace: str) -> ExclusiveWorld:
     path = find(f"gpu/peer-results/tiresias_jobs_{trace}.csv")
     return ExclusiveWorld(_options("tiresias", trace=str(path), gpus=TIRESIAS_GPUS[trace]))
 
 
-def dl2_world(find, config, seed, most=17):
+def dl2_world(find: Find, config: str, seed: int, most: int = 17) -> ExclusiveWorld:
     """Its Optimus looks one task past the 16 that a job may have. A speed of 0 would be taken as missing."""
     rows = results(find, "dl2_jobs").query("config == @config and seed == @seed")
     models = {}
@@ -45,7 +48,7 @@ def dl2_world(find, config, seed, most=17):
     return ExclusiveWorld(_options("dl2", scenario=log.scenario, gpus=2 * DL2_NODES[config]), log)
 
 
-def gavel_world(find, trace):
+def gavel_world(find: Find, trace: str) -> ExclusiveWorld:
     rows = results(find, "gavel_jobs").query("trace == @trace")
     jobs = rows.assign(
         submit=rows.arrival_s, work=rows.total_steps, model=rows.job_type, workers=rows.num_gpus
