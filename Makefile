@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-all test-exhaustive gpu-check lint bench benchmarks kubernetes slurm simulators
+.PHONY: install demo test test-slow test-all test-exhaustive gpu-check lint docs reference bench benchmarks kubernetes slurm simulators
 
 install: .venv/installed
 
@@ -74,6 +74,16 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A dead link or anchor fails it.
+docs: .venv/installed-dev
+	$(BIN)/python -m manual.site
+	$(BIN)/zensical build --strict --clean
+	@echo "Open build/site/index.html"
+
+# Writes docs/reference from the code.
+reference: .venv/installed-dev
+	$(BIN)/python -m manual.reference
 
 bench: install
 	$(BIN)/schedlab bench --threads 1

@@ -1,98 +1,108 @@
-import json
+import ast
+import inspect
 import re
 import shlex
-from pathlib import Path
+import textwrap
 
 import pytest
-from msgspec.structs import fields
+import yaml
 
-import schedlab
-from schedlab.agents.catalogue import baselines
+from manual import ROOT, reference, site
+from manual.reference import measures, mechanisms
 from schedlab.cli.main import command_line
-from schedlab.envs.batch.nodes.features import OnNodes
-from schedlab.envs.gpu.shared.world import SharedWorld
-from schedlab.envs.kinds import declared_features
-from schedlab.envs.pods.composed.composition import readers
 from schedlab.envs.pods.mechanisms import MECHANISMS
-from schedlab.envs.registry import WORLDS, make_world
-from schedlab.traces.batch.cluster.files import read_cluster
+from schedlab.envs.registry import RULE_SETS
 
-ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
-MORE_PAGES = {"batch": ["slurm"], "pods": ["mechanisms"], "gpu": ["shared-gpus"]}
+PAGES = site.markdown_files()
+MOST_WORDS = 22_000
 
 
-def feature_rows(record):
-    return feature_table(record).split("\n", 2)[2]
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-def feature_table(record):
-    rows = [
-        f"| `{name}` | {feature.unit} | {feature.scale or ''} | {feature.meaning} |\n"
-        for name, feature in declared_features(record).items()
-    ]
-    return f"| {record.__name__.lower()} | unit | scale | meaning |\n|---|---|---|---|\n" + "".join(rows)
+def prose_of(page):
+    return "".join(site.FENCED.split(page.read_text(encoding="utf-8"))[::2])
 
 
-@pytest.mark.parametrize("world", WORLDS)
-def test_a_worlds_page_gives_its_declared_features_and_baselines(world):
-    page = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in (world, *MORE_PAGES.get(world, ())))
-    rules = make_world(world, {}).rules
-    records = [record for kind in rules.kinds for record in (kind.candidate, kind.context)]
-    for table in map(feature_table, records + ([rules.graph.node] if rules.graph else [])):
-        assert table in page, f"the page should hold:\n{table}"
-    names = {part for name in baselines(world) for part in re.split(r"\+(?=\w)", name)}
-    assert [name for name in names if f"| `{name}` |" not in page] == []
+def anchors_in(page):
+    """As GitHub makes them. The site's build checks its own."""
+    headings = re.findall(r"^#+ (.+)", prose_of(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_page_of_shared_gpus_gives_their_features():
-    page = (ROOT / "docs" / "shared-gpus.md").read_text()
-    for table in (
-        feature_table(each) for kind in SharedWorld.kinds for each in (kind.candidate, kind.context)
-    ):
-        assert table in page, f"the page should hold:\n{table}"
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_the_reference_is_that_of_the_code(name):
+    is_current = (reference.FOLDER / name).read_text(encoding="utf-8") == reference.render(name)
+    assert is_current, f"docs/reference/{name} is out of date. Run `{reference.COMMAND}`."
 
 
-def test_the_page_of_nodes_gives_their_features_and_a_cluster_that_opens(tmp_path):
-    page = (ROOT / "docs" / "slurm.md").read_text()
-    assert feature_rows(OnNodes) in page, f"the page should hold:\n{feature_rows(OnNodes)}"
-    (tmp_path / "cluster.toml").write_text(re.search(r"```toml\n([^`]+)", page)[1])
-    assert read_cluster(tmp_path / "cluster.toml").gpus == 16
+def test_the_reference_has_no_other_pages():
+    assert sorted(page.name for page in reference.FOLDER.iterdir()) == sorted(reference.PAGES)
+
+
+@pytest.mark.parametrize("rule_set", RULE_SETS)
+def test_a_docstring_defines_each_measure_that_its_function_names(rule_set):
+    for function in measures.measuring(rule_set):
+        nodes = ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function))))
+        keys = [key for node in nodes if isinstance(node, ast.Dict) for key in node.keys]
+        names = [key.value for key in keys if isinstance(key, ast.Constant)]
+        assert [name for name in names if f"`{name}`" not in function.__doc__] == []
 
 
 @pytest.mark.parametrize("mechanism", MECHANISMS.values(), ids=MECHANISMS)
-def test_the_page_of_mechanisms_gives_their_keys_measures_and_features(mechanism):
-    page = (ROOT / "docs" / "mechanisms.md").read_text()
-    (row,) = (line for line in page.splitlines() if line.startswith(f"| `[{mechanism.name}]`"))
-    for key in (*fields(mechanism.settings), *fields(mechanism.node_keys)):
-        default = re.sub(r"\.0\b", "", json.dumps(key.default))
-        assert f"`{key.name}` {default}" in row
-    assert [each.name for each in mechanism.measures if f"| `{each.name}` |" not in page] == []
-    records = [record for what in ("Node", "Pod") for record in readers(what, [mechanism.name]).values()]
-    records += [mechanism.kind.candidate, mechanism.kind.context] if mechanism.kind else []
-    for rows in map(feature_rows, records):
-        assert rows in page, f"the page should hold:\n{rows}"
+def test_a_mechanism_defines_its_measures_and_traits(mechanism):
+    docs = mechanisms.declared(mechanism)
+    assert [each.name for each in mechanism.measures if f"`{each.name}`" not in docs["MEASURES"]] == []
+    assert [name for name in mechanism.fields["app"] if f"`{name}`" not in docs["APP"]] == []
 
 
-def test_every_command_in_the_docs_has_only_flags_that_exist():
-    scripts = [script for page in PAGES for script in re.findall(r"```sh\n([^`]+)", page.read_text())]
-    lines = re.findall(r"(?:^|-m )schedlab (.+)", "".join(scripts), re.MULTILINE)
-    assert len(lines) > 80
-    for line in (line for line in lines if "machines.py" not in line):  # That world is the reader's.
+def test_every_command_in_the_docs_has_only_flags_that_exist(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    texts = (page.read_text(encoding="utf-8").replace("\\\n", " ") for page in PAGES)
+    scripts = [script for text in texts for script in re.findall(r"```(?:sh|console)\n(.+?)```", text, re.S)]
+    lines = re.findall(r"(?:^|-m |&& )schedlab ([^&>\n]+)", "".join(scripts), re.MULTILINE)
+    assert len(lines) > 50
+    for line in lines:
         _, rest = command_line().parse_known_args(shlex.split(line, comments=True))
         assert [word for word in rest if word.startswith("-")] == [], line
 
 
-def test_the_whole_public_api_is_documented():
-    page = (ROOT / "docs" / "extending.md").read_text()
-    assert [name for name in schedlab._names if f"`{name}" not in page] == []
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    dead = []
+    for file, anchor in re.findall(r"\]\((?![a-z]+:)([^)#\s]*)#?([^)\s]*)\)", prose_of(page)):
         target = page.parent / file if file else page
-        assert target.exists(), f"{file} is missing"
-        if anchor:
-            headings = re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        if not target.exists() or (anchor and anchor not in anchors_in(target)):
+            dead.append(f"{file}#{anchor}".rstrip("#"))
+    assert dead == []
+
+
+def test_the_pages_that_the_code_names_exist():
+    files = [*ROOT.glob("schedlab/**/*.py"), *ROOT.glob("examples/**/*.py")]
+    named = {name for file in files for name in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8"))}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_sites_menu_has_every_page():
+    menu = yaml.safe_load((ROOT / "mkdocs.yml").read_text())["nav"]
+    assert sorted(re.findall(r"[\w/-]+\.md", str(menu))) == sorted(map(name_of, PAGES))
+
+
+def test_the_written_pages_are_short():
+    generated = [ROOT / "docs" / "results.md", *reference.FOLDER.iterdir()]
+    written = [page for page in PAGES if page not in generated and page.name != "CHANGELOG.md"]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in written) <= MOST_WORDS
+
+
+def test_the_site_makes_a_page_of_each_file_that_a_link_names(tmp_path):
+    root, out = tmp_path / "root", tmp_path / "out"
+    (root / "examples").mkdir(parents=True)
+    (root / "examples" / "loop.py").write_text("print([1](2))\n")
+    (root / "README.md").write_text("[all](examples) [gone](gone.py) `a\\|b`\n```\n[code](examples)\n```\n")
+    site.gather(root, out)
+    home = "[all](examples/index.md) [gone](gone.py) `a|b`\n```\n[code](examples)\n```\n"
+    assert (out / "README.md").read_text() == home
+    assert "[`loop.py`](loop.py.md)" in (out / "examples" / "index.md").read_text()
+    assert "python\nprint([1](2))\n" in (out / "examples" / "loop.py.md").read_text()

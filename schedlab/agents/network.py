@@ -30,8 +30,11 @@ class Decisions(NamedTuple):
     """B decisions among N candidates in all, without padding."""
 
     candidates: Tensor
+    """[N, inputs], as networks read them."""
     context: Tensor
+    """[B, inputs], likewise."""
     kinds: Tensor
+    """[B]: each decision's index among the world's kinds."""
     offsets: Tensor
     """[B + 1]: where each decision's candidates begin."""
     owner: Tensor
@@ -65,6 +68,7 @@ class Decisions(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["Decisions"]) -> "Decisions":
+        """Several batches as one."""
         counts = torch.cat([part.offsets.diff() for part in parts])
         graphs = [part.graph for part in parts if part.graph]
         graph = Graph.join(graphs, [len(part.context) for part in parts]) if graphs else None

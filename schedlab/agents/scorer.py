@@ -1,4 +1,17 @@
-"""The built-in network, which is small enough to run inside the compiled loop as well."""
+"""The built-in network, which is small enough to run inside the compiled loop as well.
+
+For C inputs of a candidate, X of the context and H hidden units, its tensors are `candidate` [C, H],
+`context` [X, H], `bias` and `output` [H], and `centre` and `spread` [C + X]. It scores a candidate like this:
+
+1. `x` is the Stop flag, the candidate's scaled features, log2(1 + its lag) if the kind has a `start`, and the
+   context's scaled features. The lag is 0 for the start's own choice and for Stop, and 4,096 for a candidate
+   that it declines. Any other's is `margin + (s - b) / (min(abs(s), abs(b)) + unit)`, for its score s and the
+   best b, with the fraction at most 4,096.
+2. `z = (x - centre) / spread`. For Stop, `z` is 1 in the flag's column and 0 in the candidate's others.
+3. `h = z @ vstack([candidate, context]) + bias`, with ReLU on every unit but the first.
+4. The first with the highest `h @ output` is chosen. Stop is passed over where the start's `is_idle` holds
+   and its `score` is finite for some candidate.
+"""
 
 from collections.abc import Collection, Mapping
 

@@ -98,6 +98,7 @@ class SchedulingEnv(gymnasium.Env[Padded, np.int64]):
         return one_of(self._group.padding.pad(self.simulator.observe()), 0)
 
     def action_masks(self) -> np.ndarray:
+        """Which slots hold a candidate."""
         return np.asarray(self._group.padding.masks()[0])
 
     def snapshot(self) -> Saved:

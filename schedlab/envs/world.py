@@ -58,11 +58,15 @@ class World(ABC):
     """
 
     Options: ClassVar[type[Settings]] = WorldOptions
+    """Its flags, as a subclass of this one."""
     kinds: Sequence[Kind] = ()
+    """Its kinds of decision."""
     graph_kind: GraphKind | None = None
+    """The graph that it shows, if any."""
     minimise: ClassVar[str | None] = None
     """The measure that is the objective, unless `maximise` names it."""
     maximise: ClassVar[str | None] = None
+    """The objective, where higher is better."""
     shaped_reward: Reward | None = None
     """A rule whose rewards add up to the score less a constant, but which credits decisions sooner."""
 

@@ -38,10 +38,13 @@ class Comparison:
     results: pd.DataFrame
     """What `results.csv` holds."""
     heading: str
+    """What was played, in words."""
     verdict: str
     """A line for each policy of the user's."""
     notes: Sequence[str]
+    """What a reader of the results should know."""
     out: Path
+    """The folder of the report and the tables."""
     by_trace: pd.DataFrame | None = None
     """With several traces, how those policies did on each, as text."""
     proposals: pd.DataFrame | None = None

@@ -28,8 +28,11 @@ class Replay:
     jobs: pd.DataFrame
     """A row a job, as written to `out`."""
     measures: dict[str, float]
+    """Those of the whole replay, by name."""
     notes: Sequence[str]
+    """What a reader of them should know."""
     out: Path
+    """The CSV file."""
 
 
 def replay(world: str, policy: PolicyLike, *, config: PathLike | None = None, **options: object) -> Replay:

@@ -41,6 +41,7 @@ class Task:
 
     world: World
     settings: OwnSettings
+    """An instance of the learner's `Settings`."""
     seed: int
     threads: int
     reward: Reward
@@ -56,15 +57,18 @@ class Task:
 
     @property
     def episode_length(self) -> int:
+        """The jobs in a training episode."""
         splits = self.world.splits
         wanted = round(self.settings.episode_windows * splits.window_length("train"))
         least = min(self.world.min_training_jobs, max(splits.window_length("train"), min(2, splits.window)))
         return int(np.clip(wanted, least, splits.longest("train")))
 
     def episodes(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """So many random windows of the training split."""
         return self.world.splits.sample(rng, count, "train", self.settings.load_spread, self.episode_length)
 
     def simulator(self, envs: int) -> Simulator:
+        """A batch of environments that plays whole episodes."""
         return simulator_on(self.device)(
             self.world,
             envs,
@@ -75,6 +79,7 @@ class Task:
         )
 
     def endless(self, envs: int) -> Endless:
+        """A batch that is stepped, and begins a new episode wherever one ends."""
         return (Endless if self.device == CPU else EndlessOnGpu)(self.simulator(envs), self.episodes)
 
     @cached_property

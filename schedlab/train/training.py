@@ -32,7 +32,9 @@ class Training:
     out: Path
     """The run folder, which `compare` and `replay` take as a policy."""
     config: Values
+    """Every setting, as `config.toml` holds it."""
     steps: int
+    """How many decisions it trained on."""
 
     def __fspath__(self) -> str:
         return str(self.out)

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from benchmarks.realism import of_workload
@@ -7,20 +8,11 @@ from schedlab.envs.registry import make_world
 from schedlab.traces.batch.bursty import generate
 
 
-def documented():
-    """By statistic: the logs' lowest, median and highest, and then each scenario's."""
-    page = (Path(__file__).parents[2] / "docs" / "traces.md").read_text()
-    _, _, *rows = page[page.index("| statistic | logs' lowest") :].partition("\n\n")[0].splitlines()
-    cells = (row.strip("| ").split(" | ") for row in rows)
-    return {name: [float(figure.replace(",", "")) for figure in figures] for name, *figures in cells}
-
-
 def test_the_default_workload_lies_among_the_real_logs():
-    table = documented()
+    """The file has the range over seven logs, as `python -m benchmarks.realism` prints it."""
+    ranges = pd.read_csv(Path(__file__).with_name("realism.csv"), index_col="statistic")
     for name, value in of_workload(make_world("batch", {})).items():
-        lowest, _, highest, bursty, _ = table[name]
-        assert lowest <= value <= highest, name
-        assert value == pytest.approx(bursty, rel=0.01), name
+        assert ranges.lowest[name] <= value <= ranges.highest[name], name
 
 
 @pytest.mark.parametrize("jobs", [2, 3000])

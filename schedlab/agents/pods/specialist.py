@@ -1,4 +1,8 @@
-"""A published scheduler: it knows some mechanisms, and does as the stock one does about the rest."""
+"""A published scheduler: it knows some mechanisms, and does as the stock one does about the rest.
+
+A scheduler that names mechanisms joins where those are on. Unless that is its subject, it overcommits, rents,
+drains and backs off as `kube-default` does. Its ties go to the emptiest node.
+"""
 
 import math
 from collections.abc import Callable

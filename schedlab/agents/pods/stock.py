@@ -1,4 +1,9 @@
-"""What a cluster does as it comes: kube-scheduler, and where nodes are rented, the cluster autoscaler."""
+"""What a cluster does as it comes: kube-scheduler, and where nodes are rented, the cluster autoscaler.
+
+They never overcommit, and take a pod's first GPUs. With `[images]` they add `ImageLocality`. With
+`[autoscaling]` they rent a node, by least waste, only for a pod that fits nowhere. With `[migration]` too,
+they drain a node that has been under half full for ten minutes, if all its pods fit elsewhere.
+"""
 
 import math
 from collections.abc import Callable

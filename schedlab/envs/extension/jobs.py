@@ -24,6 +24,7 @@ class Jobs(NamedTuple):
     start: Table
     end: Table
     size: Table
+    """How much it takes, in the world's own unit."""
     length: Table
     """Its run time with the cluster to itself."""
     user: Table

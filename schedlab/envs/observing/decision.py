@@ -26,9 +26,11 @@ class Decision(NamedTuple):
     candidates: Sequence[Features]
     """Stop is `{"stop": 1}`."""
     context: Features
+    """The features that all candidates share."""
     kind: str | None = None
     """Needed where a world has several kinds of decision."""
     graph: NamedGraph | None = None
+    """For an agent that reads one: its `nodes`, `edges`, `node_part` and `candidate_node`."""
     options: Sequence[HostValue] = ()
     """From an observer: what each candidate stands for in the host's own terms. Stop is `None`."""
 

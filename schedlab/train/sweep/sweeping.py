@@ -33,7 +33,9 @@ class Winner(NamedTuple):
     options: Values
     """What `train` was given for it."""
     config: Values
+    """Every setting that it ran with."""
     verdict: str
+    """How it did on validation, in words."""
 
     def __fspath__(self) -> str:
         return str(self.out)
@@ -50,9 +52,11 @@ class Sweep:
     winners: Sequence[Winner]
     """One for each workload. There are several only if a varied option changes the baselines' scores."""
     out: Path
+    """The sweep's folder."""
 
     @property
     def best(self) -> Winner:
+        """The only winner."""
         if self.winners[1:]:
             raise SchedlabError("the settings play different workloads, so each has its best. See `winners`.")
         return self.winners[0]

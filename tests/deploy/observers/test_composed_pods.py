@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +13,7 @@ from schedlab.envs.pods.composed.state import DOWN, NODE_SHIFT, RESTING
 from schedlab.envs.pods.mechanisms import MECHANISMS
 from schedlab.envs.registry import make_world
 from tests.deploy.observers.hosts import Host
+from tests.deploy.observers.test_page import example_under
 from tests.pods import cluster_of, pod
 from tests.test_samples import SAMPLES
 
@@ -208,6 +208,5 @@ def test_a_checkpoint_needs_a_cluster_with_its_mechanisms(tmp_path):
 def test_the_example_of_the_docs_runs(plainly, capsys):
     world = make_world("pods", {"scenario": "cloud"})
     policy = SimpleNamespace(observer=lambda apps: observer_of(world, apps, "cloud"), choose=lambda _: 0)
-    example = re.search(r"```python\n(.+?)```", (ROOT / "docs" / "mechanisms.md").read_text(), re.DOTALL)[1]
-    exec(example, {"policy": policy})
+    exec(example_under("pods with mechanisms"), {"policy": policy})
     assert capsys.readouterr().out == "Place(node='small-1', gpus=())\n"

@@ -1,20 +1,30 @@
 import re
-from pathlib import Path
 
 import pytest
 
 import schedlab
+from manual.reference import FOLDER
 from tests.test_samples import SAMPLES
 
 pytestmark = pytest.mark.slow
 
-PAGE = Path(__file__).parents[3] / "docs" / "observers.md"
+RUNS = {
+    "batch": "es",
+    "pods": "pods-es",
+    "federation": "federation-es",
+    "dag": "dag-decima",
+    "gpu": "gpu-es",
+    "shared GPUs": "gpu-shared",
+    "edge": "edge-kais",
+}
 
 
-@pytest.mark.parametrize("run", ["es", "pods-es", "federation-es", "dag-decima", "gpu-es", "edge-kais"])
-def test_a_worlds_example_runs_with_a_checkpoint(run, capsys):
-    policy = schedlab.load_policy(SAMPLES / run)
-    section = PAGE.read_text().partition(f"\n## {policy.world}\n")[2]
-    example = re.search(r"```python\n(.+?)```", section, re.DOTALL)[1]
-    exec(example, {"policy": policy})
+def example_under(heading):
+    section = (FOLDER / "observers.md").read_text(encoding="utf-8").partition(f"\n## {heading}\n")[2]
+    return re.search(r"```python\n(.+?)```", section, re.DOTALL)[1]
+
+
+@pytest.mark.parametrize("heading", RUNS)
+def test_a_worlds_example_runs_with_a_checkpoint(heading, capsys):
+    exec(example_under(heading), {"policy": schedlab.load_policy(SAMPLES / RUNS[heading])})
     assert re.fullmatch(r"(Start|Place|Grant|Allocation|sent to).+", capsys.readouterr().out, re.DOTALL)
