@@ -7,14 +7,15 @@ if (location.protocol === "file:") {
       document.body.append(frame);
       this.terminate = () => frame.remove();
       const inner = frame.contentWindow;
-      inner.postMessage = (data) => this.onmessage?.({ data });
+      inner.postMessage = (data) => setTimeout(() => this.onmessage?.({ data: structuredClone(data) }));
       const script = Object.assign(inner.document.createElement("script"), { src: url });
       this.loaded = new Promise((resolve) => (script.onload = () => resolve(inner)));
       inner.document.head.append(script);
     }
 
     postMessage(data) {
-      this.loaded.then((inner) => inner.dispatchEvent(new MessageEvent("message", { data })));
+      const event = new MessageEvent("message", { data: structuredClone(data) });
+      this.loaded.then((inner) => setTimeout(() => inner.dispatchEvent(event)));
     }
   };
 }
