@@ -47,7 +47,7 @@ def _benchmark(chosen: argparse.Namespace) -> int:
     store, plan = Store(chosen.root / "benchmarks/measured"), read_plan(chosen.plan)
     stages = [each if chosen.again else each.left(store) for each in _stages(chosen)]
     if chosen.compile:
-        wanted = [briefly(each) for stage in stages if stage.name in WARM for each in stage.measurements]
+        wanted = briefly(each for stage in stages if stage.name in WARM for each in stage.measurements)
         return int(bool(run(Stage("", wanted, chosen.processes), Store(chosen.out / "brief"), chosen.out)))
     for stage in (each for each in stages if each.measurements):
         print(f"{stage.name}: {len(stage.measurements)} to measure, about {stage.seconds / 60:.0f} min")

@@ -1,7 +1,7 @@
 """The measurements that each part of the page needs, and about how long they take."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,9 +14,9 @@ from benchmarks.studies.plan import read_study
 
 # The smaller burst of each kind: its jobs, and how many arrays they form.
 BURSTS = {"arrays": (5000, ARRAYS), "different": (500, 0)}
-BURST_LIMIT_S, BATCH_STEPS, LEARNING_S = 40, 1000, 8
+BURST_LIMIT_S, BATCH_STEPS, LEARNING_S = 40, 2000, 8
 # Each simulator's world, and how many jobs it plays.
-SIMULATORS = {"accasim": ("batch", 2000), "simgrid": ("dag", 20)}
+SIMULATORS = {"accasim": ("batch", 2000), "simgrid": ("dag", 10)}
 MARKS = ("jumanji", "pufferlib")
 
 
@@ -44,7 +44,7 @@ class Agenda:
 
         for world in self.plan.worlds:
             arguments = of(world) | {"steps": BATCH_STEPS, "repeats": self.repeats}
-            yield _timing(f"release/{world}", "release:steps", arguments, 6 + 1.5 * self.repeats)
+            yield _timing(f"release/{world}", "release:steps", arguments, 6 + 3 * self.repeats)
         for agent, each in self.plan.learners.items():
             if each.world in self.plan.worlds:
                 seconds = LEARNING_S * self.seconds
@@ -70,6 +70,8 @@ class Agenda:
                 yield _timing(f"peers/{name}", f"peers:{name}", arguments, 5 + 3 * self.repeats, world)
         for name in MARKS if (self.folder / "peers").exists() else ():
             yield Measurement(f"peers/{name}", "peers:mark", {"name": name, "seconds": self.seconds}, 8)
+        if "gpu" in self.plan.worlds and "SCHEDLAB_DATA" in os.environ:
+            yield _timing("peers/gpu", "peers:gpu_simulators", {}, 15, "gpu")
         peers = {(peer.world, peer.baseline): peer for peer in read_peers() if peer.baseline}
         for (world, baseline), peer in peers.items():
             if world in self.plan.worlds:
@@ -129,10 +131,14 @@ def _has_data(settings: object) -> bool:
     return "SCHEDLAB_DATA" in os.environ or "$SCHEDLAB_DATA" not in str(settings)
 
 
-def briefly(measurement: Measurement) -> Measurement:
-    """Just enough of a timing to compile its kernels."""
-    least = {"seconds": 0.001, "repeats": 1, "steps": 1}
-    if measurement.function == "bursts:costs":
-        least["jobs"] = 16
-    arguments = measurement.arguments
-    return replace(measurement, arguments={name: least.get(name, each) for name, each in arguments.items()})
+def briefly(timings: Iterable[Measurement]) -> list[Measurement]:
+    """Just enough of them to compile schedlab's kernels."""
+
+    def brief(timing: Measurement) -> Measurement:
+        least = {"seconds": 0.001, "repeats": 1, "steps": 1}
+        least |= {"jobs": 16} if timing.name.startswith("bursts/") else {}
+        return replace(
+            timing, arguments={name: least.get(name, each) for name, each in timing.arguments.items()}
+        )
+
+    return [brief(each) for each in timings if each.fingerprint and not each.name.endswith("-different")]

@@ -1,6 +1,7 @@
-"""Other simulators that install from a registry, timed in the same run as schedlab."""
+"""Speed beside other simulators. Those that install from a registry are timed in the same run."""
 
 import json
+import os
 import subprocess
 from functools import partial
 from importlib import import_module, metadata
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks import solvers
 from benchmarks.simulators import adapter, drawn_stages, replayed, write_swf
 from benchmarks.store import Figures
 from benchmarks.timing import interleaved, playing
@@ -72,6 +74,12 @@ def _first_in_first_out(cluster: Data) -> None:
             cluster.order(idle.pop(), stage, stage.tasks)
         if not idle:
             return
+
+
+def gpu_simulators() -> Figures:
+    """Each side's CPU seconds on the same inputs. Theirs were recorded, and come with those."""
+    runs = solvers.runs(partial(Path, os.environ["SCHEDLAB_DATA"]))
+    return {"runs": [[run.name, run.baseline, run.their_seconds, solvers.seconds(run)] for run in runs]}
 
 
 def mark(name: str, seconds: float) -> Figures:

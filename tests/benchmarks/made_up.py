@@ -19,6 +19,7 @@ FIGURES = {
         side: {"rate": rates, "candidates": [7, 8, 9]}
         for side, rates in {"release": [1, 2, 3], "one": [3, 8, 15], "two": [6, 12, 27]}.items()
     },
+    "gpu_simulators": {"runs": [["Gavel small", "gavel", 2.5, 0.05]]},
     "learning": {"release": {"steps_per_second": 100}, "two": {"steps_per_second": 350}},
     "costs": {
         "policy": "rule",
