@@ -2,12 +2,11 @@
 
     python examples/small_paper.py [LOG LOG LOG HELD_OUT_LOG]
 
-It trains two seeds with the feature and two without on three logs, and tests on those and on a fourth.
+It trains two seeds with the feature and two without on three logs, and tests them on a fourth.
 Without arguments it fetches four public logs. It ends with a LaTeX table and figures in runs/small-paper.
 """
 
 import sys
-from pathlib import Path
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -16,8 +15,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 import schedlab
 from schedlab.worlds import feature
 
-PUBLIC_LOGS = ("kth-sp2", "sdsc-sp2", "theta", "lanl-cm5")
-STEPS = 500_000
+PUBLIC_LOGS = ("sdsc-sp2", "lanl-cm5", "theta", "kth-sp2")
+STEPS = 1_500_000
 RANKED = f"{__file__}:rank"
 
 
@@ -27,22 +26,21 @@ def rank(job, cluster, other):
     return other.alike_harmonic * other.width < job.alike_harmonic * job.width
 
 
-def trained(suite, extend, seed, steps):
-    envs = schedlab.Sb3VecEnv("batch", num_envs=96, suite=suite, extend=extend, slots=32, load_spread=0.2)
+def trained(logs, extend, seed, steps):
+    envs = schedlab.Sb3VecEnv("batch", num_envs=96, trace=logs, extend=extend, slots=32, load_spread=0.2)
     settings = {"n_steps": 128, "batch_size": 1024, "n_epochs": 1, "learning_rate": 0.005, "gamma": 0.995}
     envs = VecNormalize(envs, norm_obs=False, gamma=settings["gamma"])
     return MaskablePPO(schedlab.CandidatePolicy, envs, seed=seed, device="cpu", **settings).learn(steps)
 
 
-def main(logs, steps=STEPS, split="test", out="runs/small-paper"):
+def main(logs, steps=STEPS, out="runs/small-paper"):
     torch.set_num_threads(1)
-    suite = {Path(log).name.split(".")[0]: {"trace": log, "held_out": log == logs[-1]} for log in logs}
+    *training, held_out = logs
     agents = {
-        name: [trained(suite, extend, seed, steps) for seed in range(2)]
+        name: [trained(training, extend, seed, steps) for seed in range(2)]
         for name, extend in {"PPO with rank": RANKED, "PPO": None}.items()
     }
-    options = {"suite": suite, "extend": RANKED, "split": split, "out": out}
-    return schedlab.compare("batch", agents, against="PPO", pdf=True, **options)
+    return schedlab.compare("batch", agents, against="PPO", trace=held_out, extend=RANKED, pdf=True, out=out)
 
 
 if __name__ == "__main__":

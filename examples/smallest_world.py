@@ -39,7 +39,7 @@ class Machines(World):
 
     kinds = (Kind("place", Machine, Job, describe, survey),)
     minimise = "mean_response_s"
-    baselines = {"soonest-end": soonest_end}
+    baselines = {"soonest-end": soonest_end}  # noqa: RUF012
 
     def jobs(self):
         rng = np.random.default_rng(0)

@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from inspect import getdoc
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from schedlab.envs.parts import part_of
 from schedlab.envs.registry import read_preset
 from schedlab.envs.world import Objective, Tail, World
 
@@ -35,6 +37,12 @@ class BuiltInWorld(World):
             cls.name, cls.preset, folder = name, read_preset(name), f"schedlab.envs.{name}"
             cls.leak_test, cls.picture = f"{folder}.future:forks", f"{folder}.pictures:draw"
             cls.job_times = f"{folder}.job_times:job_times"
+
+    def meanings(self) -> list[str]:
+        """Texts that define its measures, and name each between backticks."""
+        measuring = [getattr(part_of(type(self), "measures"), "measure", None)]
+        measuring += [vars(each).get("measure") for each in type(self).__mro__]
+        return [getdoc(each) or "" for each in measuring if each and each.__doc__]
 
     def job_attributes(self) -> Mapping[str, pd.Series]:
         """The `size` and `length` of each of the workload's jobs, and its `user` where that is known."""

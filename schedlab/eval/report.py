@@ -114,6 +114,8 @@ def _section_of(
         "verdict": verdict,
         "notes": notes,
         "pictures": {chart.__name__: figures.shown(chart.__name__, chart(standings)) for chart in drawn},
+        "policies": meanings.of_policies(standings),
+        "measures": meanings.of_measures(standings),
         "closest": record_pictures.closest(standings),
         "who_pays": list(_who_pays(standings, figures)),
     }

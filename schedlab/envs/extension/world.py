@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from copy import copy
 from functools import cache, cached_property
+from inspect import getdoc
 from pkgutil import resolve_name
 from typing import ClassVar, TypeVar, cast
 
@@ -80,6 +81,13 @@ class WithMeasures(WithFeatures):
                 )
             found = {name: value for name, value in found.items() if name not in BOUNDS}
         return found | own
+
+    def meanings(self) -> list[str]:
+        own = self.extension.measures.items()
+        return [
+            *super().meanings(),
+            *(f"`{name}` is your own: {getdoc(each) or name}." for name, each in own),
+        ]
 
     def _with_attributes(self, schedule: pd.DataFrame, rows: Table) -> pd.DataFrame:
         return schedule.assign(**self._attributes.iloc[rows].set_axis(schedule.index))

@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cached_property
+from inspect import getdoc
 from pathlib import Path
 
 import numpy as np
@@ -169,6 +170,9 @@ class GpuWorld(BuiltInWorld, name="gpu"):
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
         found = measures.measure(schedule, self.cluster.gpus)
         return found | evaluations.measure(schedule) if "quality" in schedule else found
+
+    def meanings(self) -> list[str]:
+        return [*super().meanings(), getdoc(evaluations.measure) or ""]
 
     def job_attributes(self) -> dict[str, pd.Series]:
         return {"size": self._fastest.gpus, "length": self._fastest.seconds, "user": self.log.jobs.tenant}

@@ -89,5 +89,9 @@ class ComposedWorld(PodsWorld):
         found = measures.measure(schedule, self.cluster.composition.measures.values())
         return found | bounds.bound(self.cluster, self.tables, schedule)
 
+    def meanings(self) -> list[str]:
+        own = (f"`{each.name}` is the {each.label}." for each in self.cluster.composition.own_measures)
+        return [*super().meanings(), *own]
+
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         return audit(timeline, self.workload, self.cluster, episode)
