@@ -42,6 +42,18 @@ class CandidatePolicy(MaskableMultiInputActorCriticPolicy):
         distribution.apply_masking(action_masks)
         return distribution
 
+    def _predict(  # type: ignore[override]
+        self, observation: PyTorchObs, deterministic: bool = False, action_masks: np.ndarray | None = None
+    ) -> Tensor:
+        """A replay asks this at every decision, and making the distribution costs more than the network."""
+        if not deterministic:
+            return super()._predict(observation, deterministic, action_masks)
+        logits = self.mlp_extractor.forward_actor(observation)
+        if action_masks is not None:
+            is_legal = torch.as_tensor(action_masks, dtype=torch.bool, device=logits.device)
+            logits = logits.masked_fill(~is_legal.reshape(logits.shape), MASKED)
+        return logits.argmax(1)
+
     def predict_values(self, obs: PyTorchObs) -> Tensor:
         return self.mlp_extractor.forward_critic(obs)
 
@@ -53,24 +65,37 @@ class _Heads(nn.Module):
         self.critic = Critic(candidate_features, context_features)
 
     def forward(self, padded: PyTorchObs) -> tuple[Tensor, Tensor]:
-        assert isinstance(padded, dict)
-        decisions, mask = _packed(padded), padded["mask"] > 0
+        decisions = _packed(padded)
+        return self._logits(decisions, padded), self._value(decisions)
+
+    def forward_actor(self, padded: PyTorchObs) -> Tensor:
+        return self._logits(_packed(padded), padded)
+
+    def forward_critic(self, padded: PyTorchObs) -> Tensor:
+        return self._value(_packed(padded))
+
+    def _logits(self, decisions: Decisions, padded: PyTorchObs) -> Tensor:
         if isinstance(self.actor, Agent):
             scores = self.actor(decisions)
         else:
             scores = self.actor(decisions.candidates, decisions.context, decisions.owner)
-        logits = scores.new_full(mask.shape, MASKED).masked_scatter(mask, scores)
-        return logits, self.critic(summarise(decisions))[:, None]
+        mask = _legal(padded)
+        logits: Tensor = scores.new_full(mask.shape, MASKED).masked_scatter(mask, scores)
+        return logits
 
-    def forward_actor(self, padded: PyTorchObs) -> Tensor:
-        return self.forward(padded)[0]
-
-    def forward_critic(self, padded: PyTorchObs) -> Tensor:
-        return self.forward(padded)[1]
+    def _value(self, decisions: Decisions) -> Tensor:
+        values: Tensor = self.critic(summarise(decisions))[:, None]
+        return values
 
 
-def _packed(padded: dict[str, Tensor]) -> Decisions:
-    mask = padded["mask"] > 0  # VecNormalize takes empty slots below 0.
+def _legal(padded: PyTorchObs) -> Tensor:
+    assert isinstance(padded, dict)
+    return padded["mask"] > 0  # VecNormalize takes empty slots below 0.
+
+
+def _packed(padded: PyTorchObs) -> Decisions:
+    assert isinstance(padded, dict)
+    mask = _legal(padded)
     counts = mask.sum(1)
     return Decisions(
         padded["candidates"][mask],
