@@ -23,7 +23,7 @@ theme:
 # Only what GitHub reads alike.
 markdown_extensions:
   - tables
-  - pymdownx.highlight
+  - pymdownx.highlight: { line_spans: __span, pygments_lang_class: true }
   - pymdownx.superfences
   - toc: { permalink: true }
 

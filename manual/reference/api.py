@@ -8,7 +8,7 @@ from typing import Any
 
 import schedlab
 from manual.reference.declarations import help_of
-from manual.reference.markdown import Blocks, code, sentence, table
+from manual.reference.markdown import Blocks, code, definitions, sentence, table
 from manual.reference.source import attribute_docs, call, definition, doc, named, own_bases, written
 from schedlab import worlds
 from schedlab.cli.parsing import flags_of
@@ -123,8 +123,8 @@ def _wrapped(name: str, parameters: list[str], returned: str) -> str:
 def _members(kind: type) -> str:
     """Those without a docstring speak for themselves in the signature, or are no business of a user's."""
     declared = (each for base in own_bases(kind) for each in _declared(base))
-    rows = {name: (code(shown), text) for name, shown, text in declared if text and not name.startswith("_")}
-    return table(("member", "meaning"), rows.values())
+    rows = {name: (shown, text) for name, shown, text in declared if text and not name.startswith("_")}
+    return definitions(rows.values())
 
 
 def _declared(kind: type) -> Iterator[tuple[str, str, str]]:

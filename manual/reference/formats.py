@@ -13,7 +13,13 @@ SACCT = "traces.batch.sacct_cells"
 
 
 def page() -> Blocks:
-    yield from ("# Formats", doc("traces.io.source"))
+    yield "# Formats"
+    yield (
+        "These are [the tables](#tables) and logs that each world reads, its cluster files, and those that "
+        "schedlab writes: [run folders](#run-folders), [checkpoints](#checkpoints), [ONNX](#onnx) and "
+        "[comparisons](#comparisons)."
+    )
+    yield details("traces.io.source")
     yield f"Reading a trace drops or adjusts the rows that can't be played. {details('traces.cleaning')}"
     yield from _tables()
     yield from _traces("batch", "batch.entries")

@@ -25,6 +25,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([head, "|---" * len(used) + "|", *body])
 
 
+def definitions(entries: Iterable[tuple[str, str]]) -> str:
+    """For terms that are too long for a table's column."""
+    return "\n".join(f"- {code(term)}: {' '.join(text.split())}".rstrip(": ") for term, text in entries)
+
+
 def code(*names: object) -> str:
     return ", ".join(f"`{name}`" for name in names)
 

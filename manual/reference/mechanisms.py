@@ -15,7 +15,9 @@ OWN = "own"
 
 
 def page() -> Blocks:
-    yield from ("# Mechanisms of pods", doc("envs.pods.mechanisms"))
+    yield "# Mechanisms of pods"
+    yield "A mechanism adds something that kube-scheduler ignores to [the pods world](../worlds/pods.md)."
+    yield details("envs.pods.mechanisms")
     yield "## Scenarios"
     yield "Each `--scenario` is a cluster file. Copy one, and give yours as `--cluster FILE.toml`."
     names = [name for name in RULE_SETS["pods.composed"].values if name != OWN]

@@ -4,7 +4,7 @@ import inspect
 
 from manual.reference import mechanisms
 from manual.reference.declarations import key_table
-from manual.reference.markdown import Blocks, code, link_to, table
+from manual.reference.markdown import Blocks, code, definitions, link_to, table
 from manual.reference.rule_sets import class_of, sections
 from manual.reference.source import attribute_docs, call, details, doc, named, own_bases
 from schedlab.envs.pods.mechanisms import MECHANISMS
@@ -44,9 +44,9 @@ def _section(rule_set: str) -> Blocks:
         for name in vars(base)
         if inspect.isfunction(method := getattr(observer, name)) and not name.startswith("_")
     }
-    rows = [(code(call("policy.observer", observer.__init__, without=2)), doc(observer.__init__))]
-    rows += [(code(call(name, method, without=1)), doc(method)) for name, method in methods.items()]
-    yield table(("call", "meaning"), rows)
+    calls = [(call("policy.observer", observer.__init__, without=2), doc(observer.__init__))]
+    calls += [(call(name, method, without=1), doc(method)) for name, method in methods.items()]
+    yield from ("**Its calls.**", definitions(calls))
     own = [
         each
         for name, each in vars(inspect.getmodule(observer)).items()

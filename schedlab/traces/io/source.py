@@ -1,6 +1,6 @@
-"""A trace as the user gives it: UTF-8 text, plain or packed with gzip, bzip2, xz or zstd.
+"""A trace as the user gives it: its files, and their text, unpacked if need be.
 
-Its content tells the format, and its name doesn't matter.
+A trace is UTF-8 text, plain or packed with gzip, bzip2, xz or zstd. Its content tells the format.
 """
 
 import os

@@ -1,6 +1,6 @@
 """What a cluster file of pods can turn on, each in a file of its own.
 
-A table turns its mechanism on. One that is off isn't compiled, so it costs nothing, and each new combination
+Its table in a cluster file turns it on. One that is off isn't compiled, and each new combination
 compiles once. A pair of keys such as `least_mbps` and `most_mbps` bounds a trait that is drawn for each
 application, uniformly in its logarithm and the same in every run.
 
