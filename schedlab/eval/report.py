@@ -11,6 +11,7 @@ from schedlab.eval import (
     aggregates,
     charts,
     fidelity,
+    meanings,
     payer_pictures,
     payers,
     record_pictures,
