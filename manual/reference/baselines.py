@@ -37,7 +37,7 @@ def _section(rule_set: str) -> Blocks:
         yield _table(role, policies)
     described = [_described(each) for policies in by_role.values() for each in policies.values()]
     modules = dict.fromkeys([named(source.partition(":")[0]), *map(inspect.getmodule, described)])
-    yield from (details(each) for each in modules if f".{world.name}." in each.__name__)
+    yield from (details(each) for each in modules if each and f".{world.name}." in each.__name__)
 
 
 def _described(policy: Policy) -> object:

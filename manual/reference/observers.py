@@ -2,6 +2,8 @@
 
 import inspect
 
+from msgspec import Struct
+
 from manual.reference import mechanisms
 from manual.reference.declarations import key_table
 from manual.reference.markdown import Blocks, code, definitions, link_to, table
@@ -54,7 +56,7 @@ def _section(rule_set: str) -> Blocks:
         if not name.startswith("_") and name not in INTERNAL
     ]
     for record in (*(named(f"envs.{name}") for name in FURTHER_RECORDS.get(rule_set, ())), *own):
-        if hasattr(record, "__struct_fields__"):
+        if issubclass(record, Struct):
             noun = record.__name__.lower().removesuffix("s")
             yield f"**The record {code(noun)}.** {doc(record)}".strip()
             yield key_table(record, "field")
