@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Union
 
@@ -19,7 +20,7 @@ from schedlab.agents.catalogue import (
 from schedlab.agents.heuristic import Heuristic, PythonHeuristic
 from schedlab.agents.metadata import Metadata
 from schedlab.agents.outside.finding import Outside, outside_from, outside_in
-from schedlab.agents.own_rules import Backfilling, Predicting, seeing
+from schedlab.agents.own_rules import Backfilling, Predicting, Seeing, bare, seeing
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode, Policy
 from schedlab.agents.run_folder import BEST, checkpoints
 from schedlab.agents.team import Team
@@ -38,6 +39,13 @@ OnePolicy = Union[PathLike, Policy, Callable[..., object], "BaseAlgorithm"]
 PolicyLike = OnePolicy | tuple[OnePolicy, ...] | list["PolicyLike"] | Mapping[str, "PolicyLike"]
 
 
+class Row(NamedTuple):
+    """Seeds that the user has put together, or a policy that the user has named."""
+
+    name: str
+    sources: tuple[Hashable, ...]
+
+
 class Found(NamedTuple):
     name: str
     policy: Policy
@@ -51,8 +59,14 @@ class Found(NamedTuple):
     file: Path | None = None
     """A learned policy's checkpoint."""
     outside: Outside | None = None
-    row: str | None = None
-    """The name that the user gave it, and the seeds that it pools with."""
+    row: Row | None = None
+
+    @property
+    def sources(self) -> tuple[Hashable, ...]:
+        """The files or objects that its learners come from."""
+        return tuple(
+            each.outside.source if each.outside else Path(each.name).resolve() for each in self.learners
+        )
 
     @property
     def learners(self) -> list["Found"]:
@@ -119,9 +133,9 @@ def _in_one_row(seeds: list[Found], name: object) -> list[Found]:
         raise SchedlabError("a list of policies holds the seeds of one, so it can't be empty.")
     if len(seeds) > 1 and not all(one.learners for one in seeds):
         raise SchedlabError("a list holds the seeds of one learned policy. Give heuristics one by one.")
-    row = str(name) or seeds[0].name
-    if not row.isprintable():
-        raise SchedlabError(f"a policy can't be called {row!r:.60}. Use printable characters.")
+    row = Row(str(name) or seeds[0].name, tuple(one.sources for one in seeds))
+    if not row.name.isprintable():
+        raise SchedlabError(f"a policy can't be called {row.name!r:.60}. Use printable characters.")
     return [one._replace(row=row) for one in seeds]
 
 
@@ -157,11 +171,21 @@ def _teams(world: World, parts: Sequence[OnePolicy], own: OwnCode) -> list[Found
     teams = []
     for seed in range(max(map(len, seeds))):
         members = [each[seed % len(each)] for each in seeds]
-        team = Team({role: member.policy for role, member in zip(roles, members, strict=True)})
+        team = _team(dict(zip(roles, members, strict=True)))
         metadata = next((member.metadata for member in members if member.metadata), None)
         name, built_in = "+".join(each.name for each in members), all(each.built_in for each in members)
         teams.append(Found(name, team, built_in, metadata, tuple(members)))
     return teams
+
+
+def _team(members: Mapping[str, Found]) -> Policy:
+    """All its players see the features that its learned ones were trained on."""
+    learned = [each.policy for each in members.values() if each.learners]
+    if len({each.shown if isinstance(each, Seeing) else None for each in learned}) > 1:
+        names = " and ".join(each.name for each in members.values())
+        raise SchedlabError(f"{names} were trained on different features, so they can't play together.")
+    team = Team({role: bare(each.policy) for role, each in members.items()})
+    return replace(learned[0], policy=team) if learned and isinstance(learned[0], Seeing) else team
 
 
 def _no_team(world: World, name: str) -> SchedlabError:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -33,6 +34,9 @@ class UnderOwnRules(Policy):
     @property
     def needs_python(self) -> bool:
         return self.policy.needs_python
+
+    def at_work(self) -> AbstractContextManager[None]:
+        return self.policy.at_work()
 
     def world_for(self, world: World) -> World:
         return self.policy.world_for(self.with_setting(world))

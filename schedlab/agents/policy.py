@@ -34,6 +34,8 @@ NO_OWN_CODE = OwnCode()
 class Policy(ABC):
     oracle = False
     """Whether it reads the future."""
+    plays_in_turn = False
+    """Whether it may remember things unseen, and so must finish an episode before it meets another."""
 
     @property
     def needs_python(self) -> bool:
@@ -47,9 +49,11 @@ class Policy(ABC):
     def play(self, simulator: Simulator) -> None:
         """Run the simulator's episodes to their end."""
         act = self.actor(simulator)
-        with self.at_work():
-            while simulator.running.any():
-                simulator.step(act())
+        groups = np.eye(simulator.envs, dtype=bool) if self.plays_in_turn else [simulator.running]
+        for group in groups:
+            with self.at_work(), simulator.only(group):
+                while simulator.running.any():
+                    simulator.step(act())
 
     def world_for(self, world: World) -> World:
         """The world as this policy sees it."""

@@ -25,7 +25,7 @@ from schedlab.agents.network import Agent, Decisions, NetworkPolicy
 from schedlab.agents.policy import ByKind, Policy
 from schedlab.agents.start.formula import StartRule
 from schedlab.agents.team import Team
-from schedlab.envs.kinds import Kind
+from schedlab.envs.kinds import Kind, declared_features
 from schedlab.errors import SchedlabError, unknown_name
 
 
@@ -115,7 +115,8 @@ def standardise(agent: Agent, sample: Decisions) -> None:
 
 def switch_off(agent: Agent, names: Collection[str]) -> None:
     """Make a new agent's networks deaf to these features, in every kind of decision that has them."""
-    known = {name for kind in agent.kinds for name in kind.candidate_inputs | kind.context_inputs} - {"stop"}
+    records = (record for kind in agent.kinds for record in (kind.candidate, kind.context))
+    known = {name for record in records for name in declared_features(record)}
     for name in sorted(set(names) - known):
         raise unknown_name("feature in --without:", name, sorted(known))
     for kind in agent.kinds if names else ():

@@ -24,6 +24,7 @@ class Team(Policy):
             for role, player in players.items()
         }
         self.oracle = any(player.oracle for player in self.players.values())
+        self.plays_in_turn = any(player.plays_in_turn for player in self.players.values())
 
     @property
     def knobs(self) -> dict[str, float]:
@@ -58,6 +59,9 @@ class Team(Policy):
         return act
 
     def play(self, simulator: Simulator) -> None:
+        if self.plays_in_turn:
+            super().play(simulator)
+            return
         if simulator.on_gpu and not self.needs_python:
             # Taking turns would wait for the host at each change of role.
             players = {role: each for role, each in self.players.items() if isinstance(each, CompiledPolicy)}

@@ -96,7 +96,9 @@ def make_groups(world: str | World | Endless, envs: int | None, values: dict[str
         Group(name, make_endless(each, len(share), options, _reward(reward, each)), options)
         for (name, each), share in zip(worlds, shares, strict=True)
     ]
-    note_origin(groups[0].padding.observation_space, [each for _, each in worlds], options.split)
+    note_origin(
+        groups[0].padding.observation_space, [each for _, each in worlds], options, groups[0].simulator.reward
+    )
     return groups
 
 

@@ -10,9 +10,12 @@ import msgspec
 from gymnasium import Space
 
 from schedlab import settings
+from schedlab.envs.engine.fingerprint import fingerprint
 from schedlab.envs.extension.features import StoredFeatures
 from schedlab.envs.extension.world import shown_in
 from schedlab.envs.observing.decision import Json
+from schedlab.envs.padding import EnvOptions
+from schedlab.envs.rules import Reward
 from schedlab.envs.seen_jobs import SeenJobs, seen_in
 from schedlab.envs.world import World
 from schedlab.traces.splits import Split
@@ -37,10 +40,16 @@ class Origin(msgspec.Struct):
     workloads: list[Workload]
     features: StoredFeatures
     seen: list[SeenJobs]
+    setting: str
+    """All else that sets one environment apart from another, but for paths."""
 
 
-def note_origin(space: Space[object], worlds: Sequence[World], split: Split) -> None:
-    first = worlds[0]
+def note_origin(space: Space[object], worlds: Sequence[World], options: EnvOptions, reward: Reward) -> None:
+    first, split = worlds[0], options.split
+    given = settings.as_dict(first.options)
+    own = {
+        name: value for name, value in given.items() if name != "extend" and not settings.is_path(name, value)
+    }
     origin = Origin(
         first.name,
         split,
@@ -49,6 +58,7 @@ def note_origin(space: Space[object], worlds: Sequence[World], split: Split) -> 
         [Workload(each.description, each.workload_id, each.workload_details) for each in worlds],
         shown_in(first).stored(),
         [seen for each in worlds for seen in seen_in(each, split)],
+        repr((own, options.load_spread, fingerprint(reward))),
     )
     setattr(space, ATTRIBUTE, msgspec.json.encode(origin, enc_hook=repr).decode())
 

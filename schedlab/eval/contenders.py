@@ -63,9 +63,9 @@ def gather(
         {run.name: run.metadata for one in found + reference for run in one.runs if run.metadata}, own
     )
     contenders = _named(world, _experiments(found + reference))
-    sources = {(_experiment(one), _sources(one)) for one in reference[:1]}
+    sources = {(_experiment(one), one.sources) for one in reference[:1]}
     return [
-        replace(each, is_reference=any((_experiment(one), _sources(one)) in sources for one in each.members))
+        replace(each, is_reference=any((_experiment(one), one.sources) in sources for one in each.members))
         for each in contenders
     ]
 
@@ -98,7 +98,7 @@ def _named(world: World, groups: list[list[Found]]) -> list[Contender]:
 
 def _short_name(members: list[Found]) -> str:
     if members[0].row:
-        return members[0].row
+        return members[0].row.name
     if members[0].outside and len(members) > 1:
         return shared_name([each.name for each in members]) or members[0].name
     if members[0].players:
@@ -123,10 +123,10 @@ def _experiments(found: Sequence[Found]) -> list[list[Found]]:
     groups: dict[Hashable, dict[Hashable, Found]] = defaultdict(dict)
     distinct: dict[Hashable, Found] = {}
     for one in found:
-        distinct.setdefault((_experiment(one), _sources(one)), one)
+        distinct.setdefault((_experiment(one), one.sources), one)
     for one in distinct.values():
         seeds: tuple[Hashable, ...] = tuple(each.seed for each in one.learners)
-        seeds, repeat = _sources(one) if one.row or None in seeds else seeds, 0
+        seeds, repeat = one.sources if one.row else seeds, 0
         while seeds in groups[_experiment(one), repeat]:
             repeat += 1
         groups[_experiment(one), repeat][seeds] = one
@@ -156,12 +156,6 @@ def _experiment(found: Found) -> Hashable:
     # The best and the last checkpoint of one run aren't two seeds.
     checkpoint = "" if Path(found.name).is_dir() else Path(found.name).name
     return _options(found.metadata), tuple(sorted(_origins(found.metadata).items())), checkpoint
-
-
-def _sources(found: Found) -> tuple[Hashable, ...]:
-    return tuple(
-        each.outside.source if each.outside else Path(each.name).resolve() for each in found.learners
-    )
 
 
 def _options(metadata: Metadata) -> str:

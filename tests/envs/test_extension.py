@@ -24,6 +24,7 @@ from schedlab.envs.checks.outcomes import measures_of
 from schedlab.envs.extension.jobs import jobs_of, jobs_so_far
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
+from schedlab.train.recipe import make_recipe
 from tests.gpu_cases import WORLDS
 from tests.plain import PlainSimulator, play_plainly
 
@@ -271,3 +272,14 @@ def test_a_reward_reads_the_measures_in_gymnasium(small_trace):
     assert seen["candidates"].shape[1] == 25
     assert np.count_nonzero(rewards) > 5
     assert -sum(rewards) == pytest.approx(env.unwrapped.measures()["user_slowdown"])
+
+
+def test_a_run_without_the_features_plays_in_a_team(extension):
+    world = make_world("edge", {"extend": extension(ANYWHERE, "rivals")})
+    seen = find_one(world, "pretrained:edge+hpa").world_for(world)
+    assert "rivals" in world.rules.kinds[0].candidate_inputs.keys() - seen.rules.kinds[0].candidate_inputs
+
+
+def test_hiding_a_feature_that_the_preset_leaves_out_is_no_mistake(extension):
+    recipe = make_recipe("dag", {"extend": extension("IT = Extension(without='job_rank')")})
+    assert "job_rank" not in recipe.new_agent(None).kinds[0].candidate_inputs

@@ -186,3 +186,32 @@ def test_replay_takes_a_function(small_trace, tmp_path):
         for number, policy in enumerate([lambda seen: 0, "easy"])
     )
     assert ours.equals(theirs)
+
+
+def test_only_the_seeds_of_one_experiment_pool(world, models, small_trace):
+    def untrained(seed, env=(), **settings):
+        envs = schedlab.Sb3VecEnv("batch", num_envs=2, trace=small_trace, **dict(env))
+        return MaskablePPO(schedlab.CandidatePolicy, envs, n_steps=32, seed=seed, device="cpu", **settings)
+
+    def sizes(*wanted):
+        return [len(each.members) for each in gather(world, [*wanted, "easy"], NO_OWN_CODE)][:-1]
+
+    first = untrained(0)
+    assert sizes(first, untrained(1)) == [2]
+    assert sizes(first, untrained(1, clip_range=0.4), untrained(2, {"load_spread": 0.5})) == [1, 1, 1]
+    assert sizes(untrained(None), untrained(None)) == [1, 1]
+    assert sizes(models, [first, untrained(1)]) == [2, 2]
+
+
+def test_a_zip_is_refused_if_any_key_was_normalised(world, small_trace, tmp_path):
+    envs = VecNormalize(schedlab.Sb3VecEnv("batch", 4, trace=small_trace), norm_obs_keys=["candidates"])
+    MaskablePPO(schedlab.CandidatePolicy, envs, n_steps=16, n_epochs=1).learn(64).save(tmp_path / "half.zip")
+    with pytest.raises(SchedlabError, match="trained under VecNormalize"):
+        find(world, tmp_path / "half.zip", TRUSTING)
+
+
+def test_a_module_is_evaluated_also_under_a_predictor(world):
+    module = Shortest()
+    with find_one(world, (module, "last2")).at_work():
+        assert not module.training
+    assert module.training

@@ -6,6 +6,8 @@ from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from schedlab.agents.metadata import Metadata, Trace
 from schedlab.agents.outside.policy import Act, OutsidePolicy
 from schedlab.agents.policy import Policy
@@ -69,8 +71,10 @@ def outside_in(path: Path, *, allow_pickle: bool) -> Outside:
 
 def _of_model(model: "Model", source: Hashable) -> Outside:
     origin = origin_in(model.policy.space)
-    trained = origin and repr((origin.workloads, origin.split, origin.metric, origin.features))
-    return Outside(model.policy, source, (model.settings, trained), model.seed, _as_metadata(origin))
+    # Its rewards and wrappers are unknown, so only a seed says that it is one of several alike.
+    trained = origin and repr(replace(origin, options={}, seen=[]))
+    experiment = source if model.seed is None else (model.settings, trained)
+    return Outside(model.policy, source, experiment, model.seed, _as_metadata(origin))
 
 
 def _as_metadata(origin: Origin | None) -> Metadata | None:

@@ -25,22 +25,11 @@ class OutsidePolicy(Policy):
     space: spaces.Dict | None = None
     """The one that it was trained on, if it says."""
     plays_in_turn: bool = False
-    """Whether it may remember things, and so must finish an episode before it sees another."""
     hint: str = ""
     setting: Callable[[], AbstractContextManager[None]] = nullcontext
 
     def at_work(self) -> AbstractContextManager[None]:
         return self.setting()
-
-    def play(self, simulator: Simulator) -> None:
-        if not self.plays_in_turn:
-            super().play(simulator)
-            return
-        act = self.actor(simulator)
-        for is_it in np.eye(simulator.envs, dtype=bool):
-            with simulator.only(is_it):
-                while simulator.running.any():
-                    simulator.step(act())
 
     def actor(self, simulator: Simulator) -> Actor:
         padding, act = self.padding(simulator), self.begin(simulator.envs)

@@ -1,5 +1,6 @@
 """Stable-Baselines3's models, in memory or in their zip files."""
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from inspect import signature
@@ -21,6 +22,7 @@ from schedlab.errors import SchedlabError
 
 # What differs between the seeds of one experiment.
 INCIDENTAL = ("seed", "verbose", "start_time", "num_timesteps", "tensorboard_log", "exploration_rate")
+SCHEDULES = ("lr_schedule", "clip_range", "clip_range_vf")
 
 
 class Model(NamedTuple):
@@ -65,10 +67,12 @@ def _model(name: str, policy: BasePolicy, saved: Mapping[str, object], scaler: V
             "In Python, load it with `env=VecNormalize.load(...)`, and give `compare` the model."
         )
     plain = {
-        key: value
+        key: [value(left) for left in (0.0, 0.5, 1.0)] if key in SCHEDULES and callable(value) else value
         for key, value in saved.items()
-        if isinstance(value, int | float | str) and not key.startswith("_") and key not in INCIDENTAL
+        if key in SCHEDULES
+        or (isinstance(value, int | float | str) and key[0] != "_" and key not in INCIDENTAL)
     }
+    plain["policy_kwargs"] = re.sub(r" at 0x\w+", "", repr(saved.get("policy_kwargs")))
     weights = [(key, tuple(value.shape)) for key, value in policy.state_dict().items()]
     budget, seed = saved.get("_total_timesteps"), saved.get("seed")
     settings = repr((type(policy).__name__, sorted(plain.items()), weights, budget, scaler is None))
@@ -80,7 +84,7 @@ def _was_normalised(saved: Mapping[str, object]) -> bool:
     original, seen = saved.get("_last_original_obs"), saved.get("_last_obs")
     if not (isinstance(original, Mapping) and isinstance(seen, Mapping)):
         return False
-    return not np.array_equal(original["context"], seen["context"])
+    return any(not np.array_equal(original[key], seen[key]) for key in seen)
 
 
 def _policy(name: str, policy: BasePolicy, scaler: VecNormalize | None) -> OutsidePolicy:

@@ -33,6 +33,7 @@ class Runs:
         self._world, self._out, self.yardsticks = plan.world, out, Yardsticks(plan.world)
         self._shares_baseline = not any(map(self.yardsticks.is_worlds, plan.axes))
         self._finished: set[Path] = set()
+        self._digests: dict[str, str] = {}
 
     def folder(self, number: int, setting: Setting) -> Path:
         return self._out / folder_name(f"{number:02}-{str(setting).replace(' ', ',')}")
@@ -53,6 +54,7 @@ class Runs:
         if (folder / FAILURE).is_file():
             failure = (folder / FAILURE).read_text(encoding="utf-8", errors="replace").strip() or "unknown."
         if not failure:
+            self._require_same_code(setting)
             recipe = make_recipe(self._world, setting.options)
             if folder in self._finished:
                 say(f"{heading} is finished.")
@@ -67,8 +69,17 @@ class Runs:
                 sign = recipe.world.objective.sign
                 return Outcome(setting, folder, self.yardsticks.of(setting), scores, sign * wider)
             failure = "its agent doesn't finish the validation split."
-        say(f"{heading} is left out: {failure}")
+        again = f" To try it again, delete {folder / FAILURE}." * (folder / FAILURE).is_file()
+        say(f"{heading} is left out: {failure}{again}")
         return Outcome(setting, folder, failure=failure)
+
+    def _require_same_code(self, setting: Setting) -> None:
+        """Each setting loads the user's files anew, and they may have been edited meanwhile."""
+        for reference in filter(plugins.is_file_reference, map(str, setting.options.values())):
+            if self._digests.setdefault(reference, digest := plugins.digest(reference)) != digest:
+                raise SchedlabError(
+                    f"{reference} has changed during the sweep. Put it back, and add --resume."
+                )
 
     def _failure_in_training(self, recipe: Recipe, folder: Path) -> str | None:
         with sole_writer(folder):
