@@ -27,7 +27,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def definitions(entries: Iterable[tuple[str, str]]) -> str:
     """For terms that are too long for a table's column."""
-    return "\n".join(f"- {code(term)}: {' '.join(text.split())}".rstrip(": ") for term, text in entries)
+    return "\n".join(f"- {code(term)} {' '.join(text.split())}".rstrip() for term, text in entries)
 
 
 def code(*names: object) -> str:

@@ -1,6 +1,7 @@
 """Each rule set's observer: its calls, and the records that they take and give."""
 
 import inspect
+from typing import Any
 
 from msgspec import Struct
 
@@ -49,7 +50,7 @@ def _section(rule_set: str) -> Blocks:
     calls = [(call("policy.observer", observer.__init__, without=2), doc(observer.__init__))]
     calls += [(call(name, method, without=1), doc(method)) for name, method in methods.items()]
     yield from ("**Its calls.**", definitions(calls))
-    own = [
+    own: list[Any] = [
         each
         for name, each in vars(inspect.getmodule(observer)).items()
         if inspect.isclass(each) and each.__module__ == observer.__module__
