@@ -42,7 +42,7 @@ class CandidatePolicy(MaskableMultiInputActorCriticPolicy):
         distribution.apply_masking(action_masks)
         return distribution
 
-    def _predict(  # type: ignore[override]
+    def _predict(
         self, observation: PyTorchObs, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> Tensor:
         """A replay asks this at every decision, and making the distribution costs more than the network."""

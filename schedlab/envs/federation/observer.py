@@ -73,6 +73,7 @@ class Observer:
             raise SchedlabError(f"cluster {unstated[0]!r} has no memory_gb. Give it for all, or for none.")
         federation = described.Federation(list(by_id.values()))
         self._specs = cluster_table(federation, federation.capacities, guard_hours=0)
+        self._mirror = Mirror(rules_of(FederationWorld), allocate(np.zeros(1, TABLE), self._specs, 1, 1))
         self._has_memory = not unstated
         self._free = federation.capacities
         self._jobs: dict[Hashable, _Sent] = {}
@@ -92,7 +93,8 @@ class Observer:
             [(each.cluster, WAITS if each.start is None else time - each.start) for each in jobs]
         )
         batch = allocate(table, self._specs, 1, len(table))
-        mirror = Mirror(rules_of(FederationWorld), batch)
+        mirror = self._mirror
+        mirror.replace(**batch._asdict())
         mirror.run(_fill, places)
         mirror.state.broker.latest = self._latest
         if mirror.state.turn.choices == 0:
