@@ -13,6 +13,7 @@ from schedlab.envs.pods.state import Shared, State
 from schedlab.envs.pods.tables import machine_table, request_table, setting_of
 from schedlab.envs.pods.workload import Workload
 from schedlab.envs.world import Tail
+from schedlab.traces.pods.model import MILLI
 
 
 class PodsWorld(BuiltInWorld, name="pods"):
@@ -57,11 +58,12 @@ class PackingWorld(PodsWorld):
         self.workload_id = f"{workload.identity}-{load_id}"
         self.mix = mix_of(pods.iloc[workload.span(options.statistics)])
         machines = machine_table(nodes, workload.models, by_gpu)
+        share_unit = int(np.gcd.reduce(pods.gpu_milli.to_numpy(np.int64), initial=MILLI))
         self.shared: Shared = (
             request_table(pods, workload.models, by_gpu),
             machines,
             spans,
-            setting_of(machines, workload.load, pods.priority.min(), self.guard_hours),
+            setting_of(machines, workload.load, pods.priority.min(), self.guard_hours, share_unit),
             mix_tables(self.mix, workload.models, int(nodes.gpus.max())),
         )
 

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.arrays import Record
+from schedlab.envs.arrays import CACHE_LINE, Record
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.prefetch import prefetch
 from schedlab.envs.engine.streams import shuffled, stream_key
 from schedlab.envs.pods import identical
-from schedlab.envs.pods.node import class_bit, fits, is_fraction, occupy, release, unused_number, usable
-from schedlab.envs.pods.state import NEVER, NONE, PLACE_BITS, State
+from schedlab.envs.pods.node import class_bit, fits, is_fraction, occupy, release, rescore, unused_number
+from schedlab.envs.pods.state import FRACTION_BITS, NEVER, NONE, PLACE_BITS, State
 from schedlab.traces.pods.model import MILLI
 
 NODE_STREAM = 1
@@ -48,8 +49,15 @@ def totals_with(state: State, objective: float) -> Totals:
 
 @rule
 def request_of(state: State, pod: int) -> Record:
-    request: Record = state.table[state.pods[pod].row]
+    request: Record = state.table[state.pods[np.uint64(pod)].row]
     return request
+
+
+@rule
+def gap_of(state: State, free: int) -> Record:
+    """Counted in the shares' unit, a cluster's gaps take a few cache lines instead of a hundred."""
+    gap: Record = state.gaps[np.uint64(free * state.setting[0].per_share_unit >> FRACTION_BITS)]
+    return gap
 
 
 @rule
@@ -68,10 +76,12 @@ def open_cluster(state: State, supply: float, first: Record) -> None:
 @rule
 def clear(state: State) -> None:
     cluster = state.cluster
+    for position in range(cluster.leaders):
+        state.leaders[position] = 0
     cluster.nodes = cluster.leaders = cluster.supply = cluster.cpu = cluster.gpus = 0
     cluster.allocated = cluster.cpu_free = cluster.idle = cluster.usable = 0
     cluster.stays = cluster.running = cluster.pending = cluster.tried = cluster.freed = cluster.evictions = 0
-    cluster.new, cluster.waited = 0, 0.0
+    cluster.entries, cluster.new, cluster.waited = 0, 0, 0.0
     for free in range(len(state.gaps)):
         state.gaps[free].gpus = state.gaps[free].fillers = 0
 
@@ -81,8 +91,9 @@ def add_node(state: State, listed: Record) -> None:
     """A copy of it, on which those GPUs that aren't idle are full."""
     cluster = state.cluster
     state.nodes[cluster.nodes], gpus = listed, state.gpus[cluster.nodes]
-    for place in range(listed.gpus):
-        gpus[place].free, gpus[place].number = 0 if place < listed.gpus - listed.idle else MILLI, NONE
+    for place in range(len(gpus)):
+        is_idle = listed.gpus - listed.idle <= place < listed.gpus
+        gpus[place].free, gpus[place].number = MILLI if is_idle else 0, NONE
     cluster.supply += listed.supply
     cluster.cpu += listed.cpu
     cluster.gpus += listed.gpus
@@ -99,8 +110,7 @@ def enter_all(state: State) -> None:
 @rule
 def enter(state: State, index: int) -> None:
     """Count a node that has changed, and offer it. This is all the rescoring that a change needs."""
-    node = state.nodes[index]
-    node.usable = usable(state.mix, node, state.gpus[index], 0, 0, 0, 0)
+    rescore(state.mix, state.nodes[index], state.gpus[index])
     _add_up(state, index, 1)
     identical.join(state, index)
 
@@ -115,7 +125,7 @@ def _withdraw(state: State, index: int) -> None:
 def _add_up(state: State, index: int, sign: int) -> None:
     cluster, node = state.cluster, state.nodes[index]
     for place in range(node.gpus):
-        state.gaps[state.gpus[index, place].free].gpus += sign
+        gap_of(state, int(state.gpus[index, place].free)).gpus += sign
     cluster.cpu_free += sign * node.cpu_free
     cluster.idle += sign * node.idle
     cluster.usable += sign * node.usable
@@ -127,12 +137,13 @@ def bind(state: State, candidate: int) -> None:
     cluster, index = state.cluster, candidate >> PLACE_BITS
     node, gpus, request = state.nodes[index], state.gpus[index], request_of(state, cluster.pod)
     number = NONE
+    prefetch(state.nodes, index, CACHE_LINE)
     if is_fraction(request):
         number = int(gpus[candidate - (index << PLACE_BITS)].number)
         if number == NONE:
             number = unused_number(node, gpus)
-        for free in range(request.share, min(request.share + SNUG, MILLI)):
-            state.gaps[free].fillers += 1
+        for free in range(request.share, min(request.share + SNUG, MILLI), state.setting[0].share_unit):
+            gap_of(state, free).fillers += 1
     _withdraw(state, index)
     occupy(node, gpus, request, number)
     node.classes |= class_bit(request)

@@ -2,11 +2,13 @@
 
 from typing import Annotated, NamedTuple
 
+import numpy as np
+
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
-from schedlab.envs.pods.binding import request_of
-from schedlab.envs.pods.node import class_bit, is_fraction, usable
+from schedlab.envs.pods.binding import gap_of, request_of
+from schedlab.envs.pods.node import class_bit, is_fraction, usable_after
 from schedlab.envs.pods.state import MIB, PLACE_BITS, State
 from schedlab.traces.pods.model import MILLI
 
@@ -65,15 +67,18 @@ class Pod(NamedTuple):
 
 @rule
 def describe(state: State, candidate: int) -> Node:
-    cluster, index = state.cluster, candidate >> PLACE_BITS
-    node, gpus, place = state.nodes[index], state.gpus[index], candidate - (index << PLACE_BITS)
+    # Unsigned indices spare the check for negative ones.
+    cluster, index, place = state.cluster, np.uint64(candidate >> PLACE_BITS), candidate % (1 << PLACE_BITS)
+    node, gpus = state.nodes[index], state.gpus[index]
     request, facts = request_of(state, cluster.pod), state.mix.facts[0]
     cpu, memory = node.cpu_free - request.cpu, node.memory_free - request.memory
-    gpu, on_gpu = node.gpu_free - request.gpus * request.share, int(gpus[place].free)
+    gpu, on_gpu = node.gpu_free - request.gpus * request.share, MILLI
+    card_left, gaps = 0, (0.0, 0.0, 0.0)
+    if is_fraction(request):
+        on_gpu = int(gpus[place].free)
+        card_left, gaps = on_gpu - request.share, _gaps(state, on_gpu, on_gpu - request.share)
     opens = request.gpus if on_gpu == MILLI else 0
-    after = usable(state.mix, node, gpus, request.cpu, place, place + request.gpus, request.share)
-    card_left = on_gpu - request.share if is_fraction(request) else 0
-    gap, per_gpu = state.gaps[card_left], 1 / max(cluster.gpus, 1)
+    after = usable_after(state.mix, node, gpus, request, on_gpu)
     return Node(
         float(cpu),
         memory / MIB,
@@ -86,9 +91,9 @@ def describe(state: State, candidate: int) -> Node:
         cpu * facts.gpu_per_cpu - gpu,
         memory * facts.gpu_per_memory - gpu,
         _stranded(facts, cpu, memory, gpu) - _stranded(facts, node.cpu_free, node.memory_free, node.gpu_free),
-        gap.gpus * per_gpu if card_left else 0.0,
-        state.gaps[on_gpu].gpus * per_gpu if is_fraction(request) and not opens else 0.0,
-        gap.fillers / (cluster.stays + FIRST_PODS),
+        gaps[0],
+        gaps[1],
+        gaps[2],
         float(node.gpus),
         float(node.pods),
         float(node.identical),
@@ -98,6 +103,17 @@ def describe(state: State, candidate: int) -> Node:
         float(node.without_memory + (1 if request.memory == 0 else 0)),
         1.0 if node.classes & class_bit(request) else 0.0,
         1.0 if node.classes & ~class_bit(request) else 0.0,
+    )
+
+
+@rule
+def _gaps(state: State, before: int, left: int) -> tuple[float, float, float]:
+    """`gaps_alike`, `gaps_before` and `fillers`."""
+    gap, per_gpu = gap_of(state, left), 1 / max(state.cluster.gpus, 1)
+    return (
+        gap.gpus * (left > 0) * per_gpu,
+        gap_of(state, before).gpus * (before < MILLI) * per_gpu,
+        gap.fillers / (state.cluster.stays + FIRST_PODS),
     )
 
 

@@ -11,9 +11,8 @@ from schedlab.envs.arrays import Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.observing.records import Amount, AtLeastOne, Count
 from schedlab.envs.pods.binding import add_node, clear, enter_all
-from schedlab.envs.pods.identical import INT32_MAX
 from schedlab.envs.pods.mix import Mix, mix_tables
-from schedlab.envs.pods.state import REQUEST, SPAN, Shared, State
+from schedlab.envs.pods.state import INT32_MAX, REQUEST, SPAN, Shared, State
 from schedlab.envs.pods.tables import Columns, machine_table, request_table, setting_of
 from schedlab.errors import SchedlabError
 from schedlab.traces.pods import extended

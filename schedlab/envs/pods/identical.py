@@ -3,56 +3,66 @@
 import numpy as np
 
 from schedlab.envs.arrays import Record
+from schedlab.envs.engine.bits import WORDS, lowest_bit, matching
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.prefetch import prefetch
 from schedlab.envs.pods.node import fits, is_fraction
-from schedlab.envs.pods.state import MIB, NONE, PLACE_BITS, State
+from schedlab.envs.pods.state import NONE, PLACE_BITS, State
 from schedlab.traces.pods.model import MILLI
 
-INT32_MAX = 2**31 - 1
+# A leader is one word: its node, and above that roughly what it has free of GPUs, CPUs and memory. Over each
+# amount lies a bit that a subtraction clears if it takes more, so that one compares all three. The sign
+# tells a leader from the zeros after the last, which fall below 0 or else have no such bits.
+NODE_BITS, AMOUNT_BITS, CPU_SHIFT, MEMORY_SHIFT = 21, 13, 7, 28
+NODE_MASK, MOST = (1 << NODE_BITS) - 1, (1 << AMOUNT_BITS) - 1
+SIGN = -(1 << 63)
+ENOUGH = sum(1 << NODE_BITS + AMOUNT_BITS + amount * (AMOUNT_BITS + 1) for amount in range(3))
 
 
 @rule
 def list_candidates(state: State, request: Record) -> None:
     """A pod with a share has a candidate for each amount that is free on a GPU, fullest first."""
-    count, has_share = 0, is_fraction(request)
-    for index in state.shortlist[: _shortlist(state, request)]:
-        node = state.nodes[index]
-        if not fits(node, request):
-            continue
+    count, share, has_share = 0, request.share, is_fraction(request)
+    for position in range(_shortlist(state, request)):
+        index = state.shortlist[position] & NODE_MASK
+        node, first = state.nodes[index], index << PLACE_BITS
         if not has_share:
-            state.legal[count] = (index << PLACE_BITS) + (node.gpus - node.idle if request.gpus else 0)
-            count += 1
-            continue
-        least = request.share
-        for place in range(node.gpus):
-            free = state.gpus[index, place].free
-            state.legal[np.uint64(count)] = (index << PLACE_BITS) + place
-            count += int(free >= least)
-            least = max(least, free + 1)
+            state.legal[np.uint64(count)] = first + (node.gpus - node.idle if request.gpus else 0)
+            count += int(fits(node, request))
+        elif fits(node, request):
+            before, gpus = 0, state.gpus[index]
+            # Without branches, which the processor would mispredict.
+            for place in range(len(gpus)):
+                free = int(gpus[place].free)
+                state.legal[np.uint64(count)] = first + place
+                count, before = count + int((free >= share) & (free > before)), free
     state.turn.choices = count
 
 
 @rule
 def _shortlist(state: State, request: Record) -> int:
-    """Without branches, which the processor would mispredict."""
-    gpu, cpu, memory = roughly(request.gpus * request.share, request.cpu, request.memory)
-    count = 0
-    for position in range(state.cluster.leaders):
-        leader = state.leaders[position]
-        state.shortlist[np.uint64(count)] = leader.node
-        count += int((leader.gpu >= gpu) & (leader.cpu >= cpu) & (leader.memory >= memory))
+    asked, count = _packed(request.gpus * request.share, request.cpu, request.memory), 0
+    for first in range(0, state.cluster.leaders, WORDS):
+        found = matching(state.leaders, first, asked, SIGN | ENOUGH, ENOUGH)
+        while found:
+            index = state.leaders[np.uint64(first + lowest_bit(found))] & NODE_MASK
+            prefetch(state.nodes, index, 0)
+            prefetch(state.gpus[index], 0, 0)
+            state.shortlist[np.uint64(count)] = index
+            count, found = count + 1, found & (found - 1)
     return count
 
 
 @rule
-def roughly(gpu: int, cpu: int, memory: int) -> tuple[int, int, int]:
-    """In 32 bits. Amounts may become equal, but never change their order."""
-    return min(gpu, INT32_MAX), min(cpu, INT32_MAX), min(memory // MIB, INT32_MAX)
+def _packed(gpu: int, cpu: int, memory: int) -> int:
+    """Amounts may become equal, but never change their order."""
+    word = min(gpu, MOST) << AMOUNT_BITS + 1 | min(cpu >> CPU_SHIFT, MOST)
+    return (word << AMOUNT_BITS + 1 | min(memory >> MEMORY_SHIFT, MOST)) << NODE_BITS
 
 
 @rule
-def _room(node: Record) -> tuple[int, int, int]:
-    return roughly(max(node.roomiest, MILLI * node.idle), node.cpu_free, node.memory_free)
+def _room(node: Record) -> int:
+    return ENOUGH | _packed(int(max(node.roomiest, MILLI * node.idle)), node.cpu_free, node.memory_free)
 
 
 @rule
@@ -101,19 +111,22 @@ def leave(state: State, index: int) -> None:
 @rule
 def _first_identical(state: State, index: int) -> int:
     node = state.nodes[index]
-    gpu, cpu, memory = _room(node)
-    for position in range(state.cluster.leaders):
-        leader = state.leaders[position]
-        if (leader.gpu ^ gpu) | (leader.cpu ^ cpu) | (leader.memory ^ memory):
-            continue
-        other = int(np.int64(leader.node))
-        if _are_alike(node, state.nodes[other]):
-            place = 0
-            while place < node.gpus and state.gpus[index, place].free == state.gpus[other, place].free:
-                place += 1
-            if place == node.gpus:
+    for first in range(0, state.cluster.leaders, WORDS):
+        found = matching(state.leaders, first, _room(node), ~NODE_MASK, 0)
+        while found:
+            other = int(state.leaders[first + lowest_bit(found)] & NODE_MASK)
+            if _have_the_same_gpus(state, index, other) and _are_alike(node, state.nodes[other]):
                 return other
+            found &= found - 1
     return NONE
+
+
+@rule
+def _have_the_same_gpus(state: State, one: int, other: int) -> bool:
+    place, width = 0, state.gpus.shape[1]
+    while place < width and state.gpus[one, place].free == state.gpus[other, place].free:
+        place += 1
+    return place == width
 
 
 @rule
@@ -136,15 +149,13 @@ def _promote(state: State, index: int) -> None:
     later = state.leaders[_position(state, index) : state.cluster.leaders + 1]
     for at in range(len(later) - 1, 0, -1):
         later[np.uint64(at)] = later[np.uint64(at - 1)]
-    leader = later[0]
-    leader.node = index
-    leader.gpu, leader.cpu, leader.memory = _room(state.nodes[index])
+    later[0] = _room(state.nodes[index]) | index
     state.cluster.leaders += 1
 
 
 @rule
 def _demote(state: State, index: int) -> None:
-    later = state.leaders[_position(state, index) : state.cluster.leaders]
+    later = state.leaders[_position(state, index) : state.cluster.leaders + 1]
     for at in range(len(later) - 1):
         later[at] = later[at + 1]
     state.cluster.leaders -= 1
@@ -154,8 +165,7 @@ def _demote(state: State, index: int) -> None:
 @rule
 def _position(state: State, index: int) -> int:
     """Where a node is among the leaders, or would be."""
-    low, high = 0, state.cluster.leaders
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if state.leaders[middle].node < index else (low, middle)
-    return low
+    before = 0
+    for position in range(state.cluster.leaders):
+        before += int(state.leaders[position] & NODE_MASK < index)
+    return before

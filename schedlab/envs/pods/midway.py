@@ -9,7 +9,7 @@ from schedlab.envs.rendering.scenes import Bars, Scene
 FILLED = {
     "pods": "cluster.length",
     "stays": "cluster.stays",
-    "queue": "cluster.pending",
+    "queue": "cluster.entries",
     "running": "cluster.running",
 }
 

@@ -67,4 +67,6 @@ def mix_tables(mix: Mix, models: Sequence[str], most_gpus: int) -> MixTables:
     pods, gpu = sum(group.pods for group in mix.groups), MILLI * bool(groups)
     facts = np.array([(pods, gpu / max(mix.cpu_per_gpu, 1), gpu / max(mix.mib_per_gpu, 1) / MIB)], FACTS)
     share_levels = np.searchsorted(shares, np.arange(MILLI + 1), side="right") - 1
-    return MixTables(facts, cpus, share_levels.astype(np.int16), single, multiple)
+    return MixTables(
+        facts, cpus, share_levels.astype(np.uint16), single, multiple * MILLI * np.arange(most_gpus + 1)
+    )

@@ -114,19 +114,42 @@ def _count(node: Record, gpus: Table, request: Record, sign: int) -> None:
 
 
 @rule
-def usable(mix: MixTables, node: Record, gpus: Table, cpu: int, first: int, last: int, share: int) -> int:
-    """The free GPUs that each pod of the mix could use, added up, once more is taken from the node.
+def rescore(mix: MixTables, node: Record, gpus: Table) -> None:
+    node.level = _level(mix, node.cpu_free, np.uint32(len(mix.cpu_thresholds) - 1))
+    node.usable = _usable(mix, node, gpus, node.level)
 
-    That is `cpu`, and `share` of each GPU from `first` up to `last`. What isn't usable is fragmentation.
-    """
-    level, size = 0, len(mix.cpu_thresholds)
-    while size > 1:
-        half = size >> 1
-        level += half if mix.cpu_thresholds[np.uint64(level + half)] <= node.cpu_free - cpu else 0
-        size -= half
-    single, total, idle = mix.single[node.model, level], 0, 0
-    for place in range(node.gpus):
-        free = int(gpus[place].free) - (share if first <= place < last else 0)
-        total += free * int(single[np.uint16(mix.share_levels[np.uint64(free)])])
-        idle += 1 if free == MILLI else 0
-    return total + idle * MILLI * int(mix.multiple[node.model, level, idle])
+
+@rule
+def usable_after(mix: MixTables, node: Record, gpus: Table, request: Record, free: int) -> int:
+    """The node's `usable` with the pod on it, on GPUs that each have so much `free` now."""
+    level, total = node.level, int(node.usable)
+    if node.cpu_free - request.cpu < mix.cpu_thresholds[level]:
+        level = _level(mix, node.cpu_free - request.cpu, level)
+        total = _usable(mix, node, gpus, level)
+    single, multiple = mix.single[np.uint32(node.model), level], mix.multiple[np.uint32(node.model), level]
+    total += request.gpus * (_worth(mix, single, free - request.share) - _worth(mix, single, free))
+    idle = node.idle - request.gpus * (free == MILLI)
+    return total + int(multiple[np.uint64(idle)] - multiple[np.uint32(node.idle)])
+
+
+@rule
+def _usable(mix: MixTables, node: Record, gpus: Table, level: np.uint32) -> int:
+    """The free GPUs that each pod of the mix could use, added up. What isn't usable is fragmentation."""
+    model = np.uint32(node.model)
+    single, total = mix.single[model, level], int(mix.multiple[model, level, np.uint32(node.idle)])
+    # Over the whole row, since the processor would mispredict the end of a shorter loop.
+    for place in range(len(gpus)):
+        total += _worth(mix, single, int(gpus[place].free))
+    return total
+
+
+@rule
+def _level(mix: MixTables, cpu: int, highest: np.uint32) -> np.uint32:
+    while highest > 0 and mix.cpu_thresholds[highest] > cpu:
+        highest = np.uint32(highest - 1)
+    return highest
+
+
+@rule
+def _worth(mix: MixTables, single: Table, free: int) -> int:
+    return free * int(single[mix.share_levels[np.uint64(free)]])

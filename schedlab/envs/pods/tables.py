@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from schedlab.envs.guard import guard_ticks
-from schedlab.envs.pods.state import MIB, NODE, NONE, REQUEST, SETTING
+from schedlab.envs.pods.state import FRACTION_BITS, MIB, NODE, NONE, REQUEST, SETTING
 from schedlab.traces.pods import extended
 from schedlab.traces.pods.model import MILLI
 
@@ -59,8 +59,13 @@ def machine_table(nodes: Columns, models: Sequence[str], by_gpu: bool) -> np.nda
 
 
 def setting_of(
-    machines: np.ndarray, load: float = 1, lowest_priority: int = 0, guard_hours: float = 0
+    machines: np.ndarray,
+    load: float = 1,
+    lowest_priority: int = 0,
+    guard_hours: float = 0,
+    share_unit: int = 1,
 ) -> np.ndarray:
     most = machines["cpu"].max(), MILLI * machines["gpus"].max()
     guard = guard_ticks(guard_hours, 1)
-    return np.array([(machines["supply"].sum(), load, *most, lowest_priority, guard)], SETTING)
+    units = share_unit, -(-(1 << FRACTION_BITS) // share_unit)
+    return np.array([(machines["supply"].sum(), load, *most, lowest_priority, guard, *units)], SETTING)

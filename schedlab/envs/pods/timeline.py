@@ -15,7 +15,7 @@ def stay_table(
 ) -> pd.DataFrame:
     """Of `fill` or `timed`. The categories of `node` are the episode's nodes, and `card` is a shared GPU."""
     pods, gpus = stays["pod"].astype(np.int64), stays["gpu"].astype(np.int64)
-    rows, machines = state.pods["row"][pods], state.nodes["machine"][: state.cluster.nodes]
+    rows, machines = state.pods["row"][pods].astype(np.int64), state.nodes["machine"][: state.cluster.nodes]
     columns = {
         "pod": pods,
         "row": rows,

@@ -4,8 +4,10 @@ import pytest
 from schedlab import SchedlabError
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.engine.simulator import Simulator
-from schedlab.envs.engine.streams import shuffled
+from schedlab.envs.engine.streams import shuffled, stream_key
+from schedlab.envs.pods.fill.order import ORDER_STREAM
 from schedlab.envs.pods.mix import mix_of
+from schedlab.envs.pods.state import BLOCK
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
 from tests.pods import after, described, node, pod, replayed, world_of
@@ -219,6 +221,21 @@ def test_the_shaped_reward_adds_up_to_the_score_less_a_constant(generated):
 @pytest.mark.parametrize("count", [1, 2, 5, 16, 17, 300])
 def test_a_shuffle_holds_each_item_once(count):
     assert sorted(shuffled(7, index, count) for index in range(count)) == list(range(count))
+
+
+def test_an_episodes_pods_come_in_the_order_of_its_shuffle():
+    world = make_world("pods", {"scenario": "fill", "node_count": 80})
+    episodes, count = world.splits.windows("train")[:1], len(world.splits.span("train"))
+    rows, key = play(world, FGD, episodes).timeline(0).row, stream_key(int(episodes[0].seed), ORDER_STREAM)
+    assert len(rows) > 2 * BLOCK
+    assert rows.tolist() == [shuffled(key, pod, count) for pod in range(len(rows))]
+
+
+def test_amounts_past_what_a_search_for_room_compares_are_told_apart(tmp_path):
+    pods = [pod(3000, gib=1), pod(1, gib=6000), pod(1, gpus=12)]
+    nodes = [node(2000, 5000, gpus=10), node(3000, 5000, gpus=10), node(2000, 6000, 10), node(2000, 5000, 12)]
+    jobs = replayed(world_of(tmp_path, pods, nodes)).schedule(0)
+    assert jobs.node.tolist()[:3] == ["b", "c", "d"]
 
 
 def test_a_shuffle_favours_no_item():

@@ -7,8 +7,10 @@ import pytest
 
 from schedlab import SchedlabError
 from schedlab.agents.catalogue import baselines
+from schedlab.envs.pods.timed import queue
 from schedlab.envs.registry import make_world
 from schedlab.eval.rollout import play
+from tests.plain import PlainSimulator, play_plainly
 from tests.pods import files_of, node, pod, replayed, world_of
 
 WHOLE = -1
@@ -140,6 +142,22 @@ def test_no_pod_waits_while_it_could_run_or_preempt(tmp_path, seed):
             )
             checked += 1
     assert (checked > 100, stays.pod.duplicated().sum() > 2) == (True, True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_array_is_one_entry_of_the_queue_and_plays_as_its_pods_would(tmp_path, monkeypatch, seed):
+    rng, pods = np.random.default_rng(seed), []
+    for at in (0, 0, 0, 900, 900, 2000):
+        cores, gpus, priority = rng.integers(1, 5), rng.choice([0, 0.3, 0.6, 1]), rng.integers(3)
+        pods += [pod(cores, 1, gpus, at, rng.integers(500, 3000), priority) for _ in range(7)]
+    world = world_of(tmp_path, pods, [node(8, gpus=2), node(6, gpus=1)], scenario="timed", guard_hours=1)
+    simulator = PlainSimulator(world, 1, len(pods))
+    simulator.reset(world.splits.full_replay("all"))
+    assert simulator.batch.cluster["entries"][0] <= 3 < simulator.batch.cluster["pending"][0] == 21
+    together = play_plainly(world, baselines("pods")["fgd"]).timeline(0)
+    monkeypatch.setattr(queue, "_ask_the_same", lambda *pair: False)
+    pd.testing.assert_frame_equal(together, play_plainly(world, baselines("pods")["fgd"]).timeline(0))
+    assert together.pod.duplicated().any()
 
 
 def test_arrivals_are_paced_to_the_load(tmp_path):

@@ -2,15 +2,13 @@
 
 import math
 
-from schedlab.envs.arrays import Record
+from schedlab.envs.arrays import CACHE_LINE
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.engine.streams import shuffled, stream_key, uniform
+from schedlab.envs.engine.prefetch import prefetch
 from schedlab.envs.pods.binding import Totals, bind, open_cluster, request_of, totals_with
+from schedlab.envs.pods.fill.order import draw_block
 from schedlab.envs.pods.identical import list_candidates
-from schedlab.envs.pods.state import State
-from schedlab.traces.splits import DRAWN
-
-ORDER_STREAM, COPY_STREAM, STRETCH_STREAM = 2, 3, 4
+from schedlab.envs.pods.state import BLOCK, State
 
 
 @rule
@@ -30,32 +28,18 @@ def reset(state: State) -> None:
     episode, cluster, setting = state.turn, state.cluster, state.setting[0]
     split = state.spans[episode.seed % len(state.spans)]
     supply = setting.supply * episode.length / split.expected if episode.length < split.expected else math.inf
-    open_cluster(state, supply, state.table[_row(split, episode, 0)])
+    draw_block(state, split, 0)
+    open_cluster(state, supply, request_of(state, 0))
     room, length = setting.load * episode.load * cluster.supply, 0
     while length < len(state.pods):
-        row = _row(split, episode, length)
-        room -= state.table[row].demand
+        room -= request_of(state, length).demand
         if room < 0 and length > 0:
             break
-        state.pods[length].row, state.pods[length].submit = row, length
         length += 1
+        if length % BLOCK == 0:
+            draw_block(state, split, length)
     cluster.length, cluster.began, cluster.now, cluster.arrived = length, 0, 0, 0
     _offer_next(state)
-
-
-@rule
-def _row(split: Record, episode: Record, pod: int) -> int:
-    """The split's pods once each, and then copies of them.
-
-    A shorter episode keeps to a stretch of the split, so that learners meet the drift in its mix.
-    """
-    count = min(episode.length, split.count) if episode.length < split.expected else split.count
-    first = int(split.first + int(uniform(episode.seed, STRETCH_STREAM, 0) * (split.count - count + 1)))
-    if pod >= count:
-        return first + int(uniform(episode.seed, COPY_STREAM, pod) * count)
-    if episode.first != DRAWN:
-        return first + pod
-    return first + shuffled(stream_key(episode.seed, ORDER_STREAM), pod, count)
 
 
 @rule
@@ -70,7 +54,19 @@ def _offer_next(state: State) -> None:
     while cluster.arrived < cluster.length:
         cluster.pod = cluster.now = cluster.arrived
         cluster.arrived += 1
+        _prefetch_next(state)
         list_candidates(state, request_of(state, cluster.pod))
         if state.turn.choices > 0:
             return
     cluster.usable = 0
+
+
+@rule
+def _prefetch_next(state: State) -> None:
+    """Pods are drawn from all over the list."""
+    cluster = state.cluster
+    row = state.pods[min(cluster.arrived, cluster.length - 1)].row
+    prefetch(state.table, row, 0)
+    prefetch(state.table, row, CACHE_LINE - 1)
+    prefetch(state.pods, cluster.arrived + 2, 0)
+    prefetch(state.stays, cluster.stays + 1, 0)

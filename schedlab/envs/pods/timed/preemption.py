@@ -20,7 +20,7 @@ def cheapest_node(state: State, request: Record, anywhere: bool) -> int:
     """The one whose highest victim has the lowest priority, then the lowest sum of them, or `NONE`."""
     cluster, best, lowest = state.cluster, NONE, (NEVER, NEVER)
     least = state.setting[0].lowest_priority + PRIORITY_OFFSET
-    priority = state.pods[cluster.pod].priority
+    priority = int(np.int64(state.pods[cluster.pod].priority))
     if priority > state.setting[0].lowest_priority:
         for position in range(cluster.nodes if anywhere else cluster.freed):
             index = position if anywhere else int(state.freed[position])

@@ -11,11 +11,11 @@ import numpy as np
 from schedlab.envs.arrays import CUT_OFF, Record, Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.pods.binding import Totals, bind, link, open_cluster, request_of, totals_with, unbind
-from schedlab.envs.pods.identical import list_candidates, roughly
+from schedlab.envs.pods.identical import list_candidates
 from schedlab.envs.pods.node import fits
-from schedlab.envs.pods.state import NEVER, NONE, UNTRIED, State
+from schedlab.envs.pods.state import INT32_MAX, MIB, NEVER, NONE, UNTRIED, State
 from schedlab.envs.pods.timed.preemption import Amounts, cheapest_node, mark_victims, reach
-from schedlab.envs.pods.timed.queue import count_guarded, dequeue, enqueue, guard
+from schedlab.envs.pods.timed.queue import admit, count_guarded, dequeue, enqueue, guard
 
 
 @rule
@@ -36,7 +36,7 @@ def reset(state: State) -> None:
         pod.priority, pod.waited = request.priority, 0
         pod.submit = cluster.began + int((request.submit - cluster.began) / episode.load)
     # Every pod fits the empty cluster. Leaving the rest of `_run` out saves much compiling.
-    _admit(state)
+    admit(state)
     cluster.pod = state.queue[0].pod
     list_candidates(state, request_of(state, cluster.pod))
 
@@ -70,7 +70,7 @@ def _run(state: State) -> None:
             return
         for position in range(cluster.freed):
             state.nodes[state.freed[position]].is_freed = 0
-        cluster.tried, cluster.freed = cluster.pending, 0
+        cluster.tried, cluster.freed = cluster.entries, 0
         if cluster.pending == 0 and cluster.arrived == cluster.length:
             cluster.usable = 0
             return
@@ -81,11 +81,11 @@ def _run(state: State) -> None:
 def _offer_pending(state: State) -> bool:
     """Most pods of a long queue ask for more than any freed node could give, which is quick to tell."""
     cluster, priority, most = state.cluster, NEVER, (0, 0, 0)
-    while cluster.tried < cluster.pending and (cluster.new > 0 or cluster.freed > 0):
+    while cluster.tried < cluster.entries and (cluster.new > 0 or cluster.freed > 0):
         if state.queue[cluster.tried].priority != priority:
             priority = int(np.int64(state.queue[cluster.tried].priority))
             most = _most_freed(state, priority)
-        hopeless = _count_hopeless(state.queue[cluster.tried : cluster.pending], priority, most)
+        hopeless = _count_hopeless(state.queue[cluster.tried : cluster.entries], priority, most)
         if hopeless == 0:
             cluster.pod = state.queue[cluster.tried].pod
             if _finds_room(state, state.queue[cluster.tried].gpu == UNTRIED):
@@ -99,7 +99,7 @@ def _offer_pending(state: State) -> bool:
 def _note_failure(state: State, waiting: Record) -> None:
     request = request_of(state, waiting.pod)
     state.cluster.new -= waiting.gpu == UNTRIED
-    waiting.gpu, waiting.cpu, waiting.memory = roughly(
+    waiting.gpu, waiting.cpu, waiting.memory = _roughly(
         request.gpus * request.share, request.cpu, request.memory
     )
 
@@ -122,7 +122,13 @@ def _most_freed(state: State, priority: int) -> Amounts:
     for position in range(state.cluster.freed):
         own = reach(state, state.freed[position], priority)
         gpu, cpu, memory = max(gpu, own[0]), max(cpu, own[1]), max(memory, own[2])
-    return roughly(gpu, cpu, memory)
+    return _roughly(gpu, cpu, memory)
+
+
+@rule
+def _roughly(gpu: int, cpu: int, memory: int) -> Amounts:
+    """In 32 bits. Amounts may become equal, but never change their order."""
+    return min(gpu, INT32_MAX), min(cpu, INT32_MAX), min(memory // MIB, INT32_MAX)
 
 
 @rule
@@ -153,7 +159,7 @@ def _evict(state: State, index: int, request: Record) -> None:
         if stay.is_victim:
             unbind(state, victim)
             state.pods[stay.pod].left = stay.due - cluster.now
-            enqueue(state, stay.pod)
+            enqueue(state, int(np.int64(stay.pod)), 1)
             cluster.evictions += 1
         victim = stay.next
 
@@ -174,15 +180,7 @@ def _next_event(state: State) -> None:
             unbind(state, stay)
             count_guarded(state, int(np.int64(state.stays[stay].pod)), -1)
             cluster.tried = 0
-    _admit(state)
-
-
-@rule
-def _admit(state: State) -> None:
-    cluster = state.cluster
-    while cluster.arrived < cluster.length and state.pods[cluster.arrived].submit == cluster.now:
-        enqueue(state, cluster.arrived)
-        cluster.arrived += 1
+    admit(state)
 
 
 @rule
