@@ -7,6 +7,8 @@ queue anew.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from schedlab.agents.policy import CompiledPolicy
 from schedlab.envs.arrays import Record, Table, record, records, rows
 from schedlab.envs.batch.state import ARRIVED, NOBODY, STARTED, State
@@ -16,7 +18,7 @@ from schedlab.envs.kinds import STOP, Kind
 
 COUNTS = record(resets="i8", events="i8", steps="i8", planned="i8", revisions="i8", predictions="i8")
 STEP = record(time="i8", free="i8")
-BOOKING = record(start="i8", revision="i8")
+BOOKING = record(start="i8", duration="i8", width="i8", revision="i8")
 
 
 class Plan(NamedTuple):
@@ -37,10 +39,9 @@ def allocate(envs: int, jobs: int) -> Plan:
 
 
 @rule
-def earliest_start(plan: Plan, width: int, duration: int) -> int:
-    """The last step frees the whole machine, so every job fits somewhere."""
-    start: int = plan.steps[0].time
-    for index in range(plan.counts.steps):
+def earliest_start(plan: Plan, start: int, width: int, duration: int) -> int:
+    """From `start` on. The last step frees the whole machine, so every job fits somewhere."""
+    for index in range(_step_at(plan, start), plan.counts.steps):
         if plan.steps[index].time >= start + duration:
             break
         if plan.steps[index].free < width:
@@ -55,7 +56,7 @@ def add_free(plan: Plan, start: int, end: int, change: int) -> None:
     if start < end:
         first, last = _split(plan, start), _split(plan, end)
         for index in range(first, last):
-            plan.steps[index].free += change
+            plan.steps[np.uint64(index)].free += change
         for edge in (last, first):
             if edge > 0 and plan.steps[edge].free == plan.steps[edge - 1].free:
                 _drop(plan, edge, 1)
@@ -87,8 +88,9 @@ def _split(plan: Plan, time: int) -> int:
     at = _step_at(plan, time)
     if plan.steps[at].time == time:
         return at
-    for index in range(plan.counts.steps, at, -1):
-        plan.steps[index] = plan.steps[index - 1]
+    later = plan.steps[at : plan.counts.steps + 1]
+    for index in range(len(later) - 1, 0, -1):
+        later[np.uint64(index)] = later[np.uint64(index - 1)]
     plan.steps[at + 1].time = time
     plan.counts.steps += 1
     return at + 1
@@ -97,8 +99,9 @@ def _split(plan: Plan, time: int) -> int:
 @rule
 def _drop(plan: Plan, first: int, count: int) -> None:
     plan.counts.steps -= count
-    for index in range(first, plan.counts.steps):
-        plan.steps[index] = plan.steps[index + count]
+    kept, later = plan.steps[first : plan.counts.steps], plan.steps[first + count :]
+    for index in range(len(kept)):
+        kept[index] = later[index]
 
 
 class Conservative(CompiledPolicy):
@@ -144,25 +147,36 @@ def _catch_up(state: State, plan: Plan) -> bool:
                     plan.planned[position] = plan.planned[position + 1]
             continue
         time = job.submit if event.what == ARRIVED else job.start + job.runtime
-        for waiting in plan.planned[: counts.planned]:
-            if plan.bookings[waiting].start < time:
-                return False
+        if time > plan.steps[0].time and _is_any_late(plan, time):
+            return False
         forget_before(plan, time)
         if event.what == ARRIVED:
-            _add(state, plan, event.job)
+            _add(plan, event.job, job)
         else:
             add_free(plan, time, job.start + job.estimate, job.width)
-            _compress(state, plan, time)
+            _compress(plan, time)
     return True
 
 
 @rule
-def _compress(state: State, plan: Plan, now: int) -> None:
-    for index in plan.planned[: plan.counts.planned]:
-        job, start = state.jobs[index], plan.bookings[index].start
-        if start > now:
-            add_free(plan, start, start + job.estimate, job.width)
-            _book(state, plan, index)
+def _is_any_late(plan: Plan, time: int) -> bool:
+    earliest = time
+    for waiting in plan.planned[: plan.counts.planned]:
+        earliest = min(earliest, plan.bookings[waiting].start)
+    return earliest < time
+
+
+@rule
+def _compress(plan: Plan, now: int) -> None:
+    """Where a booking couldn't move, the next one can't if it is the same."""
+    stuck = NOBODY, NOBODY, NOBODY
+    for position in range(plan.counts.planned):
+        booking = plan.bookings[plan.planned[position]]
+        start, duration, width = booked = booking.start, booking.duration, booking.width
+        if start > now and booked != stuck:
+            add_free(plan, start, start + duration, width)
+            _book(plan, position)
+            stuck = booked if booking.start == start else (NOBODY, NOBODY, NOBODY)
 
 
 @rule
@@ -174,23 +188,30 @@ def _plan_anew(state: State, plan: Plan) -> None:
     for position in range(machine.holding):
         hold = state.holds[position]
         add_free(plan, machine.now, hold.time, -hold.width)
-    for position in range(machine.waiting):
-        _add(state, plan, state.queue[position].job)
+    for position in range(machine.entries):
+        entry = state.queue[position]
+        for index in range(entry.job, entry.job + entry.count):
+            _add(plan, index, entry)
 
 
 @rule
-def _add(state: State, plan: Plan, index: int) -> None:
-    plan.planned[plan.counts.planned] = index
+def _add(plan: Plan, index: int, job: Record) -> None:
+    plan.planned[plan.counts.planned], booking = index, plan.bookings[index]
+    booking.start, booking.duration, booking.width = NOBODY, job.estimate, job.width
+    _book(plan, plan.counts.planned)
     plan.counts.planned += 1
-    plan.bookings[index].start = NOBODY
-    _book(state, plan, index)
 
 
 @rule
-def _book(state: State, plan: Plan, index: int) -> None:
-    counts, job, booking = plan.counts, state.jobs[index], plan.bookings[index]
-    start = earliest_start(plan, job.width, job.estimate)
-    add_free(plan, start, start + job.estimate, -job.width)
+def _book(plan: Plan, position: int) -> None:
+    index, start = plan.planned[position], plan.steps[0].time
+    counts, booking = plan.counts, plan.bookings[index]
+    if position > 0 and plan.planned[position - 1] == index - 1:
+        ahead = plan.bookings[index - 1]
+        if ahead.width == booking.width and ahead.duration == booking.duration:
+            start = max(start, ahead.start)  # No task of an array can pass the one before it.
+    start = earliest_start(plan, start, booking.width, booking.duration)
+    add_free(plan, start, start + booking.duration, -booking.width)
     if start != booking.start:
         counts.revisions += 1
         booking.start, booking.revision = start, counts.revisions

@@ -3,9 +3,9 @@
 None of it decides anything, so it serves other simulators as well as this world's rules.
 """
 
-from schedlab.envs.arrays import Table
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.batch import history, okcm, predictors
-from schedlab.envs.batch.state import ESTIMATE, NOBODY, OKCM, USER, Queueing
+from schedlab.envs.batch.state import ALIKE, ESTIMATE, NOBODY, OKCM, USER, Queueing
 from schedlab.envs.engine.jit import rule
 
 
@@ -14,7 +14,7 @@ def clear(state: Queueing) -> None:
     machine = state.machine
     machine.free = state.config.processors
     machine.arrived = machine.waiting = machine.holding = machine.groups = machine.revisions = 0
-    machine.waiting_work = 0.0
+    machine.entries, machine.waiting_work = 0, 0.0
     okcm.forget(state.model)
 
 
@@ -28,11 +28,35 @@ def arrive(state: Queueing) -> None:
     job.start, job.corrections, job.is_guessed = NOBODY, 0, row.estimate == 0
     history.note_arrival(state, index)
     job.estimate = predictors.predict(state, index)
-    queued = state.queue[machine.waiting]
-    queued.job, queued.width, queued.estimate = index, job.width, job.estimate
+    queued = state.queue[machine.entries]
+    queued.job, queued.width, queued.estimate, queued.count = index, job.width, job.estimate, 1
+    machine.entries += 1
     machine.waiting += 1
     machine.arrived += 1
     machine.waiting_work += float(job.width) * job.estimate
+
+
+@rule
+def fold(state: Queueing, first: int) -> None:
+    """From that entry on, join neighbours whose features are equal, and will stay so while they wait."""
+    queue, last = state.queue, first
+    for position in range(first + 1, state.machine.entries):
+        ahead, entry = queue[last], queue[position]
+        if ahead.job + ahead.count == entry.job and _are_twins(state.jobs[ahead.job], state.jobs[entry.job]):
+            ahead.count += entry.count
+        else:
+            last += 1
+            queue[last] = entry
+    state.machine.entries = last + 1
+
+
+@rule
+def _are_twins(one: Record, other: Record) -> bool:
+    return bool(
+        one.group[ALIKE] == other.group[ALIKE]
+        and one.submit == other.submit
+        and one.since_previous_submit == other.since_previous_submit
+    )
 
 
 @rule
@@ -49,7 +73,16 @@ def start(state: Queueing, index: int) -> None:
 @rule
 def leave_queue(state: Queueing, index: int) -> None:
     machine, job = state.machine, state.jobs[index]
-    _remove(state.queue, machine.waiting, index)
+    position = _position(state.queue, machine.entries, index)
+    entry = state.queue[position]
+    if entry.count == 1:
+        _remove(state.queue, machine.entries, position)
+        machine.entries -= 1
+    else:
+        entry.job, entry.count = index + 1, entry.count - 1
+        state.jobs[index + 1].limit, state.jobs[index + 1].estimate = job.limit, job.estimate
+        if state.config.predictor != ESTIMATE:
+            state.forecasts[index + 1] = state.forecasts[index]
     machine.waiting -= 1
     machine.waiting_work -= float(job.width) * job.estimate
     for grouping in range(2):
@@ -79,7 +112,7 @@ def end(state: Queueing, index: int) -> None:
     machine, job = state.machine, state.jobs[index]
     if machine.now < job.start + job.estimate:
         machine.free += job.width
-        _remove(state.holds, machine.holding, index)
+        _remove(state.holds, machine.holding, _position(state.holds, machine.holding, index))
         machine.holding -= 1
     history.note_end(state, job)
     if state.config.predictor == OKCM:
@@ -93,12 +126,12 @@ def _predict_again(state: Queueing, user: int) -> None:
     machine = state.machine
     if state.groups[user].waiting == 0:
         return
-    for position in range(machine.waiting):
+    for position in range(machine.entries):
         queued = state.queue[position]
         job = state.jobs[queued.job]
         if job.group[USER] == user:
             job.estimate = predictors.predict(state, queued.job)
-            machine.waiting_work += float(job.width) * (job.estimate - queued.estimate)
+            machine.waiting_work += float(job.width) * (job.estimate - queued.estimate) * queued.count
             machine.revisions += job.estimate != queued.estimate
             queued.estimate = job.estimate
 
@@ -113,9 +146,15 @@ def insert(due: Table, count: int, time: int, job: int, width: int) -> None:
 
 
 @rule
-def _remove(entries: Table, count: int, job: int) -> None:
+def _position(entries: Table, count: int, job: int) -> int:
     position = count - 1
     while entries[position].job != job:
         position -= 1
-    for later in range(position, count - 1):
-        entries[later] = entries[later + 1]
+    return position
+
+
+@rule
+def _remove(entries: Table, count: int, position: int) -> None:
+    later = entries[position:count]
+    for at in range(len(later) - 1):
+        later[at] = later[at + 1]

@@ -27,6 +27,8 @@ class RigidJobsWorld(BuiltInWorld, WithPredictors, name="batch"):
     totals = staticmethod(scoring.totals)
     predictors = tuple(PREDICTOR_CODES)
     shares_agents = True
+    deep_queue = scoring.NEVER
+    """With more jobs waiting, those whose features are equal are offered one at a time."""
 
     def __init__(self, options: BatchOptions, logged: JobLog, paced: JobLog, machine: str) -> None:
         """`paced` has the arrivals of `--load`, and `machine` is in words."""

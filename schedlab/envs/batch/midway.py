@@ -8,7 +8,7 @@ from schedlab.envs.world import World
 
 FILLED = {
     "jobs": "machine.arrived",
-    "queue": "machine.waiting",
+    "queue": "machine.entries",
     "events": "machine.events",
     "groups": "machine.groups",
 }

@@ -19,7 +19,8 @@ class PoolNarrator(Narrator):
 
     def holder(self, state: State, job: int) -> int:
         machine = state.machine
-        fits = job in state.queue["job"][: machine.waiting] and state.jobs[job].width <= machine.free
+        waits = job < machine.arrived and state.jobs[job].start == NOBODY
+        fits = waits and state.jobs[job].width <= machine.free
         return int(machine.reserved) if fits and machine.reserved not in (NOBODY, job) else NO_JOB
 
     def spells(self, job: int, passed_over: Collection[float]) -> list[Spell]:
@@ -53,7 +54,20 @@ class PoolNarrator(Narrator):
             )
         if hours and start - submit >= 3600 * hours:
             remarks.append(f"After {hours:g} hours the guard put it ahead of all younger jobs.")
+        if self._had_twins_in_a_deep_queue(job):
+            remarks.append(
+                f"With over {self.world.deep_queue:,} jobs waiting, it may have been offered only once the "
+                "identical jobs just before it had started."
+            )
         return remarks
+
+    def _had_twins_in_a_deep_queue(self, job: int) -> bool:
+        schedule = self.schedule
+        pair = schedule[["submit", "processors", "estimate"]].iloc[max(job - 1, 0) : job + 1]
+        submits, starts = schedule.submit.to_numpy(), np.sort(schedule.start)
+        depths = np.arange(1, len(submits) + 1) - np.searchsorted(starts, submits)
+        meanwhile = depths[job:][submits[job:] <= schedule.start.iloc[job]]
+        return bool(pair.duplicated().any() and meanwhile.max() > self.world.deep_queue)
 
 
 NARRATOR = PoolNarrator

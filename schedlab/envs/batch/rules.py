@@ -3,9 +3,12 @@
 Events are handled one at a time, arrivals before completions, with a scheduling pass after each.
 In a pass the policy picks waiting jobs. One that fits starts. The first that doesn't takes the
 reservation, after which only jobs that can't delay it are legal. Stop ends the pass.
+
+In a deep queue, only the first of a row of jobs with equal features is a candidate. A score would tie them,
+and ties go to the first.
 """
 
-from schedlab.envs.batch import scoring
+from schedlab.envs.batch import accounting, scoring
 from schedlab.envs.batch.state import ARRIVED, ENDED, NOBODY, STARTED, State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
@@ -55,7 +58,7 @@ def _offer(state: State) -> bool:
     count, narrowest = 0, state.config.processors
     everyone = machine.reserved == NOBODY
     # Without branches, which the processor would mispredict.
-    for position in range(machine.waiting):
+    for position in range(machine.entries):
         job = queue[position]
         legal[count] = job.job
         count += everyone | ((job.width <= free) & ((job.estimate <= until_shadow) | (job.width <= extra)))
@@ -115,6 +118,9 @@ def _next_event(state: State) -> None:
 def _arrive(state: State) -> None:
     index = scoring.arrive(state)
     state.machine.narrowest = min(state.machine.narrowest, state.jobs[index].width)
+    if state.machine.waiting > state.config.deep:
+        was_deep = state.machine.waiting - 1 > state.config.deep
+        accounting.fold(state, state.machine.entries - 2 if was_deep else 0)
     _log(state, ARRIVED, index)
 
 

@@ -14,6 +14,8 @@ ARRIVED, STARTED, ENDED = 0, 1, 2
 NOBODY = -1
 # Bounded slowdown counts a shorter job as this long.
 SLOWDOWN_FLOOR_S = 10
+# In a queue of more jobs than this, those that no feature tells apart are offered one at a time.
+DEEP_QUEUE = 1024
 
 # A job belongs to two groups: its user's jobs, and those of them with the same width and estimate.
 USER, ALIKE = 0, 1
@@ -21,7 +23,7 @@ USER, ALIKE = 0, 1
 # The whole workload, shared and read-only. `earlier` and `later` link the jobs of each group.
 # An unknown estimate is 0.
 TABLE = record(submit="i8", runtime="i8", estimate="i8", width="i8", earlier="2i4", later="2i4")
-CONFIG = record(processors="i8", per_processor="f8", guard_s="i8", objective="i8", predictor="i8")
+CONFIG = record(processors="i8", per_processor="f8", guard_s="i8", objective="i8", predictor="i8", deep="i8")
 # A job and a group fill one cache line each. Indices are unsigned, which spares the check for negative ones.
 JOB = record(
     submit="i8",
@@ -35,8 +37,9 @@ JOB = record(
     runtime="i8",
     start="i8",
 )
-# A copy of what each pass scans, so that it reads few cache lines.
-QUEUED = record(job="u4", width="i4", estimate="i8")
+# A copy of what each pass scans, so that it reads few cache lines. In a deep queue an entry may stand for
+# `count` jobs in a row. Only the first one's limit, estimate and forecast are then kept up to date.
+QUEUED = record(job="u4", width="i4", estimate="i8", count="i8")
 # Running jobs, kept with the earliest time last.
 DUE = record(time="i8", job="u4", width="i4")
 EVENT = record(what="i4", job="i4")
@@ -73,6 +76,7 @@ MACHINE = record(
     free="i8",
     arrived="i8",
     waiting="i8",
+    entries="i8",  # Of the queue.
     narrowest="i8",  # No waiting job is narrower.
     waiting_work="f8",
     running="i8",

@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from schedlab.envs.batch.options import BatchOptions
-from schedlab.envs.batch.state import ALIKE, CONFIG, NOBODY, OBJECTIVE_CODES, PREDICTOR_CODES, TABLE, USER
+from schedlab.envs.batch.state import (
+    ALIKE,
+    CONFIG,
+    DEEP_QUEUE,
+    NOBODY,
+    OBJECTIVE_CODES,
+    PREDICTOR_CODES,
+    TABLE,
+    USER,
+)
 from schedlab.errors import SchedlabError
 from schedlab.traces.batch import bursty, lublin
 from schedlab.traces.batch.entries import read_jobs
@@ -51,9 +60,11 @@ def _lublin(processors: int, load: float) -> JobLog:
     return JobLog(jobs, processors, "generated")
 
 
-def config_of(options: BatchOptions, processors: int) -> np.ndarray:
+def config_of(options: BatchOptions, processors: int, deep: int = DEEP_QUEUE) -> np.ndarray:
     codes = OBJECTIVE_CODES[options.objective], PREDICTOR_CODES[options.predictor or "estimate"]
-    return np.array([(processors, 1 / processors, math.ceil(options.guard_hours * 3600), *codes)], CONFIG)
+    return np.array(
+        [(processors, 1 / processors, math.ceil(options.guard_hours * 3600), *codes, deep)], CONFIG
+    )
 
 
 def job_table(jobs: pd.DataFrame) -> np.ndarray:

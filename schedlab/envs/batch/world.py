@@ -1,5 +1,7 @@
 """The batch world on one pool of processors, put together."""
 
+import copy
+
 import pandas as pd
 
 from schedlab.envs.arrays import Record
@@ -7,7 +9,8 @@ from schedlab.envs.batch import audit, rules, workload
 from schedlab.envs.batch.base import RigidJobsWorld
 from schedlab.envs.batch.features import PICK_JOB
 from schedlab.envs.batch.options import BatchOptions
-from schedlab.envs.batch.state import State, allocate
+from schedlab.envs.batch.scoring import NEVER
+from schedlab.envs.batch.state import DEEP_QUEUE, State, allocate
 from schedlab.traces.batch.entries import has_nodes
 
 AS_POOL = "--machine pool leaves out the nodes, memory, GPUs and partitions that the log records."
@@ -26,11 +29,20 @@ class BatchWorld(RigidJobsWorld):
         super().__init__(
             options, logged, workload.paced(logged, options), f"{logged.processors:,} processors"
         )
+        # A user's feature may add up over the candidates.
+        self.deep_queue = NEVER if options.extend else DEEP_QUEUE
         if options.trace and has_nodes(options.trace, options.columns):
             self.caveats = [*self.caveats, AS_POOL]
 
+    def offering_every_job(self) -> "BatchWorld":
+        """However deep the queue, for a policy that goes by more than their features."""
+        other = copy.copy(self)
+        other.deep_queue = NEVER
+        return other
+
     def allocate(self, envs: int, length: int) -> State:
-        return allocate(self._table, workload.config_of(self.options, self.log.processors), envs, length)
+        config = workload.config_of(self.options, self.log.processors, self.deep_queue)
+        return allocate(self._table, config, envs, length)
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         logged = self.log.jobs.iloc[episode.first : episode.first + episode.length]
