@@ -89,8 +89,13 @@ class Head(Standardised):
     def forward(self, candidates: Tensor, context: Tensor, owner: Tensor) -> Tensor:
         """A decision's context is weighed once, not once for each candidate."""
         features = candidates.shape[1]
-        weights = self.folding(features)[:-1, :-1] @ torch.cat([self.first.weight.T, self.first.bias[None]])
+        weights = self.raw_weights(features)
         shared = torch.addmm(weights[-1], context, weights[features:-1])
         units = shared.index_select(0, owner).addmm_(candidates, weights[:features])
         scores: Tensor = self.second(nn.functional.leaky_relu_(units, LEAK)) @ self.output
         return scores + self.stop * candidates[:, 0]
+
+    def raw_weights(self, candidate_features: int) -> Tensor:
+        """Of the first layer: a row an input, and the bias."""
+        weights = torch.cat([self.first.weight.T, self.first.bias[None]])
+        return self.folding(candidate_features)[:-1, :-1] @ weights

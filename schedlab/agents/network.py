@@ -81,6 +81,10 @@ class Decisions(NamedTuple):
             owner=torch.repeat_interleave(counts),
         )._with(graph, torch.cat(lags) if lags else None)
 
+    def beside(self, array: np.ndarray) -> Tensor:
+        """On the device of these decisions."""
+        return torch.from_numpy(array).to(self.candidates.device)
+
     def kept(self) -> "Decisions":
         """A copy that outlives the simulator's next step."""
         return self._replace(candidates=self.candidates.clone())._with(self.graph, self.lags)

@@ -44,6 +44,8 @@ def advantages(
     later = gamma**durations * torch.where(ended, unplayed, values[1:])
     gains = rewards * -torch.expm1(-decay) / decay + later - values[:-1]
     carried = gamma**durations * ~ended * gae_lambda**durations
+    # NumPy's steps cost a fraction of torch's.
+    sums, shares = (gains.numpy(), carried.numpy()) if gains.is_cpu else (gains, carried)
     for step in reversed(range(len(gains) - 1)):
-        gains[step] += carried[step] * gains[step + 1]
+        sums[step] += shares[step] * sums[step + 1]
     return gains

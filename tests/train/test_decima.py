@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from schedlab import Decisions, SchedlabError, replay, train_agent
+from schedlab import SchedlabError, replay, train_agent
 from schedlab.agents import checkpoint
 from schedlab.agents.lookup import find_one
 from schedlab.envs.registry import make_world
@@ -78,13 +78,12 @@ def test_the_baseline_is_what_the_other_rollouts_of_the_same_arrivals_had_ahead(
 
 
 def test_past_its_budget_a_rollout_keeps_whole_blocks_from_all_along():
-    reservoir = Reservoir(np.random.default_rng(0), budget=100 * 8 * 20)
-    for step in range(8000):
-        reservoir.add(Decisions(*torch.full((5, 1), float(step))))
+    reservoir = Reservoir(np.random.default_rng(0), budget=100 * 8)
+    for first in range(1000):
+        reservoir.add(first, np.array([first], np.int64))
     assert 90 < len(reservoir.blocks) <= 100
-    assert np.mean([*reservoir.blocks]) == pytest.approx(4000, rel=0.15)
-    for first, block in reservoir.blocks.items():
-        assert [decisions.candidates.item() for decisions in block] == [*range(first, first + 8)]
+    assert np.mean([*reservoir.blocks]) == pytest.approx(500, rel=0.15)
+    assert all(block.item() == first for first, block in reservoir.blocks.items())
 
 
 def test_horizons_grow_until_episodes_are_whole():

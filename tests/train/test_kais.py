@@ -7,14 +7,16 @@ import torch
 from schedlab import SchedlabError, compare, train_agent
 from schedlab.agents.graphs.encoders import NeighbourEncoder
 from schedlab.agents.lookup import find_one
-from schedlab.agents.network import NetworkPolicy
+from schedlab.agents.network import Decisions, NetworkPolicy
 from schedlab.agents.scorer import as_policy
+from schedlab.envs.engine.simulator import Observation
 from schedlab.eval.rollout import mean_score, play
 from schedlab.eval.tuning import tuned
 from schedlab.train.beginning import new_learner
 from schedlab.train.kais import recorder
 from schedlab.train.kais.orchestration import round_gains
 from schedlab.train.kais.trainer import lead_over_others
+from schedlab.train.policy_gradient import clipped_losses
 from schedlab.train.recipe import make_recipe
 from tests.edges import SMALL, node, world_of
 
@@ -83,21 +85,44 @@ def test_checkpoints_are_chosen_by_cost_too():
     assert kais.worth_of_episodes(played)[0] == pytest.approx(worth)
 
 
+def dispatched(kais):
+    """The arguments of each update of dispatch in an iteration, which then changes no weight."""
+    seen = []
+    kais.dispatch.update = lambda backward, count: seen.append(backward.args)
+    kais.improve(0, 0)
+    return seen
+
+
 @pytest.mark.parametrize("init", ["none", "earliest-finish+gsp-ss"])
-def test_the_recorder_samples_from_the_network_that_learns(monkeypatch, init):
+def test_dispatch_samples_from_the_network_that_learns_and_finds_torchs_gradient(monkeypatch, init):
     """With so little room, a frame is noted in several pieces."""
     monkeypatch.setattr(recorder, "STEPS", 40)
-    kais, seen = learner(SMALL | {"init": init}), []
-    monkeypatch.setattr(kais.dispatch, "update", lambda *arguments: seen.append(arguments))
-    kais.improve(0, 0)
-    chances, hits = [], []
-    for decisions, scores, rows, before, _ in seen:
-        log_probabilities = decisions.log_softmax(scores).detach().numpy()
-        assert log_probabilities[rows] == pytest.approx(before, abs=1e-3)
-        chances += np.exp(log_probabilities[decisions.offsets[:-1]]).tolist()
-        hits += (rows == decisions.offsets.numpy()[:-1]).tolist()
+    kais = learner(SMALL | {"init": init, "minibatches": 1})
+    actor, chances, hits = kais.dispatch.actor, [], []
+    for noted, *_ in dispatched(kais):
+        candidates, kinds = noted.candidates.reshape(noted.offsets[-1], -1), np.zeros_like(noted.actions)
+        decisions = Decisions.of(Observation(candidates, noted.context, noted.offsets, kinds, kinds))
+        logs = decisions.log_softmax(actor(decisions.candidates, decisions.context, decisions.owner))
+        chosen = logs[noted.offsets[:-1] + noted.actions]
+        assert chosen.detach().numpy() == pytest.approx(noted.log_probabilities, abs=1e-3)
+        chances += logs[noted.offsets[:-1]].exp().tolist()
+        hits += (noted.actions == 0).tolist()
     assert len(hits) > 2000
     assert np.mean(hits) == pytest.approx(np.mean(chances), abs=0.03)
+
+    before, gains = chosen.detach() + 0.3 * torch.randn_like(chosen), torch.randn_like(chosen)
+    loss = clipped_losses(chosen - before, gains, 0.2)[0].sum() + 0.1 * logs.exp() @ logs
+    expected = torch.autograd.grad(loss / len(chosen), [*actor.parameters()])
+    noted = noted._replace(log_probabilities=before.numpy(), gains=gains.numpy())
+    kais.dispatch.gradient.backward(noted, np.arange(len(chosen)), 0.2, 0.1)
+    torch.testing.assert_close([each.grad for each in actor.parameters()], [*expected], rtol=1e-3, atol=1e-4)
+
+
+def test_threads_change_no_weight():
+    one, three = (learner(SMALL | {"threads": threads}) for threads in (1, 3))
+    for kais in (one, three):
+        kais.improve(0, 0)
+    torch.testing.assert_close(one.state(), three.state(), rtol=0, atol=0)
 
 
 def test_it_starts_as_a_rule_exactly():
@@ -111,10 +136,8 @@ def test_the_papers_preset_learns_from_its_critic_alone():
     """The gains of paired rollouts cancel out."""
     sums = {}
     for preset in ({}, {"preset": "paper", "hidden": 16}):
-        kais, seen = learner(SMALL | preset | {"sequences": 1, "rollouts": 2, "minibatches": 1}), []
-        kais.dispatch.update = lambda *arguments, seen=seen: seen.append(arguments[-1])
-        kais.improve(0, 0)
-        sums[kais.settings.paper_reward] = abs(seen[0].mean())
+        kais = learner(SMALL | preset | {"sequences": 1, "rollouts": 2, "minibatches": 1})
+        sums[kais.settings.paper_reward] = abs(dispatched(kais)[0][0].gains.mean())
     assert sums[False] < 1e-4 < sums[True]
 
 

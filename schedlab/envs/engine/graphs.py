@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schedlab.envs.arrays import RUNNING, AnyState
+from schedlab.envs.arrays import RUNNING, AnyState, Table
 from schedlab.envs.engine.inputs import scaled_copy, squash
-from schedlab.envs.engine.jit import Body, Data, rule
+from schedlab.envs.engine.jit import Body, Data, Rule, rule
 from schedlab.envs.engine.kernels import for_one_env
 from schedlab.envs.kinds import NO_NODE
 from schedlab.envs.rules import Rules
@@ -67,45 +67,58 @@ def blank_graph(turns: np.ndarray, width: int) -> tuple[Graph, np.ndarray, np.nd
 
 @cache
 def graph_body(rules: Rules) -> Body:
+    write = graph_writer(rules)
+
+    @rule
+    def observe_graph(state: AnyState, env: int, arguments: Data) -> None:
+        graph, flat, ids, offsets = arguments
+        if state.turn.status == RUNNING:
+            write(state, env, graph, flat, ids, offsets[:, env], offsets[:, env + 1])
+
+    return for_one_env(rules, observe_graph)
+
+
+@cache
+def graph_writer(rules: Rules) -> Rule:
+    """It fills the arrays of a `Graph` from `low` to `high`, which have a place for each of `_COUNTED`."""
     assert rules.graph
     outline, describe = rules.graph.outline, rules.graph.describe
     copy, width = scaled_copy(rules.graph.node_inputs.values(), offset=0), len(rules.graph.node_inputs)
 
     @rule
-    def observe_graph(state: AnyState, env: int, arguments: Data) -> None:
-        if state.turn.status != RUNNING:
-            return
-        graph, flat, all_ids, offsets = arguments
-        low, high = offsets[:, env], offsets[:, env + 1]
-        ids, parts = all_ids[low[0] : high[0]], graph.part[low[0] : high[0]]
-        sources, targets = graph.edges[0][low[1] : high[1]], graph.edges[1][low[1] : high[1]]
-        anchors = graph.anchors[low[3] : high[3]]
+    def write_graph(
+        state: AnyState, env: int, graph: Data, flat: Table, all_ids: Table, low: Data, high: Data
+    ) -> None:
+        _, edges, all_parts, first, owner, digests, all_anchors = graph
+        ids, parts = all_ids[low[0] : high[0]], all_parts[low[0] : high[0]]
+        sources, targets = edges[0][low[1] : high[1]], edges[1][low[1] : high[1]]
+        anchors = all_anchors[low[3] : high[3]]
         outline(state, ids, parts, sources, targets, anchors)
 
         for index in range(len(ids)):
             node, part = low[0] + index, low[2] + parts[index]
             parts[index] = part
             if index == 0 or parts[index - 1] != part:
-                graph.first[part], graph.owner[part], graph.digests[part] = node, env, 1
-            row = graph.nodes[node]
+                first[part], owner[part], digests[part] = node, env, 1
+            row = flat[node * width : (node + 1) * width]
             copy(describe(state, ids[index]), row)
-            digest = graph.digests[part]
+            digest = digests[part]
             for column in range(width):
                 digest = _folded(digest, np.float32(row[column]).view(np.int32))
-            graph.digests[part] = digest
+            digests[part] = digest
         squash(flat[low[0] * width : high[0] * width])
 
         for index in range(len(sources)):
             part = parts[sources[index]]
             sources[index] += low[0]
             targets[index] += low[0]
-            ends = (sources[index] - graph.first[part] + 1 << 32) + targets[index] - graph.first[part]
-            graph.digests[part] = _folded(graph.digests[part], ends)
+            ends = (sources[index] - first[part] + 1 << 32) + targets[index] - first[part]
+            digests[part] = _folded(digests[part], ends)
         for index in range(len(anchors)):
             if anchors[index] != NO_NODE:
                 anchors[index] += low[0]
 
-    return for_one_env(rules, observe_graph)
+    return write_graph
 
 
 @rule

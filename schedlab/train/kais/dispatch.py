@@ -1,29 +1,40 @@
 """The coordinated multi-agent actor-critic: access points share one actor, and one critic sees them all."""
 
+import os
+from concurrent.futures import Future
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from schedlab.agents.critic import Critic, summarise
 from schedlab.agents.network import Agent, Decisions
-from schedlab.agents.scorer import compiled
+from schedlab.agents.scorer import Scorer
 from schedlab.agents.team import InRole
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.engine.simulator import Observation, Simulator
-from schedlab.train.kais.recorder import CONTEXT, Recorder
+from schedlab.envs.engine.threads import helper_thread
+from schedlab.train.kais.gradient import Dispatched, DispatchGradient
+from schedlab.train.kais.recorder import CONTEXT, FEATURES, Recorder
 from schedlab.train.kais.trainer import Trainer, lead_over_others
 from schedlab.train.learner import Task
 from schedlab.train.optimiser import Adam, descend
 from schedlab.train.policy_gradient import advantages
+from schedlab.train.sampling.scorer import Sizes
 
 CRITIC_UPDATES, CRITIC_BATCH, CRITIC_RATE = 8, 1024, 0.003
 # The critic's unit, in requests.
 VALUE_SCALE = 10
+# Simulators number their helpers from 1.
+CRITIC_THREAD = 0
 
 
 class Dispatch(Trainer):
     def __init__(self, task: Task, simulator: Simulator, actor: Agent) -> None:
-        self.actor = actor.networks[DISPATCH.name]
+        scorer = actor.networks[DISPATCH.name]
+        assert isinstance(scorer, Scorer)
+        self.actor = scorer
         super().__init__(task, simulator, self.actor.parameters())
         recorder = Recorder(simulator, self.settings.hidden, actor.start.get(DISPATCH.name))
         self.width, hosts = recorder.width, simulator.batch.tables.nodes
@@ -32,6 +43,14 @@ class Dispatch(Trainer):
         self.cores = np.bincount(hosts["place"], hosts["cores"]).astype(np.float32)
         self.critic = Critic(self.width, CONTEXT + len(self.cores))
         self.critic_optimiser = Adam(self.critic.parameters(), CRITIC_RATE, fused=True)
+        sizes = Sizes(FEATURES, CONTEXT, self.settings.hidden, self.width > FEATURES)
+        self.gradient = DispatchGradient(scorer, sizes, simulator.most_choices)
+        self._fitting: Future[None] | None = None
+
+    def await_critic(self) -> None:
+        """It learns on a thread of its own, since nothing needs it until the next frame has been played."""
+        if self._fitting:
+            self._fitting.result()
 
     def play_frame(self, rng: np.random.Generator) -> np.ndarray:
         """Dispatch a frame's requests, learn from them, and return what each environment earned."""
@@ -39,7 +58,7 @@ class Dispatch(Trainer):
         before = self.earned(simulator.turns["total_reward"], cluster["cost_mb"]) - cluster["next"]
         while simulator.deciding(DISPATCH.role).any():
             cursors["steps"], cursors["rows"], cursors["seed"] = 0, 0, rng.integers(2**62, size=len(cursors))
-            self.notes.weights[:] = compiled(self.actor).weights.ravel()
+            self.notes.weights[:] = self.actor.raw_weights().numpy(force=True).ravel()
             with self.task.timing("simulation"):
                 simulator.play(self.chooser)
             with self.task.timing("learning"):
@@ -56,13 +75,13 @@ class Dispatch(Trainer):
         states = torch.cat([summarise(decisions), torch.from_numpy(backlogs)], 1)
         gains = self._gains(steps, noted, states, rng)
         gains /= gains.std() + 1e-9
-        actions, before = steps["action"][noted], steps["log_probability"][noted]
+        taken = steps["action"][noted], steps["log_probability"][noted], gains.astype(np.float32)
+        seen = decisions.candidates.numpy().ravel(), decisions.context.numpy(), decisions.offsets.numpy()
+        backward = partial(self.gradient.backward, Dispatched(*seen, *taken))
         for chosen in np.array_split(rng.permutation(len(gains)), min(self.settings.minibatches, len(gains))):
-            chosen.sort()
-            batch = decisions.take(torch.from_numpy(chosen))
-            scores = self.actor(batch.candidates, batch.context, batch.owner)
-            rows = batch.offsets.numpy()[:-1] + actions[chosen]
-            self.update(batch, scores, rows, before[chosen], gains[chosen])
+            self.update(
+                partial(backward, np.sort(chosen), self.settings.clip, self.entropy_weight), len(chosen)
+            )
 
     def _decisions(self, choices: np.ndarray, noted: np.ndarray) -> Decisions:
         """One environment's after another's."""
@@ -95,6 +114,7 @@ class Dispatch(Trainer):
         settings, counts = self.settings, noted.sum(1)
         # An environment's last state stands for those that follow it.
         latest = counts.cumsum() - counts + np.minimum(np.arange(noted.shape[1] + 1)[:, None], counts - 1)
+        self.await_critic()
         with torch.no_grad():
             values = torch.cat([self.critic(each) for each in torch.split(states, 4 * CRITIC_BATCH)])[latest]
         rewards, sent = (
@@ -102,15 +122,24 @@ class Dispatch(Trainer):
         )
         never = torch.zeros_like(sent, dtype=torch.bool)
         gains = advantages(rewards / VALUE_SCALE, values, sent, never, settings.gamma, settings.gae_lambda)
-        self._fit_critic(states, torch.from_numpy((gains + values[:-1]).numpy().T[noted]), rng)
+        returns = torch.from_numpy((gains + values[:-1]).numpy().T[noted])
+        batches = torch.from_numpy(rng.integers(len(states), size=(CRITIC_UPDATES, CRITIC_BATCH)))
+        # Under torchrun, updates are exchanged one at a time.
+        if self.task.threads > 1 and self.task.processes.size == 1:
+            self._fitting = helper_thread(CRITIC_THREAD, os.getpid()).submit(
+                self._fit_critic, states, returns, batches
+            )
+        else:
+            self._fit_critic(states, returns, batches)
         if settings.no_pairing:
             return np.asarray(gains.numpy().T[noted])
         sequences = noted.nonzero()[0] // settings.rollouts
         requests = sequences * self.simulator.length + steps["request"][noted]
         return lead_over_others(gains.numpy().T[noted], requests)
 
-    def _fit_critic(self, states: Tensor, returns: Tensor, rng: np.random.Generator) -> None:
-        for rows in torch.from_numpy(rng.integers(len(states), size=(CRITIC_UPDATES, CRITIC_BATCH))):
-            loss = nn.functional.mse_loss(self.critic(states[rows]), returns[rows])
+    def _fit_critic(self, states: Tensor, returns: Tensor, batches: Tensor) -> None:
+        for rows in batches:
+            values = self.critic(states.index_select(0, rows))
+            loss = nn.functional.mse_loss(values, returns.index_select(0, rows))
             descend(self.critic_optimiser, loss)
             self.metrics["value"].append(loss.item())

@@ -39,7 +39,7 @@ class Kais(KaisSpec, Learner):
         anneal(self.orchestration.optimiser, settings.frame_learning_rate, progress)
         self.dispatch.entropy_weight = self.orchestration.entropy_weight = settings.entropy * (1 - progress)
         self.simulator.reset(np.repeat(self.task.episodes(rng, settings.sequences), settings.rollouts))
-        with torch_threads(1):  # The operations are too small to share.
+        with torch_threads(1):  # torch's operations are too small to share.
             self._play(rng)
         average_network(self.agent, self.actor, iteration, settings.averaging)
         return int(self.simulator.turns["steps"].sum()), self._metrics()
@@ -53,6 +53,7 @@ class Kais(KaisSpec, Learner):
             frames.append(self.orchestration.papers_reward() if self.settings.paper_reward else earned)
         with self.task.timing("learning"):
             self.orchestration.learn(rounds, frames, rng)
+            self.dispatch.await_critic()
             self.task.gradients.finish()
 
     def worth_of_episodes(self, played: Simulator) -> np.ndarray:

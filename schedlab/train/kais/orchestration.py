@@ -1,50 +1,32 @@
 """The graph policy gradient: a node, then its change, judged by the frames that follow."""
 
-from typing import NamedTuple
+import sys
+from functools import partial
 
 import numpy as np
-import torch
 
-from schedlab.agents.graphs.reader import Memory
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.network import Agent
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.edge.orchestration import PICK_NODE
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.train.kais.trainer import Trainer, lead_over_others
 from schedlab.train.learner import Task
-from schedlab.train.policy_gradient import sampled
+from schedlab.train.sampling.compiled import new_sampler
+from schedlab.train.sampling.sampler import Block, Notes
 
-
-class Round(NamedTuple):
-    """Arrays are [steps, envs], and count only where the environment was `deciding`."""
-
-    decisions: list[Decisions]
-    deciding: np.ndarray
-    actions: np.ndarray
-    log_probabilities: np.ndarray
-    rewards: np.ndarray
+Round = tuple[Block, Notes]
 
 
 class Orchestration(Trainer):
     def __init__(self, task: Task, simulator: Simulator, actor: Agent) -> None:
-        self.actor, dispatchers = actor, set(actor.networks[DISPATCH.name].parameters())
+        dispatchers = set(actor.networks[DISPATCH.name].parameters())
         super().__init__(task, simulator, (each for each in actor.parameters() if each not in dispatchers))
-        self.see = actor.sight(simulator)
+        self.sampler = new_sampler(task, simulator, actor, [PICK_NODE.role], "cluster.cost_mb")
 
-    @torch.no_grad()
     def play_round(self, rng: np.random.Generator) -> Round:
         """Some environment must be waiting for it."""
-        simulator, seen, steps, memory = self.simulator, [], [], Memory()
-        while (deciding := simulator.deciding(PICK_NODE.role)).any():
-            with simulator.only(deciding), self.task.timing("inference"):
-                decisions = self.see(simulator.observe()).kept()
-                actions, chosen = sampled(self.actor, decisions, memory, rng)
-                spent = simulator.batch.cluster["cost_mb"].copy()
-                rewards = simulator.step(actions)["reward"]
-            seen.append(decisions)
-            earned = self.earned(rewards, simulator.batch.cluster["cost_mb"] - spent)
-            steps.append((deciding, actions, chosen, earned))
-        return Round(seen, *(np.stack(column) for column in zip(*steps, strict=True)))
+        self.sampler.refresh()
+        return self.sampler.play(rng, sys.maxsize, np.full(self.simulator.envs, np.inf))
 
     def papers_reward(self) -> np.ndarray:
         """The queues are counted for each node, or the reward would vanish in any but a tiny cluster."""
@@ -56,18 +38,20 @@ class Orchestration(Trainer):
 
         A round's steps share most of their graphs, so each round is one update.
         """
-        rewards = [each.rewards for each in rounds]
+        blocks = [block for block, _ in rounds]
+        rewards = [self.earned(each.rewards, np.diff(each.gauges, axis=0)) for each in blocks]
         alike = self.simulator.envs if self.settings.no_pairing else self.settings.rollouts
         gains = round_gains(rewards, frames, self.settings.frame_gamma, alike)
-        spread = np.concatenate(
-            [[], *(gain[each.deciding] for gain, each in zip(gains, rounds, strict=True))]
-        )
+        spread = np.concatenate([[], *(gain[each.taken] for gain, each in zip(gains, blocks, strict=True))])
         for index in rng.permutation(len(rounds)):
-            seen, deciding, actions, before, _ = rounds[index]
-            decisions = Decisions.join(seen)
-            rows = decisions.offsets.numpy()[:-1][deciding.ravel()] + actions[deciding]
-            scaled = gains[index][deciding] / (spread.std() + 1e-9)
-            self.update(decisions, self.actor(decisions), rows, before[deciding], scaled)
+            (block, notes), scaled = (
+                rounds[index],
+                (gains[index] / (spread.std() + 1e-9)).astype(np.float32, "C"),
+            )
+            count = int(block.taken.sum())
+            self.update(
+                partial(self.sampler.backward, [(notes, scaled)], self.entropy_weight, 1 / count), count
+            )
 
 
 def round_gains(

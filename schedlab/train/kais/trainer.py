@@ -1,18 +1,15 @@
 """What both of KaiS's policies share: how they are updated, and their baseline."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
-from schedlab.agents.network import Decisions
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.train.kais.spec import KaisSettings
 from schedlab.train.learner import Task
 from schedlab.train.optimiser import MAX_GRADIENT_NORM, Adam
-from schedlab.train.policy_gradient import clipped_losses
 
 
 class Trainer:
@@ -27,20 +24,14 @@ class Trainer:
         """In requests, less the weighted cost."""
         return np.asarray(self.simulator.length * total_reward - self.settings.cost_weight * cost_mb)
 
-    def update(
-        self, decisions: Decisions, scores: Tensor, rows: np.ndarray, before: np.ndarray, gains: np.ndarray
-    ) -> None:
-        """The candidates in `rows` were taken, with the log-probabilities `before`."""
-        log_probabilities = decisions.log_softmax(scores)
-        log_ratio = log_probabilities.index_select(0, torch.from_numpy(rows)) - torch.from_numpy(before)
-        policy, kl = clipped_losses(log_ratio, torch.from_numpy(gains).float(), self.settings.clip)
-        entropy = -(log_probabilities.exp() @ log_probabilities) / len(rows)
+    def update(self, backward: Callable[[], np.ndarray], count: int) -> None:
+        """`backward` gives the parameters their gradient on so many decisions, and returns summed losses."""
         self.optimiser.zero_grad()
-        torch.autograd.backward(policy.mean() - self.entropy_weight * entropy)
+        _, entropy, kl = backward() / count
         nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM)
         self.optimiser.step()
-        self.metrics["entropy"].append(entropy.item())
-        self.metrics["kl"].append(kl.mean().item())
+        self.metrics["entropy"].append(float(entropy))
+        self.metrics["kl"].append(float(kl))
 
 
 def lead_over_others(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -15,11 +15,12 @@ from schedlab.envs.engine import kernels, simd
 from schedlab.envs.engine.jit import Body, Data, Rule, rule
 from schedlab.envs.engine.streams import random_bits, stream_key
 from schedlab.envs.rules import Reward, Rules
+from schedlab.train.softmax import draw, softmax
 
 # `choices` is 0 for a decision that found no room in the buffer.
 PLACE = record(first="i8", choices="i4", action="i4", kind="i4", log_probability="f4")
 REWARD, STATUS, DURATION, DELAY = OUTCOMES = range(4)
-_ZERO, _ONE, _SCALE = np.float32(0), np.float32(1), np.float32(1 / INPUT_SCALE)
+_SCALE = np.float32(1 / INPUT_SCALE)
 # A SIMD register in compiled code, and an array in plain Python.
 Vector = Table
 # Of three candidates: where their inputs begin, and their hidden units.
@@ -105,40 +106,9 @@ def policy_of(shape: Shape) -> Callable[..., None]:
             logs[first], logs[min(first + 1, last)] = score_of(weights, a), score_of(weights, b)
             logs[min(first + 2, last)] = score_of(weights, c)
         has_stop = len(logs) > 1 and inputs[context_width + (len(logs) - 1) * width] > 0.5
-        _softmax(logs, chances, len(logs) - has_stop)
+        softmax(logs, chances, len(logs) - has_stop)
 
     return policy
-
-
-@rule
-def _softmax(logs: Table, chances: Table, others: int) -> None:
-    """Stop, which follows the `others`, competes with the best of them alone."""
-    top, total = logs[0], _ZERO
-    for index in range(1, others):
-        top = max(top, logs[index])
-    for index in range(others):
-        chances[index] = math.exp(logs[index] - top)
-        total += chances[index]
-    goes_on, log_goes_on = _ONE, _ZERO
-    if others < len(logs):
-        lead = logs[others] - top
-        lesser = math.exp(-abs(lead))
-        log_goes_on = -max(lead, _ZERO) - math.log(_ONE + lesser)
-        goes_on = (lesser if lead > 0 else _ONE) / (_ONE + lesser)
-        logs[others], chances[others] = log_goes_on + lead, (_ONE if lead > 0 else lesser) / (_ONE + lesser)
-    shift, share = log_goes_on - top - math.log(total), goes_on / total
-    for index in range(others):
-        logs[index] += shift
-        chances[index] *= share
-
-
-@rule
-def _draw(chances: Table, luck: float) -> int:
-    action, passed = 0, 0.0 + chances[0]
-    while passed <= luck and action + 1 < len(chances):
-        action += 1
-        passed += chances[action]
-    return action
 
 
 @cache
@@ -205,7 +175,7 @@ def rollout_body(rules: Rules, reward: Reward, shape: Shape, lag_writers: tuple[
                 break
             logs, chances = scratch[:choices], scratch[choices : 2 * choices]
             policy(buffer.weights[turn.kind], inputs, logs, chances)
-            action = _draw(chances, random_bits(key, step) / 2.0**32)
+            action = draw(chances, random_bits(key, step) / 2.0**32)
             place, size = buffer.places[env, step], context_width + choices * width
             place.first, place.action, place.kind = used, action, turn.kind
             place.choices, place.log_probability = 0, logs[action]
