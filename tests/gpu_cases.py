@@ -111,6 +111,24 @@ def check_observations(world):
     assert candidates.is_cuda != SIMULATED
 
 
+def check_decisions(world):
+    """As torch's learners get them, with the graph."""
+    from schedlab.agents.network import Decisions
+
+    episodes, found = episodes_of(world), []
+    for kind in (simulator_on("cuda", keeps_observations=True), Simulator):
+        simulator = kind(world, len(episodes), int(episodes["length"].max()), shows_graph=True)
+        simulator.reset(episodes)
+        simulator.turns["step_limit"][0] = 1
+        outcomes = simulator.step(np.zeros(len(episodes)))
+        seen = Decisions.of(simulator.observe_unanswered(outcomes)), Decisions.of(simulator.observe())
+        found.append(Decisions.join(seen))
+    gpu, cpu = found
+    assert gpu.candidates.is_cuda != SIMULATED
+    for there, here in zip((*gpu, *(gpu.graph or ())), (*cpu, *(cpu.graph or ())), strict=True):
+        np.testing.assert_allclose(there.cpu() if hasattr(there, "cpu") else there, here, atol=1e-4)
+
+
 def _on_both(world, policy):
     return (play(world, policy, episodes_of(world), threads=1, device=device) for device in ("cuda", "cpu"))
 

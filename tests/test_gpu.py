@@ -31,6 +31,9 @@ class TestEveryRuleSet:
     def test_observations_land_in_tensors(self, name):
         gpu_cases.check_observations(gpu_cases.small(name))
 
+    def test_a_learners_observations_stay_there(self, name):
+        gpu_cases.check_decisions(gpu_cases.small(name))
+
 
 def weights(run):
     return checkpoint.load(run.out / "last.safetensors").weights
@@ -77,8 +80,9 @@ def test_environments_fit_the_gpus_memory(monkeypatch, toy_world):
         memory.fitting_envs(toy_world, 12, more_bytes=10**6)
 
 
-def test_a_learner_that_the_gpu_cannot_train_says_so(tmp_path, capsys):
-    schedlab.train_agent(TOY, agent="sb3-ppo", envs=2, horizon=2, steps=1, device="cuda", out=tmp_path)
+def test_a_learner_that_the_gpu_cannot_train_says_so(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr("schedlab.train.ppo.spec.PpoSpec.supports_cuda", False)
+    schedlab.train_agent(TOY, agent="ppo", envs=2, horizon=2, steps=1, device="cuda", out=tmp_path)
     assert "it runs on the CPU" in capsys.readouterr().err
 
 

@@ -1,5 +1,6 @@
 """The layers that the built-in networks are made of, and the head that scores a graph's candidates."""
 
+from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 
 import torch
@@ -67,6 +68,11 @@ class Perceptron(nn.Module):
 def gathered(values: Tensor, rows: Tensor, count: int) -> Tensor:
     """Each of `values` added to its row, among `count` rows."""
     return values.new_zeros(count, values.shape[1]).scatter_add_(0, rows[:, None].expand_as(values), values)
+
+
+def making_beside(inputs: Tensor) -> AbstractContextManager[object]:
+    """A user's network may make tensors without naming a device."""
+    return nullcontext() if inputs.is_cpu else inputs.device
 
 
 def glorot(inputs: int, outputs: int) -> nn.Linear:

@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numba import config
 from torch import Tensor, nn
 
 from schedlab.agents.graphs.reader import GraphReader, Memory
+from schedlab.agents.layers import making_beside
 from schedlab.agents.policy import Actor, Policy
 from schedlab.agents.start.compiled import lag_reader
 from schedlab.agents.start.formula import StartRule
+from schedlab.envs.engine.devices import CPU, CUDA
 from schedlab.envs.engine.graphs import Graph
 from schedlab.envs.engine.simulator import Observation, Simulator
 from schedlab.envs.kinds import Kind
@@ -59,19 +62,29 @@ class Decisions(NamedTuple):
 
     @classmethod
     def of(cls, observation: Observation, lags: np.ndarray | None = None) -> "Decisions":
-        """Shares the observation's memory."""
-        offsets = observation.offsets
+        """Shares the observation's memory, on a GPU too."""
+        offsets, graph = observation.offsets, observation.graph
         owner = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-        arrays = (observation.candidates, observation.context, observation.kinds, offsets, owner)
-        decisions = cls(*map(torch.from_numpy, arrays))
-        return decisions._with(observation.graph, None if lags is None else torch.from_numpy(lags))
+        inputs = as_tensor(observation.candidates), as_tensor(observation.context)
+        decisions = cls(*inputs, *map(torch.from_numpy, (observation.kinds, offsets, owner)))
+        if graph and not inputs[0].is_cpu:
+            graph = graph._replace(nodes=as_tensor(graph.nodes))  # type: ignore[arg-type]
+        return decisions._with(graph, None if lags is None else torch.from_numpy(lags)).to(inputs[0].device)
+
+    def to(self, device: torch.device) -> "Decisions":
+        """A graph stays where it is, and its reader fetches the parts that it needs."""
+        if self.candidates.device == self.owner.device == device:
+            return self
+        lags = None if self.lags is None else self.lags.to(device)
+        return Decisions(*(each.to(device) for each in self))._with(self.graph, lags)
 
     @classmethod
     def join(cls, parts: Sequence["Decisions"]) -> "Decisions":
         """Several batches as one."""
         counts = torch.cat([part.offsets.diff() for part in parts])
         graphs = [part.graph for part in parts if part.graph]
-        graph = Graph.join(graphs, [len(part.context) for part in parts]) if graphs else None
+        stack = torch.cat if graphs and torch.is_tensor(graphs[0].nodes) else np.concatenate
+        graph = Graph.join(graphs, [len(part.context) for part in parts], stack) if graphs else None
         lags = [part.lags for part in parts if part.lags is not None]
         return cls(
             torch.cat([part.candidates for part in parts]),
@@ -91,9 +104,11 @@ class Decisions(NamedTuple):
 
     def take(self, which: Tensor) -> "Decisions":
         """Some of the decisions, without their graph."""
+        which = which.to(self.offsets.device)
         counts = self.offsets.diff()[which]
         owner, offsets = torch.repeat_interleave(counts), nn.functional.pad(counts.cumsum(0), (1, 0))
-        rows = torch.arange(len(owner)) + (self.offsets[which] - offsets[:-1]).index_select(0, owner)
+        rows = torch.arange(len(owner), device=owner.device)
+        rows += (self.offsets[which] - offsets[:-1]).index_select(0, owner)
         return Decisions(
             self.candidates.index_select(0, rows), self.context[which], self.kinds[which], offsets, owner
         )._with(None, None if self.lags is None else self.lags[rows])
@@ -101,14 +116,14 @@ class Decisions(NamedTuple):
     def highest(self, scores: Tensor) -> np.ndarray:
         """Each decision's action: its first candidate with the highest score."""
         top = torch.segment_reduce(scores, "max", offsets=self.offsets, unsafe=True)
-        rows = np.flatnonzero((scores == top[self.owner]).numpy())[::-1]
-        owners, actions = self.owner.numpy()[rows], np.zeros(len(self.context), np.int64)
-        actions[owners] = rows - self.offsets.numpy()[owners]
+        rows = np.flatnonzero((scores == top[self.owner]).numpy(force=True))[::-1]
+        owners, actions = self.owner.numpy(force=True)[rows], np.zeros(len(self.context), np.int64)
+        actions[owners] = rows - self.offsets.numpy(force=True)[owners]
         return actions
 
     def sample(self, log_probabilities: Tensor, rng: np.random.Generator) -> np.ndarray:
         """Each decision's action, drawn from what `log_softmax` gave."""
-        noise = torch.from_numpy(rng.standard_exponential(len(log_probabilities), np.float32))
+        noise = self.beside(rng.standard_exponential(len(log_probabilities), np.float32))
         return self.highest(log_probabilities.detach() - noise.log())
 
     def log_softmax(self, scores: Tensor) -> Tensor:
@@ -185,11 +200,11 @@ class Agent(nn.Module):
         embedded = (
             reader(graph, len(decisions.context), memory) if reader and graph and len(graph.nodes) else None
         )
-        kinds, owner = decisions.kinds.numpy(), decisions.owner.numpy()
+        kinds, owner = decisions.kinds.numpy(force=True), decisions.owner.numpy(force=True)
         for index, kind in enumerate(self.kinds):
             is_deciding = kinds == index
             own = np.flatnonzero(is_deciding[owner])
-            rows, deciding = torch.from_numpy(own), torch.from_numpy(np.flatnonzero(is_deciding))
+            rows, deciding = decisions.beside(own), decisions.beside(np.flatnonzero(is_deciding))
             candidates = decisions.candidates[:, : len(kind.candidate_inputs)].index_select(0, rows)
             context = decisions.context[:, : len(kind.context_inputs)].index_select(0, deciding)
             if embedded and kind.has_graph:
@@ -198,11 +213,12 @@ class Agent(nn.Module):
             if kind.name in self.start:
                 assert decisions.lags is not None, "an agent with a start decides on what its `sight` gives"
                 candidates = torch.cat([candidates, decisions.lags.index_select(0, rows)[:, None]], 1)
-            yield rows, candidates, context, torch.from_numpy((is_deciding.cumsum() - 1)[owner[own]])
+            yield rows, candidates, context, decisions.beside((is_deciding.cumsum() - 1)[owner[own]])
 
     def _score(self, kind: Kind, candidates: Tensor, context: Tensor, owner: Tensor) -> Tensor:
         network = self.networks[kind.name]
-        scores: Tensor = network(candidates, context, owner)
+        with making_beside(candidates):
+            scores: Tensor = network(candidates, context, owner)
         if scores.numel() != len(candidates):
             raise SchedlabError(
                 f"{type(network).__name__} must give one score a candidate, "
@@ -244,13 +260,23 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def as_tensor(resident: object) -> Tensor:
-    """A simulator's array as a tensor that shares its memory, on a GPU too."""
-    if not hasattr(resident, "__cuda_array_interface__"):
-        return torch.from_numpy(np.asarray(resident))
+def torch_device(device: str) -> torch.device:
+    """Numba's CUDA simulator keeps its arrays on the CPU."""
+    if device == CPU or config.ENABLE_CUDASIM:
+        return torch.device(CPU)
     if not torch.cuda.is_available():
         raise SchedlabError(
             f"this needs torch with CUDA, and {torch.__version__} has none. "
             "Install a build from pytorch.org/get-started, or use --device cpu."
         )
+    return torch.device(CUDA)
+
+
+def as_tensor(resident: object) -> Tensor:
+    """A simulator's array as a tensor that shares its memory, on a GPU too."""
+    if isinstance(resident, Tensor):
+        return resident
+    if not hasattr(resident, "__cuda_array_interface__"):
+        return torch.from_numpy(np.asarray(resident))
+    torch_device(CUDA)
     return torch.as_tensor(resident)

@@ -1,21 +1,22 @@
 """What a learner is given, and what it must do."""
 
+import copy
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from schedlab.agents import fixed
-from schedlab.agents.network import Agent, torch_threads
+from schedlab.agents.network import Agent, torch_device, torch_threads
 from schedlab.envs.engine.cuda.endless import EndlessOnGpu
 from schedlab.envs.engine.devices import CPU, simulator_on
 from schedlab.envs.engine.endless import Endless
@@ -33,6 +34,7 @@ from schedlab.train.spec import LearnerSpec
 LARGEST_WEIGHT = 1e18
 # An instance of the learner's own `Settings`.
 OwnSettings = Any
+Network = TypeVar("Network", bound=nn.Module)
 
 
 @dataclass
@@ -47,10 +49,12 @@ class Task:
     reward: Reward
     shows_graph: bool = False
     device: str = CPU
-    """Where its environments run: "cpu" or "cuda". The agent and its observations are on the CPU."""
+    """Where its environments run: "cpu" or "cuda". The agent is on the CPU."""
     processes: Processes = ALONE
     traces: int = 1
     """How many take iterations in turn, each with a task and a learner of its own."""
+    keeps_observations: bool = False
+    """On the GPU, if the environments run there. Otherwise they are copied to the CPU."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     now: Callable[[], float] = time.perf_counter
     """A run puts its own clock here, which stands still while Numba compiles."""
@@ -69,7 +73,7 @@ class Task:
 
     def simulator(self, envs: int) -> Simulator:
         """A batch of environments that plays whole episodes."""
-        return simulator_on(self.device)(
+        return simulator_on(self.device, self.keeps_observations)(
             self.world,
             envs,
             self.episode_length,
@@ -81,6 +85,19 @@ class Task:
     def endless(self, envs: int) -> Endless:
         """A batch that is stepped, and begins a new episode wherever one ends."""
         return (Endless if self.device == CPU else EndlessOnGpu)(self.simulator(envs), self.episodes)
+
+    @property
+    def on_cpu(self) -> "Task":
+        """For environments that Python reads at every step."""
+        return replace(self, device=CPU)
+
+    @property
+    def torch_device(self) -> torch.device:
+        return torch_device(self.device)
+
+    def learning_copy(self, network: Network) -> Network:
+        """On the `torch_device`. The agent itself stays on the CPU, where it is validated and saved."""
+        return copy.deepcopy(network).train().to(self.torch_device)
 
     @cached_property
     def gradients(self) -> SharedGradients:
@@ -168,6 +185,10 @@ class Learner(LearnerSpec, ABC):
     @classmethod
     def can_use_cuda(cls, options: TrainOptions, settings: OwnSettings) -> bool:
         return cls.supports_cuda
+
+    @classmethod
+    def sized_by(cls, options: TrainOptions, settings: OwnSettings) -> str | None:
+        return cls.size_setting
 
     @classmethod
     def gpu_needs(cls, task: Task) -> tuple[float, int]:

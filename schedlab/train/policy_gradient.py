@@ -16,7 +16,8 @@ def sampled(
     """Each decision's action and its log-probability. Both mean nothing where there is no candidate."""
     log_probabilities = decisions.log_softmax(actor(decisions, memory))
     actions = decisions.sample(log_probabilities, rng)
-    return actions, log_probabilities.numpy().take(decisions.offsets.numpy()[:-1] + actions, mode="clip")
+    rows = decisions.offsets.numpy(force=True)[:-1] + actions
+    return actions, log_probabilities.numpy(force=True).take(rows, mode="clip")
 
 
 def clipped_losses(log_ratio: Tensor, gains: Tensor, clip: float) -> tuple[Tensor, Tensor]:

@@ -83,8 +83,8 @@ class Recipe:
     def task(self, world: World | None = None) -> Task:
         world, chosen = (world or self.world).for_training(), structs.replace(self.settings, **self.fitted)
         seed, shows_graph = self.options.seed, self.encoder is not None
-        where = self.device, self.processes
-        return Task(world, chosen, seed, self.threads, self.reward, shows_graph, *where, len(self.worlds))
+        where = self.device, self.processes, len(self.worlds), self.learner.learns_on_device
+        return Task(world, chosen, seed, self.threads, self.reward, shows_graph, *where)
 
     def tasks(self, first: Task) -> list[Task]:
         """One for each trace."""
@@ -227,14 +227,15 @@ def placed(recipe: Recipe, processes: Processes = ALONE) -> Recipe:
 def _may_use_gpu(recipe: Recipe) -> bool:
     options, learner = recipe.options, recipe.learner
     # A run of given steps must repeat, and timings don't. And another size would change what is learned.
-    may_choose = options.device == AUTO and not options.steps and learner.size_setting in recipe.given
+    is_sized = learner.sized_by(options, recipe.settings) in recipe.given
+    may_choose = options.device == AUTO and not options.steps and is_sized
     is_wanted = options.device == CUDA or (may_choose and not devices.why_no_gpu())
     return is_wanted and learner.can_use_cuda(options, recipe.settings)
 
 
 def _on_faster_device(recipe: Recipe) -> Recipe:
     devices.select_gpu(recipe.processes.local_rank)
-    if not (name := recipe.learner.size_setting):
+    if not (name := recipe.learner.sized_by(recipe.options, recipe.settings)):
         return replace(recipe, device=CUDA)
     task = recipe.task()
     envs_per_unit, _ = recipe.learner.gpu_needs(task)

@@ -79,6 +79,8 @@ class LearnerSpec:
     """While it trains. Its start's scores are then sharpened, to its `straying` if it has that setting."""
     supports_cuda: ClassVar[bool] = True
     """Whether `task.simulator` and `task.endless` may put its environments on a GPU."""
+    learns_on_device: ClassVar[bool] = False
+    """If so, a GPU's observations stay there, for a network from `task.learning_copy`."""
     supports_torchrun: ClassVar[bool] = True
 
     @classmethod

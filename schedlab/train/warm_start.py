@@ -1,7 +1,5 @@
 """Preparing a new agent: the scale of its inputs, and a first policy copied from a teacher."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 
@@ -12,7 +10,6 @@ from schedlab.agents.policy import OwnCode, Policy
 from schedlab.agents.scorer import as_policy, is_built_in, standardise
 from schedlab.agents.team import Team
 from schedlab.cache import Arrays
-from schedlab.envs.engine.devices import CPU
 from schedlab.envs.engine.jit import cpu_kernel
 from schedlab.envs.engine.kernels import reset_body
 from schedlab.envs.engine.streams import derive_rng
@@ -40,7 +37,7 @@ def warm_start(task: Task, agent: Agent, teacher: Policy | None, networks: OwnCo
 
     def work_out() -> Arrays:
         with torch_threads(threads), doing("Imitating the teacher" if teacher else "Scaling the inputs"):
-            _warm_start(replace(task, device=CPU), agent, teacher)
+            _warm_start(task.on_cpu, agent, teacher)
         return {name: value.numpy() for name, value in agent.state_dict().items()}
 
     if code_in(networks._asdict()) or not is_ours(task.world):
@@ -57,7 +54,7 @@ def warm_start(task: Task, agent: Agent, teacher: Policy | None, networks: OwnCo
 
 def own_decisions(task: Task, agent: Agent) -> Decisions:
     """A sample of those that the agent meets when it plays."""
-    batches = _demonstrations(replace(task, device=CPU), agent, as_policy(agent), derive_rng(task.seed, 0))
+    batches = _demonstrations(task.on_cpu, agent, as_policy(agent), derive_rng(task.seed, 0))
     return Decisions.join([decisions for decisions, _ in batches])
 
 

@@ -1,3 +1,5 @@
+import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -119,10 +121,13 @@ def test_dispatch_samples_from_the_network_that_learns_and_finds_torchs_gradient
 
 
 def test_threads_change_no_weight():
-    one, three = (learner(SMALL | {"threads": threads}) for threads in (1, 3))
-    for kais in (one, three):
+    first, states = learner(SMALL), []
+    for threads in (1, 3):
+        torch.manual_seed(0)
+        kais = type(first)(replace(first.task, threads=threads), copy.deepcopy(first.agent))
         kais.improve(0, 0)
-    torch.testing.assert_close(one.state(), three.state(), rtol=0, atol=0)
+        states.append(kais.state())
+    torch.testing.assert_close(*states, rtol=0, atol=0)
 
 
 def test_it_starts_as_a_rule_exactly():

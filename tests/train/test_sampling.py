@@ -98,11 +98,11 @@ def test_compiled_networks_play_and_learn_as_torch_does(monkeypatch, tmp_path, w
         slow.backward(blocks[slow], 0.1, 0.01), rel=1e-3
     )
     errors = {
-        name: float((own.grad - torchs.grad).norm() / torchs.grad.norm())
+        name: float((own.grad - torchs.grad).norm() / (torchs.grad.norm() + 1e-9))
         for (name, own), torchs in zip(actor.named_parameters(), slow.actor.parameters(), strict=True)
         if not name.startswith("networks.dispatch")
     }
-    assert errors == pytest.approx(dict.fromkeys(errors, 0), abs=1e-3)
+    assert not {name: error for name, error in errors.items() if not error < 1e-3}
 
 
 def test_draws_follow_the_probabilities_and_threads_change_nothing(tmp_path):

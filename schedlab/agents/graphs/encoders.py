@@ -31,7 +31,7 @@ class LevelEncoder(nn.Module):
         embeddings: Tensor = self.prepare(nodes).clone()
         if torch.compiler.is_exporting():
             return self._every_level(embeddings, *edge_index)
-        for parents, (places, children) in _levels(len(nodes), edge_index.numpy()):
+        for parents, (places, children) in _levels(len(nodes), edge_index):
             heard = gathered(self.tell(embeddings.index_select(0, children)), places, len(parents))
             embeddings.index_add_(0, parents, self.absorb(heard))
         return embeddings
@@ -49,11 +49,12 @@ class LevelEncoder(nn.Module):
         return embeddings
 
 
-def _levels(nodes: int, edges: np.ndarray) -> list[tuple[Tensor, Tensor]]:
+def _levels(nodes: int, edge_index: Tensor) -> list[tuple[Tensor, Tensor]]:
     """By height above the sinks: the parents, and their edges, with each parent as its place among them.
 
     Nodes above the last level join it.
     """
+    edges, device = edge_index.numpy(force=True), edge_index.device
     heights, (sources, targets) = np.zeros(nodes, np.int8), edges
     for height in range(1, LEVELS + 1):
         heights[sources] = height
@@ -65,8 +66,8 @@ def _levels(nodes: int, edges: np.ndarray) -> list[tuple[Tensor, Tensor]]:
     ordered = edges.take(np.argsort(edge_heights, kind="stable"), axis=1)
     ordered[0] = places[ordered[0]]
     edge_counts = np.bincount(edge_heights, minlength=len(counts))
-    parents_by_level = torch.split(torch.from_numpy(parents), counts.tolist())
-    edges_by_level = torch.split(torch.from_numpy(ordered), edge_counts.tolist(), 1)
+    parents_by_level = torch.split(torch.from_numpy(parents).to(device), counts.tolist())
+    edges_by_level = torch.split(torch.from_numpy(ordered).to(device), edge_counts.tolist(), 1)
     return list(zip(parents_by_level, edges_by_level, strict=True))[1:]
 
 

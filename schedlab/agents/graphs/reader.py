@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.layers import LEAST_SPREAD, Perceptron, ScaledInputs, gathered
+from schedlab.agents.layers import LEAST_SPREAD, Perceptron, ScaledInputs, gathered, making_beside
 from schedlab.envs.engine.graphs import Graph
 from schedlab.envs.kinds import NO_NODE
 from schedlab.errors import SchedlabError
@@ -63,7 +63,7 @@ class GraphReader(ScaledInputs):
         part = graph.part[anchors]
         node = encoded.first[alike[part]] + anchors - graph.first[part]
         embedded = torch.cat([_take(encoded.nodes, node), _take(summaries, alike[part])], 1)
-        return embedded.index_fill_(0, torch.from_numpy(np.flatnonzero(graph.anchors == NO_NODE)), 0), whole
+        return embedded.index_fill_(0, _beside(embedded, np.flatnonzero(graph.anchors == NO_NODE)), 0), whole
 
     def read_one(self, nodes: Tensor, edges: Tensor, part: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor]:
         """Like `forward` for one decision, in tensors whose sizes follow from the inputs' alone, for ONNX.
@@ -86,8 +86,12 @@ class GraphReader(ScaledInputs):
         places[rows] = np.arange(len(rows))
         edges = places[graph.edges.compress(places[graph.edges[0]] >= 0, axis=1)]
 
-        inputs = (_take(torch.from_numpy(graph.nodes), rows) - self.centre) / self.spread
-        nodes = self.encoder(inputs, torch.from_numpy(edges))
+        inputs = (
+            _take(torch.as_tensor(graph.nodes), rows).to(self.centre.device) - self.centre
+        ) / self.spread
+        edge_index = _beside(inputs, edges)
+        with making_beside(inputs):
+            nodes = self.encoder(inputs, edge_index)
         if nodes.shape != (len(rows), WIDTH):
             raise SchedlabError(
                 f"{type(self.encoder).__name__} must give {WIDTH} numbers a node, "
@@ -122,11 +126,15 @@ def _ranges(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return first, np.repeat(starts - first, sizes) + np.arange(sizes.sum())
 
 
+def _beside(values: Tensor, indices: np.ndarray) -> Tensor:
+    return torch.from_numpy(indices).to(values.device)
+
+
 def _take(values: Tensor, rows: np.ndarray) -> Tensor:
-    return values.index_select(0, torch.from_numpy(rows))
+    return values.index_select(0, _beside(values, rows))
 
 
 def _summed(values: Tensor, owners: np.ndarray, count: int) -> Tensor:
     """Squashed, so that a graph ten times the size of those in training stays in range."""
-    sums = values.new_zeros(count, values.shape[1]).index_add_(0, torch.from_numpy(owners), values)
+    sums = values.new_zeros(count, values.shape[1]).index_add_(0, _beside(values, owners), values)
     return sums.asinh()

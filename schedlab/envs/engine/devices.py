@@ -57,8 +57,9 @@ def select_gpu(process: int) -> None:
     open_gpu(process)
 
 
-def simulator_on(device: str) -> type[Simulator]:
-    kind: type[Simulator] = (
-        resolve_name("schedlab.envs.engine.cuda.simulator:CudaSimulator") if device == CUDA else Simulator
-    )
+def simulator_on(device: str, keeps_observations: bool = False) -> type[Simulator]:
+    if device != CUDA:
+        return Simulator
+    name = "resident:ResidentSimulator" if keeps_observations else "simulator:CudaSimulator"
+    kind: type[Simulator] = resolve_name(f"schedlab.envs.engine.cuda.{name}")
     return kind

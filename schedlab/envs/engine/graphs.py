@@ -1,6 +1,6 @@
 """The graphs of a batch of environments, packed into one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -41,16 +41,21 @@ class Graph(NamedTuple):
         return np.diff(self.first, append=len(self.nodes))
 
     @classmethod
-    def join(cls, graphs: Sequence["Graph"], decisions: Sequence[int]) -> "Graph":
-        """`decisions` counts each graph's."""
+    def join(
+        cls,
+        graphs: Sequence["Graph"],
+        decisions: Sequence[int],
+        stack: Callable[[Data], Data] = np.concatenate,
+    ) -> "Graph":
+        """`decisions` counts each graph's. `stack` joins the nodes, which may lie on a GPU."""
         shifted, nodes, parts, owners = [], 0, 0, 0
         for graph, count in zip(graphs, decisions, strict=True):
             anchors = np.where(graph.anchors == NO_NODE, NO_NODE, graph.anchors + nodes)
             places = (graph.edges + nodes, graph.part + parts, graph.first + nodes, graph.owner + owners)
             shifted.append((graph.nodes, *places, graph.digests, anchors))
             nodes, parts, owners = nodes + len(graph.nodes), parts + len(graph.first), owners + count
-        columns = zip(cls._fields, zip(*shifted, strict=True), strict=True)
-        return cls(*(np.concatenate(arrays, axis=int(name == "edges")) for name, arrays in columns))
+        all_nodes, edges, *others = zip(*shifted, strict=True)
+        return cls(stack(all_nodes), np.concatenate(edges, axis=1), *map(np.concatenate, others))
 
 
 def blank_graph(turns: np.ndarray, width: int) -> tuple[Graph, np.ndarray, np.ndarray, np.ndarray]:

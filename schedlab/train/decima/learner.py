@@ -1,6 +1,5 @@
 """An iteration: play whole episodes, and learn from each decision's lead over its baseline."""
 
-import copy
 import math
 from typing import NamedTuple
 
@@ -60,7 +59,7 @@ class Decima(DecimaSpec, Learner):
         super().__init__(task, agent)
         self.settings: DecimaSettings = task.settings
         self.simulator = task.simulator(self.settings.sequences * self.settings.rollouts)
-        self.actor = copy.deepcopy(agent).train()
+        self.actor = task.learning_copy(agent)
         self.sampler = new_sampler(task, self.simulator, self.actor, task.world.rules.roles, "turn.elapsed")
         self.optimiser = Adam(self.actor.parameters(), self.settings.learning_rate, fused=True)
         self.simulator.reset(task.episodes(derive_rng(task.seed, 2), self.simulator.envs))

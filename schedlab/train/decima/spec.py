@@ -33,4 +33,4 @@ class DecimaSpec(spec.LearnerSpec):
     Settings = DecimaSettings
     presets: ClassVar = {"paper": PAPER}
     supports_graphs = corrects_a_start = samples_its_choices = True
-    supports_cuda = False
+    learns_on_device = True

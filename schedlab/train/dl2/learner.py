@@ -1,6 +1,5 @@
 """An iteration: collect a rollout, and learn from replayed ones."""
 
-import copy
 from collections import defaultdict, deque
 from typing import NamedTuple
 
@@ -38,9 +37,10 @@ class Dl2(Dl2Spec, Learner):
     def __init__(self, task: Task, agent: Agent) -> None:
         super().__init__(task, agent)
         self.settings: Dl2Settings = task.settings
-        self.actor = copy.deepcopy(agent).train()
+        self.actor = task.learning_copy(agent)
         self.player = (RoundsPlayer if self.settings.no_pairing else PairsPlayer)(task, self.actor)
         self.critic = Critic(self.player.simulator.candidate_width, self.player.simulator.context_width)
+        self.critic.to(task.torch_device)
         parameters = [*self.actor.parameters(), *self.critic.parameters()]
         self.optimiser = Adam(parameters, self.settings.learning_rate, fused=True)
         self.memory: deque[Experience] = deque(maxlen=1 if self.settings.no_replay else REPLAYED_ROLLOUTS)
@@ -65,7 +65,8 @@ class Dl2(Dl2Spec, Learner):
     @torch.no_grad()
     def _collect(self, rng: np.random.Generator) -> tuple[Experience, int]:
         """With the steps that it took."""
-        played = self.player.play(rng, lambda decisions: self._values(summarise(decisions), torch.zeros(())))
+        nothing = torch.zeros((), device=self.task.torch_device)
+        played = self.player.play(rng, lambda decisions: self._values(summarise(decisions), nothing))
         decisions, actions, chosen, returns, steps = played
         summaries = summarise(decisions)
         surprise = (returns - self._values(summaries, returns.mean())).abs()
@@ -78,11 +79,11 @@ class Dl2(Dl2Spec, Learner):
     def _sample(self, rng: np.random.Generator) -> tuple[Experience, Tensor]:
         """A batch, and the weights that undo its priorities."""
         rollout = self.memory[int(rng.integers(len(self.memory)))]
-        priorities = rollout.priorities.double().numpy()
+        priorities = rollout.priorities.double().numpy(force=True)
         chances = np.ones(len(priorities)) if self.settings.no_replay else priorities
         which = rng.choice(len(chances), BATCH, p=chances / chances.sum())
-        weights = torch.from_numpy(chances.mean() / chances[which]).float()
-        return rollout.take(torch.from_numpy(which)), weights
+        weights = rollout.decisions.beside(chances.mean() / chances[which]).float()
+        return rollout.take(rollout.decisions.beside(which)), weights
 
     def _losses(self, batch: Experience, weights: Tensor) -> dict[str, Tensor]:
         decisions = batch.decisions

@@ -29,8 +29,8 @@ class PairsPlayer(Player):
                 actions, chosen = self.choose(decisions, rng)
             if (len(times) - 1) % stride == 0:
                 (envs,) = running.nonzero()
-                own = torch.from_numpy(envs)
-                taken = torch.from_numpy(actions)[own]
+                own = decisions.beside(envs)
+                taken = decisions.beside(actions)[own]
                 kept.append((decisions.take(own), taken, chosen[own], envs, times[-1][envs]))
                 if len(kept) == 2 * KEPT_STEPS:
                     kept, stride = kept[::2], 2 * stride
@@ -43,7 +43,7 @@ class PairsPlayer(Player):
         leads = paired_leads(
             np.stack(times), np.stack(earned), np.hstack(all_envs), np.hstack(moments), lookahead
         )
-        returns = torch.from_numpy(leads / (leads.std() or 1)).float()
+        returns = decisions.beside(leads / (leads.std() or 1)).float()
         steps = int(simulator.turns["steps"].sum())
         return Played(Decisions.join(seen), torch.cat(all_taken), torch.cat(all_chosen), returns, steps)
 

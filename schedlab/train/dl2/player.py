@@ -53,21 +53,19 @@ class Player(ABC):
         log_probabilities = decisions.log_softmax(self.actor(decisions))
         actions = decisions.sample(log_probabilities, rng)
         if self.settings.no_exploration:
-            return actions, of_chosen(log_probabilities, decisions, torch.from_numpy(actions))
+            return actions, of_chosen(log_probabilities, decisions, decisions.beside(actions))
         advice = self._mend()
-        is_stop = decisions.candidates.numpy()[:, 0].take(
-            decisions.offsets.numpy()[:-1] + advice, mode="clip"
-        )
-        can_mend = (decisions.kinds.numpy() == GRANT_TURN) & (is_stop < 0.5)
+        is_stop = of_chosen(decisions.candidates[:, 0], decisions, decisions.beside(advice))
+        can_mend = ((decisions.kinds == GRANT_TURN) & (is_stop < 0.5)).numpy(force=True)
         # A start already sizes its jobs well, so it is overridden no more often than it strays.
         chance = can_mend * OVERRIDE_CHANCE * (1 if decisions.lags is None else self.settings.straying)
         actions = np.where(rng.random(len(actions)) < chance, advice, actions)
-        own = of_chosen(log_probabilities, decisions, torch.from_numpy(actions))
+        own = of_chosen(log_probabilities, decisions, decisions.beside(actions))
         if self.settings.no_pairing:
             return actions, own
         # Taken for the policy's own, overrides that it all but rules out would swamp these noisier returns.
-        chances = (1 - chance) * own.double().exp().numpy() + chance * (actions == advice)
-        return actions, torch.from_numpy(chances).log().float()
+        chances = (1 - chance) * own.double().exp().numpy(force=True) + chance * (actions == advice)
+        return actions, decisions.beside(chances).log().float()
 
 
 def of_chosen(values: Tensor, decisions: Decisions, actions: Tensor) -> Tensor:

@@ -41,12 +41,12 @@ class RoundsPlayer(Player):
                 outcomes, observation = self.envs.step(actions)
             same_round = outcomes["elapsed"] == began
             goes_on = same_round & (outcomes["status"] == RUNNING)
-            taken = torch.from_numpy(actions)
+            taken = decisions.beside(actions)
             seen.append(decisions)
-            rewards = torch.from_numpy(outcomes["reward"].astype(np.float32))
-            if (cut := torch.from_numpy(same_round & (outcomes["status"] == CUT_OFF))).any():
+            rewards = decisions.beside(outcomes["reward"].astype(np.float32))
+            if (cut := decisions.beside(same_round & (outcomes["status"] == CUT_OFF))).any():
                 rewards[cut] += self.settings.gamma * value(Decisions.of(self.envs.unanswered))[cut]
-            steps.append((taken, chosen, rewards, torch.from_numpy(goes_on)))
+            steps.append((taken, chosen, rewards, decisions.beside(goes_on)))
         self.observation = observation
         taken, chosen, rewards, goes_on = (torch.stack(column) for column in zip(*steps, strict=True))
         returns = round_returns(rewards, goes_on, value(Decisions.of(observation)), self.settings.gamma)

@@ -50,4 +50,4 @@ class Dl2Spec(spec.LearnerSpec):
         }
     }
     corrects_a_start = samples_its_choices = True
-    supports_cuda = False
+    learns_on_device = True

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from schedlab.agents.critic import Critic, summarise
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.network import Agent, Decisions, torch_threads
 from schedlab.agents.scorer import Scorer
 from schedlab.agents.team import InRole
 from schedlab.envs.edge.features import DISPATCH
@@ -41,7 +41,7 @@ class Dispatch(Trainer):
         self.notes, self.chooser = recorder.notes, InRole(recorder, DISPATCH.role).whole_chooser(simulator)
         self.notes.cursors["notes_imbalance"] = self.settings.paper_reward
         self.cores = np.bincount(hosts["place"], hosts["cores"]).astype(np.float32)
-        self.critic = Critic(self.width, CONTEXT + len(self.cores))
+        self.critic = Critic(self.width, CONTEXT + len(self.cores)).to(task.torch_device)
         self.critic_optimiser = Adam(self.critic.parameters(), CRITIC_RATE, fused=True)
         sizes = Sizes(FEATURES, CONTEXT, self.settings.hidden, self.width > FEATURES)
         self.gradient = DispatchGradient(scorer, sizes, simulator.most_choices)
@@ -72,7 +72,7 @@ class Dispatch(Trainer):
         steps = self.notes.steps[:, : counts.max()]
         decisions = self._decisions(steps["choices"][noted], noted)
         backlogs = np.log1p(self.notes.backlogs[:, : counts.max()][noted] / self.cores)
-        states = torch.cat([summarise(decisions), torch.from_numpy(backlogs)], 1)
+        states = torch.cat([summarise(decisions), torch.from_numpy(backlogs)], 1).to(self.task.torch_device)
         gains = self._gains(steps, noted, states, rng)
         gains /= gains.std() + 1e-9
         taken = steps["action"][noted], steps["log_probability"][noted], gains.astype(np.float32)
@@ -116,7 +116,9 @@ class Dispatch(Trainer):
         latest = counts.cumsum() - counts + np.minimum(np.arange(noted.shape[1] + 1)[:, None], counts - 1)
         self.await_critic()
         with torch.no_grad():
-            values = torch.cat([self.critic(each) for each in torch.split(states, 4 * CRITIC_BATCH)])[latest]
+            values = torch.cat([self.critic(each) for each in torch.split(states, 4 * CRITIC_BATCH)]).cpu()[
+                latest
+            ]
         rewards, sent = (
             torch.from_numpy(each.T.astype(np.float32, "C")) for each in self._rewards(steps, noted)
         )
@@ -137,8 +139,10 @@ class Dispatch(Trainer):
         requests = sequences * self.simulator.length + steps["request"][noted]
         return lead_over_others(gains.numpy().T[noted], requests)
 
+    @torch_threads(1)
     def _fit_critic(self, states: Tensor, returns: Tensor, batches: Tensor) -> None:
-        for rows in batches:
+        returns = returns.to(states.device)
+        for rows in batches.to(states.device):
             values = self.critic(states.index_select(0, rows))
             loss = nn.functional.mse_loss(values, returns.index_select(0, rows))
             descend(self.critic_optimiser, loss)

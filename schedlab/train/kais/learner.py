@@ -1,6 +1,5 @@
 """Both halves of KaiS learn from the same episodes, which go frame by frame in step."""
 
-import copy
 from statistics import fmean
 
 import numpy as np
@@ -26,8 +25,8 @@ class Kais(KaisSpec, Learner):
     def __init__(self, task: Task, agent: Agent) -> None:
         super().__init__(task, agent)
         self.settings: KaisSettings = task.settings
-        self.simulator = task.simulator(self.settings.sequences * self.settings.rollouts)
-        self.actor = copy.deepcopy(agent).train()
+        self.simulator = task.on_cpu.simulator(self.settings.sequences * self.settings.rollouts)
+        self.actor = task.learning_copy(agent)
         if self.settings.imitate != "none":
             self.actor.get_parameter(f"networks.{DISPATCH.name}.output").data /= SOFTENING
         self.dispatch = Dispatch(task, self.simulator, self.actor)

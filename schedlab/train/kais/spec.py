@@ -50,4 +50,4 @@ class KaisSpec(spec.LearnerSpec):
     worlds = ("edge",)
     corrects_a_start = samples_its_choices = True
     supports_graphs = True
-    supports_own_networks = supports_cuda = False
+    supports_own_networks = False

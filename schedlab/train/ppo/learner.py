@@ -35,8 +35,12 @@ class Ppo(PpoSpec, Learner):
     @classmethod
     def can_use_cuda(cls, options: TrainOptions, settings: PpoSettings) -> bool:
         """Under `--device cuda`, a torch without CUDA is the user's to hear of."""
-        is_compiled = not (options.network or cls.encoder_in(settings))
-        return cls.supports_cuda and is_compiled and (options.device == CUDA or torch.cuda.is_available())
+        return cls.supports_cuda and (options.device == CUDA or torch.cuda.is_available())
+
+    @classmethod
+    def sized_by(cls, options: TrainOptions, settings: PpoSettings) -> str | None:
+        """What a network in torch needs for each environment isn't known."""
+        return None if options.network or cls.encoder_in(settings) else cls.size_setting
 
     @classmethod
     def gpu_needs(cls, task: Task) -> tuple[float, int]:

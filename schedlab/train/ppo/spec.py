@@ -34,4 +34,4 @@ class PpoSpec(spec.LearnerSpec):
     """Proximal policy optimisation over the legal candidates, without padding."""
 
     Settings = PpoSettings
-    supports_graphs = corrects_a_start = samples_its_choices = True
+    supports_graphs = corrects_a_start = samples_its_choices = learns_on_device = True

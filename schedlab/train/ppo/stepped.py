@@ -16,10 +16,9 @@ from schedlab.train.ppo.spec import PpoSettings
 
 
 class Stepped:
-    device = torch.device("cpu")
-
     def __init__(self, task: Task, actor: Agent, anchor: Agent | None) -> None:
         self.task, self.actor, self.anchor = task, actor, anchor
+        self.device = task.torch_device
         self.settings: PpoSettings = task.settings
         self.envs = task.endless(self.settings.envs)
         self.simulator = self.envs.simulator
@@ -49,7 +48,7 @@ class Stepped:
         with self.task.timing("inference"):
             summaries = torch.stack([summarise(each) for each in [*self.seen, Decisions.of(observation)]])
         arrays = (np.stack(column) for column in zip(*steps, strict=True))
-        self.actions, self.chosen, *columns = map(torch.from_numpy, arrays)
+        self.actions, self.chosen, *columns = map(decisions.beside, arrays)
         unanswered = torch.zeros_like(summaries[1:])
         for step, summary in at_cuts.items():
             unanswered[step] = summary

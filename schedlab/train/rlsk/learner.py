@@ -22,7 +22,7 @@ class Rlsk(RlskSpec, Learner):
     def own_agent(cls, world: World, task: Task) -> Agent:
         agent = RlskAgent(world, task.settings.hidden)
         if task.settings.imitate != "none":
-            imitate(task, agent)
+            imitate(task.on_cpu, agent)
         return agent
 
     def __init__(self, task: Task, agent: RlskAgent) -> None:

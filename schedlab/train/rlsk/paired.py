@@ -4,8 +4,6 @@ The state shows no queue, so a job that joins one seems to cost nothing, and a v
 state's, as DQN's does, never learns otherwise. So a job's forecast wait is charged as it is sent.
 """
 
-import copy
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -29,8 +27,8 @@ class PairedValues(Learner):
         super().__init__(task, agent)
         self.settings: RlskSettings = task.settings
         self.sequences = max(1, self.settings.envs // self.settings.rollouts)
-        self.simulator = task.simulator(self.sequences * self.settings.rollouts)
-        self.view, self.network = PaperView(self.simulator), copy.deepcopy(agent.network)
+        self.simulator = task.on_cpu.simulator(self.sequences * self.settings.rollouts)
+        self.view, self.network = PaperView(self.simulator), task.learning_copy(agent.network)
         self.optimiser, self.is_under_way = Adam(self.network.parameters(), fused=True), False
 
     def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
@@ -57,7 +55,7 @@ class PairedValues(Learner):
         batch, running = self.simulator.batch, self.simulator.running
         with self.task.timing("inference"), torch.no_grad():
             state = self.view.state()
-            values = SHARPNESS * self.network(torch.from_numpy(state)).numpy()
+            values = SHARPNESS * self.network(self._tensor(state)).numpy(force=True)
             clusters = (values + rng.gumbel(size=values.shape)).argmax(1)
         with self.task.timing("simulation"):
             wait, slowed = (
@@ -72,14 +70,17 @@ class PairedValues(Learner):
     def _fit(
         self, states: np.ndarray, clusters: np.ndarray, gains: np.ndarray, rng: np.random.Generator
     ) -> float:
-        targets, losses = torch.from_numpy(gains / (gains.std() + 1e-12)).float(), []
-        for rows in torch.from_numpy(rng.permutation(len(gains))).chunk(MINIBATCHES):
-            outputs = SHARPNESS * self.network(torch.from_numpy(states)[rows])
-            taken = _advantages(outputs).gather(1, torch.from_numpy(clusters)[rows, None])[:, 0]
+        seen, chosen = self._tensor(states), self._tensor(clusters)
+        targets, losses = self._tensor(gains / (gains.std() + 1e-12)).float(), []
+        for rows in self._tensor(rng.permutation(len(gains))).chunk(MINIBATCHES):
+            taken = _advantages(SHARPNESS * self.network(seen[rows])).gather(1, chosen[rows, None])[:, 0]
             loss = (self.settings.temperature * taken - targets[rows]).square().mean()
             descend(self.optimiser, loss)
             losses.append(loss.item())
         return float(np.mean(losses))
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.task.torch_device)
 
 
 def _advantages(outputs: Tensor) -> Tensor:

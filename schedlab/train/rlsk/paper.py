@@ -41,7 +41,7 @@ class PaperEnvs(Sb3VecEnv):
     """The federation world with the paper's state and reward."""
 
     def __init__(self, task: Task) -> None:
-        super().__init__(task.endless(task.settings.envs), task.settings.envs)
+        super().__init__(task.on_cpu.endless(task.settings.envs), task.settings.envs)
         self.task, self.view = task, PaperView(self.vector.simulator)
         self.observation_space = spaces.Box(0, INPUT_BOUND, self.view.scales.shape)
         self.action_space = spaces.Discrete(len(self.view.batch.specs))
@@ -71,7 +71,7 @@ class _Sb3Learner(Learner):
 
     def __init__(self, task: Task, agent: Any) -> None:
         super().__init__(task, agent)
-        self.envs, self.network = PaperEnvs(task), copy.deepcopy(agent.network)
+        self.envs, self.network = PaperEnvs(task), task.learning_copy(agent.network)
         self.model = self._new_model()
         # Over the whole policy, so that its saved state holds the critic or the target network too.
         self.optimiser = self.model.policy.optimizer = Adam(self.model.policy.parameters(), fused=True)
@@ -123,7 +123,7 @@ class Dqn(_Sb3Learner):
             gamma=settings.gamma,
             train_freq=1,
             target_update_interval=settings.target_interval * settings.envs,
-            device="cpu",
+            device=self.task.torch_device,
         )
         model.q_net.q_net, model.q_net_target.q_net = self.network, copy.deepcopy(self.network)
         return model
@@ -148,7 +148,7 @@ class ActorCritic(_Sb3Learner):
             gae_lambda=settings.gae_lambda,
             ent_coef=settings.entropy,
             normalize_advantage=True,
-            device="cpu",
+            device=self.task.torch_device,
         )
         model.policy.action_net = self.network
         return model

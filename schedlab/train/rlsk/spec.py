@@ -41,7 +41,7 @@ class RlskAcSettings(SharedSettings):
 class SharedSpec(spec.LearnerSpec):
     worlds = ("federation",)
     architecture = "rlsk"
-    supports_cuda = supports_torchrun = False
+    supports_torchrun = False
 
 
 class RlskSpec(SharedSpec):

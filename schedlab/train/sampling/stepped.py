@@ -42,7 +42,7 @@ class SteppedSampler(Sampler[Seen]):
         simulator, seen, played, gauges = self.simulator, [], [], [self.read_gauge()]
         while len(seen) < steps and (deciding := self.deciding).any():
             with simulator.only(deciding), self.task.timing("simulation"):
-                seen.append(self.see(simulator.observe()).kept())
+                seen.append(self.see(simulator.observe()).to(self.task.torch_device).kept())
                 with self.task.timing("inference"):
                     actions, chosen = sampled(self.actor, seen[-1], self.memory, rng)
                 rewards = simulator.step(actions)["reward"]

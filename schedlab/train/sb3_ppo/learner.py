@@ -29,13 +29,14 @@ class Sb3Ppo(Sb3PpoSpec, Learner):
     def __init__(self, task: Task, agent: Agent) -> None:
         super().__init__(task, agent)
         settings: ClippedSettings = task.settings
-        envs = Sb3VecEnv(task.endless(settings.envs), settings.envs)
+        envs = Sb3VecEnv(task.on_cpu.endless(settings.envs), settings.envs)
         self.envs = VecNormalize(envs, norm_obs=False, gamma=settings.gamma)
         self.rollout_steps = settings.envs * settings.horizon
+        self.actor = task.learning_copy(agent)
         self.model = MaskablePPO(
             CandidatePolicy,
             self.envs,
-            policy_kwargs={"agent": agent},
+            policy_kwargs={"agent": self.actor},
             learning_rate=settings.learning_rate,
             n_steps=settings.horizon,
             batch_size=max(2, self.rollout_steps // settings.minibatches),
@@ -44,7 +45,7 @@ class Sb3Ppo(Sb3PpoSpec, Learner):
             gae_lambda=settings.gae_lambda,
             clip_range=settings.clip,
             ent_coef=settings.entropy,
-            device="cpu",
+            device=task.torch_device,
         )
         self.optimiser = self.model.policy.optimizer
         self.model.set_logger(Logger(None, []))
@@ -54,6 +55,7 @@ class Sb3Ppo(Sb3PpoSpec, Learner):
 
     def improve(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         logged = learn_timed(self.model, self.task, iteration, self.rollout_steps)
+        self.agent.load_state_dict(self.actor.state_dict())
         metrics = {f"losses/{ours}": float(logged[f"train/{theirs}"]) for ours, theirs in METRICS.items()}
         return self.rollout_steps, metrics | {"losses/entropy": -metrics["losses/entropy"]}
 
@@ -65,7 +67,7 @@ class Sb3Ppo(Sb3PpoSpec, Learner):
     def restore(self, state: dict[str, Tensor]) -> None:
         super().restore(state)
         returns = self.envs.ret_rms
-        returns.mean, returns.var, returns.count = state["returns"].numpy()
+        returns.mean, returns.var, returns.count = state["returns"].numpy(force=True)
 
 
 def learn_timed(model: BaseAlgorithm, task: Task, iteration: int, steps: int) -> dict[str, float]:

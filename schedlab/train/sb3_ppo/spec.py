@@ -8,4 +8,4 @@ class Sb3PpoSpec(LearnerSpec):
     """MaskablePPO from Stable-Baselines3."""
 
     Settings = ClippedSettings
-    supports_cuda = supports_torchrun = False
+    supports_torchrun = False

@@ -13,7 +13,7 @@ from schedlab.envs.rules import Rules
 
 
 class EndlessOnGpu(Endless):
-    """It plays as on the CPU, and copies every observation to the host."""
+    """It plays as on the CPU, with a launch for each part of a step."""
 
     def __init__(self, simulator: Simulator, draw: Draw) -> None:
         self.simulator, self.draw, self.own_rngs = simulator, draw, {}
