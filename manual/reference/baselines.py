@@ -21,6 +21,7 @@ def page() -> Blocks:
         "[The results](../results.md#published-schedulers) give each one's source and how it does."
     )
     yield from sections(_section)
+    yield from ("## Tuning", details("eval.tuning"))
     yield "## Pretrained policies"
     cards = {name: pretrained.metadata(name) for name in pretrained.names()}
     rows = ((code(name), card["workload"], code(card["command"])) for name, card in cards.items())

@@ -1,5 +1,6 @@
 """The files that schedlab reads and writes."""
 
+from manual import ROOT
 from manual.reference.declarations import toml_file
 from manual.reference.limits import limit_table
 from manual.reference.markdown import Blocks, capital, code, link_to, table
@@ -10,14 +11,15 @@ from schedlab.traces.registry import FORMATS
 
 MOST_SPELLINGS = 8
 SACCT = "traces.batch.sacct_cells"
+NODES_EXAMPLE = "examples/slurm/cluster.toml"
 
 
 def page() -> Blocks:
     yield "# Formats"
     yield (
         "These are [the tables](#tables) and logs that each world reads, its cluster files, and those that "
-        "schedlab writes: [run folders](#run-folders), [checkpoints](#checkpoints), [ONNX](#onnx) and "
-        "[comparisons](#comparisons)."
+        "schedlab writes: [run folders](#run-folders), [checkpoints](#checkpoints), [ONNX](#onnx), "
+        "[comparisons](#comparisons) and [replays](#replays)."
     )
     yield details("traces.io.source")
     yield f"Reading a trace drops or adjusts the rows that can't be played. {details('traces.cleaning')}"
@@ -94,6 +96,7 @@ def _nodes() -> Blocks:
     yield from ("## nodes", "`--cluster` gives the nodes that a log of [batch](#batch) plays on.")
     yield from ("### Slurm's configuration", doc("traces.batch.cluster.slurm_conf"))
     yield from _cluster_file("nodes", "traces.batch.cluster.toml_file:File")
+    yield f"A fuller example:\n\n```toml\n{(ROOT / NODES_EXAMPLE).read_text(encoding='utf-8')}```"
     yield from ("### Alea's machines", doc("traces.batch.cluster.machines"))
     yield from ("### Without a cluster file", doc("traces.batch.cluster.from_log"))
     yield doc("traces.batch.cluster.inferring")
@@ -106,7 +109,7 @@ def _cluster_file(name: str, kind: str) -> Blocks:
 
 def _stored() -> Blocks:
     yield from ("## Suites", details("envs.suite"))
-    yield from ("## Run folders", details("train.folder"))
+    yield from ("## Run folders", details("train.folder"), "### Resuming", details("train.resuming"))
     yield from ("## Checkpoints", doc("agents.checkpoint_file"))
     metadata = named("agents.metadata:Metadata")
     meanings = attribute_docs(metadata)
@@ -117,4 +120,5 @@ def _stored() -> Blocks:
     yield from ("## Comparisons", "Beside `report.html` and `config.toml`, `compare` writes these files.")
     yield details("eval.writing")
     yield from ("### results.csv", doc("eval.standings:Standings.results"))
+    yield from ("## Replays", details("eval.replaying"))
     yield from ("## Sweeps", attribute_docs(named("train.sweep.sweeping:Sweep"))["results"])

@@ -2,7 +2,7 @@
 
 from manual.reference.declarations import flag_table
 from manual.reference.markdown import Blocks, code, flags, table
-from manual.reference.source import doc
+from manual.reference.source import details, doc
 from schedlab.cli.parsing import flags_of
 from schedlab.envs.registry import WORLDS
 from schedlab.train.registry import LEARNERS, default_learner, preset, spec_of
@@ -21,7 +21,8 @@ def page() -> Blocks:
     shared = list(flags_of(LearnerSettings))
     yield from ("## Shared settings", flag_table(shared))
     for name, spec in specs.items():
-        yield from (f"## {name}", doc(spec), _limits(spec))
+        module = LEARNERS[name].learner.partition(":")[0]
+        yield from (f"## {name}", doc(spec), details(f"train.{module}"), _limits(spec))
         own = flags_of(spec.Settings, without=spec.refused_options())
         yield flag_table(each for each in own if each not in shared)
         for title, values in spec.presets.items():

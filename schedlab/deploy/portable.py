@@ -68,7 +68,12 @@ def portable(loaded: Checkpoint, own: OwnCode) -> "PortablePolicy":
 
 
 class PortablePolicy(ABC):
-    """It scores candidates that are described by named features in natural units."""
+    """It scores candidates that are described by named features in natural units.
+
+    `features[kind][part][name]` has a feature's `unit`, `scale` and `meaning`, where a part is `candidate` or
+    `context`. A graph's are in `features["graph"]["node"]`. RLSK reads only `features["state"]["context"]`,
+    and its candidates stand for the clusters in order.
+    """
 
     def __init__(self, loaded: Checkpoint, own: OwnCode) -> None:
         self.metadata = loaded.metadata

@@ -6,6 +6,10 @@ Options at the top hold for all, and `world` and `format = 1` may stand there to
 
 A trace's own option wins over a flag, and a flag over the top of the file. Paths are relative to the file. A
 suite can't make code run, so give an option that names a Python file to the command.
+
+No trace may be called `all`, and a name with a dot or a space needs quotes. Under a repeated `--trace`, each
+is called after its file, with its ending or its folders where that tells two apart. One file may stand under
+several names with different options, but holding one of those out doesn't make its jobs unseen.
 """
 
 from collections.abc import Callable, Iterator, Mapping

@@ -58,7 +58,8 @@ class World(ABC):
     """
 
     Options: ClassVar[type[Settings]] = WorldOptions
-    """Its flags, as a subclass of this one."""
+    """Its flags, as a subclass of this one. Each has a type and a default, and no command's flag has its
+    name. Text in one named `trace`, `cluster`, `nodes` or `speeds` is a file's path."""
     kinds: Sequence[Kind] = ()
     """Its kinds of decision."""
     graph_kind: GraphKind | None = None
@@ -77,12 +78,13 @@ class World(ABC):
     players: ClassVar[Mapping[str, Mapping[str, object]] | str] = {}
     """The same for each role, in a world with several. By default, every line-up is a baseline."""
     preset: ClassVar[Mapping[str, object]] = {}
-    """The default `agent`, and each learner's settings where they differ from its own defaults."""
+    """The default `agent`, and each learner's settings where they differ from its own defaults, as in
+    `{"agent": "ppo", "ppo": {"imitate": "soonest-end"}}`."""
     min_training_jobs = 2
     """A training episode has at least this many, where a window has."""
 
     max_candidates = 256
-    """There is also room for as many as an episode has jobs, and for Stop."""
+    """The most that a decision offers beside Stop, or as many as an episode has jobs if that is more."""
     hidden_columns: ClassVar[Sequence[str]] = ()
     """Amounts that nobody knows until a job ends, such as its run time. More must never end it sooner."""
     notice_s = 0.0
@@ -200,7 +202,7 @@ class World(ABC):
         return np.asarray(np.sqrt(squares / batch.turn["length"]))
 
     def step_limit(self, length: int) -> int:
-        """An episode that takes more steps is cut off, and reported as unfinished."""
+        """An episode that takes more steps, by default 1,000 a job, is cut off and reported as unfinished."""
         return 1000 * length
 
     @cached_property

@@ -1,4 +1,22 @@
-"""`schedlab replay`: one policy over a whole trace."""
+"""`schedlab replay`: one policy over a whole trace.
+
+A row is a job: its `job_id`, `submit`, `start` and `end` in the log's own seconds, and the world's columns.
+
+- `batch` has `processors` and `estimate`, and `predicted` where a guess or a predictor stood in. Nodes add
+  `partition`, `nodes`, `memory_gb`, `gpus` and `node_list`.
+- `dag` has `stages`, `tasks`, `executor_seconds`, `queued_s` (its time without a running task), `lost_s` (its
+  delay), and the bound's `least_work_s` and `least_span_s`.
+- `gpu` has `tenant`, `gpu_seconds`, `preemptions`, `resizes`, `queued_s`, `lost_s`, and its best size's
+  `fastest_seconds` and `fastest_gpus`. Fine-tuning adds `quality`, and `done` and `peak` as shares of its
+  work. Shared GPUs add `accuracy_pct`.
+- `edge` has `arrive` (at its target), `deadline`, `access_point`, `service`, `node`, `work`, `forwarded_mb`
+  and `pulled_mb` (the images ordered since the request before). A dropped request has no `start` or `end`.
+- `federation` has `cluster`, `cpus`, `memory_mb`, `gpus` and `runtime`.
+- `pods` has the request, the last `node`, `pending_s` and `evictions`. `timed` adds a shared `card`, and the
+  `allocated_pct` and `nodes_in_use` at its arrival. Mechanisms add `app`, `is_service`, `startup_s`, `jct_s`
+  and the pod's part of their measures. `fill` has the request, `node`, `card`, `arrived_pct` and
+  `allocated_pct`. It counts time in pods, gives a dropped pod no `start`, and names a copy like `web#2`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""Choosing baselines and their knobs, on the training and validation splits."""
+"""Choosing baselines and their knobs, on the training and validation splits.
+
+A policy's first setting plays all episodes of the training and validation splits: on a log, four shaken
+replays. Each other setting plays half of them or at most 8, then twice as many, and so on. It drops out once
+it is four standard errors behind the best so far, and takes the lead only if it is ahead after all. On a long
+log the replays take different parts, which together cover the latest jobs.
+"""
 
 from functools import partial
 from weakref import WeakKeyDictionary

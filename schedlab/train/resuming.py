@@ -1,4 +1,14 @@
-"""What a run takes up from the checkpoints in its folder. Nothing here writes."""
+"""What a run takes up from the checkpoints in its folder. Nothing here writes.
+
+`--resume` renames a file that it can't use, as in `best.damaged.safetensors`, and goes on.
+
+- If the best checkpoint is damaged or another run's, the best is chosen anew from the latest weights on.
+- If the last one is damaged, training goes on from the best weights with a new optimiser.
+- If `config.toml` is damaged or missing, the settings come from the last checkpoint. One that you have edited
+  is kept as `config.before.toml` when a setting changes.
+
+Episodes in progress and replay buffers aren't saved, so a resumed run may differ from an unbroken one.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -30,7 +30,9 @@ class Decision(NamedTuple):
     kind: str | None = None
     """Needed where a world has several kinds of decision."""
     graph: NamedGraph | None = None
-    """For an agent that reads one: its `nodes`, `edges`, `node_part` and `candidate_node`."""
+    """For an agent that reads one. `nodes` has a dict of features for each node, and `edges` pairs of indices
+    into those, source first. `node_part` gives each node's part, such as its job, and no edge may join two
+    parts. `candidate_node` gives each candidate's node, or -1."""
     options: Sequence[HostValue] = ()
     """From an observer: what each candidate stands for in the host's own terms. Stop is `None`."""
 

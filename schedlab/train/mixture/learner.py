@@ -1,4 +1,10 @@
-"""Choosing the experts, and the scale of what tells them apart."""
+"""Choosing the experts, and the scale of what tells them apart.
+
+It follows one tuned baseline at a time, at first the best. At every fourth decision it turns to the one with
+the highest linear score of the features' recent means, and evolution strategies train those scores. It can't
+follow an oracle, a baseline that keeps a plan, or one that changes the world, as a predictor does. `export`
+and `load_policy` refuse it.
+"""
 
 import numpy as np
 import torch

@@ -1,10 +1,24 @@
 """What Slurm's configuration means for a cluster. The keys and defaults are those of Slurm 22.05.
 
-`--cluster` takes `slurm.conf`, with the files that it includes beside it, or one file with the output of
-`scontrol show config`, `show nodes` and `show partitions`. It reads nodes, partitions, the priority's weights
-and times, and backfill's interval, window and depth. Memory counts only where `SelectTypeParameters` hands it
-out. A node counts all its types of GPU together, and each type is held to the whole cluster's number of it. A
-note names settings that change a schedule and aren't simulated.
+`--cluster` takes `slurm.conf`, with the files that it includes beside it, or the file that this writes:
+
+```sh
+(scontrol show config; scontrol show nodes; scontrol show partitions) > cluster.txt
+```
+
+These keys are read:
+
+- A node's `CPUs` or its sockets, cores and threads, `CoreSpecCount`, `RealMemory`, `MemSpecLimit`, `Gres`,
+  `Features`, `Weight` and `State`, and each `NodeSet`.
+- A partition's `Nodes`, `Default`, `PriorityTier`, `PriorityJobFactor` and `OverSubscribe=EXCLUSIVE`.
+- `PriorityType`, `PriorityWeightAge`, `PriorityWeightFairshare`, `PriorityWeightJobSize`,
+  `PriorityWeightPartition`, `PriorityWeightQOS`, `PriorityWeightTRES`, `PriorityFavorSmall`,
+  `PriorityMaxAge`, `PriorityDecayHalfLife`, `PriorityCalcPeriod` and the flag `SMALL_RELATIVE_TO_TIME`.
+- `SelectType`, `SchedulerType`, and `bf_interval`, `bf_window` and `bf_max_job_test`.
+
+Memory counts only where `SelectTypeParameters` hands it out. A node counts all its types of GPU together, and
+each type is held to the whole cluster's number of it. A note names settings that change a schedule and aren't
+simulated.
 """
 
 import math
