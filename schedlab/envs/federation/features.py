@@ -64,7 +64,7 @@ def describe(state: State, cluster: int) -> Cluster:
         load,
         load_with,
         backlog(site, spec),
-        float(site.tail - site.head),
+        float(site.waiting),
         float((cluster - broker.latest - 1) % len(state.specs)),
     )
 
@@ -79,7 +79,7 @@ def survey(state: State) -> Job:
             asked += state.sites[cluster].asked[resource]
         load = max(load, asked * per_unit[resource])
     for cluster in range(len(state.specs)):
-        waiting += state.sites[cluster].tail - state.sites[cluster].head
+        waiting += state.sites[cluster].waiting
     return Job(
         float(state.broker.estimate),
         row.need[CPUS] * per_unit[CPUS],

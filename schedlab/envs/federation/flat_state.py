@@ -27,7 +27,7 @@ def clusters_with(inputs: int) -> str:
 def paper_state(batch: State) -> np.ndarray:
     """[envs, inputs], in natural units."""
     specs, job = batch.specs, arriving_jobs(batch)
-    in_use = (specs["capacity"] - batch.sites["free"][:, :-1]) * specs["per_unit"]
+    in_use = (specs["capacity"] - batch.sites["free"]) * specs["per_unit"]
     asked = job["need"] * specs["per_federal_unit"][0]
     estimate = batch.broker["estimate"][:, None]
     return np.hstack([in_use.reshape(len(job), -1), asked, estimate, fitting_clusters(batch, job)])

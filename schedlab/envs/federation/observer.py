@@ -11,8 +11,9 @@ from schedlab.envs.arrays import Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.federation import cluster as described
 from schedlab.envs.federation.flat_state import clusters_with, flat_inputs, paper_state
+from schedlab.envs.federation.forecast import forecast_waits
 from schedlab.envs.federation.rules import reset
-from schedlab.envs.federation.scheduler import add, enqueue, fits, forecast_waits, start_jobs
+from schedlab.envs.federation.scheduler import at_speed, enqueue, fits, schedule
 from schedlab.envs.federation.state import TABLE, State, allocate
 from schedlab.envs.federation.workload import cluster_table
 from schedlab.envs.federation.world import FederationWorld
@@ -145,16 +146,11 @@ def _fill(state: State, places: Table) -> None:
     reset(state)
     for job in range(1, len(places)):
         cluster, ran = places[job, 0], places[job, 1]
-        site, queue = state.sites[cluster], state.queues[cluster]
-        enqueue(site, queue, state.specs[cluster], job, state.table[job], state.table[job].estimate)
-        entry = queue[site.tail - 1]
-        entry.limit = max(entry.limit - max(ran, 0), 1)
-        add(site.asked, entry.need, 1)
-        add(site.work, entry.need, float(entry.limit))
+        limit = at_speed(state.table[job].estimate, state.specs[cluster])
+        enqueue(state, cluster, job, state.table[job].need, max(limit - max(ran, 0), 1))
         if ran != WAITS:
-            start_jobs(site, queue, state.holds[cluster], 0)
+            schedule(state, cluster, 0)
     # Forecasts assume that each cluster's scheduler has started all that it can.
     for cluster in range(len(state.specs)):
-        site = state.sites[cluster]
-        start_jobs(site, state.queues[cluster], state.holds[cluster], state.specs[cluster].backfills)
+        schedule(state, cluster, state.specs[cluster].backfills)
     forecast_waits(state)

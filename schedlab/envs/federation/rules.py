@@ -9,15 +9,8 @@ from typing import NamedTuple
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.federation.features import imbalance_between, imbalance_within, mean_utilisation
-from schedlab.envs.federation.scheduler import (
-    add,
-    at_speed,
-    enqueue,
-    fits,
-    forecast_waits,
-    hold_until,
-    start_jobs,
-)
+from schedlab.envs.federation.forecast import forecast_waits
+from schedlab.envs.federation.scheduler import add, at_speed, enqueue, fits, hold_until, schedule
 from schedlab.envs.federation.state import NEVER, RESOURCES, State
 from schedlab.envs.guesses import FIRST_GUESS_S, outlived
 from schedlab.envs.rules import offer
@@ -72,7 +65,7 @@ def reset(state: State) -> None:
     for cluster in range(len(state.specs)):
         site = state.sites[cluster]
         site.now, site.next_end, site.guard = broker.now, NEVER, state.specs[cluster].guard
-        site.head = site.tail = site.running = site.start_in = 0
+        site.head = site.tail = site.waiting = site.running = site.passes = site.start_in = 0
         site.waited = site.ran = 0.0
         for resource in range(RESOURCES):
             site.free[resource] = state.specs[cluster].capacity[resource]
@@ -115,21 +108,19 @@ def _arrive(state: State) -> None:
 @rule
 def _has_overdue(state: State, cluster: int) -> bool:
     site = state.sites[cluster]
-    if site.head == site.tail:
+    if site.waiting == 0:
         return False
-    return bool(site.now - state.jobs[state.queues[cluster, site.head].job].submit >= site.guard)
+    return bool(site.now - state.jobs[state.queues[cluster, site.head].first].submit >= site.guard)
 
 
 @rule
 def _send(state: State, cluster: int) -> None:
-    broker, site, spec = state.broker, state.sites[cluster], state.specs[cluster]
+    broker, spec = state.broker, state.specs[cluster]
     row, job = state.table[state.turn.first + broker.sent], state.jobs[broker.sent]
-    enqueue(site, state.queues[cluster], spec, broker.sent, row, broker.estimate)
-    entry = state.queues[cluster, site.tail - 1]
-    job.submit, job.cluster = broker.now, cluster
-    add(site.asked, entry.need, 1)
-    add(site.work, entry.need, float(entry.limit))
-    broker.slowed += entry.end - row.runtime
+    job.submit, job.run, job.cluster = broker.now, at_speed(row.runtime, spec), cluster
+    job.start = job.end = NEVER
+    enqueue(state, cluster, broker.sent, row.need, at_speed(broker.estimate, spec))
+    broker.slowed += job.run - row.runtime
     broker.sent += 1
     broker.latest = cluster
 
@@ -139,7 +130,8 @@ def _run_until(state: State, cluster: int, time: int, has_changed: bool) -> None
     site, spec = state.sites[cluster], state.specs[cluster]
     while True:
         if has_changed:
-            start_jobs(site, state.queues[cluster], state.holds[cluster], spec.backfills)
+            schedule(state, cluster, spec.backfills)
+            site.passes = 0
         if site.running == 0 or site.next_end > time:
             break
         _pass_time(site, spec, site.next_end)
@@ -155,20 +147,18 @@ def _run_until(state: State, cluster: int, time: int, has_changed: bool) -> None
 def _extend_guesses(state: State, cluster: int) -> None:
     site, holds = state.sites[cluster], state.holds[cluster]
     while site.running > 0 and holds[site.running - 1].limit <= site.now:
-        # The row for forecasts is free, and keeps the job while others move up.
-        spare = state.holds[len(state.specs)]
-        spare[0] = holds[site.running - 1]
-        hold = spare[0]
-        start = hold.end - at_speed(state.table[state.turn.first + hold.job].runtime, state.specs[cluster])
-        limit = start + outlived(hold.limit - start)
-        add(site.work, hold.need, float(limit - hold.limit))
-        hold_until(holds, site.running - 1, hold, limit)
+        index, old_limit = holds[site.running - 1].job, holds[site.running - 1].limit
+        job, need = state.jobs[index], state.table[state.turn.first + index].need
+        limit = job.start + outlived(old_limit - job.start)
+        add(site.work, need, float(limit - old_limit))
+        hold = holds[hold_until(holds, site.running - 1, need, limit)]
+        hold.job, hold.end, site.passes = index, job.end, 0
 
 
 @rule
 def _pass_time(site: Record, spec: Record, time: int) -> None:
     passed = float(time - site.now)
-    site.waited += (site.tail - site.head) * passed
+    site.waited += site.waiting * passed
     site.ran += site.running * passed
     for resource in range(RESOURCES):
         site.work[resource] -= (spec.capacity[resource] - site.free[resource]) * passed
@@ -187,7 +177,6 @@ def _complete(state: State, cluster: int) -> None:
             kept += 1
             continue
         job, runtime = state.jobs[hold.job], state.table[state.turn.first + hold.job].runtime
-        job.start, job.end = site.now - at_speed(runtime, state.specs[cluster]), site.now
         wait = float(job.start - job.submit)
         state.turn.delay_squares += wait * wait
         state.broker.ended += 1

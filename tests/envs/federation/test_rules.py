@@ -1,14 +1,18 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
+from schedlab.agents.catalogue import baselines
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.federation.features import Cluster, Job
+from schedlab.envs.federation.forecast import forecast_waits
 from schedlab.envs.federation.rules import shaped_reward, totals
 from schedlab.envs.registry import make_world
 from schedlab.traces.federation import generate
 from tests.federations import world_of
 from tests.logs import schedule
-from tests.plain import PlainSimulator
+from tests.plain import PlainSimulator, play_plainly
 from tests.queueing import erlang_c_wait, poisson_jobs
 
 PAIR = [
@@ -114,6 +118,30 @@ def test_behind_a_very_long_queue_the_backlog_is_the_forecast(tmp_path):
         forecasts.append(shown(simulator)[0][0].start_in)
         simulator.step([0])
     assert (forecasts[90], forecasts[150]) == (900, 1000)
+
+
+def test_an_array_is_backfilled_only_as_far_as_it_fits_beside_the_head(tmp_path):
+    """The head leaves 2 CPUs over. Each of the array keeps its own run time."""
+    array = [(2, runtime, 500, 1) for runtime in (10, 20, 300, 400, 30)]
+    world = world_of(tmp_path, [(0, 100, 100, 5), (1, 50, 50, 8), *array], [{"cpus": 10}])
+    simulator = play_plainly(world, baselines("federation")["random"])
+    assert simulator.schedule(0).start.tolist() == [0, 100, 2, 2, 12, 22, 150]
+
+
+def test_a_kept_forecast_is_what_a_new_one_would_be():
+    world, kept = make_world("federation", {"load": 3}), 0
+    simulator = PlainSimulator(world, 1, 150)
+    simulator.reset(world.splits.sample(np.random.default_rng(0), 1, length=150))
+    sites = simulator.batch.sites[0]
+    while simulator.running.any():
+        forecasts, passes = sites["start_in"].copy(), sites["passes"].copy()
+        afresh = deepcopy(simulator.batch._replace(table=None))._replace(table=simulator.batch.table)
+        afresh.sites["passes"] = 0
+        forecast_waits(world.rules.view(afresh, 0))
+        assert afresh.sites["start_in"][0].tolist() == forecasts.tolist()
+        kept += (passes > afresh.sites["passes"][0]).any()
+        simulator.step(simulator.turns["steps"] % simulator.turns["choices"])
+    assert kept > 10
 
 
 def test_no_feature_tells_a_true_run_time(tmp_path):
