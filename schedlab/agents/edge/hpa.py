@@ -70,7 +70,7 @@ def scaling(kept: Measure[Own], need: Measure[Own]) -> Choose:
             if ratio > highest and state.services[number].rate > 0:
                 best, least = STOP, math.inf
                 for index in range(state.config.nodes):
-                    if can_add(state, index, number, 0) and _crowding(state, index, number) < least:
+                    if can_add(state, index, number) and _crowding(state, index, number) < least:
                         best, least = index, _crowding(state, index, number)
                 if best != STOP:
                     chosen, change, highest = best, addition(number), ratio

@@ -4,7 +4,7 @@ import math
 from typing import Annotated, NamedTuple
 
 from schedlab.envs.edge.links import aim, is_hopeless, longest_exit_queue, longest_queue
-from schedlab.envs.edge.queues import backlog, project
+from schedlab.envs.edge.queues import backlog, estimate, is_deep, project
 from schedlab.envs.edge.state import REQUESTS, SECONDS, State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
@@ -49,7 +49,7 @@ def weigh_target(state: State, request: int, index: int) -> Target:
     traffic = aim(state, request, index)
     started, start = node.promised, job.arrive
     if not is_hopeless(state, request):
-        started, start = project(state, index, request)
+        started, start = estimate(state, index, request) if is_deep(node) else project(state, index, request)
     if request == state.cluster.next:  # Kept, so that taking this target needs no second projection.
         node.weighed_for, node.would_promise = request, started
     return _target(state, request, index, traffic, started, start)

@@ -10,9 +10,18 @@ from msgspec import Meta
 from schedlab.envs.arrays import Record, Table
 from schedlab.envs.edge.links import send
 from schedlab.envs.edge.observed_topology import Megabytes, read_topology
-from schedlab.envs.edge.queues import drop, enqueue
-from schedlab.envs.edge.replicas import NO_CHANGE, addition, changed_service, is_addition, order, removal
+from schedlab.envs.edge.replicas import (
+    NO_CHANGE,
+    addition,
+    changed_service,
+    is_addition,
+    mark,
+    mark_all,
+    order,
+    removal,
+)
 from schedlab.envs.edge.rules import act, go_on
+from schedlab.envs.edge.serving import drop, enqueue, occupy
 from schedlab.envs.edge.shadow import close_frame
 from schedlab.envs.edge.state import NEVER, NOBODY, SECOND, State, allocate, pair
 from schedlab.envs.edge.world import EdgeWorld
@@ -140,6 +149,7 @@ class Observer:
     def serving(self, node: Hashable, service: Hashable, replicas: int) -> None:
         """That many of the node's replicas are up now, counting those that drain."""
         self._replicas(node, service).live = checked(replicas, Count, "replicas")
+        mark(self._mirror.state, self._nodes[node], self._services[service])
 
     def scaled(self, node: Hashable, service: Hashable, replicas: int, now: float) -> None:
         """For a change that the host orders by itself, and not through `changes`."""
@@ -193,7 +203,7 @@ class Observer:
         time, tables = self._clock.advance(now), mirror.state.tables
         if row >= len(tables.requests):
             mirror.replace(tables=tables._replace(requests=grown(tables.requests, row + 1)))
-            mirror.make_room(len(mirror.state.tables.requests), "jobs")
+            mirror.make_room(len(mirror.state.tables.requests), "jobs", "heaps")
         asked = 0, round(request.work * SECOND), 0, request.size_mb, place, service
         mirror.state.tables.requests[row] = asked
         job = mirror.state.jobs[row]
@@ -212,17 +222,17 @@ def _line_up(state: State, rows: Table) -> None:
     """Queues as the host has them, with no event due. A request that has overrun is about to end."""
     nodes = state.nodes[: state.config.nodes + 1]
     for node in nodes:
-        node.queue = node.running = node.weighed_for = NOBODY
+        node.weighed_for = NOBODY
         node.waiting = node.busy = node.waiting_work = node.running_ends = 0
     for row in rows:
         job = state.jobs[row]
         if job.start != NEVER:
-            node, job.start = nodes[job.node], max(job.start, state.cluster.now - job.run + 1)
-            job.next, node.running = node.running, row
-            node.busy += 1
-            node.running_ends += job.start + job.run
+            job.start = max(job.start, state.cluster.now - job.run + 1)
+            occupy(state, nodes[job.node], job.service, job.start + job.run)
         elif job.arrive != NEVER:
             enqueue(state, row, job.node)
     for node in nodes:
         node.due, node.is_stale = NEVER, 1
-    go_on(state)
+    if not state.cluster.is_appraised:
+        mark_all(state)
+    go_on(state, NOBODY)

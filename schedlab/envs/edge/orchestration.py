@@ -6,7 +6,7 @@ from schedlab.envs.arrays import Table
 from schedlab.envs.edge.features import backlog_per_core
 from schedlab.envs.edge.links import image_traffic, longest_queue
 from schedlab.envs.edge.replicas import NO_CHANGE, changed_service, has_image, is_addition
-from schedlab.envs.edge.shadow import worth, worth_of_swap
+from schedlab.envs.edge.shadow import worth_of_held, worth_of_swap
 from schedlab.envs.edge.state import DISPATCH_TURN, IMAGES, NODE_TURN, SECONDS, State, pair
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import NO_NODE, STOP, Feature, GraphKind, Kind
@@ -113,10 +113,10 @@ def describe_change(state: State, change: int) -> Change:
     service, replicas = state.services[number], state.replicas[pair(state, index, number)]
     local = state.locals[pair(state, state.nodes[index].place, number)]
     adds, shown = 1.0 if is_addition(change) else 0.0, 0.0 if change == NO_CHANGE else 1.0
-    drawn, kept = gain, saving = replicas.gain, replicas.saving
+    drawn, kept = gain, saving = service.gain, service.saving
     moves_image = not has_image(state, index, number)
     if not adds:
-        drawn, kept = worth(state, index, number, 1)
+        drawn, kept = worth_of_held(state, index, number)
         gain, saving = worth_of_swap(state, index, number)
         moves_image = replicas.wanted == 1
     image = image_traffic(state, state.nodes[index].place, service.image_mb) if moves_image else 0.0

@@ -1,11 +1,15 @@
 """Replicas. An orchestrator says which are wanted, and each node starts and stops them when it can."""
 
+import numpy as np
+
 from schedlab.envs.edge.links import pull
 from schedlab.envs.edge.state import NEVER, State, pair
 from schedlab.envs.engine.jit import rule
 
 # The candidates of a change are this, each service's `addition` and its `removal`.
 NO_CHANGE = 0
+# The bits of `marks`. `OPEN` allows one more replica, given the memory.
+WANTED, SERVING, OPEN, REMOVABLE = 1, 2, 4, 8
 
 
 @rule
@@ -29,23 +33,44 @@ def is_addition(change: int) -> bool:
 
 
 @rule
-def can_add(state: State, index: int, service: int, freed_mb: int) -> bool:
+def mark(state: State, index: int, service: int) -> None:
     """No more replicas than cores, and no change is undone within its frame."""
-    node, replicas = state.nodes[index], state.replicas[pair(state, index, service)]
-    fits = state.services[service].memory_mb <= node.unclaimed_mb + freed_mb
-    return bool(fits & (replicas.wanted < node.cores) & (replicas.changed_in != -state.cluster.frame))
+    replicas, frame = state.replicas[pair(state, index, service)], state.cluster.frame
+    state.marks[service * (state.config.nodes + 1) + index] = (
+        WANTED * (replicas.wanted > 0)
+        + SERVING * (min(replicas.live, replicas.wanted) > 0)
+        + OPEN * ((replicas.wanted < state.nodes[index].cores) & (replicas.changed_in != -frame))
+        + REMOVABLE * ((replicas.wanted > 0) & (replicas.changed_in != frame))
+    )
+
+
+@rule
+def mark_all(state: State) -> None:
+    """As a frame begins."""
+    for index in range(state.config.nodes + 1):
+        for service in range(state.config.services):
+            mark(state, index, service)
+
+
+@rule
+def is_marked(state: State, index: int, service: int, bit: int) -> bool:
+    return bool(state.marks[np.uint32(service * (state.config.nodes + 1) + index)] & bit)
+
+
+@rule
+def can_add(state: State, index: int, service: int) -> bool:
+    fits = state.services[service].memory_mb <= state.nodes[index].unclaimed_mb
+    return bool(fits & is_marked(state, index, service, OPEN))
 
 
 @rule
 def can_remove(state: State, index: int, service: int) -> bool:
-    replicas = state.replicas[pair(state, index, service)]
-    return bool(replicas.wanted > 0 and replicas.changed_in != state.cluster.frame)
+    return is_marked(state, index, service, REMOVABLE)
 
 
 @rule
 def can_serve(state: State, index: int, service: int) -> bool:
-    replicas = state.replicas[pair(state, index, service)]
-    return bool(min(replicas.live, replicas.wanted) > 0)
+    return is_marked(state, index, service, SERVING)
 
 
 @rule
@@ -69,6 +94,7 @@ def order(state: State, index: int, change: int) -> None:
     node.replicas += step
     node.unclaimed_mb -= step * service.memory_mb
     node.due, node.is_unsettled = cluster.now, 1
+    mark(state, index, number)
 
 
 @rule
@@ -96,6 +122,7 @@ def _switch(state: State, index: int, service: int, step: int, time: int) -> Non
     state.replicas[pair(state, index, service)].live += step
     node.free_mb -= step * state.services[service].memory_mb
     node.is_stale = 1
+    mark(state, index, service)
     if cluster.events < len(state.events):
         event = state.events[cluster.events]
         event.time, event.replicas, event.change = time, pair(state, index, service), step

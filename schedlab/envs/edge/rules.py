@@ -2,12 +2,20 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from schedlab.envs.edge.links import send
-from schedlab.envs.edge.queues import backlog, catch_up, drop, enqueue
-from schedlab.envs.edge.replicas import NO_CHANGE, addition, can_add, can_remove, can_serve, order, removal
-from schedlab.envs.edge.shadow import appraise, close_frame
+from schedlab.envs.edge.queues import backlog
+from schedlab.envs.edge.replicas import (
+    NO_CHANGE,
+    addition,
+    can_add,
+    can_remove,
+    can_serve,
+    mark_all,
+    order,
+    removal,
+)
+from schedlab.envs.edge.serving import catch_up, drop, enqueue
+from schedlab.envs.edge.shadow import appraise, close_frame, weigh_additions
 from schedlab.envs.edge.state import (
     CHANGE_TURN,
     DISPATCH_TURN,
@@ -74,17 +82,17 @@ def reset(state: State) -> None:
         job.submit = int((asked.submit - tables.requests[episode.first].submit) / episode.load)
         job.deadline, job.service = job.submit + asked.window, asked.service
         job.start, job.pulled_mb, job.node = NEVER, 0.0, NOBODY
-    go_on(state)
+    mark_all(state)
+    go_on(state, NOBODY)
 
 
 @rule
 def act(state: State, candidate: int) -> None:
-    cluster, kind = state.cluster, state.turn.answered
+    cluster, kind, only = state.cluster, state.turn.answered, NOBODY
     if kind == DISPATCH_TURN:
         _dispatch(state, candidate)
         if cluster.next < state.turn.length and slot_end(state, cluster.next) == cluster.now:
-            _go_on_in_slot(state, int(np.int64(candidate)))  # A narrower type would compile anew.
-            return
+            only = candidate
     elif candidate == STOP:
         cluster.changes_left = 0
     elif kind == NODE_TURN:
@@ -98,7 +106,7 @@ def act(state: State, candidate: int) -> None:
         else:
             order(state, cluster.chosen, candidate)
             cluster.is_appraised = 0
-    go_on(state)
+    go_on(state, only)
 
 
 @rule
@@ -122,14 +130,19 @@ def slot_end(state: State, request: int) -> int:
 
 
 @rule
-def go_on(state: State) -> None:
-    """Up to the next decision."""
+def go_on(state: State, only: int) -> None:
+    """Up to the next decision. Within a slot, `only` the node that got a request has to catch up."""
     cluster, config = state.cluster, state.config
-    is_over = cluster.next == state.turn.length
-    if not is_over and cluster.changes_left == 0:
-        _move_clock(state)
-    cluster.busy = cluster.backlog = 0
-    for index in range(config.nodes + 1):
+    is_over, first, last = cluster.next == state.turn.length, only, only
+    if only == NOBODY:
+        if not is_over and cluster.changes_left == 0:
+            _move_clock(state)
+        cluster.busy = cluster.backlog = 0
+        first, last = 0, config.nodes
+    elif only < config.nodes:
+        cluster.busy -= state.nodes[only].busy
+        cluster.backlog -= backlog(state, only)
+    for index in range(max(0, first), last + 1):
         catch_up(state, index, NEVER - 1 if is_over else cluster.now)
         if index < config.nodes:
             cluster.busy += state.nodes[index].busy
@@ -146,17 +159,6 @@ def go_on(state: State) -> None:
 
 
 @rule
-def _go_on_in_slot(state: State, index: int) -> None:
-    """While the clock stands still, only the node that got a request has anything to catch up on."""
-    cluster, busy, work = state.cluster, state.nodes[index].busy, backlog(state, index)
-    catch_up(state, index, cluster.now)
-    if index < state.config.nodes:
-        cluster.busy += state.nodes[index].busy - busy
-        cluster.backlog += backlog(state, index) - work
-    _offer_targets(state)
-
-
-@rule
 def _move_clock(state: State) -> None:
     """A frame without a request runs on into the next."""
     cluster, frame, due = state.cluster, state.config.frame, slot_end(state, state.cluster.next)
@@ -167,6 +169,7 @@ def _move_clock(state: State) -> None:
         cluster.frame_began, cluster.frame_first = cluster.now, cluster.next
         cluster.frame_ends = due + -due % frame
         cluster.changes_left, cluster.is_appraised = state.config.changes, 0
+        mark_all(state)
     else:
         cluster.now = due
 
@@ -174,7 +177,7 @@ def _move_clock(state: State) -> None:
 @rule
 def _offer_targets(state: State) -> None:
     turn, cluster, cloud = state.turn, state.cluster, state.config.nodes
-    service, count = state.jobs[cluster.next].service, 1
+    service, count = int(state.jobs[cluster.next].service), 1
     state.legal[0] = cloud
     for index in range(cloud):
         state.legal[count] = index
@@ -199,9 +202,10 @@ def _offer_nodes(state: State) -> None:
 @rule
 def _offer_changes(state: State) -> None:
     index, count = state.cluster.chosen, 1
+    weigh_additions(state, index)
     state.legal[0] = NO_CHANGE
     for service in range(state.config.services):
-        if can_add(state, index, service, 0):
+        if can_add(state, index, service):
             state.legal[count] = addition(service)
             count += 1
         if can_remove(state, index, service):

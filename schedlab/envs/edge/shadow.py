@@ -6,7 +6,8 @@ service's work and each node's capacity are conserved, and a few rounds of resca
 
 import math
 
-from schedlab.envs.edge.replicas import can_add, can_remove
+from schedlab.envs.arrays import Record
+from schedlab.envs.edge.replicas import OPEN, WANTED, can_remove, is_marked
 from schedlab.envs.edge.state import SECOND, State, pair
 from schedlab.envs.engine.jit import rule
 
@@ -44,21 +45,20 @@ def close_frame(state: State) -> None:
 
 @rule
 def appraise(state: State) -> None:
-    """Each possible replica's `gain` and `saving`, and each node's best."""
+    """Each node's best `gain` and `saving`."""
     _balance(state)
     state.cluster.best_gain = 0.0
+    for service in state.services[: state.config.services]:
+        service.root_work = math.sqrt(service.work)
     for index in range(state.config.nodes):
-        node, most_gain, most_saving = state.nodes[index], 0.0, 0.0
-        for service in range(state.config.services):
-            replicas = state.replicas[pair(state, index, service)]
-            replicas.gain, replicas.saving = worth(state, index, service, 0)
-            most_gain, most_saving = max(most_gain, replicas.gain), max(most_saving, replicas.saving)
+        node = state.nodes[index]
+        most_gain, most_saving = weigh_additions(state, index)
         node.best_gain, node.best_saving = best_addition(state, index, -1)
         for service in range(state.config.services):
             if not can_remove(state, index, service):
                 continue
             # A swap that wouldn't be the best with any successor needs no search for one.
-            drawn, kept = worth(state, index, service, 1)
+            drawn, kept = worth_of_held(state, index, service)
             if most_gain - drawn > node.best_gain or most_saving - kept > node.best_saving:
                 gain, saving = worth_of_swap(state, index, service)
                 node.best_gain, node.best_saving = max(node.best_gain, gain), max(node.best_saving, saving)
@@ -85,56 +85,87 @@ def _balance(state: State) -> None:
             nodes[index].idle = nodes[index].cores * nodes[index].speed / nodes[index].contention
     for index in range(config.places * config.services):
         state.locals[index].reach = 1.0
-    for at in range(count - config.services):
+    for at in range(count):
         held, node = state.held[at], nodes[state.held[at].node]
-        state.locals[pair(state, node.place, held.service)].reach += held.pull * node.idle
+        if held.node < config.nodes:
+            state.locals[pair(state, node.place, held.service)].reach += held.pull * node.idle
 
 
 @rule
 def _list_replicas(state: State) -> int:
-    """The cloud comes last, as one replica of everything."""
+    """The cloud counts as one replica of everything."""
     cloud, count = state.config.nodes, 0
-    for index in range(cloud + 1):
-        for service in range(state.config.services):
-            wanted = state.replicas[pair(state, index, service)].wanted
-            held = state.held[count]
-            held.node, held.service = index, service
-            held.pull = AFFINITY * (wanted if index < cloud else 1)
-            count += int(wanted > 0)
+    for service in range(state.config.services):
+        for index in range(cloud + 1):
+            state.held[count].node, state.held[count].service = index, service
+            count += int(is_marked(state, index, service, WANTED))
+    for held in state.held[:count]:
+        wanted = state.replicas[pair(state, held.node, held.service)].wanted
+        held.pull = AFFINITY * (wanted if held.node < cloud else 1)
     return count
 
 
 @rule
-def worth(state: State, index: int, number: int, without: int) -> tuple[float, float]:
+def _worth(
+    service: Record, local: Record, speed: float, resistance: float, own: float
+) -> tuple[float, float]:
     """What a replica would draw, and the MB a second that it would keep at home.
 
     The first is the geometric mean of requests a second and cores: either alone places replicas worse.
-    With `without` = 1, that is for one that the node has, as if it had to be added again.
     """
-    node, service = state.nodes[index], state.services[number]
-    local = state.locals[pair(state, node.place, number)]
-    contention = max(1.0, node.contention - without * AFFINITY * service.unserved)
-    resistance, own = contention / (AFFINITY * node.cores * node.speed), without * AFFINITY * node.idle
-    seconds = service.work / node.speed
+    seconds = service.work / speed
     drawn = service.rate / (1 + max(1.0, service.reach - own) * resistance + service.rate * seconds)
     kept = local.usual_rate / (1 + max(1.0, local.reach - own) * resistance + local.usual_rate * seconds)
-    return drawn * math.sqrt(service.work), kept * service.size_mb
+    return drawn * service.root_work, kept * service.size_mb
+
+
+@rule
+def _resistance(node: Record, own: float) -> float:
+    return float(max(1.0, node.contention - own) / (AFFINITY * node.cores * node.speed))
+
+
+@rule
+def worth_of_held(state: State, index: int, number: int) -> tuple[float, float]:
+    """Of a replica that the node has, as if it had to be added again."""
+    node, service = state.nodes[index], state.services[number]
+    local = state.locals[pair(state, node.place, number)]
+    resistance = _resistance(node, AFFINITY * service.unserved)
+    return _worth(service, local, node.speed, resistance, AFFINITY * node.idle)
+
+
+@rule
+def weigh_additions(state: State, index: int) -> tuple[float, float]:
+    """Note each service's `gain` and `saving` on a node, and return the highest, whatever their memory."""
+    node, most_gain, most_saving = state.nodes[index], 0.0, 0.0
+    speed, resistance, locals_ = (
+        node.speed,
+        _resistance(node, 0.0),
+        state.locals[pair(state, node.place, 0) :],
+    )
+    for number in range(state.config.services):
+        service = state.services[number]
+        gain, saving = _worth(service, locals_[number], speed, resistance, 0.0)
+        # A factor in place of a branch, which the processor would mispredict.
+        is_open = is_marked(state, index, number, OPEN)
+        service.gain, service.saving = is_open * gain, is_open * saving
+        most_gain, most_saving = max(most_gain, service.gain), max(most_saving, service.saving)
+    return most_gain, most_saving
 
 
 @rule
 def best_addition(state: State, index: int, removed: int) -> tuple[float, float]:
-    """The highest gain and the highest saving, once a replica of `removed` has gone, unless that is -1."""
-    freed_mb, gain, saving = state.services[removed].memory_mb if removed >= 0 else 0, 0.0, 0.0
-    for service in range(state.config.services):
-        replicas = state.replicas[pair(state, index, service)]
-        # A factor in place of a branch, which the processor would mispredict.
-        counts = (service != removed) & can_add(state, index, service, freed_mb)
-        gain, saving = max(gain, counts * replicas.gain), max(saving, counts * replicas.saving)
+    """The best that fit the node weighed last, once a replica of `removed` has gone, unless that is -1."""
+    room_mb = state.nodes[index].unclaimed_mb + (state.services[removed].memory_mb if removed >= 0 else 0)
+    gain = saving = 0.0
+    for number in range(state.config.services):
+        service = state.services[number]
+        counts = (number != removed) & (service.memory_mb <= room_mb)
+        gain, saving = max(gain, counts * service.gain), max(saving, counts * service.saving)
     return gain, saving
 
 
 @rule
 def worth_of_swap(state: State, index: int, removed: int) -> tuple[float, float]:
     gain, saving = best_addition(state, index, removed)
-    drawn, kept = worth(state, index, removed, 1)
+    drawn, kept = worth_of_held(state, index, removed)
     return gain - drawn, saving - kept

@@ -17,6 +17,8 @@ NOBODY = -1
 DISPATCH_TURN, NODE_TURN, CHANGE_TURN = 0, 1, 2
 # Each link has these lanes, and each carries one transfer at a time.
 REQUESTS, IMAGES, LANES = 0, 1, 2
+# A queue is deep from this many requests on, and this many more for each of its node's cores.
+DEEP, DEEP_PER_CORE = 128, 16
 
 CONFIG = record(
     nodes="i8", services="i8", places="i8", slot="i8", frame="i8", changes="i8", parts="i8", edge_cores="f8"
@@ -35,37 +37,42 @@ JOB = record(
     pulled_mb="f8",  # Images ordered since the request before it.
     node="i4",
     service="i4",
-    next="i4",  # In its node's queue, or among those that it runs.
-    next_projected="i4",
 )
+# A request in a queue, or on its way there.
+WAITER = record(deadline="i8", arrive="i8", run="i8", request="i4", service="i4")
+# A request's place in each of the three heaps of a deep queue.
+HEAPED = record(key="3i8", left="3i4", right="3i4")
+# Three cache lines, of which most steps read only the first.
 NODE = record(
     due="i8",  # Its next event.
+    waiting_work="i8",
+    running_ends="i8",  # Their sum.
     is_stale="i4",  # Whether `promised` is out of date.
     is_unsettled="i4",  # Whether its live replicas may differ from the wanted ones.
-    place="i8",
-    cores="i8",
-    speed="f8",
-    queue="i4",  # Earliest deadline first, with the requests on their way.
-    running="i4",  # Earliest end first.
-    waiting="i4",
+    cores="i4",
     busy="i4",
+    waiting="i4",
+    deep="i4",  # From so many on, they wait in heaps.
+    queue="u4",  # Where its rows of `queues` begin.
+    running="u4",  # The same for `running`.
     promised="i8",  # Waiting requests that end on time if no more come.
     weighed_for="i4",  # The last request that was projected here, and what `promised` would be with it.
     would_promise="i4",
-    waiting_work="i8",
-    running_ends="i8",  # Their sum.
+    place="i8",
+    speed="f8",
+    work_started="i8",
+    contention="f8",  # This and the next three are the shadow schedule's.
+    idle="f8",
+    best_gain="f8",
+    best_saving="f8",
+    coming="i8",  # The roots of a deep queue's heaps.
+    expiring="i8",
     memory_mb="i8",
     free_mb="i8",
     unclaimed_mb="i8",  # What is free once the live replicas are the wanted ones.
     replicas="i8",
     passed_in="i8",  # The last frame in which it was picked and left alone.
-    work_started="i8",
     used="f8",  # The share of its cores, in the last frame.
-    # The shadow schedule's.
-    idle="f8",
-    contention="f8",
-    best_gain="f8",
-    best_saving="f8",
 )
 # One service's replicas on one node.
 REPLICAS = record(
@@ -73,10 +80,9 @@ REPLICAS = record(
     wanted="i4",
     busy="i4",
     assigned="i4",  # Requests that wait or run.
-    changed_in="i8",  # The last frame that added one, or minus the last that removed one.
+    ready="i4",  # The root of a deep queue's heap.
+    changed_in="i4",  # The last frame that added one, or minus the last that removed one.
     image_at="i8",
-    gain="f8",  # What one more would be worth.
-    saving="f8",
 )
 SERVICE = record(
     memory_mb="i8",
@@ -94,6 +100,9 @@ SERVICE = record(
     missed="f8",
     unserved="f8",
     reach="f8",
+    root_work="f8",
+    gain="f8",  # What one more replica would be worth on the node that was weighed last, if it may have one.
+    saving="f8",
 )
 # One service at one access point.
 LOCAL = record(arrived="i8", usual_rate="f8", replicas="i8", reach="f8")
@@ -149,11 +158,21 @@ class State(NamedTuple):
     nodes: Table
     replicas: Table
     """By node, then by service."""
+    marks: Table
+    """What is asked of all `replicas` at once, in a byte each. By service, then by node."""
     services: Table
     locals: Table
     """By access point, then by service."""
     links: Table
     """When each lane comes free."""
+    queues: Table
+    """By node, then earliest deadline first."""
+    heaps: Table
+    """By request."""
+    running: Table
+    """By node, then earliest end last."""
+    line: Table
+    """Scratch: the rows of a queue that a projection has yet to play."""
     cores: Table
     """Scratch: when each of a node's comes free in a projection."""
     held: Table
@@ -173,9 +192,14 @@ def allocate(tables: Tables, config: np.ndarray, envs: int, length: int, frames:
         jobs=rows(envs, length, JOB),
         nodes=rows(envs, nodes, NODE),
         replicas=rows(envs, len(tables.replicas), REPLICAS),
+        marks=rows(envs, len(tables.replicas), np.uint8),
         services=rows(envs, services, SERVICE),
         locals=rows(envs, len(tables.locals), LOCAL),
         links=rows(envs, int(tables.routes["link"].max()) + LANES, np.int64),
+        queues=rows(envs, int(tables.nodes["deep"].sum()), WAITER),
+        heaps=rows(envs, length, HEAPED),
+        running=rows(envs, int(tables.nodes["cores"].sum()), CORE),
+        line=rows(envs, int(tables.nodes["deep"].max()), np.uint32),
         cores=rows(envs, int(tables.nodes["cores"].max()), CORE),
         held=rows(envs, len(tables.replicas), HELD),
         events=rows(envs, frames * int(config["changes"][0]), EVENT),

@@ -195,8 +195,9 @@ def _nodes(hosts: pd.DataFrame, placed: np.ndarray, memory_mb: np.ndarray) -> np
     nodes = np.zeros(len(hosts), state.NODE)
     for name in hosts:
         nodes[name] = hosts[name]
-    nodes["due"], nodes["queue"], nodes["running"], nodes["idle"] = NEVER, NOBODY, NOBODY, 0.2
-    nodes["weighed_for"] = NOBODY
+    nodes["due"], nodes["weighed_for"], nodes["idle"] = NEVER, NOBODY, 0.2
+    nodes["deep"] = state.DEEP + state.DEEP_PER_CORE * nodes["cores"]
+    nodes["queue"][1:], nodes["running"][1:] = nodes["deep"][:-1].cumsum(), nodes["cores"][:-1].cumsum()
     nodes["replicas"][:-1] = placed.sum(1)
     nodes["free_mb"][:-1] = nodes["unclaimed_mb"][:-1] = hosts.memory_mb[:-1] - placed @ memory_mb
     return nodes

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from schedlab import SchedlabError
-from schedlab.envs.edge.state import DISPATCH_TURN, NEVER, NOBODY, SECOND
+from schedlab.envs.edge.state import DISPATCH_TURN, NEVER, SECOND
 from schedlab.envs.registry import make_world
 from tests.deploy.observers.hosts import Host, observer_for
 
@@ -67,10 +67,7 @@ class EdgeHost(Host):
     def report(self):
         state, queued = self.state, set()
         for node in state.nodes[: len(self.nodes)]:
-            request = node.queue
-            while request != NOBODY:
-                queued.add(request)
-                request = state.jobs[request].next
+            queued.update(state.queues["request"][node.queue :][: node.waiting].tolist())
         for request in sorted(self.waiting - queued, key=lambda each: state.jobs[each].start):
             self.waiting.remove(request)
             if (start := state.jobs[request].start) == NEVER:
