@@ -9,10 +9,7 @@ from schedlab.envs.suite_entries import ALL
 from schedlab.eval.options import CompareOptions, ReplayOptions
 from schedlab.settings import Value
 
-POLICY_HELP = (
-    "a name from `schedlab list`, pretrained:NAME, a run folder, a checkpoint, FILE.py:NAME, "
-    "or a zip file of Stable-Baselines3"
-)
+POLICY_HELP = "a name from `schedlab list`, pretrained:NAME, a run folder, a checkpoint or FILE.py:NAME"
 STYLES = {"learned": "bold cyan", "baseline": "", "oracle": "italic magenta", "recorded": "green"}
 
 

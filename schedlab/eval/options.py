@@ -14,7 +14,7 @@ class ReplayOptions(Compute):
     network: Annotated[str | list[str] | None, about("FILE.py:NAME of each run's own network")] = None
     encoder: Annotated[str | list[str] | None, about("FILE.py:NAME of each run's own encoder")] = None
     allow_pickle: Annotated[
-        bool, about("load Stable-Baselines3's zip files, which run code as they load")
+        bool, about("let a POLICY be a zip of Stable-Baselines3, which runs code as it loads")
     ] = False
 
     @property
