@@ -90,9 +90,9 @@ def _weight(state: State, job: int, power: float) -> float:
 @rule
 def _executors_per_weight(state: State, power: float) -> float:
     total = 0.0
-    for job in state.active[: state.cluster.active]:
+    for job in state.listed[: state.cluster.listed]:
         if state.jobs[job].unstarted > 0:
-            total += _weight(state, job, power)
+            total += _weight(state, job, power) * (1 + state.twins[job].behind)
     return float(state.config.executors / total)
 
 

@@ -12,11 +12,13 @@ from schedlab.envs.dag.state import (
     FRESH,
     IDLE,
     NOBODY,
+    REST,
     SAMPLE_BITS,
     TRAVELLING,
     State,
 )
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.prefetch import prefetch
 from schedlab.envs.engine.streams import random_bits
 
 _ONE = np.uint64(1)
@@ -25,7 +27,7 @@ _ONE = np.uint64(1)
 @rule
 def set_event(state: State, number: int, time: int) -> None:
     """Unsigned places spare the check for negative ones."""
-    events, place = state.events, np.uint64(state.config.executors + number)
+    events, place = state.events, np.uint64(state.cluster.leaves + number)
     earliest = events[place] = (time << EXECUTOR_BITS) + number
     while place > _ONE:
         earliest = min(earliest, events[place ^ _ONE])
@@ -34,7 +36,24 @@ def set_event(state: State, number: int, time: int) -> None:
 
 
 @rule
-def start_task(state: State, number: int, stage: Record, wave: int) -> None:
+def run_tasks(state: State, until: int) -> tuple[int, int]:
+    """Most events only start a stage's next task. Returns the first other one's time and executor."""
+    while True:
+        time, number = state.events[1] >> EXECUTOR_BITS, state.events[1] & (1 << EXECUTOR_BITS) - 1
+        executor = state.executors[number]
+        if time > until or executor.doing != BUSY:
+            return time, number
+        stage = state.stages[np.uint32(executor.stage)]
+        if stage.unstarted == 0:
+            return time, number
+        state.cluster.now = time
+        stage.unfinished -= 1
+        start_task(state, number, executor.stage, REST)
+
+
+@rule
+def start_task(state: State, number: int, index: int, wave: int) -> None:
+    stage = state.stages[np.uint32(index)]
     job, spec, now = state.jobs[stage.job], state.tables.specs[stage.spec], state.cluster.now
     set_event(state, number, now + _duration(state, stage, job.attached, wave))
     state.executors[number].tasks += 1
@@ -42,21 +61,33 @@ def start_task(state: State, number: int, stage: Record, wave: int) -> None:
     stage.last_start = now
     job.unstarted -= 1
     job.work -= spec.estimate
-    cover(state, stage, 1)
+    cover(state, index, 1)
 
 
 @rule
 def _duration(state: State, stage: Record, attached: int, wave: int) -> int:
-    """A task has its own random bits, so every policy meets the same luck."""
+    """It draws the stage's next task too, so that no event waits for a sample to come from memory."""
     tables = state.tables
     spec = tables.specs[stage.spec]
     task = int(spec.tasks - stage.unstarted)
     if spec.profile == NOBODY:
         return int(spec.duration if spec.recorded == NOBODY else tables.samples[spec.recorded + task])
-    bits, level = random_bits(int(stage.key), task), tables.levels[min(attached, len(tables.levels) - 1)]
-    samples = tables.waves[spec.profile, level.below + int(bits >> SAMPLE_BITS < level.upward), wave]
+    attached, sample, extra = min(attached, len(tables.levels) - 1), int(stage.drawn), 0
+    if wave != REST or stage.drawn_for != attached:
+        sample, extra = _draw(state, stage, task, attached, wave)
+    stage.drawn_for, stage.drawn = attached, _draw(state, stage, task + 1, attached, REST)[0]
+    prefetch(tables.samples, stage.drawn, 0)
+    return int(tables.samples[np.uint64(sample)]) + extra
+
+
+@rule
+def _draw(state: State, stage: Record, task: int, attached: int, wave: int) -> tuple[int, int]:
+    """A sample's place, and what to add to it. A task has its own bits, so all policies have its luck."""
+    bits, level = random_bits(int(stage.key), task), state.tables.levels[np.uint32(attached)]
+    row = np.uint32(level.below + int(bits >> SAMPLE_BITS < level.upward))
+    samples = state.tables.waves[np.uint32(state.tables.specs[stage.spec].profile), row, wave]
     sample = (bits & (1 << SAMPLE_BITS) - 1) * int(samples.count) >> SAMPLE_BITS
-    return int(tables.samples[samples.first + sample]) + int(samples.extra)
+    return int(samples.first + sample), int(samples.extra)
 
 
 @rule
@@ -79,7 +110,7 @@ def send(state: State, number: int, target: int) -> None:
         executor.doing, executor.stage = TRAVELLING, target
         job.incoming += 1
         cluster.occupied += 1
-        cover(state, stage, 1)
+        cover(state, target, 1)
         set_event(state, number, cluster.now + state.config.move)
     elif stage.unfinished_parents > 0:
         spare.await_stage(state, executor, stage)
@@ -92,7 +123,7 @@ def send(state: State, number: int, target: int) -> None:
         job.running += 1
         stage.executors += 1
         cluster.occupied += 1
-        start_task(state, number, stage, wave)
+        start_task(state, number, target, wave)
 
 
 @rule
@@ -105,7 +136,7 @@ def land(state: State, number: int) -> int:
     executor.job, executor.stage = stage.job, NOBODY
     job.incoming -= 1
     job.attached += 1
-    cover(state, stage, -1)
+    cover(state, target, -1)
     return target
 
 

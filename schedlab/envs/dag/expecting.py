@@ -30,9 +30,10 @@ def redraw(state: State, seed: int) -> None:
     """In the `expected` world, replace all that the state holds of the true future."""
     cluster = state.cluster
     state.turn.seed, state.turn.length, cluster.next_arrival = seed, cluster.arrived, NEVER
-    for job in state.active[: cluster.active]:
-        for index in range(state.jobs[job].first, state.jobs[job].last):
-            state.stages[index].key = stream_key(seed, 2 * index)
+    for job in state.jobs[: cluster.arrived]:
+        for index in range(job.first, job.last if job.stages_left else 0):
+            stage = state.stages[index]
+            stage.key, stage.drawn_for = stream_key(seed, 2 * index), NOBODY
     for number in range(state.config.executors):
         executor = state.executors[number]
         if executor.doing == BUSY and number != _has_come_free(state):

@@ -198,8 +198,8 @@ def describe_node(state: State, index: int) -> Node:
 @rule
 def outline(state: State, ids: Table, parts: Table, sources: Table, targets: Table, anchors: Table) -> None:
     nodes = edges = 0
-    for part in range(state.cluster.active):
-        job = state.jobs[state.active[part]]
+    for part in range(state.cluster.listed):
+        job = state.jobs[state.listed[part]]
         for index in range(job.first, job.last):
             stage = state.stages[index]
             if stage.unfinished == 0:

@@ -2,7 +2,10 @@
 
 import math
 
+import numpy as np
+
 from schedlab.envs.arrays import Record, Table
+from schedlab.envs.dag import frontier, twins
 from schedlab.envs.dag.state import IDLE, LOGGED, NEVER, NOBODY, POISSON, State
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import stream_key
@@ -55,15 +58,12 @@ def arrive(state: State) -> None:
         stage.key = stream_key(turn.seed, FIRST_STAGE_STREAM + int(job.first) + place)
         stage.ready_at = stage.last_start = cluster.now
 
-    state.active[cluster.active] = state.by_work[cluster.active] = index
     cluster.active += 1
+    twins.enter(state, index)
     cluster.wanting += 1
     cluster.arrived += 1
     cluster.job_time -= job.submit
     cluster.next_arrival = state.jobs[index + 1].submit if cluster.arrived < turn.length else NEVER
-    turn.nodes += entry.stages
-    turn.edges += entry.edges
-    turn.parts += 1
 
 
 @rule
@@ -105,16 +105,24 @@ def until_runnable(state: State, stage: Record) -> int:
 
 
 @rule
-def cover(state: State, stage: Record, tasks: int) -> None:
-    """Count that many more of its tasks, or fewer, as started or provided for."""
+def cover(state: State, index: int, tasks: int) -> None:
+    """Count that many more of a stage's tasks, or fewer, as started or provided for."""
+    stage = state.stages[np.uint32(index)]
     was_wanting = stage.uncovered > 0
     stage.uncovered -= tasks
-    if was_wanting != (stage.uncovered > 0):
-        change, job = -1 if was_wanting else 1, state.jobs[stage.job]
-        for number in range(state.tables.specs[stage.spec].children):
-            child(state, stage, number).uncovered_parents += change
-        state.cluster.wanting += int(job.wanting + change > 0) - int(job.wanting > 0)
-        job.wanting += change
+    if was_wanting == (stage.uncovered > 0):
+        return
+    change, job, spec = -1 if was_wanting else 1, state.jobs[stage.job], state.tables.specs[stage.spec]
+    if stage.uncovered_parents == 0:
+        frontier.mark(state, index, not was_wanting)
+    for number in range(spec.parents, spec.parents + spec.children):
+        later = job.first + state.tables.links[spec.links + number]
+        waiting = state.stages[later]
+        waiting.uncovered_parents += change
+        if waiting.uncovered > 0 and waiting.uncovered_parents == max(change, 0):
+            frontier.mark(state, later, was_wanting)
+    state.cluster.wanting += int(job.wanting + change > 0) - int(job.wanting > 0)
+    job.wanting += change
 
 
 @rule
@@ -140,8 +148,9 @@ def finish_job(state: State, index: int) -> None:
     cluster.job_time += cluster.now
     lost = max(job.end - job.submit - state.tables.entries[job.entry].alone, 0) / 1000
     state.turn.delay_squares += lost * lost
-    _remove(state.active, cluster.active, index)
-    _remove(state.by_work, cluster.active, index)
+    _remove(state.listed, cluster.listed, index)
+    _remove(state.by_work, cluster.listed, index)
+    cluster.listed -= 1
     cluster.active -= 1
     state.turn.parts -= 1
     for number in range(state.config.executors):
@@ -155,21 +164,20 @@ def finish_job(state: State, index: int) -> None:
 def rank_by_work(state: State) -> None:
     """An insertion sort, since the order changes little between rounds."""
     order, jobs = state.by_work, state.jobs
-    for place in range(1, state.cluster.active):
+    for place in range(1, state.cluster.listed):
         index, into = order[place], place
         while into > 0 and jobs[order[into - 1]].work > jobs[index].work:
             order[into] = order[into - 1]
             into -= 1
         order[into] = index
-    work = rank = 0
-    state.cluster.work_to_ends = 0.0
-    for place in range(state.cluster.active):
-        job = jobs[order[place]]
+    work, rank, work_to_ends = 0, 0, 0.0
+    for place in range(state.cluster.listed):
+        job, behind = jobs[np.uint32(order[place])], state.twins[np.uint32(order[place])].behind
         job.rank = rank
-        rank += int(job.work > 0)
-        work += job.work
-        state.cluster.work_to_ends += work
-    state.cluster.work = work
+        rank += (1 + behind) * int(job.work > 0)
+        work += (1 + behind) * job.work
+        work_to_ends += (1 + behind) * (work - behind * job.work / 2)
+    state.cluster.work, state.cluster.work_to_ends = work, work_to_ends
 
 
 @rule

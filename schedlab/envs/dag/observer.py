@@ -123,8 +123,8 @@ class Observer:
             self._stages[job.id, ids[stage.name]] = len(self._stage_ids)
             self._stage_ids.append((job.id, ids[stage.name]))
         mirror.replace(tables=tables)
-        mirror.make_room(index + 1, "jobs", "active", "by_work")
-        mirror.make_room(len(self._stage_ids) + 1, "stages", "legal")
+        mirror.make_room(index + 1, "jobs", "twins", "listed", "by_work")
+        mirror.make_room(len(self._stage_ids) + 1, "stages", "frontier", "legal")
         entered = mirror.state.jobs[index]
         entered.entry, entered.first, entered.last = index, first, len(self._stage_ids)
         entered.submit = mirror.state.cluster.now
@@ -214,7 +214,7 @@ class Observer:
                 f"job {list(self._jobs)[index]!r} has {engaged[index]} executors at work, "
                 f"but only {owners[index]} of those listed belong to it."
             )
-        for index in state.active[: state.cluster.active].tolist():
+        for index in state.listed[: state.cluster.listed].tolist():
             state.jobs[index].attached, state.jobs[index].idle = owners[index], owners[index] - engaged[index]
         travelling = sum(count for (its_job, _), count in bound.items() if its_job == NOBODY)
         state.cluster.occupied = self._running.total() + travelling
@@ -239,5 +239,5 @@ class Observer:
 @rule
 def _start_task(state: State, index: int) -> None:
     """Nobody reads the executor's event, so any executor will do."""
-    start_task(state, 0, state.stages[index], REST)
+    start_task(state, 0, index, REST)
     state.stages[index].executors += 1

@@ -2,7 +2,9 @@
 
 import math
 
-from schedlab.envs.dag import spare
+import numpy as np
+
+from schedlab.envs.dag import spare, twins
 from schedlab.envs.dag.jobs import cover, held, queued, rank_by_work
 from schedlab.envs.dag.state import IDLE_GROUP, LIMIT_TURN, NEVER, NOBODY, STAGE_TURN, State
 from schedlab.envs.engine.jit import rule
@@ -23,12 +25,12 @@ def open_due_round(state: State) -> None:
     """Jobs' idle executors go before the pool's, which would have to travel."""
     cluster = state.cluster
     source_job, group = NOBODY, 0
-    for place in range(cluster.active):
-        job = state.jobs[state.active[place]]
+    for place in range(cluster.listed):
+        job = state.jobs[state.listed[place]]
         if job.offer_due:
             job.offer_due = 0
             if job.idle > 0:
-                source_job, group = state.active[place], job.idle
+                source_job, group = state.listed[place], job.idle
                 break
     if group == 0:
         group = cluster.pooled * cluster.pool_due
@@ -55,13 +57,15 @@ def guard(state: State) -> None:
     """
     cluster, room = state.cluster, math.ceil(GUARD_SHARE * state.config.executors)
     for place in range(cluster.active):
-        job = state.jobs[state.active[place]]
+        if place == cluster.listed:  # A promise may list another job.
+            return
+        job = state.jobs[state.listed[place]]
         if cluster.group == 0 or cluster.now - job.submit < state.config.guard:
             return
         if queued(state, job) < state.config.guard:
             continue
-        is_local = state.active[place] == cluster.source_job and not cluster.is_spare
-        room -= held(state, state.active[place])
+        is_local = state.listed[place] == cluster.source_job and not cluster.is_spare
+        room -= held(state, state.listed[place])
         for index in range(job.first, job.last):
             stage = state.stages[index]
             count = min(cluster.group, stage.uncovered, room)
@@ -74,14 +78,11 @@ def guard(state: State) -> None:
 def list_stages(state: State) -> bool:
     """Whether any stage can be picked. Stop is legal only if something else will still happen."""
     cluster, count = state.cluster, 0
-    for place in range(cluster.active):
-        job = state.jobs[state.active[place]]
-        for index in range(job.first, job.last):
-            stage = state.stages[index]
-            parents = stage.unfinished_parents if cluster.is_spare else stage.uncovered_parents
-            if stage.uncovered > 0 and parents == 0 and stage.picked_in != cluster.rounds:
-                state.legal[count] = index
-                count += 1
+    for place in range(cluster.frontier):
+        stage = state.stages[state.frontier[place]]
+        if stage.picked_in != cluster.rounds and not (cluster.is_spare and stage.unfinished_parents):
+            state.legal[np.uint64(count)] = state.frontier[place]
+            count += 1
     if count == 0:
         return False
     if cluster.occupied > 0 or cluster.promises > 0 or cluster.next_arrival < NEVER:
@@ -112,7 +113,10 @@ def promise(state: State, target: int, count: int) -> None:
     cluster.group -= count
     expect(state, cluster.source_job, target, count)
     if target != NOBODY and state.stages[target].job != cluster.source_job:
-        state.jobs[state.stages[target].job].granted += count
+        job = int(state.stages[target].job)
+        state.jobs[job].granted += count
+        if state.twins[job].behind:
+            twins.list_next(state, job)
 
 
 @rule
@@ -137,7 +141,7 @@ def expect(state: State, job: int, target: int, count: int) -> None:
     if target == NOBODY:
         return
     stage = state.stages[target]
-    cover(state, stage, count)
+    cover(state, target, count)
     if stage.job != job:
         state.jobs[stage.job].incoming += count
         if job != NOBODY:

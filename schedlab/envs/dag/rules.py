@@ -12,9 +12,9 @@ from schedlab.envs.dag.state import (
     NEVER,
     NO_ROUND,
     NOBODY,
-    REST,
     STAGE_TURN,
     State,
+    leaves_for,
 )
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import STOP
@@ -51,13 +51,16 @@ def shaped_reward(before: Totals, after: Totals) -> float:
 def reset(state: State) -> None:
     cluster, turn, size = state.cluster, state.turn, state.config.executors
     cluster.now = cluster.arrived = cluster.next_arrival = cluster.active = cluster.wanting = 0
+    cluster.listed = cluster.frontier = 0
     cluster.occupied = cluster.pool_due = cluster.offer_due = cluster.rounds = cluster.promises = 0
     cluster.stints = cluster.tasks = cluster.job_time = turn.nodes = turn.edges = turn.parts = 0
     cluster.pooled, cluster.mover, cluster.pool_spare, cluster.spare_at = size, NOBODY, 0, NEVER
     for number in range(size):
         executor = state.executors[number]
         executor.job, executor.stage, executor.doing = NOBODY, NOBODY, IDLE
-        state.events[number] = state.events[size + number] = NEVER << EXECUTOR_BITS
+    cluster.leaves = leaves_for(size)
+    for place in range(2 * cluster.leaves):
+        state.events[place] = NEVER << EXECUTOR_BITS
     jobs.draw_jobs(state)
     while cluster.next_arrival == 0:
         jobs.arrive(state)
@@ -113,7 +116,8 @@ def _run_events(state: State) -> None:
     """Up to a round, or to an executor that has a promise to keep. Arrivals go first at equal times."""
     cluster = state.cluster
     while cluster.source == NO_ROUND:
-        time, number = state.events[1] >> EXECUTOR_BITS, state.events[1] & (1 << EXECUTOR_BITS) - 1
+        next_offer = cluster.now if cluster.offer_due else max(cluster.now, cluster.spare_at)
+        time, number = executors.run_tasks(state, min(next_offer, cluster.next_arrival - 1))
         if cluster.offer_due and min(time, cluster.next_arrival) > cluster.now:
             rounds.open_due_round(state)
         elif cluster.active > 0 and max(cluster.now, cluster.spare_at) < min(time, cluster.next_arrival):
@@ -125,19 +129,13 @@ def _run_events(state: State) -> None:
             elif cluster.active == 0:
                 return
             executors.request_round(state, NOBODY)
-            for job in state.active[: cluster.active]:
+            for job in state.listed[: cluster.listed]:
                 executors.request_round(state, job)
         else:
-            cluster.now, executor = time, state.executors[number]
-            if executor.doing == BUSY:
-                stage = state.stages[executor.stage]
-                stage.unfinished -= 1
-                if stage.unstarted > 0:
-                    executors.start_task(state, number, stage, REST)
-                    continue
+            cluster.now = time
             executors.set_event(state, number, NEVER)
             cluster.occupied -= 1
-            if executor.doing == BUSY:
+            if state.executors[number].doing == BUSY:
                 _come_free(state, number)
             else:
                 executors.send(state, number, executors.land(state, number))
@@ -148,7 +146,8 @@ def _come_free(state: State, number: int) -> None:
     """The executor's stage has no task left to start."""
     cluster, index = state.cluster, state.executors[number].stage
     stage = state.stages[index]
-    group, job = stage.executors, int(stage.job)
+    group, job = int(stage.executors), int(stage.job)
+    stage.unfinished -= 1
     executors.leave_stage(state, number)
     unlocked = stage.unfinished == 0 and jobs.finish_stage(state, stage)
     ended = state.jobs[job].stages_left == 0

@@ -21,7 +21,7 @@ def flag(state: State, job: int) -> None:
 @rule
 def flag_all(state: State) -> None:
     flag(state, NOBODY)
-    for job in state.active[: state.cluster.active]:
+    for job in state.listed[: state.cluster.listed]:
         flag(state, job)
 
 
@@ -49,7 +49,7 @@ def next_group(state: State) -> tuple[int, int]:
     """The job, or NOBODY for the pool, and the size of a group to offer now. The pool goes first."""
     cluster = state.cluster
     job, size, cluster.spare_at = NOBODY, int(cluster.pooled * cluster.pool_spare), NEVER
-    for index in state.active[: cluster.active]:
+    for index in state.listed[: cluster.listed]:
         each = state.jobs[index]
         if each.spare and each.idle > 0:
             if each.kept_until > cluster.now:
@@ -64,9 +64,7 @@ def next_group(state: State) -> tuple[int, int]:
 
 @rule
 def _has_runnable_task(state: State) -> bool:
-    for job in state.active[: state.cluster.active]:
-        if state.jobs[job].wanting:
-            for index in range(state.jobs[job].first, state.jobs[job].last):
-                if state.stages[index].uncovered > 0 and state.stages[index].unfinished_parents == 0:
-                    return True
+    for place in range(state.cluster.frontier):
+        if state.stages[state.frontier[place]].unfinished_parents == 0:
+            return True
     return False

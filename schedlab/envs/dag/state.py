@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schedlab.envs.arrays import TURN, Constants, Record, Table, constants, record, records, rows
+from schedlab.envs.engine.jit import rule
 
 NOBODY = -1
 STAGE_TURN, LIMIT_TURN = 0, 1
@@ -16,6 +17,8 @@ NO_ROUND, IDLE_GROUP = -2, -1
 # An event is its time, shifted, plus its executor. So ties break by id.
 EXECUTOR_BITS = 14
 NEVER = 2**48
+# From so many jobs on, policies are offered only the first of twins.
+DEEP = 1000
 # A task's random bits pick a level of parallelism, and a sample there.
 LEVEL_BITS, SAMPLE_BITS = 10, 22
 
@@ -25,6 +28,7 @@ ENTRY = record(
     inflation="f8",
     slowest="i8",
     alone="i8",  # Its time on the empty cluster, by true durations. No policy sees it.
+    looks="i8",  # Equal for jobs whose graphs and estimates are.
 )
 SPEC = record(
     tasks="i4",
@@ -42,7 +46,7 @@ WAVE = record(first="i8", count="i4", extra="i4")
 # For a job with some number of executors: the level below, and the chance in 1024 of the one above.
 LEVEL = record(below="i4", upward="i4")
 CONFIG = record(
-    executors="i8", move="i8", arrivals="i8", gap="f8", stretch="f8", guard="i8", offers_spare="i8"
+    executors="i8", move="i8", arrivals="i8", gap="f8", stretch="f8", guard="i8", offers_spare="i8", deep="i8"
 )
 # Where a split's entries lie in `draws`, and its gaps over the whole pool's.
 DECK = record(first="i8", count="i8", pace="f8")
@@ -72,17 +76,21 @@ JOB = record(
     spare="i4",  # Whether its idle executors have news since they were last offered.
     kept_until="i8",  # Until then they await one of its stages.
 )
+# A listed job has so many twins `behind` it, which `next` links in order of arrival.
+TWINS = record(behind="i4", next="i4", last="i4")
 STAGE = record(
     spec="u4",
     job="u4",
     unstarted="i4",
     unfinished="i4",
     uncovered="i4",  # Unstarted tasks less the executors to come. It may fall below 0.
-    executors="i4",
     uncovered_parents="i4",
     unfinished_parents="i4",
     picked_in="i4",
-    promised="i4",  # Whether its executors have been told where to go next.
+    executors="i2",
+    promised="i1",  # Whether its executors have been told where to go next.
+    drawn_for="i1",  # The job's executors that `drawn` assumes.
+    drawn="u4",  # Its next task's sample, unless that is an executor's first. No policy may read it.
     key="u4",
     node="i4",
     ready_at="i8",
@@ -97,7 +105,10 @@ CLUSTER = record(
     now="i8",
     arrived="i8",
     next_arrival="i8",
+    leaves="i8",  # Of `events`.
     active="i8",
+    listed="i8",
+    frontier="i8",
     wanting="i8",  # Jobs with uncovered tasks.
     work="i8",  # Of all active jobs, when the round opened.
     work_to_ends="f8",  # Summed over them: the work up to each one's end, if the least went first.
@@ -145,12 +156,24 @@ class State(NamedTuple):
     executors: Table
     events: Table
     """A tournament tree, with the earliest event at index 1 and a leaf for each executor."""
-    active: Table
-    """Jobs that have arrived and not ended, in order of arrival."""
+    twins: Table
+    listed: Table
+    """Jobs that have arrived and not ended, in order of arrival, less those that wait behind a twin."""
     by_work: Table
     """The same, least work first."""
+    frontier: Table
+    """In order."""
     promises: Table
     stints: Table
+
+
+@rule
+def leaves_for(executors: int) -> int:
+    """A power of two, so that the processor can foresee how far it is to the root."""
+    leaves = 1
+    while leaves < executors:
+        leaves *= 2
+    return leaves
 
 
 def allocate(tables: Tables, config: np.ndarray, envs: int, length: int, stages: int, stints: int) -> State:
@@ -164,9 +187,11 @@ def allocate(tables: Tables, config: np.ndarray, envs: int, length: int, stages:
         jobs=rows(envs, length, JOB),
         stages=rows(envs, stages, STAGE),
         executors=rows(envs, executors, EXECUTOR),
-        events=rows(envs, 2 * executors, np.int64),
-        active=rows(envs, length, index),
+        events=rows(envs, 2 * leaves_for(executors), np.int64),
+        twins=rows(envs, length, TWINS),
+        listed=rows(envs, length, index),
         by_work=rows(envs, length, index),
+        frontier=rows(envs, stages, np.uint32),
         promises=rows(envs, executors, PROMISE),
         stints=rows(envs, stints, STINT),
     )

@@ -1,7 +1,7 @@
 """From a trace's jobs to the tables that the rules read, and to its episodes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +41,7 @@ def make_tables(
     specs: list[tuple[float, ...]] = []
     waves: list[tuple[int, int, int]] = []
     links: list[int] = []
+    seen: dict[Hashable, int] = {}
     for job, told in zip(jobs, estimates or map(means, jobs), strict=True):
         first, children = len(specs), _children(job)
         work = [stage.tasks * estimate for stage, estimate in zip(job.stages, told, strict=True)]
@@ -60,8 +61,10 @@ def make_tables(
         inflation = 1.0 if fixed else _work_on(job, told, 50) / _work_on(job, told, 5)
         alone = max(_paths([_alone(stage, executors, fixed) for stage in job.stages], children))
         alone = max(alone, job.work / executors)
+        graph = tuple((stage.tasks, *stage.parents) for stage in job.stages)
+        looks = seen.setdefault((graph, *told, inflation), len(seen))
         entries.append(
-            (first, len(work), edges, job.submit or 0, sum(work), tasks, inflation, max(told), alone)
+            (first, len(work), edges, job.submit or 0, sum(work), tasks, inflation, max(told), alone, looks)
         )
     return Tables(
         np.array(entries, ENTRY),

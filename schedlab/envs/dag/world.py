@@ -16,7 +16,7 @@ from schedlab.envs.dag.estimates import estimates
 from schedlab.envs.dag.families import LEAST_FAMILIES, held_out
 from schedlab.envs.dag.features import PICK_LIMIT, PICK_STAGE, STAGE_GRAPH
 from schedlab.envs.dag.options import GUARD_JOBS, USUAL_GAP_S, USUAL_JOBS, DagOptions
-from schedlab.envs.dag.state import AT_ONCE, CONFIG, LOGGED, POISSON, State, allocate
+from schedlab.envs.dag.state import AT_ONCE, CONFIG, DEEP, LOGGED, POISSON, State, allocate
 from schedlab.envs.dag.workload import LargeJobPool, make_tables, splits_of, with_decks
 from schedlab.envs.guard import OFF, guard_ticks
 from schedlab.errors import SchedlabError
@@ -214,5 +214,5 @@ def _pace(
     gap = full_gap / options.load if options.load else own_gap
     arrivals = AT_ONCE if options.arrivals == "batch" else LOGGED if is_spread else POISSON
     move, offers_spare = round(1000 * options.move_seconds), options.scenario != "paper"
-    config = (options.executors, move, arrivals, gap, gap / own_gap, OFF, offers_spare)
+    config = (options.executors, move, arrivals, gap, gap / own_gap, OFF, offers_spare, DEEP)
     return None if arrivals == AT_ONCE else float(full_gap / gap), np.array([config], CONFIG)
