@@ -12,7 +12,7 @@ from schedlab.agents.heuristic import RandomChoice
 from schedlab.agents.policy import CompiledPolicy
 from schedlab.envs.arrays import AnyState, Table, rows
 from schedlab.envs.engine.inputs import candidate_writer, context_writer
-from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.jit import Data, rule
 from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.kinds import Kind
@@ -81,7 +81,7 @@ def limit(world: World, seconds: float) -> float:
     return median_rate(play, seconds)
 
 
-def _stepping(seen: Padded, step: Callable[[np.ndarray], Padded], lead_in: int, seconds: float) -> float:
+def _stepping(seen: Padded, step: Callable[[np.ndarray], Data], lead_in: int, seconds: float) -> float:
     """Any slot but Stop's, at random, once queues have built up."""
     rng, envs = np.random.default_rng(0), np.arange(ENVS_PER_THREAD)
 
