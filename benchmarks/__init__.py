@@ -1,1 +1,1 @@
-"""Measures schedlab and writes docs/benchmarks.md: `python -m benchmarks --help`."""
+"""Measures schedlab and writes docs/results.md: `python -m benchmarks --help`."""
