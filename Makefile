@@ -89,6 +89,6 @@ bench: install
 	$(BIN)/schedlab bench --threads 1
 	$(BIN)/schedlab bench
 
-# Writes docs/benchmarks.md and docs/schedulers.md, on an idle machine. `--estimate` tells how long it takes.
+# Writes docs/results.md and the README's figures, on an idle machine. `--estimate` tells how long it takes.
 benchmarks: install
 	$(BIN)/python -m benchmarks
