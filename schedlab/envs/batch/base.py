@@ -51,7 +51,7 @@ class RigidJobsWorld(BuiltInWorld, WithPredictors, name="batch"):
         self.caveats = [*self.log.caveats, *estimates.caveats(jobs, is_exact=is_exact)]
         if (name := options.predictor) not in (None, "estimate"):
             self.caveats.append(f"with --predictor {name}, a baseline such as easy plays as easy+{name}.")
-        self._table = workload.job_table(estimates.made_exact(jobs) if is_exact else jobs)
+        self._table, self._pasts = workload.job_tables(estimates.made_exact(jobs) if is_exact else jobs)
         self._job_ids = jobs.job_id.array
         self._has_guesses = not self._table["estimate"].all()
 

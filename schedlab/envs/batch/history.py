@@ -2,29 +2,50 @@
 
 import math
 
+import numpy as np
+
 from schedlab.envs.arrays import Record
-from schedlab.envs.batch.state import NOBODY, SLOWDOWN_FLOOR_S, USER, Queueing
+from schedlab.envs.batch.state import NOBODY, RECALLED_JOBS, SLOWDOWN_FLOOR_S, USER, Queueing
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.prefetch import prefetch
 
 # Means weigh the newest run time by this, or equally while there are few.
 NEWEST_WEIGHT = 0.25
-RECALLED_JOBS = 8
 
 
 @rule
 def note_arrival(state: Queueing, index: int) -> None:
     job, first = state.jobs[index], state.turn.first
+    row = state.table[np.uint64(first + index)]
     for grouping in range(2):
-        earlier = state.table[first + index].earlier[grouping]
+        earlier = row.earlier[grouping]
         if earlier >= first:
             job.group[grouping] = state.jobs[earlier - first].group[grouping]
         else:
-            job.group[grouping] = _open_group(state, earlier, grouping)
+            job.group[grouping] = _open_group(state, row, grouping)
         group = state.groups[job.group[grouping]]
         if grouping == USER:
             job.since_previous_submit = job.submit - group.last_submit if earlier != NOBODY else 0
         group.last_submit = job.submit
         group.waiting += 1
+    if index + 1 < state.turn.length:
+        _prefetch_arrival(state, index + 1)
+
+
+@rule
+def _prefetch_arrival(state: Queueing, index: int) -> None:
+    """A group's earlier jobs may lie anywhere in the log."""
+    first = state.turn.first
+    row = state.table[np.uint64(first + index)]
+    prefetch(state.table, first + index + 2, 0)
+    prefetch(state.jobs, index, 0)
+    prefetch(state.groups, state.machine.groups, 0)
+    for grouping in range(2):
+        if row.earlier[grouping] >= first:
+            prefetch(state.groups, state.jobs[row.earlier[grouping] - first].group[grouping], 0)
+        else:
+            for back in (1, RECALLED_JOBS // 2, RECALLED_JOBS):
+                prefetch(state.pasts[grouping], row.place[grouping] - back, 0)
 
 
 @rule
@@ -45,27 +66,20 @@ def note_end(state: Queueing, job: Record) -> None:
 
 
 @rule
-def _open_group(state: Queueing, latest: int, grouping: int) -> int:
+def _open_group(state: Queueing, row: Record, grouping: int) -> int:
     """At a group's first job, recall those before the episode that could have ended by its start."""
-    machine, table = state.machine, state.table
+    machine = state.machine
     slot: int = machine.groups
     machine.groups += 1
     group = state.groups[slot]
     group.finished = group.waiting = group.running = 0
     group.running_start_sum = 0.0
     group.last = group.previous = group.last2 = group.typical = group.harmonic = group.last_end = math.inf
-    if latest == NOBODY:
-        return slot
-    group.last_submit = table[latest].submit
-    row = latest
-    for _ in range(RECALLED_JOBS - 1):
-        if table[row].earlier[grouping] != NOBODY:
-            row = table[row].earlier[grouping]
-    while row < state.turn.first:
-        end = table[row].submit + table[row].runtime
-        if end <= machine.began:
-            _remember(group, table[row].runtime, end)
-        row = table[row].later[grouping]
+    for place in range(row.place[grouping] - row.recalls[grouping], row.place[grouping]):
+        past = state.pasts[grouping, np.uint64(place)]
+        group.last_submit = past.submit
+        if past.submit + past.runtime <= machine.began:
+            _remember(group, past.runtime, past.submit + past.runtime)
     return slot
 
 

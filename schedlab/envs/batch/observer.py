@@ -9,7 +9,7 @@ import numpy as np
 from schedlab import settings
 from schedlab.envs.batch import accounting
 from schedlab.envs.batch.options import BatchOptions
-from schedlab.envs.batch.state import NOBODY, TABLE, Queueing, allocate
+from schedlab.envs.batch.state import NO_PASTS, NOBODY, TABLE, Queueing, allocate
 from schedlab.envs.batch.workload import config_of
 from schedlab.envs.batch.world import BatchWorld
 from schedlab.envs.engine.jit import rule
@@ -67,7 +67,7 @@ class Ledger:
         earlier = [self._latest_of_group.get(group, NOBODY) for group in groups]
         self._latest_of_group |= dict.fromkeys(groups, index)
         # Until its end is known, a job is taken to run to its limit.
-        row = np.array([(time, limit or ENDLESS, limit, job.processors, earlier, NOBODY)], TABLE)
+        row = np.array([(time, limit or ENDLESS, limit, job.processors, earlier, 0, 0)], TABLE)
         self._mirror.replace(table=with_rows(self._mirror.state.table, index, row))
         self._mirror.make_room(index + 2, "jobs", "queue", "legal", "holds", "forecasts")
         self._mirror.make_room(2 * index + 2, "groups")
@@ -140,7 +140,7 @@ class Observer(Ledger):
         }
         given = {} if guard_hours is None else {"guard_hours": guard_hours}
         options = settings.build(BatchOptions, trained | given)
-        batch = allocate(np.zeros(1, TABLE), config_of(options, self._processors), 1, 1)
+        batch = allocate(np.zeros(1, TABLE), NO_PASTS, config_of(options, self._processors), 1, 1)
         super().__init__(Mirror(rules_of(BatchWorld), batch), note)
 
     def submitted(self, job: object, now: float) -> None:

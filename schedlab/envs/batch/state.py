@@ -20,9 +20,15 @@ DEEP_QUEUE = 1024
 # A job belongs to two groups: its user's jobs, and those of them with the same width and estimate.
 USER, ALIKE = 0, 1
 
-# The whole workload, shared and read-only. `earlier` and `later` link the jobs of each group.
-# An unknown estimate is 0.
-TABLE = record(submit="i8", runtime="i8", estimate="i8", width="i8", earlier="2i4", later="2i4")
+# The whole workload, shared and read-only. An unknown estimate is 0. In each of a job's groups, `earlier` is
+# the job before it, `place` is its own in `pasts`, and `recalls` counts the latest jobs before that.
+TABLE = record(
+    submit="i8", runtime="i8", estimate="i8", width="i8", earlier="2i4", place="2i4", recalls="2i4"
+)
+PAST = record(submit="i8", runtime="i8")
+RECALLED_JOBS = 8
+# For an observer, whose one episode begins with the first job.
+NO_PASTS = np.zeros((2, 1), PAST)
 CONFIG = record(processors="i8", per_processor="f8", guard_s="i8", objective="i8", predictor="i8", deep="i8")
 # A job and a group fill one cache line each. Indices are unsigned, which spares the check for negative ones.
 JOB = record(
@@ -102,6 +108,8 @@ class Queueing(Protocol):
     @property
     def table(self) -> Table: ...
     @property
+    def pasts(self) -> Table: ...
+    @property
     def config(self) -> Record: ...
     @property
     def turn(self) -> Record: ...
@@ -125,6 +133,8 @@ class Queueing(Protocol):
 
 class State(NamedTuple):
     table: Table
+    pasts: Table
+    """[groupings, jobs]: the workload group by group, so that a group's jobs lie side by side."""
     config: Constants
     turn: Record
     legal: Table
@@ -143,10 +153,11 @@ class State(NamedTuple):
     model: Record
 
 
-def allocate(table: np.ndarray, config: np.ndarray, envs: int, length: int) -> State:
+def allocate(table: np.ndarray, pasts: np.ndarray, config: np.ndarray, envs: int, length: int) -> State:
     most_running = min(length, int(config["processors"][0]))
     return State(
         table,
+        pasts,
         constants(config),
         turn=records(envs, TURN),
         legal=rows(envs, length + 1, np.int32),

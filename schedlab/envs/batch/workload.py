@@ -13,7 +13,9 @@ from schedlab.envs.batch.state import (
     DEEP_QUEUE,
     NOBODY,
     OBJECTIVE_CODES,
+    PAST,
     PREDICTOR_CODES,
+    RECALLED_JOBS,
     TABLE,
     USER,
 )
@@ -67,27 +69,30 @@ def config_of(options: BatchOptions, processors: int, deep: int = DEEP_QUEUE) ->
     )
 
 
-def job_table(jobs: pd.DataFrame) -> np.ndarray:
-    """Jobs without a user count as one user's."""
-    table = np.zeros(len(jobs), TABLE)
+def job_tables(jobs: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """A state's `table` and `pasts`. Jobs without a user count as one user's."""
+    table, pasts = np.zeros(len(jobs), TABLE), np.zeros((2, len(jobs)), PAST)
     table["submit"], table["runtime"] = jobs.submit, jobs.runtime
     table["estimate"], table["width"] = jobs.estimate, jobs.processors
     users = jobs.user.factorize()[0]
-    _link(table, USER, users)
+    _link(table, pasts[USER], USER, users)
     alike = users
     for column in (jobs.processors, jobs.estimate):
         codes, distinct = column.factorize()
         alike = pd.factorize(alike * len(distinct) + codes)[0]
-    _link(table, ALIKE, alike)
-    return table
+    _link(table, pasts[ALIKE], ALIKE, alike)
+    return table, pasts
 
 
-def _link(table: np.ndarray, grouping: int, groups: np.ndarray) -> None:
+def _link(table: np.ndarray, past: np.ndarray, grouping: int, groups: np.ndarray) -> None:
     # Several times as fast as a stable argsort.
     order = np.sort(groups << 32 | np.arange(len(groups))).astype(np.int32)
-    follows = np.diff(groups[order]) == 0
-    earlier, later = order[:-1][follows], order[1:][follows]
-    for side, jobs, neighbours in (("earlier", later, earlier), ("later", earlier, later)):
-        links = np.full(len(groups), NOBODY, np.int32)
-        links[jobs] = neighbours
-        table[side][:, grouping] = links
+    past["submit"], past["runtime"] = table["submit"][order], table["runtime"][order]
+    places, begins = np.arange(len(groups), dtype=np.int32), np.diff(groups[order], prepend=-2) != 0
+    columns = {
+        "earlier": np.where(begins, NOBODY, np.roll(order, 1)),
+        "place": places,
+        "recalls": np.minimum(places - np.maximum.accumulate(places * begins), RECALLED_JOBS),
+    }
+    for name, values in columns.items():
+        table[name][order, grouping] = values

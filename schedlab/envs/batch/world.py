@@ -42,7 +42,7 @@ class BatchWorld(RigidJobsWorld):
 
     def allocate(self, envs: int, length: int) -> State:
         config = workload.config_of(self.options, self.log.processors, self.deep_queue)
-        return allocate(self._table, config, envs, length)
+        return allocate(self._table, self._pasts, config, envs, length)
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         logged = self.log.jobs.iloc[episode.first : episode.first + episode.length]

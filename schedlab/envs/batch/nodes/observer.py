@@ -14,7 +14,7 @@ from schedlab.envs.batch.nodes.state import FILLING, HEADS, MEMBER, State, alloc
 from schedlab.envs.batch.nodes.tables import Tables
 from schedlab.envs.batch.nodes.world import NodesWorld
 from schedlab.envs.batch.options import BatchOptions
-from schedlab.envs.batch.state import TABLE
+from schedlab.envs.batch.state import NO_PASTS, TABLE
 from schedlab.envs.batch.workload import config_of
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.observing.decision import Decision, Trained
@@ -63,7 +63,7 @@ class Observer(pool.Ledger):
             BatchOptions, {name: metadata.config.get(name) for name in ("predictor", "backfill")}
         )
         shared = self._tables.without_jobs(options.backfill or "easy")
-        batch = allocate(np.zeros(1, TABLE), config_of(options, cluster.cores), shared, 1, 1)
+        batch = allocate(np.zeros(1, TABLE), NO_PASTS, config_of(options, cluster.cores), shared, 1, 1)
         super().__init__(Mirror(rules_of(NodesWorld), batch), _note)
         self._mirror.run(placing.clear)
         self._requests: dict[tuple[Ask, int], np.ndarray] = {}

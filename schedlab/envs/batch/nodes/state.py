@@ -139,6 +139,7 @@ class Shared(NamedTuple):
 
 class State(NamedTuple):
     table: Table
+    pasts: Table
     config: Constants
     site: Constants
     requests: Table
@@ -189,8 +190,10 @@ class State(NamedTuple):
     """The members, from the highest fair share down."""
 
 
-def allocate(table: np.ndarray, config: np.ndarray, shared: Shared, envs: int, length: int) -> State:
-    of_pool, nodes = pool.allocate(table, config, envs, length)._asdict(), len(shared.nodes)
+def allocate(
+    table: np.ndarray, pasts: np.ndarray, config: np.ndarray, shared: Shared, envs: int, length: int
+) -> State:
+    of_pool, nodes = pool.allocate(table, pasts, config, envs, length)._asdict(), len(shared.nodes)
     del of_pool["events"]
     sums = np.append(0, np.cumsum(shared.requests["nodes"], dtype=np.int64))
     placed = int((sums[length:] - sums[:-length]).max(initial=0)) if length < len(sums) else int(sums[-1])

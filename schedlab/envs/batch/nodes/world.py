@@ -71,7 +71,9 @@ class NodesWorld(RigidJobsWorld, WithBackfills):
         return other
 
     def allocate(self, envs: int, length: int) -> State:
-        return allocate(self._table, config_of(self.options, self.log.processors), self._shared, envs, length)
+        return allocate(
+            self._table, self._pasts, config_of(self.options, self.log.processors), self._shared, envs, length
+        )
 
     def step_limit(self, length: int) -> int:
         return STEPS_A_JOB * length
