@@ -9,7 +9,16 @@ from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.prefetch import prefetch
 from schedlab.envs.engine.streams import shuffled, stream_key
 from schedlab.envs.pods import identical
-from schedlab.envs.pods.node import class_bit, fits, is_fraction, occupy, release, rescore, unused_number
+from schedlab.envs.pods.node import (
+    class_bit,
+    class_of,
+    fits,
+    is_fraction,
+    occupy,
+    release,
+    rescore,
+    unused_number,
+)
 from schedlab.envs.pods.state import FRACTION_BITS, NEVER, NONE, PLACE_BITS, State
 from schedlab.traces.pods.model import MILLI
 
@@ -146,7 +155,7 @@ def bind(state: State, candidate: int) -> None:
             gap_of(state, free).fillers += 1
     _withdraw(state, index)
     occupy(node, gpus, request, number)
-    node.classes |= class_bit(request)
+    node.classes |= class_bit(class_of(request))
     enter(state, index)
     stay = state.stays[cluster.stays]
     stay.pod, stay.node, stay.gpu, stay.start, stay.end = cluster.pod, index, number, cluster.now, NEVER
@@ -158,9 +167,10 @@ def bind(state: State, candidate: int) -> None:
 def link(state: State, new: int) -> None:
     """Put a stay on its node's list, after those of its priority or higher."""
     stay = state.stays[new]
-    node, priority = state.nodes[stay.node], state.pods[stay.pod].priority
+    stay.priority, stay.gpu_class = state.pods[stay.pod].priority, class_of(request_of(state, stay.pod))
+    node = state.nodes[stay.node]
     before, after = NONE, node.first_stay
-    while after != NONE and state.pods[state.stays[after].pod].priority >= priority:
+    while after != NONE and state.stays[after].priority >= stay.priority:
         before, after = after, state.stays[after].next
     stay.next = after
     if before == NONE:
@@ -183,7 +193,7 @@ def unbind(state: State, ended: int) -> None:
     while other != NONE:
         if state.stays[other].next == ended:
             state.stays[other].next = stay.next
-        node.classes |= class_bit(request_of(state, state.stays[other].pod))
+        node.classes |= class_bit(int(np.int64(state.stays[other].gpu_class)))
         other = state.stays[other].next
     enter(state, index)
     stay.end = cluster.now

@@ -8,7 +8,7 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.kinds import Feature, Kind
 from schedlab.envs.pods.binding import gap_of, request_of
-from schedlab.envs.pods.node import class_bit, is_fraction, usable_after
+from schedlab.envs.pods.node import class_bit, class_of, is_fraction, usable_after
 from schedlab.envs.pods.state import MIB, PLACE_BITS, State
 from schedlab.traces.pods.model import MILLI
 
@@ -101,8 +101,8 @@ def describe(state: State, candidate: int) -> Node:
         node.memory / MIB,
         float(node.without_cpu + (1 if request.cpu == 0 else 0)),
         float(node.without_memory + (1 if request.memory == 0 else 0)),
-        1.0 if node.classes & class_bit(request) else 0.0,
-        1.0 if node.classes & ~class_bit(request) else 0.0,
+        1.0 if node.classes & class_bit(class_of(request)) else 0.0,
+        1.0 if node.classes & ~class_bit(class_of(request)) else 0.0,
     )
 
 

@@ -46,11 +46,14 @@ def is_fraction(request: Record) -> bool:
 
 
 @rule
-def class_bit(request: Record) -> int:
+def class_of(request: Record) -> int:
     """GPU pods fall into classes: those with a share, and those with each number of whole GPUs."""
-    if request.gpus == 0:
-        return 0
-    return 1 if is_fraction(request) else 1 << min(request.gpus, LAST_CLASS)
+    return NONE if request.gpus == 0 else 0 if is_fraction(request) else int(min(request.gpus, LAST_CLASS))
+
+
+@rule
+def class_bit(gpu_class: int) -> int:
+    return 0 if gpu_class == NONE else 1 << gpu_class
 
 
 @rule

@@ -81,14 +81,27 @@ GPU = record(free="i2", number="i2")
 # How many GPUs have a given amount free, and how many of the pods placed so far would about fill it.
 GAP = record(gpus="i4", fillers="i4")
 # Its `priority` is its request's, until the guard raises it. `waited` is as of its last placement.
-POD = record(row="u4", priority="i4", submit="i8", left="i8", queued_at="i8", waited="i8")
+POD = record(row="u4", priority="i4", submit="i8", queued_at="i8", waited="i8")
 GUARDED = 2**31 - 1
 # Pending pods: `pod` and the next ones, `count` in all, which arrived together and ask for the same. Beside
 # them is what a scan of the queue reads. Until their first try, their amounts stop any scan.
 WAITING = record(pod="i4", count="i4", priority="i4", gpu="i4", cpu="i4", memory="i4")
 UNTRIED = -1
-# A pod's time on a node. An eviction brings `end` forward from `due`.
-STAY = record(pod="i4", node="i4", next="i4", gpu="i2", is_victim="i2", start="i8", due="i8", end="i8")
+# A pod's time on a node. An eviction brings `end` forward from `due`. It has a copy of what a walk along the
+# node's pods reads: the pod's priority, and the place of its class's bit.
+STAY = record(
+    pod="i4",
+    node="i4",
+    next="i4",
+    priority="i4",
+    gpu="i2",
+    is_victim="i2",
+    gpu_class="i4",
+    start="i8",
+    due="i8",
+    end="i8",
+)
+DUE = record(time="i8", stay="i8")
 CLUSTER = record(
     nodes="i8",
     leaders="i8",
@@ -181,7 +194,7 @@ def allocate(shared: Shared, envs: int, pods: int, stays: int) -> State:
         np.zeros((envs, pods), POD),
         np.zeros((envs, stays), STAY),
         rows(envs, pods, WAITING),
-        rows(envs, stays, index),
+        rows(envs, stays, DUE),
         rows(envs, nodes, index),
         np.zeros((envs, MILLI // int(shared[3]["share_unit"][0]) + 1), GAP),
     )

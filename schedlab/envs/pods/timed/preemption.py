@@ -40,7 +40,7 @@ def reach(state: State, index: int, priority: int) -> Amounts:
     node = state.nodes[index]
     gpu, cpu, memory, each = int(np.int64(node.gpu_free)), node.cpu_free, node.memory_free, node.first_stay
     while each != NONE:
-        if state.pods[state.stays[each].pod].priority < priority:
+        if state.stays[each].priority < priority:
             other = request_of(state, state.stays[each].pod)
             gpu, cpu, memory = gpu + other.gpus * other.share, cpu + other.cpu, memory + other.memory
         each = state.stays[each].next
@@ -57,7 +57,7 @@ def is_within(request: Record, amounts: Amounts) -> bool:
 def mark_victims(state: State, index: int, request: Record) -> tuple[int, int]:
     """Take every lower pod off a copy of the node, and put back all that leave room, the highest first."""
     lower, priority = state.nodes[index].first_stay, state.pods[state.cluster.pod].priority
-    while lower != NONE and state.pods[state.stays[lower].pod].priority >= priority:
+    while lower != NONE and state.stays[lower].priority >= priority:
         state.stays[lower].is_victim = 0
         lower = state.stays[lower].next
     if lower == NONE:

@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
-from schedlab.envs.arrays import CUT_OFF, Record, Table
+from schedlab.envs.arrays import CACHE_LINE, CUT_OFF, Record, Table
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.prefetch import prefetch
 from schedlab.envs.pods.binding import Totals, bind, link, open_cluster, request_of, totals_with, unbind
 from schedlab.envs.pods.identical import list_candidates
 from schedlab.envs.pods.node import fits
@@ -32,8 +33,7 @@ def reset(state: State) -> None:
     cluster.began = cluster.now = state.table[episode.first].submit
     for index in range(episode.length):
         pod, request = state.pods[index], state.table[episode.first + index]
-        pod.row, pod.left = episode.first + index, request.runtime
-        pod.priority, pod.waited = request.priority, 0
+        pod.row, pod.priority, pod.waited = episode.first + index, request.priority, 0
         pod.submit = cluster.began + int((request.submit - cluster.began) / episode.load)
     # Every pod fits the empty cluster. Leaving the rest of `_run` out saves much compiling.
     admit(state)
@@ -49,7 +49,8 @@ def act(state: State, candidate: int) -> None:
         return
     bind(state, candidate)
     pod = state.pods[cluster.pod]
-    state.stays[cluster.stays - 1].due = cluster.now + pod.left
+    lived = pod.queued_at - pod.submit - pod.waited
+    state.stays[cluster.stays - 1].due = cluster.now + request_of(state, cluster.pod).runtime - lived
     wait = cluster.now - pod.queued_at
     state.turn.delay_squares += float(2 * pod.waited + wait) * wait
     pod.waited += wait
@@ -57,6 +58,18 @@ def act(state: State, candidate: int) -> None:
     _push(state, cluster.stays - 1)
     dequeue(state, cluster.tried)
     _run(state)
+    _prefetch_next(state)
+
+
+@rule
+def _prefetch_next(state: State) -> None:
+    """What the next arrival, binding and end will read."""
+    cluster = state.cluster
+    prefetch(state.table, state.turn.first + cluster.arrived, 0)
+    prefetch(state.table, state.turn.first + cluster.arrived, CACHE_LINE)
+    prefetch(state.pods, cluster.arrived + 2, 0)
+    prefetch(state.stays, cluster.stays + 1, 0)
+    prefetch(state.stays, state.running[0].stay, 0)
 
 
 @rule
@@ -158,7 +171,6 @@ def _evict(state: State, index: int, request: Record) -> None:
         stay = state.stays[victim]
         if stay.is_victim:
             unbind(state, victim)
-            state.pods[stay.pod].left = stay.due - cluster.now
             enqueue(state, int(np.int64(stay.pod)), 1)
             cluster.evictions += 1
         victim = stay.next
@@ -185,7 +197,7 @@ def _next_event(state: State) -> None:
 
 @rule
 def _due(state: State, position: int) -> int:
-    return int(state.stays[state.running[position]].due)
+    return int(state.running[np.uint64(position)].time)
 
 
 @rule
@@ -195,20 +207,21 @@ def _push(state: State, stay: int) -> None:
     while position > 0 and _due(state, (position - 1) >> 1) > state.stays[stay].due:
         state.running[position] = state.running[(position - 1) >> 1]
         position = (position - 1) >> 1
-    state.running[position] = stay
+    state.running[position].time, state.running[position].stay = state.stays[stay].due, stay
 
 
 @rule
 def _pop(state: State) -> int:
     state.cluster.running -= 1
     heap, size, position = state.running, state.cluster.running, 0
-    top = heap[0]
+    top = heap[0].stay
     while 2 * position + 1 < size:
         child = 2 * position + 1
         if child + 1 < size and _due(state, child + 1) < _due(state, child):
             child += 1
         if _due(state, size) <= _due(state, child):
             break
-        heap[position], position = heap[child], child
+        heap[position] = heap[child]
+        position = child
     heap[position] = heap[size]
     return int(top)
