@@ -37,6 +37,12 @@ def test_the_kernels_compile_to_ptx(name):
     assert run_python("tests.envs.engine.ptx", "all", name, simulated=False).split() == [name]
 
 
+@pytest.mark.exhaustive
+def test_the_largest_rollouts_spill_no_registers():
+    lines = run_python("tests.envs.engine.registers", "dag", "edge", simulated=False).splitlines()
+    assert [line.split()[::2] for line in lines] == [["dag", "0"], ["edge", "0"]]
+
+
 @every_rule_set
 def test_the_gpus_tests_pass_in_the_simulator(name):
     """Those of the commands play in the user's world, and run only with it."""

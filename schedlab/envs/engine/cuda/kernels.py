@@ -1,6 +1,7 @@
 """Kernels that give each environment a thread."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from schedlab.errors import SchedlabError
 # A block is one warp, so that a few environments spread over all multiprocessors.
 WARP = 32
 body: Body
+_SIGNATURE = re.compile(r"^define .*\)", re.MULTILINE)
 
 
 def _kernel(unfinished: Table, batch: Data, arguments: Data) -> None:
@@ -52,9 +54,17 @@ def _compiled(work: Body) -> Data:
     return kernel
 
 
+def _compiled_small(compile_ir: Callable[..., bytes], modules: str | list[str], **options: object) -> bytes:
+    """Optimised for size, rollouts fit in a thread's registers. For speed, they spill to memory."""
+    if "g" not in options:  # Code for a debugger mustn't be optimised.
+        texts = [modules] if isinstance(modules, str) else modules
+        modules = [_SIGNATURE.sub(r"\g<0> optsize", text) for text in texts]
+    return compile_ir(modules, **options)
+
+
 @contextmanager
 def compiler_set_up() -> Iterator[None]:
-    """Two settings that Numba has no option for.
+    """Settings that Numba has no option for.
 
     A fused multiply-add would round otherwise than the CPU does. And CUDA refuses to check a rule's indices,
     and has its own compiler.
@@ -64,7 +74,7 @@ def compiler_set_up() -> Iterator[None]:
         return cuda.jit(**options | {"boundscheck": False})
 
     with (
-        patch.object(nvvm, "compile_ir", partial(nvvm.compile_ir, fma=False)),
+        patch.object(nvvm, "compile_ir", partial(_compiled_small, nvvm.compile_ir, fma=False)),
         patch.dict(jit_registry, {target_registry["cuda"]: unchecked}),
     ):
         yield
