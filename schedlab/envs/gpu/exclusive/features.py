@@ -8,12 +8,10 @@ from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.exclusive import jobs
 from schedlab.envs.gpu.exclusive.grants import PAIR, TAKEN_BACK, WHOLE, Change, change_of, lacks, needs
-from schedlab.envs.gpu.exclusive.jobs import cpus_for, gang_speed, loss, profile_of, shape_of, trained_seconds
+from schedlab.envs.gpu.exclusive.jobs import SECONDS, gang_speed, loss, profile_of, shape_of, trained_seconds
 from schedlab.envs.gpu.exclusive.state import State
-from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.kinds import Feature, Kind
 
-SECONDS = 0.001
 # The part of its gain that a rigid job's slope keeps, however good the other types are.
 LEAST_EDGE = 0.01
 # A grant's `speed`, `gain`, `slope` and `forgone`.
@@ -86,41 +84,45 @@ class Future(NamedTuple):
 
 
 @rule
+def describe_offer(state: State, candidate: int) -> Grant:
+    """No offer is taken back, and most aren't whole. The masks let the compiler drop the code for those."""
+    if candidate & WHOLE:
+        return describe_grant(state, candidate & ~TAKEN_BACK)
+    return describe_grant(state, candidate & ~(TAKEN_BACK | WHOLE))
+
+
+@rule
 def describe_grant(state: State, candidate: int) -> Grant:
     change, config, now = change_of(state, candidate), state.config, state.cluster.now
     job = state.jobs[np.uint64(change.job)]
     profile, tenant = profile_of(state, job), state.tenants[np.uint32(job.tenant)]
     more_workers, more_servers = change.workers - change.old_workers, change.servers - change.old_servers
     gpus, cpus = needs(state, change)
+    old = shape_of(state, profile, change.type, change.old_workers, change.old_servers)
     if profile.elastic:
-        speed, gain, slope, forgone = _growth(state, profile, change, candidate)
+        speed, gain, slope, forgone = _growth(state, profile, old, change, candidate)
     else:
         speed, gain, slope, forgone = _gang(state, job, profile, change)
     lacks_gpus, lacks_cpus = lacks(state, change)
     was_paired = change.old_servers == min(change.old_workers, profile.most_servers)
     is_pair = was_paired and more_workers == 1 and change.servers == min(change.workers, profile.most_servers)
-    is_settled = job.start != NOBODY and not jobs.is_changed(job)
     is_new = candidate & TAKEN_BACK == 0
-    remaining = foresee(state, candidate).remaining if job.known else 0.0
     # Numba takes no branch inside a call with this many arguments.
     return Grant(
-        1.0 - is_new * (lacks_gpus | lacks_cpus),
+        1.0 * (not is_new & (lacks_gpus | lacks_cpus)),
         1.0 * (change.old_workers == 0),
         1.0 * (job.held_workers > 0),
-        1.0 * (is_settled & is_new),
-        float(more_workers),
-        float(more_servers),
-        float(change.workers * profile.gpus),
+        float(np.int16(job.is_settled * is_new)),
+        float(np.int32(more_workers)),
+        float(np.int32(more_servers)),
+        float(np.int32(change.workers * profile.gpus)),
         speed,
         gain,
         slope,
         forgone,
-        remaining,
-        jobs.time_run(state, job) * SECONDS,
-        max(
-            change.old_workers * profile.gpus * config.per_gpu,
-            cpus_for(profile, change.old_workers, change.old_servers) * config.per_cpu,
-        ),
+        job.remaining_s,
+        job.ran_s,
+        old.share,
         state.stocks[np.uint64(change.type)].free / state.tables.types[np.uint64(change.type)].gpus,
         tenant.typical,
         tenant.last,
@@ -143,16 +145,13 @@ def describe_grant(state: State, candidate: int) -> Grant:
 
 
 @rule
-def _growth(state: State, profile: Record, change: Change, candidate: int) -> Speeds:
+def _growth(state: State, profile: Record, old: Record, change: Change, candidate: int) -> Speeds:
     """An elastic job's."""
-    old = shape_of(state, profile, change.type, change.old_workers, change.old_servers)
     new = shape_of(state, profile, change.type, change.workers, change.servers)
     gain = (new.speed - old.speed) * profile.per_best
     gpus = abs(change.workers - change.old_workers) * profile.gpus
-    slope = gain / max(gpus, 1) if candidate & WHOLE else old.slope[(candidate & PAIR) - 1]
-    old_reach = old.reach * profile.per_best if change.old_workers else 1.0
-    new_reach = new.reach * profile.per_best if change.workers else 1.0
-    return new.speed * profile.per_best, gain, float(slope), old_reach - new_reach
+    slope = gain / max(gpus, 1) if candidate & WHOLE else old.slope[np.uint64((candidate & PAIR) - 1)]
+    return new.speed * profile.per_best, gain, float(slope), old.reach - new.reach
 
 
 @rule
@@ -170,15 +169,17 @@ def _gang(state: State, job: Record, profile: Record, change: Change) -> Speeds:
 @rule
 def survey_cluster(state: State) -> Cluster:
     cluster, config = state.cluster, state.config
-    waiting, place = cluster.active - cluster.holding, 0
-    while waiting and state.jobs[state.eligible[place]].workers:
-        place += 1
+    waiting, first_waiting = cluster.active - cluster.holding, np.inf
+    for place in range(cluster.eligible if waiting else 0):
+        if state.jobs[state.eligible[place]].workers == 0:
+            first_waiting = float(state.eligible[place])
+            break
     return Cluster(
         cluster.free_gpus * config.per_gpu,
         state.stocks[config.types].free * config.per_cpu,
         cluster.active * config.per_gpu,
         float(waiting),
-        float(state.eligible[place]) if waiting else np.inf,
+        first_waiting,
         float(config.gpus),
         float(config.cpus),
     )
@@ -187,14 +188,14 @@ def survey_cluster(state: State) -> Cluster:
 @rule
 def foresee(state: State, candidate: int) -> Future:
     job = state.jobs[np.uint64(change_of(state, candidate).job)]
-    return Future(jobs.work_left(state, job) * profile_of(state, job).per_best * SECONDS)
+    return Future(jobs.seconds_left(state, job))
 
 
 def is_idle(cluster: Cluster) -> bool:
     return cluster.free_gpus >= 0.5 and cluster.waiting > 0
 
 
-PICK_GRANT = Kind("grant", Grant, Cluster, describe_grant, survey_cluster, foresee=foresee, is_idle=is_idle)
+PICK_GRANT = Kind("grant", Grant, Cluster, describe_offer, survey_cluster, foresee=foresee, is_idle=is_idle)
 PICK_YIELD = Kind(
     "yield", Grant, Cluster, describe_grant, survey_cluster, foresee=foresee, follow_up=True, contest=True
 )

@@ -95,50 +95,46 @@ def touch(state: State, index: int) -> None:
 
 
 @rule
-def _is_within_reach(stock: Record, more: int, own: int) -> bool:
-    """It is free, or others could be made to give it up. `own` is what the job has that isn't safe yet."""
-    return bool(more <= stock.free or (more < stock.refused and more + own <= stock.contestable))
+def _within_reach(stock: Record, own: int) -> int:
+    """The most that is free, or that others could be made to give up. The job's `own` isn't safe yet."""
+    return int(max(stock.free, min(stock.refused - 1, stock.contestable - own)))
 
 
 @rule
 def list_grants(state: State, may_stop: bool) -> bool:
     """By job: pair, worker, server, release; or else by type. Tells whether there are any."""
     legal, count, cpu_stock = state.legal, np.uint64(0), state.stocks[state.config.types]
-    one = np.uint64(1)
-    for index in state.eligible[: state.cluster.eligible]:
-        job, code = state.jobs[index], index << JOB_SHIFT
-        profile = profile_of(state, job)
+    one, rounds, most_cpus = np.uint64(1), state.cluster.rounds, _within_reach(cpu_stock, 0)
+    for place in range(state.cluster.eligible):
+        job, code = state.jobs[state.eligible[place]], state.eligible[place] << JOB_SHIFT
+        profile, is_safe = profile_of(state, job), job.granted_in == rounds
         if job.workers == 0 or not profile.elastic:
             bits = WHOLE if job.workers else PAIR if profile.most_servers else WORKER
-            if job.workers and job.granted_in == state.cluster.rounds:
-                continue
-            if not (job.workers or _is_within_reach(cpu_stock, cpus_for(profile, 1, bits >> 1), 0)):
+            if is_safe if job.workers else cpus_for(profile, 1, bits >> 1) > most_cpus:
                 continue
             for gpu_type in range(state.config.types):
                 if (
                     profile.types >> gpu_type & 1
-                    and _is_within_reach(state.stocks[gpu_type], profile.gpus, 0)
+                    and profile.gpus <= _within_reach(state.stocks[gpu_type], 0)
                     and (job.workers == 0 or gang_speed(state, job, gpu_type) > job.speed)
                 ):
                     legal[count] = code | gpu_type << TYPE_SHIFT | bits
                     count += one
             continue
         code |= job.type << TYPE_SHIFT
-        is_safe = job.granted_in == state.cluster.rounds
-        own_gpus = 0 if is_safe else job.workers * profile.gpus
-        own_cpus = 0 if is_safe else cpus_for(profile, job.workers, job.servers)
+        stock, own_gpus, cpus = state.stocks[np.uint16(job.type)], 0, most_cpus
+        if not is_safe:
+            own_gpus = job.workers * profile.gpus
+            cpus = _within_reach(cpu_stock, cpus_for(profile, job.workers, job.servers))
         can_add = SERVER if job.servers < profile.most_servers else 0
-        if job.workers < profile.most_workers and _is_within_reach(
-            state.stocks[job.type], profile.gpus, own_gpus
-        ):
+        has_gpus = profile.gpus <= stock.free or profile.gpus <= _within_reach(stock, own_gpus)
+        if job.workers < profile.most_workers and has_gpus:
             can_add |= WORKER
         for bits in (PAIR, WORKER, SERVER):
-            if can_add & bits == bits and _is_within_reach(
-                cpu_stock, cpus_for(profile, bits & 1, bits >> 1), own_cpus
-            ):
+            if can_add & bits == bits and cpus_for(profile, bits & 1, bits >> 1) <= cpus:
                 legal[count] = code | bits
                 count += one
-        if job.touched_in != state.cluster.rounds and not job.is_guarded:
+        if job.touched_in != rounds and not job.is_guarded:
             legal[count] = code | WHOLE
             count += one
     legal[count] = STOP

@@ -11,6 +11,7 @@ from schedlab.envs.gpu.exclusive.placement import place, vacate
 from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap, squared_loss
 
+SECONDS = 0.001
 # The weight of a tenant's latest run time in its typical one.
 RECENCY = 0.1
 # A job has converged when its loss falls this much in a second at its best speed: 0.01 an hour.
@@ -36,7 +37,7 @@ def draw_jobs(state: State) -> None:
         job.left = job.work = entry.work
         job.spared = entry.spared
         job.speed = job.service = 0.0
-        job.is_guarded = 0
+        job.is_guarded = job.is_settled = 0
 
 
 @rule
@@ -90,6 +91,19 @@ def time_run(state: State, job: Record) -> int:
 
 
 @rule
+def seconds_left(state: State, job: Record) -> float:
+    """At its best speed."""
+    return float(work_left(state, job) * profile_of(state, job).per_best * SECONDS)
+
+
+@rule
+def catch_up(state: State, job: Record) -> None:
+    """Time stands still in a round, so its many decisions share these."""
+    job.remaining_s = seconds_left(state, job) if job.known else 0.0
+    job.ran_s = time_run(state, job) * SECONDS
+
+
+@rule
 def service(state: State, job: Record) -> float:
     """GPUs times the milliseconds for which it has held them."""
     return float(
@@ -130,6 +144,7 @@ def stays_eligible(profile: Record) -> bool:
 def arrive(state: State) -> None:
     cluster = state.cluster
     cluster.eligible = insert(state.eligible, cluster.eligible, cluster.arrived)
+    catch_up(state, state.jobs[cluster.arrived])
     cluster.arrived += 1
     cluster.active += 1
     cluster.job_time -= cluster.now
@@ -162,6 +177,7 @@ def resize(state: State, index: int, gpu_type: int, workers: int, servers: int) 
         if not stays_eligible(profile):
             cluster.eligible = insert(state.eligible, cluster.eligible, index)
     job.type, job.workers, job.servers = gpu_type, workers, servers
+    job.is_settled = job.start != NOBODY and not is_changed(job)
 
 
 @rule
@@ -185,6 +201,7 @@ def end_stint(state: State, index: int) -> None:
     cluster.useful += efficiency * max(job.resumed - cluster.now, 0)
     job.left, job.service, job.ran = work_left(state, job), service(state, job), time_run(state, job)
     job.held_workers = job.held_servers = 0
+    job.is_settled = job.workers == 0
     job.changed, job.speed, job.end = cluster.now, 0.0, NEVER
 
 
@@ -198,6 +215,7 @@ def begin_stint(state: State, index: int) -> None:
     job.speed = shape.spread_speed if job.spread else shape.speed
     job.held_workers, job.held_servers, job.held_type = job.workers, job.servers, job.type
     job.changed = job.resumed = cluster.now
+    job.is_settled = 1
     if job.start == NOBODY:
         job.start = cluster.now
     else:

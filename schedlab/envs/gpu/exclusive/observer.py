@@ -12,7 +12,7 @@ from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.cluster import Cluster, observed_cluster, observed_guard
 from schedlab.envs.gpu.exclusive.grants import change_of, list_grants
 from schedlab.envs.gpu.exclusive.guard import guard
-from schedlab.envs.gpu.exclusive.jobs import arrive, finish, time_run, work_left
+from schedlab.envs.gpu.exclusive.jobs import arrive, catch_up, finish, time_run, work_left
 from schedlab.envs.gpu.exclusive.rules import UNKNOWN_RUN_S, close_round, contest, open_round
 from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State, Tables, allocate
 from schedlab.envs.gpu.exclusive.tables import make_tables
@@ -188,6 +188,7 @@ class Observer:
         left = 1000 * left + job.speed * max(time - job.resumed, 0)
         job.work = max(job.work, left) if job.known else job.work - job.left + left
         job.known, job.left = True, left
+        catch_up(self._mirror.state, job)
 
     def finished(self, job_id: Hashable, now: float) -> None:
         """Only a job that runs can finish."""

@@ -136,6 +136,8 @@ def _pass_ticks(state: State) -> None:
 def open_round(state: State) -> None:
     state.cluster.rounds += 1
     _pass_ticks(state)
+    for index in state.holding[: state.cluster.holding]:
+        jobs.catch_up(state, state.jobs[index])
     for stock in range(state.config.types + 1):
         state.stocks[stock].contestable, state.stocks[stock].refused = _capacity(state, stock), NEVER
     for gpu_type in range(state.config.types):

@@ -26,7 +26,8 @@ PROFILE = record(
 SHAPE = record(
     speed="f8",
     spread_speed="f8",
-    reach="f8",  # The highest speed of this shape and the larger ones.
+    reach="f8",  # The highest speed of this shape and the larger ones, over the best. Without workers, 1.
+    share="f8",  # Its dominant share of the cluster's GPUs and CPUs.
     slope="3f4",  # Through one more worker, server or pair: the most speed gained for each GPU's worth.
 )
 GPU_TYPE = record(gpus="i8", first_gpu="i8", first_node="i8", last_node="i8")
@@ -52,26 +53,29 @@ JOB = record(
     held_workers="i2",
     held_servers="i2",
     held_type="i2",
+    is_settled="i2",  # Whether it has run, and has what it had when the round began.
+    known="i2",
+    is_guarded="i2",
     asked="i2",
     profile="i4",
     tenant="i4",
     granted_in="i4",  # The last round that gave it anything,
     touched_in="i4",  # and that changed it at all.
-    end="i8",  # NEVER while it waits.
+    remaining_s="f8",  # Two features, as of this round.
+    ran_s="f8",
     changed="i8",  # When it last got or lost anything. The next three are as of then.
     left="f8",
     service="f8",
     ran="i8",
     resumed="i8",
     speed="f8",
+    end="i8",  # NEVER while it waits.
     submit="i8",
     start="i8",
     work="f8",
     spared="f8",
     entry="i4",
     preemptions="i4",
-    known="i2",
-    is_guarded="i2",
     resizes="i4",
 )
 STINT = record(start="i8", end="i8", job="i4", workers="i2", servers="i2", type="i2", spread="i2")

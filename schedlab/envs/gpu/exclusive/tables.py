@@ -58,9 +58,13 @@ def _shapes(profile: Profile, cluster: Cluster) -> np.ndarray:
     shapes = np.zeros(speeds.shape, SHAPE)
     shapes["speed"], shapes["spread_speed"] = speeds, profile.speeds[:, SPREAD]
     backwards = np.maximum.accumulate(np.maximum.accumulate(speeds[:, ::-1, ::-1], axis=1), axis=2)
-    shapes["reach"] = backwards[:, ::-1, ::-1]
+    shapes["reach"] = backwards[:, ::-1, ::-1] * profile.per_best
+    shapes["reach"][..., 0] = 1
     servers, workers = np.indices(speeds.shape[1:])
     cpus = workers * profile.worker_cpus + servers * profile.server_cpus
+    shapes["share"] = np.maximum(
+        workers * profile.gpus * (1 / cluster.gpus), cpus * (1 / (cluster.cpus or 1))
+    )
     # What adding so many tasks costs: their dominant share of the cluster, counted in GPUs.
     costs = np.maximum(np.maximum(workers * profile.gpus, cpus * cluster.gpus / (cluster.cpus or 1)), 1e-3)
     best = speeds.max() or 1
