@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from schedlab.envs.arrays import CACHE_LINE
 from schedlab.envs.edge.links import send
 from schedlab.envs.edge.queues import backlog
 from schedlab.envs.edge.replicas import (
@@ -27,6 +28,7 @@ from schedlab.envs.edge.state import (
     pair,
 )
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.prefetch import prefetch
 from schedlab.envs.kinds import STOP
 
 
@@ -139,6 +141,9 @@ def go_on(state: State, only: int) -> None:
             _move_clock(state)
         cluster.busy = cluster.backlog = 0
         first, last = 0, config.nodes
+        for index in range(config.nodes + 1):
+            if state.nodes[index].due <= cluster.now:
+                _prefetch(state, index)
     elif only < config.nodes:
         cluster.busy -= state.nodes[only].busy
         cluster.backlog -= backlog(state, only)
@@ -156,6 +161,16 @@ def go_on(state: State, only: int) -> None:
         _offer_nodes(state)
     else:
         _offer_targets(state)
+
+
+@rule
+def _prefetch(state: State, index: int) -> None:
+    """Otherwise the nodes' rows are waited for one after another."""
+    node = state.nodes[index]
+    prefetch(state.nodes, index, CACHE_LINE)
+    prefetch(state.running, node.running, 0)
+    for row in range(0, 8, 2):
+        prefetch(state.queues, node.queue + row, 0)
 
 
 @rule
@@ -183,6 +198,11 @@ def _offer_targets(state: State) -> None:
         state.legal[count] = index
         count += int(can_serve(state, index, service))
     turn.kind, turn.choices = DISPATCH_TURN, count
+    for index in state.legal[:count]:
+        _prefetch(state, index)
+        prefetch(state.replicas, pair(state, index, service), 0)
+    prefetch(state.jobs, cluster.next + 2, 0)
+    prefetch(state.tables.requests, turn.first + cluster.next + 2, 0)
     turn.actor = state.tables.requests[turn.first + cluster.next].place
     turn.nodes = turn.edges = turn.parts = 0
 

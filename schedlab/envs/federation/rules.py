@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from schedlab.envs.arrays import Record
 from schedlab.envs.engine.jit import rule
+from schedlab.envs.engine.prefetch import prefetch
 from schedlab.envs.federation.features import imbalance_between, imbalance_within, mean_utilisation
 from schedlab.envs.federation.forecast import forecast_waits
 from schedlab.envs.federation.scheduler import add, at_speed, enqueue, fits, hold_until, schedule
@@ -76,6 +77,7 @@ def reset(state: State) -> None:
 @rule
 def act(state: State, cluster: int) -> None:
     broker, turn = state.broker, state.turn
+    _prefetch(state)
     _send(state, cluster)
     arrival = NEVER
     if broker.sent < turn.length:
@@ -88,6 +90,23 @@ def act(state: State, cluster: int) -> None:
         _arrive(state)
         if turn.choices > 1:
             forecast_waits(state)
+
+
+@rule
+def _prefetch(state: State) -> None:
+    """A step reads a little of many tables, and would wait for each in turn."""
+    prefetch(state.jobs, state.broker.sent + 2, 0)
+    prefetch(state.table, state.turn.first + state.broker.sent + 2, 0)
+    for cluster in range(len(state.specs)):
+        site = state.sites[cluster]
+        if site.waiting > 0:
+            prefetch(state.queues[cluster], site.head, 0)
+            prefetch(state.queues[cluster], site.tail - 1, 0)
+            for row in range(0, 16, 2):
+                prefetch(state.holds[cluster], row, 0)
+                prefetch(state.future_holds[cluster], row, 0)
+                prefetch(state.future_queues[cluster], row, 0)
+                prefetch(state.openings[cluster], row // 2, 0)
 
 
 @rule
