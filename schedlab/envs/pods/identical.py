@@ -126,7 +126,7 @@ def _have_the_same_gpus(state: State, one: int, other: int) -> bool:
     place, width = 0, state.gpus.shape[1]
     while place < width and state.gpus[one, place].free == state.gpus[other, place].free:
         place += 1
-    return place == width
+    return bool(place == width)
 
 
 @rule

@@ -132,7 +132,7 @@ def usable_after(mix: MixTables, node: Record, gpus: Table, request: Record, fre
     single, multiple = mix.single[np.uint32(node.model), level], mix.multiple[np.uint32(node.model), level]
     total += request.gpus * (_worth(mix, single, free - request.share) - _worth(mix, single, free))
     idle = node.idle - request.gpus * (free == MILLI)
-    return total + int(multiple[np.uint64(idle)] - multiple[np.uint32(node.idle)])
+    return int(total + multiple[np.uint64(idle)] - multiple[np.uint32(node.idle)])
 
 
 @rule
