@@ -88,10 +88,11 @@ class Decima(DecimaSpec, Learner):
         horizons = np.repeat(self._horizons(rng, progress), settings.rollouts)
         simulator.reset(np.repeat(self.task.episodes(rng, settings.sequences), settings.rollouts))
         self.sampler.refresh()
-        seen, blocks = Reservoir(rng.spawn(1)[0]), []
+        seen, blocks, first = Reservoir(rng.spawn(1)[0]), [], 0
         while simulator.running.any():
             block, notes = self.sampler.play(rng, STEPS_PER_BLOCK, horizons)
-            seen.add(STEPS_PER_BLOCK * len(blocks), notes)
+            seen.add(first, notes)
+            first += STEPS_PER_BLOCK
             blocks.append((block.taken, block.rewards, block.gauges[1:]))
         running, rewards, times = map(np.vstack, zip(*blocks, strict=True))
         return Rollouts(seen.blocks, horizons, running, rewards, np.pad(times, ((1, 0), (0, 0))))

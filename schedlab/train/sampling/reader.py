@@ -1,5 +1,6 @@
 """`GraphReader` as rules over a tape: its nodes' embeddings, and its parts' summaries and shares."""
 
+from collections.abc import Callable
 from functools import cache
 
 from schedlab.agents.graphs.encoders import LevelEncoder, NeighbourEncoder
@@ -22,7 +23,10 @@ from schedlab.train.sampling.vectors import (
 )
 from schedlab.train.sampling.weights import Layer, layers_of
 
-ENCODERS = {LevelEncoder: encoders.by_levels, NeighbourEncoder: encoders.by_neighbours}
+ENCODERS: dict[type, Callable[..., tuple[Rule, Rule]]] = {
+    LevelEncoder: encoders.by_levels,
+    NeighbourEncoder: encoders.by_neighbours,
+}
 
 
 def reader_layers(reader: GraphReader) -> list[Layer]:

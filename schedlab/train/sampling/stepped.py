@@ -39,7 +39,8 @@ class SteppedSampler(Sampler[Seen]):
 
     @torch.inference_mode()
     def play(self, rng: np.random.Generator, steps: int, limits: np.ndarray) -> tuple[Block, Seen]:
-        simulator, seen, played, gauges = self.simulator, [], [], [self.read_gauge()]
+        seen: list[Decisions] = []
+        simulator, played, gauges = self.simulator, [], [self.read_gauge()]
         while len(seen) < steps and (deciding := self.deciding).any():
             with simulator.only(deciding), self.task.timing("simulation"):
                 seen.append(self.see(simulator.observe()).to(self.task.torch_device).kept())

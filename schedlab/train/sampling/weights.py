@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from schedlab.agents.layers import Perceptron
 from schedlab.envs.arrays import rows
@@ -34,7 +34,8 @@ class Layer(NamedTuple):
 
 
 def layers_of(*perceptrons: Perceptron) -> list[Layer]:
-    return [Layer(layer.weight.T, layer.bias) for each in perceptrons for layer in each.layers]
+    linear = (layer for each in perceptrons for layer in each.layers if isinstance(layer, nn.Linear))
+    return [Layer(layer.weight.T, layer.bias) for layer in linear]
 
 
 class FlatWeights:
