@@ -15,9 +15,11 @@ from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.gpu.exclusive.grants import Change, change_of
 from schedlab.envs.gpu.exclusive.jobs import cpus_for, profile_of, shape_of
 from schedlab.envs.gpu.exclusive.state import YIELD_TURN, State, Tables
+from schedlab.envs.gpu.exclusive.twins import DEEP
 from schedlab.envs.gpu.exclusive.world import ExclusiveWorld
 from schedlab.envs.kinds import Kind
 from schedlab.envs.world import World
+from schedlab.errors import SchedlabError
 
 TICK_WITHOUT_ROUNDS_MS = 600_000
 TARGET = record(workers="i2", servers="i2", type="i4")
@@ -50,8 +52,13 @@ class Planner(Tunable, Generic[Own]):
     def planning(self, simulator: Simulator) -> tuple[Replan[Own], Own]:
         """The rule that plans, and the arrays that it keeps."""
 
+    def world_for(self, world: World) -> World:
+        return world.listing_all() if isinstance(world, ExclusiveWorld) else world
+
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
         envs, length = simulator.envs, simulator.length
+        if isinstance(simulator.world, ExclusiveWorld) and simulator.world.hides_twins(length):
+            raise SchedlabError(f"that baseline can't be followed in such a burst. Use under {DEEP} --jobs.")
         replan, own = self.planning(simulator)
         plans = Plan(
             records(envs, NOTES),

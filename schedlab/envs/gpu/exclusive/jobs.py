@@ -9,6 +9,7 @@ from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.gpu.exclusive.placement import place, vacate
 from schedlab.envs.gpu.exclusive.state import State
+from schedlab.envs.gpu.exclusive.twins import goes_behind_a_twin
 from schedlab.envs.gpu.state import NEVER, NOBODY, entry_and_gap, squared_loss
 
 SECONDS = 0.001
@@ -37,7 +38,7 @@ def draw_jobs(state: State) -> None:
         job.left = job.work = entry.work
         job.spared = entry.spared
         job.speed = job.service = 0.0
-        job.is_guarded = job.is_settled = 0
+        job.is_guarded = job.is_settled = job.next_twin = 0
 
 
 @rule
@@ -143,10 +144,11 @@ def stays_eligible(profile: Record) -> bool:
 @rule
 def arrive(state: State) -> None:
     cluster = state.cluster
-    cluster.eligible = insert(state.eligible, cluster.eligible, cluster.arrived)
     catch_up(state, state.jobs[cluster.arrived])
-    cluster.arrived += 1
     cluster.active += 1
+    if not goes_behind_a_twin(state, cluster.arrived):
+        cluster.eligible = insert(state.eligible, cluster.eligible, cluster.arrived)
+    cluster.arrived += 1
     cluster.job_time -= cluster.now
     cluster.next_overdue = min(cluster.next_overdue, cluster.now + state.config.guard)
     is_last = cluster.arrived >= state.turn.length
@@ -170,6 +172,8 @@ def resize(state: State, index: int, gpu_type: int, workers: int, servers: int) 
     ) * profile.per_best
     if workers and not job.workers:
         cluster.holding = insert(state.holding, cluster.holding, index)
+        if job.next_twin:
+            cluster.eligible, job.next_twin = insert(state.eligible, cluster.eligible, job.next_twin), 0
         if not stays_eligible(profile):
             cluster.eligible = remove(state.eligible, cluster.eligible, index)
     elif job.workers and not workers:

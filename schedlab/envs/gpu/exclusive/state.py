@@ -42,6 +42,7 @@ CONFIG = record(
     restart="i8",
     placement_matters="i8",
     guard="i8",
+    deep="i8",  # The jobs from which twins are unlisted.
 )
 
 # A round changes `workers`, `servers` and `type` freely. Only its end tells the `held_` ones, and costs time.
@@ -77,6 +78,8 @@ JOB = record(
     entry="i4",
     preemptions="i4",
     resizes="i4",
+    next_twin="i4",  # The one that waits unlisted behind it, or 0.
+    last_twin="i4",
 )
 STINT = record(start="i8", end="i8", job="i4", workers="i2", servers="i2", type="i2", spread="i2")
 # A type's GPUs, or the cluster's CPUs.
@@ -132,7 +135,7 @@ class State(NamedTuple):
     cluster: Record
     jobs: Table
     eligible: Table
-    """The jobs that could take a grant, in order of arrival."""
+    """The jobs that could take a grant, in order of arrival, less those that wait behind a twin."""
     holding: Table
     """The jobs that have been given resources, in order of arrival."""
     touched: Table

@@ -1,5 +1,6 @@
 """The gpu world where jobs have their GPUs to themselves, put together."""
 
+import copy
 import dataclasses
 
 import pandas as pd
@@ -13,6 +14,7 @@ from schedlab.envs.gpu.exclusive.features import PICK_GRANT, PICK_YIELD
 from schedlab.envs.gpu.exclusive.state import State, allocate
 from schedlab.envs.gpu.exclusive.tables import make_tables
 from schedlab.envs.gpu.options import GpuOptions
+from schedlab.envs.guard import OFF
 from schedlab.errors import SchedlabError
 from schedlab.traces.gpu.model import GpuLog
 from schedlab.traces.splits import Pool, TrainingSplit
@@ -56,6 +58,19 @@ class ExclusiveWorld(GpuWorld):
         count = len(model.log.jobs)
         model.splits = Pool(count, window, source) if is_pool else TrainingSplit(count, window, source)
         return model
+
+    def hides_twins(self, length: int) -> bool:
+        """Whether it may, in an episode of so many jobs."""
+        return bool(length >= self._config["deep"][0])
+
+    def listing_all(self) -> "ExclusiveWorld":
+        """The same world, for a policy that may start any of twins."""
+        if self._config["deep"][0] == OFF:
+            return self
+        other = copy.copy(self)
+        other._config = self._config.copy()
+        other._config["deep"] = OFF
+        return other
 
     def allocate(self, envs: int, length: int) -> State:
         return allocate(self.tables, self._config, envs, length, self._stints_each(envs, length))
