@@ -9,7 +9,7 @@ from numba.core.typing import Signature
 
 from schedlab.envs.arrays import Table
 from schedlab.envs.engine.compilers import Values
-from schedlab.envs.engine.simd import _compiled_as, _pick
+from schedlab.envs.engine.simd import compiled_as, pick
 
 WORDS = 32
 _WORD = ir.IntType(64)
@@ -23,7 +23,7 @@ def _matching(context: BaseContext, builder: IRBuilder, signature: Signature, va
     )
     words = builder.load(builder.bitcast(builder.gep(data, [first]), _VECTOR.as_pointer()), align=8)
     less, mask, wanted = (
-        _pick(builder, builder.insert_element(words, each, _WORD(0)), [0] * WORDS) for each in numbers
+        pick(builder, builder.insert_element(words, each, _WORD(0)), [0] * WORDS) for each in numbers
     )
     answers = builder.icmp_unsigned("==", builder.and_(builder.sub(words, less), mask), wanted)
     return builder.zext(builder.bitcast(answers, ir.IntType(WORDS)), _WORD)
@@ -33,7 +33,7 @@ def _of_words(words: types.Array, first: object, less: object, mask: object, wan
     return types.int64 if (words.dtype, words.ndim, words.layout) == (types.int64, 1, "C") else None
 
 
-@_compiled_as(_of_words, _matching)
+@compiled_as(_of_words, _matching)
 def matching(words: Table, first: int, less: int, mask: int, wanted: int) -> int:
     """A bit for each of `WORDS` words from `first` on: whether `(word - less) & mask` is `wanted`."""
     return sum(1 << int(at) for at in np.flatnonzero((words[first : first + WORDS] - less) & mask == wanted))
@@ -43,7 +43,7 @@ def _lowest_bit(context: BaseContext, builder: IRBuilder, signature: Signature, 
     return builder.cttz(values[0], ir.IntType(1)(1))
 
 
-@_compiled_as(lambda bits: types.int64 if bits == types.int64 else None, _lowest_bit)
+@compiled_as(lambda bits: types.int64 if bits == types.int64 else None, _lowest_bit)
 def lowest_bit(bits: int) -> int:
     """Its place. There must be one."""
     return (bits & -bits).bit_length() - 1

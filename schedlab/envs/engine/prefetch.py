@@ -9,7 +9,7 @@ from numba.core.typing import Signature
 
 from schedlab.envs.arrays import Table
 from schedlab.envs.engine.compilers import Values
-from schedlab.envs.engine.simd import _compiled_as
+from schedlab.envs.engine.simd import compiled_as
 
 _INT = ir.IntType(32)
 _TO_READ, _KEPT_CLOSE, _AS_DATA = _INT(0), _INT(3), _INT(1)
@@ -26,6 +26,6 @@ def _prefetch(context: BaseContext, builder: IRBuilder, signature: Signature, va
     return context.get_dummy_value()
 
 
-@_compiled_as(lambda table, index, byte: types.none, _prefetch)
+@compiled_as(lambda table, index, byte: types.none, _prefetch)
 def prefetch(table: Table, index: int, byte: int) -> None:
     """The cache line with that byte of `table[index]`. It is only a hint, so any index is safe."""

@@ -34,7 +34,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.count))
 
 
-def _compiled_as(typer: Callable[..., types.Type | None], generate: Generate) -> Callable[[F], F]:
+def compiled_as(typer: Callable[..., types.Type | None], generate: Generate) -> Callable[[F], F]:
     """`typer` gives the result's type from the arguments', and `generate` writes the LLVM code."""
 
     def register(function: F) -> F:
@@ -54,7 +54,7 @@ def _address(
     return builder.bitcast(builder.gep(data, [at]), context.get_value_type(kind).as_pointer())
 
 
-def _pick(builder: IRBuilder, vector: Value, indices: list[int]) -> Value:
+def pick(builder: IRBuilder, vector: Value, indices: list[int]) -> Value:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(indices)), indices))
 
 
@@ -66,7 +66,7 @@ def _load(context: BaseContext, builder: IRBuilder, signature: Signature, values
     return builder.load(_address(context, builder, signature, values, signature.return_type), align=4)
 
 
-@_compiled_as(lambda array, at, like: like if _is_floats(array) else None, _load)
+@compiled_as(lambda array, at, like: like if _is_floats(array) else None, _load)
 def load(array: Table, at: int, like: Table) -> Table:
     """As many as `like` has, from `array[at]` on."""
     return array[at : at + len(like)].copy()
@@ -77,7 +77,7 @@ def _store(context: BaseContext, builder: IRBuilder, signature: Signature, value
     return context.get_dummy_value()
 
 
-@_compiled_as(lambda array, at, vector: types.none if _is_floats(array) else None, _store)
+@compiled_as(lambda array, at, vector: types.none if _is_floats(array) else None, _store)
 def store(array: Table, at: int, vector: Table) -> None:
     array[at : at + len(vector)] = vector
 
@@ -86,7 +86,7 @@ def _zeros(context: BaseContext, builder: IRBuilder, signature: Signature, value
     return ir.Constant(context.get_value_type(signature.return_type), None)
 
 
-@_compiled_as(lambda count: Vector(count.literal_value) if hasattr(count, "literal_value") else None, _zeros)
+@compiled_as(lambda count: Vector(count.literal_value) if hasattr(count, "literal_value") else None, _zeros)
 def zeros(count: int) -> Table:
     """`count` must be a constant."""
     return np.zeros(count, np.float32)
@@ -96,11 +96,11 @@ def _multiply_add(context: BaseContext, builder: IRBuilder, signature: Signature
     factor, vector, addend = values
     if not isinstance(signature.args[0], Vector):
         number = context.cast(builder, factor, signature.args[0], types.float32)
-        factor = _pick(builder, builder.insert_element(vector, number, _INDEX(0)), [0] * vector.type.count)
+        factor = pick(builder, builder.insert_element(vector, number, _INDEX(0)), [0] * vector.type.count)
     return builder.fadd(builder.fmul(factor, vector, flags=_MAY_FUSE), addend, flags=_MAY_FUSE)
 
 
-@_compiled_as(lambda factor, vector, addend: vector, _multiply_add)
+@compiled_as(lambda factor, vector, addend: vector, _multiply_add)
 def multiply_add(factor: Data, vector: Table, addend: Table) -> Table:
     """`factor` is a number, or a vector too."""
     return np.asarray(np.float32(factor) * vector + addend)
@@ -112,7 +112,7 @@ def _where_active(context: BaseContext, builder: IRBuilder, signature: Signature
     return builder.select(builder.fcmp_ordered(">", units, floor), vector, ir.Constant(units.type, None))
 
 
-@_compiled_as(lambda units, vector: vector, _where_active)
+@compiled_as(lambda units, vector: vector, _where_active)
 def where_active(units: Table, vector: Table) -> Table:
     """Zeros in place of those whose unit isn't above 0. The first unit is always active."""
     return np.asarray(vector * ((units > 0) | (np.arange(len(units)) == 0)))
@@ -121,7 +121,7 @@ def where_active(units: Table, vector: Table) -> Table:
 def _total(context: BaseContext, builder: IRBuilder, signature: Signature, values: Values) -> Value:
     (vector,) = values
     while (count := vector.type.count) % 2 == 0:
-        halves = (_pick(builder, vector, list(range(first, first + count // 2))) for first in (0, count // 2))
+        halves = (pick(builder, vector, list(range(first, first + count // 2))) for first in (0, count // 2))
         vector = builder.fadd(*halves)
     result = builder.extract_element(vector, _INDEX(0))
     for index in range(1, count):
@@ -129,6 +129,6 @@ def _total(context: BaseContext, builder: IRBuilder, signature: Signature, value
     return result
 
 
-@_compiled_as(lambda vector: types.float32, _total)
+@compiled_as(lambda vector: types.float32, _total)
 def total(vector: Table) -> np.float32:
     return np.float32(vector.sum())

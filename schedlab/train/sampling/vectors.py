@@ -27,7 +27,7 @@ def _rows(builder: IRBuilder, array: Value, at: Value, skipped: int, like: Value
 
 
 def _scaled_onto(builder: IRBuilder, factors: Value, index: int, vector: Value, addend: Value) -> Value:
-    factor = simd._pick(builder, factors, [index] * vector.type.count)
+    factor = simd.pick(builder, factors, [index] * vector.type.count)
     return builder.fadd(builder.fmul(factor, vector, flags=_FUSED), addend, flags=_FUSED)
 
 
@@ -44,7 +44,7 @@ def _affine(context: BaseContext, builder: IRBuilder, signature: Signature, valu
     return builder.fadd(addend, _product(builder, inputs, rows, builder.load(bias, align=4)))
 
 
-@simd._compiled_as(lambda weights, at, inputs, addend: addend, _affine)
+@simd.compiled_as(lambda weights, at, inputs, addend: addend, _affine)
 def affine(weights: Table, at: int, inputs: Vector, addend: Vector) -> Vector:
     """The layer's outputs, plus `addend`."""
     bias, *rows = weights[at:][: (1 + len(inputs)) * len(addend)].reshape(-1, len(addend))
@@ -65,7 +65,7 @@ def _affine_back(context: BaseContext, builder: IRBuilder, signature: Signature,
     return _product(builder, slopes, columns, ir.Constant(inputs.type, None))
 
 
-@simd._compiled_as(lambda weights, gradient, at, inputs, slopes: inputs, _affine_back)
+@simd.compiled_as(lambda weights, gradient, at, inputs, slopes: inputs, _affine_back)
 def affine_back(weights: Table, gradient: Table, at: int, inputs: Vector, slopes: Vector) -> Vector:
     """From the slopes of the layer's outputs: add to its gradient, and return the slopes of its inputs."""
     end = at + (1 + len(inputs)) * len(slopes)
@@ -80,7 +80,7 @@ def _leaked(context: BaseContext, builder: IRBuilder, signature: Signature, valu
     return builder.select(is_active, vector, builder.fmul(vector, leak))
 
 
-@simd._compiled_as(lambda units, vector: vector, _leaked)
+@simd.compiled_as(lambda units, vector: vector, _leaked)
 def leaked(units: Vector, vector: Vector) -> Vector:
     """Times the leaky ReLU's slope at `units`."""
     return np.where(units > 0, vector, LEAK * vector)
@@ -104,7 +104,7 @@ def _asinh(context: BaseContext, builder: IRBuilder, signature: Signature, value
     return _call(builder, "copysign", size, vector)
 
 
-@simd._compiled_as(lambda vector: vector, _asinh)
+@simd.compiled_as(lambda vector: vector, _asinh)
 def asinh(vector: Vector) -> Vector:
     return np.asarray(np.arcsinh(vector))
 
@@ -113,7 +113,7 @@ def _asinh_back(context: BaseContext, builder: IRBuilder, signature: Signature, 
     return builder.fdiv(values[1], _hypotenuse(builder, values[0]))
 
 
-@simd._compiled_as(lambda inputs, slopes: slopes, _asinh_back)
+@simd.compiled_as(lambda inputs, slopes: slopes, _asinh_back)
 def asinh_back(inputs: Vector, slopes: Vector) -> Vector:
     return np.asarray(slopes / np.hypot(inputs, 1))
 
