@@ -22,6 +22,7 @@ from schedlab.envs.engine.kernels import Choose
 from schedlab.envs.engine.simulator import Chooser, Simulator
 from schedlab.envs.engine.streams import uniform
 from schedlab.envs.kinds import STOP, Kind
+from schedlab.envs.world import World
 from schedlab.errors import SchedlabError, unknown_name
 
 Score = Callable[..., float]
@@ -80,6 +81,9 @@ class Heuristic(Tunable):
     @property
     def __name__(self) -> str:
         return self.score.__name__
+
+    def world_for(self, world: World) -> World:
+        return world.for_oracles() if self.oracle else world
 
     def chooser(self, simulator: Simulator, kind: Kind) -> Chooser:
         known = [each.name for each in simulator.world.rules.kinds if each.follow_up]

@@ -258,6 +258,9 @@ class World(ABC):
         """Where learners play: this world, or a cheaper model of its training split."""
         return self
 
+    def for_oracles(self) -> "World":
+        return self
+
     def tally(self, batch: OwnState) -> dict[str, int]:
         """What the batch's episodes have simulated beside jobs, by unit, for the benchmark."""
         return {}

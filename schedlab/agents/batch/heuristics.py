@@ -3,12 +3,10 @@
 import math
 
 from schedlab.agents.batch.conservative import Conservative
-from schedlab.agents.heuristic import Heuristic, Knobs, RandomChoice, heuristic
+from schedlab.agents.heuristic import Knobs, RandomChoice, heuristic
 from schedlab.agents.own_rules import Predicting
 from schedlab.envs.batch.features import Cluster, Future, Job
-from schedlab.envs.batch.world import BatchWorld
 from schedlab.envs.engine.jit import rule
-from schedlab.envs.world import World
 
 
 @heuristic
@@ -91,13 +89,7 @@ def saf_probe_tuned(job: Job, cluster: Cluster, knobs: Knobs) -> float:
     return area * math.pow(job.wait + 10, knobs.power) / (knobs.fitting if job.fits else 1)
 
 
-class Oracle(Heuristic):
-    def world_for(self, world: World) -> World:
-        """It tells apart jobs whose features are equal, so even a deep queue must offer it each of them."""
-        return world.offering_every_job() if isinstance(world, BatchWorld) else world
-
-
-@rule
+@heuristic(oracle=True)
 def saf_oracle(job: Job, cluster: Cluster, future: Future) -> float:
     """Smallest true area first."""
     return future.runtime * job.width
@@ -120,5 +112,5 @@ BASELINES = {
     "saf-probe": saf_probe,
     "saf-probe-tuned": saf_probe_tuned,
     "saf+okcm": Predicting(saf, "okcm", "Smallest area first, by an online model's predictions."),
-    "saf-oracle": Oracle(saf_oracle, oracle=True),
+    "saf-oracle": saf_oracle,
 }

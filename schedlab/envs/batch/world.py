@@ -34,8 +34,8 @@ class BatchWorld(RigidJobsWorld):
         if options.trace and has_nodes(options.trace, options.columns):
             self.caveats = [*self.caveats, AS_POOL]
 
-    def offering_every_job(self) -> "BatchWorld":
-        """However deep the queue, for a policy that goes by more than their features."""
+    def for_oracles(self) -> "BatchWorld":
+        """They tell apart jobs whose features are equal, so even a deep queue must offer each of them."""
         other = copy.copy(self)
         other.deep_queue = NEVER
         return other

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from schedlab.agents.lookup import find_one
+from schedlab.agents.heuristic import heuristic
 from schedlab.envs.batch.narrator import PoolNarrator
 from schedlab.envs.batch.state import DEEP_QUEUE
 from schedlab.envs.engine.simulator import Simulator
@@ -24,11 +24,11 @@ def arrays(folder, seed, **options):
 
 
 @pytest.mark.parametrize("predictor", ["estimate", "last2", "okcm"])
-@pytest.mark.parametrize("policy", ["easy", "saf-probe", "conservative", "saf-oracle"])
+@pytest.mark.parametrize("policy", ["easy", "saf-probe", "conservative"])
 def test_a_schedule_is_that_of_a_queue_which_offers_every_job(tmp_path, policy, predictor):
     for seed in range(3):
         world = arrays(tmp_path, seed, predictor=predictor)
-        pd.testing.assert_frame_equal(schedule(world, policy), schedule(world.offering_every_job(), policy))
+        pd.testing.assert_frame_equal(schedule(world, policy), schedule(world.for_oracles(), policy))
 
 
 def test_a_queue_is_folded_only_once_it_is_deep(tmp_path):
@@ -44,9 +44,14 @@ def test_a_queue_is_folded_only_once_it_is_deep(tmp_path):
     assert (offered[DEEP_QUEUE], offered[-1]) == ([0, STOP], [0, 2000])
 
 
-def test_an_oracle_is_offered_every_job(tmp_path):
-    world = arrays(tmp_path, 0)
-    assert find_one(world, "saf-oracle").world_for(world).deep_queue > 10**9 > world.deep_queue
+def test_a_users_oracle_starts_the_shortest_job_of_an_array(tmp_path):
+    @heuristic(oracle=True)
+    def shortest(job, cluster, future):
+        return future.runtime
+
+    world = world_of(tmp_path, [(0, 100, 1, 100)] + [(1, 90 - job, 1, 100) for job in range(30)], 1)
+    world.deep_queue = 10
+    assert list(schedule(world, shortest).sort_values("start").index) == [0, *range(30, 0, -1)]
 
 
 def test_a_job_that_was_not_on_offer_is_told_so(tmp_path):
