@@ -73,6 +73,7 @@ class LearnerSpec:
     supports_graphs: ClassVar[bool] = False
     """If so, its `Settings` have an `encoder`."""
     supports_own_networks: ClassVar[bool] = True
+    """Whether it takes `--network`."""
     corrects_a_start: ClassVar[bool] = False
     """Whether it can start as a scoring rule. In torch it must then observe through the agent's `sight`."""
     samples_its_choices: ClassVar[bool] = False
@@ -82,6 +83,7 @@ class LearnerSpec:
     learns_on_device: ClassVar[bool] = False
     """If so, a GPU's observations stay there, for a network from `task.learning_copy`."""
     supports_torchrun: ClassVar[bool] = True
+    """Whether several processes can share one run."""
 
     @classmethod
     def works_in(cls, world: str) -> bool:
