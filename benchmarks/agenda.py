@@ -38,17 +38,16 @@ class Agenda:
             yield _timing(f"cuda/{world}", "speed:on_gpu", {"world": world, "seconds": self.seconds}, 30)
 
     def release(self) -> Iterator[Measurement]:
-        def of(world: str) -> Options:
-            as_released = self.plan.worlds[world].as_released
+        def of(world: str, as_released: Options) -> Options:
             return {"commit": self.plan.release, "world": world, "as_released": as_released}
 
-        for world in self.plan.worlds:
-            arguments = of(world) | {"steps": BATCH_STEPS, "repeats": self.repeats}
+        for world, planned in self.plan.worlds.items():
+            arguments = of(world, planned.as_released) | {"steps": BATCH_STEPS, "repeats": self.repeats}
             yield _timing(f"release/{world}", "release:steps", arguments, 6 + 3 * self.repeats)
         for agent, each in self.plan.learners.items():
             if each.world in self.plan.worlds:
                 seconds = LEARNING_S * self.seconds
-                arguments = of(each.world) | {"agent": agent, "options": each.options, "seconds": seconds}
+                arguments = of(each.world, each.as_released) | {"agent": agent, "seconds": seconds}
                 yield _timing(f"release/{agent}", "release:learning", arguments, 40 + 2 * seconds)
 
     def bursts(self) -> Iterator[Measurement]:

@@ -26,6 +26,10 @@ from schedlab.envs.world import World
 from schedlab.eval.rollout import play
 
 FACTOR, ARRAYS, REPEATS = 10, 8, 3
+# A log's neighbours are often copies already.
+LEAST_DRAWN = 1000
+# Deadlines are stretched by this, or nearly all requests would be dropped at once.
+PATIENCE = 1000
 AGENT, STANDARD = "agent", "standard"
 # Each world's generator, and what plays its trace as it stands.
 TRACES: dict[str, tuple[str, Options, Options]] = {
@@ -41,9 +45,10 @@ DAG_COLUMNS = ["job_id", "stage", "parents", "tasks", "duration"]
 
 
 def burst(world: str, jobs: int, kinds: int, folder: Path) -> World:
-    """The generator's first so many `kinds` of job, each as an array of copies."""
+    """So many `kinds` of job from all over a generated log, each as an array of copies."""
     family, generating, options = TRACES[world]
-    sample = schedlab.generate_trace(family, jobs=kinds, out=folder / f"{jobs}-sample.csv", **generating)
+    drawn = max(kinds, LEAST_DRAWN)
+    sample = schedlab.generate_trace(family, jobs=drawn, out=folder / f"{jobs}-sample.csv", **generating)
     table = pd.read_csv(sample, skiprows=1, dtype=str)
     name = table.columns[0]
     if family == "dag":
@@ -55,7 +60,10 @@ def burst(world: str, jobs: int, kinds: int, folder: Path) -> World:
         table = table.assign(creation_time=0, scheduled_time=0, deletion_time=lives)
     else:
         table["submit"] = 0
-    copies = pd.DataFrame({name: table[name].unique()[np.arange(jobs) * kinds // jobs], "copy": range(jobs)})
+    if family == "edge":
+        table["deadline"] = PATIENCE * table.deadline.astype(float)
+    originals = table[name].unique()[np.arange(jobs) * kinds // jobs * (drawn // kinds)]
+    copies = pd.DataFrame({name: originals, "copy": range(jobs)})
     rows = copies.merge(table).drop(columns=name).rename(columns={"copy": name})
     trace = folder / f"{jobs}.csv"
     trace.write_text(sample.read_text().partition("\n")[0] + "\n" + rows.to_csv(index=False))

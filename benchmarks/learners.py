@@ -1,11 +1,6 @@
 """Learning steps a second, start-up excluded: `python benchmarks/learners.py dag decima [NAME=VALUE ...]`.
 
 It times whichever schedlab is on `PYTHONPATH`, the release 45fbfbe included, and prints a line of JSON.
-These options give today's learners the scenarios, sizes and networks that were that release's defaults:
-
-    dag decima scenario=paper imitate=srpt-cap without=none
-    edge kais sequences=16 minibatches=6 hidden=32 episode_windows=0.4 imitation_updates=400 \\
-        cost_weight=0.03 gamma=0.993 frame_learning_rate=0.002 frame_gamma=0.8 averaging=0.05
 """
 
 import argparse

@@ -33,8 +33,10 @@ class WorldPlan(Table):
 
 class LearnerPlan(Table):
     world: str
-    options: Options = {}
-    """For this schedlab and the release alike."""
+    as_released: Options
+    """The options that give the release's workload, sizes and network."""
+    steps: int
+    """Of each run that shows how much it learns from them."""
 
 
 class Scenario(Table):

@@ -13,14 +13,15 @@ from benchmarks.running import ROOT
 from benchmarks.store import Figures
 
 THREADS = 2
+STEPPING, LEARNERS = (Path(__file__).with_name(name) for name in ("stepping.py", "learners.py"))
 
 
 def steps(commit: str, world: str, as_released: Options, steps: int, repeats: int) -> Figures:
     """Each side's rounds of so many steps of a batch. The first round compiles and builds queues up."""
     sides = {
-        "release": _start(commit, "stepping.py", world, "{}", 1),
-        "one": _start(None, "stepping.py", world, json.dumps(as_released), 1),
-        "two": _start(None, "stepping.py", world, json.dumps(as_released), THREADS),
+        "release": start(commit, STEPPING, world, "{}", 1),
+        "one": start(None, STEPPING, world, json.dumps(as_released), 1),
+        "two": start(None, STEPPING, world, json.dumps(as_released), THREADS),
     }
     with ExitStack() as stack:
         for process in sides.values():
@@ -29,23 +30,21 @@ def steps(commit: str, world: str, as_released: Options, steps: int, repeats: in
     return {side: {key: [each[side][key] for each in rounds] for key in rounds[0][side]} for side in sides}
 
 
-def learning(
-    commit: str, agent: str, world: str, options: Options, as_released: Options, seconds: float
-) -> Figures:
+def learning(commit: str, agent: str, world: str, as_released: Options, seconds: float) -> Figures:
     """One side after the other, each on two threads."""
     figures = {}
-    for side, (source, given) in {"release": (commit, options), "two": (None, options | as_released)}.items():
+    for side, (source, given) in {"release": (commit, {}), "two": (None, as_released)}.items():
         flags = [f"{name}={value}" for name, value in given.items()]
         flags += [f"--threads={THREADS}", f"--seconds={seconds}"]
-        output, _ = _start(source, "learners.py", world, agent, *flags).communicate()
+        output, _ = start(source, LEARNERS, world, agent, *flags).communicate()
         figures[side] = json.loads(output.splitlines()[-1])
     return figures
 
 
-def _start(commit: str | None, script: str, *words: object) -> "subprocess.Popen[str]":
-    """With no commit, in this schedlab."""
+def start(commit: str | None, *words: object) -> "subprocess.Popen[str]":
+    """Python, with that commit's schedlab, or else with this one."""
     return subprocess.Popen(
-        [sys.executable, "-P", str(Path(__file__).with_name(script)), *map(str, words)],
+        [sys.executable, "-P", *map(str, words)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
