@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from schedlab import compare, train_agent
+from schedlab import compare, generate_trace, train_agent
 from schedlab.agents import checkpoint
 from tests.edges import SMALL
 
@@ -65,3 +65,11 @@ def test_own_dispatcher(tmp_path):
     policy = f"{EXAMPLES}/own_edge_heuristic.py:near_if_on_time+static"
     results = compare("edge", policy, "earliest-finish+static", out=tmp_path, **SMALL).results
     assert results.set_index("policy").cost_mb.idxmin() == "near_if_on_time+static"
+
+
+def test_the_small_paper_ends_in_a_table_and_a_figure(tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.set_num_threads", lambda threads: None)
+    logs = [generate_trace(jobs=3000, seed=seed, out=tmp_path / f"{seed}.csv") for seed in range(4)]
+    out = runpy.run_path(str(EXAMPLES / "small_paper.py"))["main"](logs, 1, tmp_path / "paper").out
+    assert "PPO with rank (2 seeds) &" in (out / "results.tex").read_text()
+    assert (out / "figures/gains.pdf").read_bytes().startswith(b"%PDF")
