@@ -99,6 +99,33 @@ def test_features_are_worked_out_from_a_job_its_context_and_the_other_candidates
     assert not {"wait", "free", "shorter"} & {*kind.candidate_inputs, *kind.context_inputs}
 
 
+@pytest.mark.parametrize(
+    ("world", "header", "row", "options"),
+    [
+        ("dag", "job_id,submit,stage,parents,tasks,duration", "0,a,,1,5", {"estimates": "exact"}),
+        ("gpu", "job_id,submit,gpus,model,work", "0,1,resnet50-large,100", {}),
+    ],
+)
+def test_a_sum_over_the_candidates_counts_every_job_of_an_array(
+    extension, tmp_path, world, header, row, options
+):
+    (trace := tmp_path / "array.csv").write_text(
+        "\n".join([header, *(f"{job},{row}" for job in range(1000))])
+    )
+    reference = extension("""
+        @feature("jobs", 1, of="Cluster", over="sum")
+        def rivals(cluster, other):
+            return 1
+
+        IT = Extension(features=[rivals])
+    """)
+    made = make_world(world, {"trace": trace, "extend": reference, **options})
+    simulator = PlainSimulator(made, 1, 1000)
+    simulator.reset(made.splits.full_replay("all"))
+    kind = made.rules.kinds[0]
+    assert kind.survey(made.rules.view(simulator.batch, 0)).rivals >= 1000
+
+
 def test_an_objective_reads_users_and_is_what_the_rewards_add_up_to(three_jobs):
     world = make_world("batch", three_jobs | {"extend": FAIR})
     played = play(world, playable(world)["fcfs"], world.splits.full_replay("all"))

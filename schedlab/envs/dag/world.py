@@ -214,5 +214,6 @@ def _pace(
     gap = full_gap / options.load if options.load else own_gap
     arrivals = AT_ONCE if options.arrivals == "batch" else LOGGED if is_spread else POISSON
     move, offers_spare = round(1000 * options.move_seconds), options.scenario != "paper"
-    config = (options.executors, move, arrivals, gap, gap / own_gap, OFF, offers_spare, DEEP)
+    deep = OFF if options.extend else DEEP  # A user's feature may add up over the candidates.
+    config = (options.executors, move, arrivals, gap, gap / own_gap, OFF, offers_spare, deep)
     return None if arrivals == AT_ONCE else float(full_gap / gap), np.array([config], CONFIG)

@@ -41,8 +41,21 @@ def test_only_a_deep_queue_hides_twins():
     assert [offers(world_of([ELASTIC] * jobs, 2, MODELS)) for jobs in (DEEP - 1, DEEP)] == [DEEP - 1, 1]
 
 
+def test_a_later_burst_changes_nothing_that_is_offered_before_it():
+    def second_offer(burst):
+        submits = [0] * (DEEP - 1) + [1] * 3 + [1000] * burst
+        world = world_of([ELASTIC | {"submit": submit} for submit in submits], 2, MODELS)
+        simulator = PlainSimulator(world, 1, len(submits))
+        simulator.reset(world.splits.full_replay("all"))
+        simulator.step(simulator.turns["choices"] - 1)
+        return simulator.turns["choices"][0]
+
+    assert second_offer(DEEP) == second_offer(1) == DEEP + 3
+
+
 def test_jobs_of_unknown_duration_have_no_twins():
-    assert offers(world_of([{"work": 10}] * DEEP, 2)) == DEEP
+    world = world_of([{"work": 10}] * DEEP, 2)
+    assert (offers(world), world.hides_twins(DEEP)) == (DEEP, False)
 
 
 def test_a_planner_refuses_a_world_that_hides_jobs_from_it():

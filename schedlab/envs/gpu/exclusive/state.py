@@ -42,7 +42,7 @@ CONFIG = record(
     restart="i8",
     placement_matters="i8",
     guard="i8",
-    deep="i8",  # The jobs from which twins are unlisted.
+    deep="i8",  # Where so many jobs arrive at once, twins are unlisted.
 )
 
 # A round changes `workers`, `servers` and `type` freely. Only its end tells the `held_` ones, and costs time.
@@ -93,6 +93,7 @@ TENANT = record(gpus="i8", typical="f8", last="f8", finished="i8")
 CLUSTER = record(
     now="i8",
     arrived="i8",
+    burst="i8",  # The first of the jobs that arrived at the latest moment.
     next_arrival="i8",
     next_end="i8",
     next_tick="i8",

@@ -5,7 +5,7 @@ import numpy as np
 from schedlab.envs.arrays import Table
 from schedlab.envs.gpu.cluster import Cluster
 from schedlab.envs.gpu.exclusive.state import CONFIG, GPU_TYPE, PROFILE, SHAPE, Tables
-from schedlab.envs.gpu.exclusive.twins import DEEP
+from schedlab.envs.gpu.exclusive.twins import DEEP, has_a_burst
 from schedlab.envs.gpu.workload import Profile
 from schedlab.envs.guard import OFF, guard_ticks
 from schedlab.traces.gpu.model import PACKED, SPREAD
@@ -50,7 +50,7 @@ def make_tables(
         *(round(1000 * cluster.round_seconds), cluster.react, round(1000 * cluster.restart_seconds)),
         (tables.shapes["speed"] != tables.shapes["spread_speed"]).any(),
         guard_ticks(guard_hours, 1000),
-        DEEP if np.unique(entries["submit"], return_counts=True)[1].max() >= DEEP else OFF,
+        DEEP if has_a_burst(entries) else OFF,
     )
     return tables, np.array([config], CONFIG)
 

@@ -4,12 +4,20 @@ Twins arrived together, ask for the same, have the same tenant and work, and hav
 Jobs of unknown duration have none: an oracle tells them apart, and nobody else may.
 """
 
-from schedlab.envs.arrays import Record
+import numpy as np
+
+from schedlab.envs.arrays import Record, Table
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.gpu.exclusive.state import State
 
-# Only in a workload where so many arrive at once, and only while so many are there.
+# Only among so many that arrive at once.
 DEEP = 1000
+
+
+def has_a_burst(entries: Table) -> bool:
+    """One that may hold twins."""
+    moments, counts = np.unique(entries["submit"], return_counts=True)
+    return bool(entries["known"][np.isin(entries["submit"], moments[counts >= DEEP])].any())
 
 
 @rule
@@ -17,8 +25,10 @@ def goes_behind_a_twin(state: State, index: int) -> bool:
     """Link a job that has just arrived, if it has one."""
     cluster, job = state.cluster, state.jobs[index]
     job.last_twin = index
-    # The queue counts with all that arrive now. An observer's episode has no length, so it is never deep.
-    last = index + max(state.config.deep - cluster.active, 0)
+    if index == 0 or state.jobs[index - 1].submit != job.submit:
+        cluster.burst = index
+    # An observer's episode has no length, so it never has a burst.
+    last = cluster.burst + state.config.deep - 1
     if not (job.known and last < state.turn.length and state.jobs[last].submit == job.submit):
         return False
     for place in range(cluster.eligible - 1, -1, -1):

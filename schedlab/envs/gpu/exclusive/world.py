@@ -40,6 +40,8 @@ class ExclusiveWorld(GpuWorld):
         self.tables, self._config = make_tables(
             self.entries, self.profiles, self.cluster, options.guard_hours
         )
+        if options.extend:  # A user's feature may add up over the candidates.
+            self._config["deep"] = OFF
 
     def for_training(self) -> "ExclusiveWorld":
         """The cluster, the rate of arrivals and the episodes all shrink alike, so the load stays."""
