@@ -11,6 +11,10 @@ from schedlab.envs.parts import part_of
 from schedlab.envs.world import OwnState, World
 
 NO_JOB = -1
+BEHIND_TWINS = (
+    "It arrived in a very deep queue with identical jobs, and may have been offered only once those before "
+    "it had been served. Decisions until then aren't counted here."
+)
 
 
 class Spell(NamedTuple):
@@ -49,6 +53,11 @@ class Narrator:
     def remarks(self, job: int, picked: Collection[float]) -> list[str]:
         """Sentences on what the rules did, given the times at which the policy took it."""
         return []
+
+
+def follows_its_like(schedule: pd.DataFrame, job: int, *columns: str) -> bool:
+    """Whether an earlier job arrived with it, and is equal to it in those columns."""
+    return bool(schedule[["submit", *columns]].iloc[: job + 1].duplicated().iloc[-1])
 
 
 def narrator_of(world: World, schedule: pd.DataFrame) -> Narrator | None:

@@ -112,6 +112,10 @@ class DagWorld(BuiltInWorld, name="dag"):
         is_held_out = self._families and split in ("validation", "test")
         return sum(map(len, self._families[split])) if drew_from_all and is_held_out else 0
 
+    def hides_twins(self, jobs: int) -> bool:
+        """Whether it does, among so many unfinished jobs."""
+        return bool(jobs >= self._config["deep"][0])
+
     def allocate(self, envs: int, length: int) -> State:
         entries, specs = self._tables.entries, self._tables.specs
         stints = np.add.reduceat(specs["tasks"].clip(max=self.options.executors), entries["first"], dtype=int)

@@ -5,6 +5,7 @@ import pytest
 
 from schedlab import heuristic
 from schedlab.agents.catalogue import baselines
+from schedlab.envs.narrator import BEHIND_TWINS, narrator_of
 from tests.dags import played, world_of
 from tests.plain import PlainSimulator
 
@@ -59,3 +60,10 @@ def test_features_and_the_outlook_count_the_hidden_jobs(tmp_path):
         choice = max(len(places) - 2, 0)
         folded.step(np.array([choice]))
         whole.step(np.array([places[choice]]))
+
+
+def test_a_job_that_was_not_on_offer_is_told_so(tmp_path):
+    for deep, told in {12: [[], [BEHIND_TWINS]], 13: [[], []]}.items():
+        world = burst(tmp_path, deep)
+        narrator = narrator_of(world, played(world).schedule(0))
+        assert [narrator.remarks(job, []) for job in (2, 3)] == told

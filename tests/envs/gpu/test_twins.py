@@ -5,6 +5,7 @@ import pytest
 from schedlab.agents.catalogue import baselines
 from schedlab.envs.gpu.cluster import Nodes
 from schedlab.envs.gpu.exclusive.twins import DEEP
+from schedlab.envs.narrator import BEHIND_TWINS, narrator_of
 from schedlab.errors import SchedlabError
 from tests.gpus import by_workers, world_of
 from tests.plain import PlainSimulator, play_plainly
@@ -61,3 +62,10 @@ def test_jobs_of_unknown_duration_have_no_twins():
 def test_a_planner_refuses_a_world_that_hides_jobs_from_it():
     with pytest.raises(SchedlabError, match="such a burst"):
         baselines("gpu")["optimus"].play(PlainSimulator(burst(2), 1, 24))
+
+
+def test_a_job_that_was_not_on_offer_is_told_so():
+    for deep, told in {12: [[], [BEHIND_TWINS]], 13: [[], []]}.items():
+        world = burst(deep)
+        narrator = narrator_of(world, play_plainly(world, baselines("gpu")["fifo"]).schedule(0))
+        assert [narrator.remarks(job, []) for job in (2, 4)] == told

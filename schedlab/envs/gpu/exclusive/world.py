@@ -61,9 +61,9 @@ class ExclusiveWorld(GpuWorld):
         model.splits = Pool(count, window, source) if is_pool else TrainingSplit(count, window, source)
         return model
 
-    def hides_twins(self, length: int) -> bool:
-        """Whether it may, in an episode of so many jobs."""
-        return bool(length >= self._config["deep"][0])
+    def hides_twins(self, jobs: int) -> bool:
+        """Whether it may, among so many."""
+        return bool(jobs >= self._config["deep"][0])
 
     def listing_all(self) -> "ExclusiveWorld":
         """The same world, for a policy that may start any of twins."""
