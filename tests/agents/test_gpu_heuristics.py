@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from schedlab.agents.catalogue import baselines, baselines_for
-from schedlab.agents.gpu import fits, gandiva
+from schedlab.agents.gpu import allox, fits, gandiva
 from schedlab.agents.policy import Policy
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.cluster import Nodes
@@ -14,6 +14,7 @@ from schedlab.envs.registry import make_world
 from schedlab.eval.contenders import gather
 from schedlab.eval.rollout import play
 from tests.gpus import by_type, by_workers, ends, run, with_servers, world_of
+from tests.plain import play_plainly
 
 pytestmark = pytest.mark.slow
 
@@ -148,6 +149,12 @@ def test_allox_matches_jobs_to_types_and_waits_for_a_fast_gpu():
     jobs = [{"work": 125, "model": "flat"}, {"work": 60, "model": "keen"}, {"work": 120, "model": "keen"}]
     assert ends(world_of(jobs, TWO_TYPES, KEEN_AND_NOT), "allox") == [125, 10, 30]
     assert ends(world_of(jobs[1:], TWO_TYPES, KEEN_AND_NOT), "allox") == [10, 30]
+
+
+def test_allox_fills_a_cluster_with_more_jobs_than_it_matches_at_once(monkeypatch):
+    monkeypatch.setattr(allox, "MOST_MATCHED", 2)
+    world = world_of([{"work": 100}] * 7, [Nodes(3, type="one"), Nodes(3, type="other")])
+    assert sorted(play_plainly(world, BASELINES["allox"]).schedule(0).start) == [0] * 6 + [100]
 
 
 @pytest.mark.parametrize("name", ["allox", "gavel"])

@@ -25,7 +25,7 @@ from schedlab.envs.gpu.exclusive.state import State
 from schedlab.envs.gpu.state import NOBODY
 from schedlab.envs.world import World
 
-# The matching's cost can grow with the cube of the jobs, and longer ones than these wouldn't start anyway.
+# The matching's cost can grow with the cube of the jobs. Longer ones are matched once all these start.
 MOST_MATCHED = 256
 UNKNOWN_MS = 3_600_000
 RANKED = record(key="f8", job="i8")
@@ -61,24 +61,33 @@ def _start_matched(state: State, plan: Plan, env: int, matching: Matching) -> bo
     arrivals_and_ends = 2 * cluster.arrived - cluster.active
     if plan.notes.solved == arrivals_and_ends or cluster.active == cluster.holding or not cluster.free_gpus:
         return True
+    started, left_out = MOST_MATCHED, False
+    while started == MOST_MATCHED:
+        started, left_out = _start_shortest(state, plan, env, matching)
+    # Gangs that were matched to the same free GPUs are matched again in the next round.
+    if not (started > 0 and left_out):
+        plan.notes.solved = arrivals_and_ends
+    return True
+
+
+@rule
+def _start_shortest(state: State, plan: Plan, env: int, matching: Matching) -> tuple[int, bool]:
+    """Returns how many start, and whether one that should have found no room."""
     ranked, places, count = matching.ranked[env], matching.places[env], 0
     waiters = matching.waiters[env, : _list_waiters(state, plan, ranked, matching.waiters[env])]
     for gpu_type in range(state.config.types):
-        count = _add_gpus(state, gpu_type, ranked, waiters, places, count)
+        count = _add_gpus(state, plan, gpu_type, ranked, waiters, places, count)
     match(waiters, places, count)
-    started = left_out = False
+    started, left_out = 0, False
     for waiter in waiters:
         if waiter.starts_on == NOBODY:
             continue
         if can_start(state, plan, waiter.job, waiter.starts_on):
             start(state, plan, waiter.job, waiter.starts_on)
-            started = True
+            started += 1
         else:
             left_out = True
-    # Gangs that were matched to the same free GPUs are matched again in the next round.
-    if not (started and left_out):
-        plan.notes.solved = arrivals_and_ends
-    return True
+    return started, left_out
 
 
 @rule
@@ -87,7 +96,7 @@ def _list_waiters(state: State, plan: Plan, ranked: Table, waiters: Table) -> in
     count = 0
     for index in plan.active[: plan.notes.active]:
         job = state.jobs[index]
-        if job.workers == 0:
+        if plan.targets[index].workers == 0:
             best = _best_speed(state, job)
             gpu_time = _work(job, best) / best * max(asked_gpus(state, job), 1)
             count = _rank(ranked[:MOST_MATCHED], count, gpu_time, index)
@@ -103,14 +112,16 @@ def _list_waiters(state: State, plan: Plan, ranked: Table, waiters: Table) -> in
 
 
 @rule
-def _add_gpus(state: State, gpu_type: int, ranked: Table, waiters: Table, places: Table, count: int) -> int:
+def _add_gpus(
+    state: State, plan: Plan, gpu_type: int, ranked: Table, waiters: Table, places: Table, count: int
+) -> int:
     """A type's GPUs, as they come free. Returns how many places there are now."""
     running = 0
-    for index in state.holding[: state.cluster.holding]:
-        job = state.jobs[index]
-        if job.type == gpu_type and profile_of(state, job).gpus:
-            running = _rank(ranked, running, _time_left(state, job), index)
-    before, free, delay = 0, state.stocks[gpu_type].free, 0.0
+    for index in plan.active[: plan.notes.active]:
+        job, target = state.jobs[index], plan.targets[index]
+        if target.workers and target.type == gpu_type and profile_of(state, job).gpus:
+            running = _rank(ranked, running, _time_left(state, job, target), index)
+    before, free, delay = 0, plan.room[gpu_type], 0.0
     for place in range(running + 1):
         for _ in range(before, min(free, len(waiters))):
             count = add_gpu(places, count, gpu_type, delay)
@@ -118,8 +129,9 @@ def _add_gpus(state: State, gpu_type: int, ranked: Table, waiters: Table, places
             if before < waiter.gpus <= free:
                 waiter.ready[gpu_type] = delay
         if place < running:
-            job = state.jobs[ranked[place].job]
-            before, free, delay = free, free + job.workers * profile_of(state, job).gpus, ranked[place].key
+            ending = ranked[place].job
+            freed = plan.targets[ending].workers * profile_of(state, state.jobs[ending]).gpus
+            before, free, delay = free, free + freed, ranked[place].key
     return count
 
 
@@ -150,9 +162,9 @@ def _work(job: Record, best_speed: float) -> float:
 
 
 @rule
-def _time_left(state: State, job: Record) -> float:
-    """Nobody knows that a job will be stopped early. One that the guard has just started has no speed yet."""
+def _time_left(state: State, job: Record, size: Record) -> float:
+    """Nobody knows that a job will be stopped early. One that starts in this round has no speed yet."""
     if not job.known:
         return float(UNKNOWN_MS)
-    speed = job.speed or shape_of(state, profile_of(state, job), job.type, job.workers, job.servers).speed
+    speed = job.speed or shape_of(state, profile_of(state, job), size.type, size.workers, size.servers).speed
     return float(max(job.resumed - state.cluster.now, 0) + max(work_left(state, job) / speed, 1))

@@ -203,7 +203,6 @@ def quantum_now(state: State, plan: Plan) -> int:
 class Demands(NamedTuple):
     """What jobs ask for, by entry of the workload."""
 
-    gpus: np.ndarray
     speeds: np.ndarray
     """[entries, types]"""
 
@@ -213,7 +212,7 @@ class Demands(NamedTuple):
         servers, types = np.minimum(workers, profiles["most_servers"]), np.arange(len(tables.types))[:, None]
         row = types * (profiles["most_servers"] + 1) + servers
         shapes = profiles["first"] + row * (profiles["most_workers"] + 1) + workers
-        return cls(workers * profiles["gpus"], tables.shapes["speed"][shapes].T)
+        return cls(tables.shapes["speed"][shapes].T)
 
     @property
     def fastest_types(self) -> np.ndarray:
