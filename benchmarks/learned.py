@@ -1,6 +1,6 @@
 """What a graph learner gains over the release's in as many steps: `-m benchmarks.learned AGENT FOLDER`.
 
-Each side trains its seeds on one thread, and today's `compare` judges both.
+Each side trains its seeds on one thread, and today's `compare` judges the last weights of both.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from pathlib import Path
 import schedlab
 from benchmarks.plan import read_plan
 from benchmarks.release import start
+from schedlab.train.folder import LAST
 
 SEEDS, VALIDATIONS = 3, 4
 
@@ -34,7 +35,8 @@ def learned(agent: str, folder: Path) -> None:
                 flags = [f"--{name.replace('_', '-')}={value}" for name, value in (budget | options).items()]
                 start(commit, "-m", "schedlab", "train", learner.world, f"--out={run}", *flags).communicate()
         workload = plan.worlds[learner.world].as_released
-        print(schedlab.compare(learner.world, ["now", "then"], against="then", out="compared", **workload))
+        weights = {run: sorted(Path(run).glob(f"*/{LAST}")) for run in ("now", "then")}
+        print(schedlab.compare(learner.world, weights, against="then", **workload).verdict)
 
 
 if __name__ == "__main__":
