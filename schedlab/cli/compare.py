@@ -46,7 +46,7 @@ def compare(world: str, policies: list[str], **options: Value) -> None:
         print("\n" + wrapped(sentence))
     print(f"\nReport:       {comparison.out / 'report.html'}")
     if comparison.proposals is None:
-        print(f"For a paper:  {comparison.out / 'results.tex'}, and results.md")
+        print(f"For a paper:  {comparison.out / 'results.tex'} and .md")
     print(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(comparison.out))}")
 
 
@@ -54,5 +54,5 @@ def replay(world: str, policy: str, **options: Value) -> None:
     replay = schedlab.replay(world, policy, **options)
     print_facts({name: f"{value:,.3f}" for name, value in replay.measures.items()})
     for note in replay.notes:
-        print(f"Note: {note}")
+        print(wrapped(f"Note: {note}"))
     print(f"Wrote {len(replay.jobs):,} jobs to {replay.out}")

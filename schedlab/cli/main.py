@@ -11,6 +11,7 @@ from typing import TextIO
 
 from schedlab.cli import compare, deploy, explain, sweep, trace, train, worlds
 from schedlab.cli.parsing import Parser
+from schedlab.cli.printing import wrapped
 from schedlab.errors import SchedlabError
 from schedlab.progress import log
 from schedlab.stopping import Terminated, terminating_as_on_interrupt
@@ -56,7 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int = MISTAKE) -> int:
-    print(f"schedlab: {message}", file=sys.stderr)
+    """In a file or a pipe it stays one line, which a search can find."""
+    line = f"schedlab: {message}"
+    print(wrapped(line) if sys.stderr.isatty() else line, file=sys.stderr)
     return status
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import schedlab
 from schedlab.cli.parsing import add_command, add_options
-from schedlab.cli.printing import print_facts, print_json, print_table
+from schedlab.cli.printing import print_facts, print_json, print_table, wrapped
 from schedlab.errors import SchedlabError, TraceWarning
 from schedlab.settings import Value, flag
 from schedlab.traces import catalogue
@@ -67,12 +67,13 @@ def inspect(
     lines |= {"dropped": found["dropped"], "adjusted": found["adjusted"]}
     print_facts({name: _counts(each) if isinstance(each, dict) else each for name, each in lines.items()})
     for caveat in found.get("caveats", ()):
-        print(f"Note: {caveat}")
+        print(wrapped(f"Note: {caveat}"))
     if (load := found.get("load")) is not None and load < LIGHT_LOAD:
-        print(
+        warning = (
             f"Warning: the load is only {load:.2g}. Below {LIGHT_LOAD}, jobs compete in bursts at "
-            "most, so scheduling may hardly matter. Use a smaller cluster, or a busier part of the trace."
+            "most, so scheduling may hardly matter. Play it on a smaller cluster, or at a higher load."
         )
+        print(wrapped(warning))
     if "plot" in found:
         print(f"Wrote {found['plot']}")
 
@@ -81,7 +82,7 @@ def convert(path: str, **options: Value) -> None:
     with warnings.catch_warnings(record=True, action="always", category=TraceWarning) as caught:
         out = schedlab.convert_trace(path, **options)
     for warning in caught:
-        print(f"Note: {warning.message}")
+        print(wrapped(f"Note: {warning.message}"))
     print(f"Wrote {out}")
 
 

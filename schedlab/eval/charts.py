@@ -196,6 +196,7 @@ def chart(height: float) -> tuple[Figure, Axes]:
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#eeeeee")
+    axes.ticklabel_format(useOffset=False)
     return figure, axes
 
 

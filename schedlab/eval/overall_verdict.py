@@ -10,7 +10,7 @@ from schedlab.agents.overlap import overlap_of
 from schedlab.eval import verdict
 from schedlab.eval.fidelity import CAUTION
 from schedlab.eval.overall import Campaign, Overall
-from schedlab.eval.table import TIED, interval
+from schedlab.eval.table import interval, notes_on_load
 from schedlab.eval.units import number, percent
 from schedlab.eval.waits import PERCENTILE
 
@@ -35,7 +35,7 @@ def notes_on_all(overall: Overall, notes: Mapping[str, Sequence[str]]) -> Iterat
     """From each trace's `notes`. What they say of their logs is left to the report."""
     traces, has_caveats = defaultdict(list), False
     for trace, standings in overall.standings.items():
-        for note in [*notes[trace], *[TIED] * standings.baselines_tie]:
+        for note in [*notes[trace], *notes_on_load(standings)]:
             if note in standings.world.caveats:
                 has_caveats = True
             else:
@@ -81,7 +81,7 @@ def _on(overall: Overall, campaign: Campaign) -> Iterator[str]:
             overall.standings[trace].overlaps[duel.subject].is_known for trace, duel in campaign.duels.items()
         )
         sentences = [
-            *_judged(overall, campaign, f"On all {count} traces"),
+            *_judged(overall, campaign, "On both traces" if count == 2 else f"On all {count} traces"),
             f"It does worst on {worst}, where it is {verdict.in_words(campaign.on([worst]).gain)}.",
             *_payers(overall, campaign),
             *[verdict.ONE_SEED] * verdict.has_one_seed(subject),

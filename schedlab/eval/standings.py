@@ -20,6 +20,7 @@ from schedlab.traces.splits import Split
 
 ESTIMATES = ("mean", "ci_low", "ci_high", "gain", "gain_low", "gain_high")
 NO_GAIN = Estimate(np.nan, np.nan, np.nan)
+HARDLY = 0.01
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,14 @@ class Standings:
     def baselines_tie(self) -> bool:
         best, *others = (trial.scores.replays for trial in self.baselines)
         return bool(others) and all(np.array_equal(scores, best) for scores in others)
+
+    @property
+    def hardly_queues(self) -> bool:
+        """Whether no baseline has a tail of waits, and the objective hardly tells them apart."""
+        means = [trial.scores.mean for trial in self.baselines]
+        return bool(np.allclose(means, means[0], rtol=HARDLY, atol=0)) and all(
+            trial.waits is not None and not trial.waits.replays["tail"].any() for trial in self.baselines
+        )
 
     @cached_property
     def duels(self) -> list[Duel]:

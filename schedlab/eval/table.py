@@ -17,6 +17,10 @@ from schedlab.eval.units import duration, number, percent
 from schedlab.traces.splits import Split
 
 TIED = "the baselines tie in every replay: the load may be too light or too heavy."
+NO_QUEUE = (
+    "under every baseline, 99% of this split's jobs don't wait at all, so there is little for a scheduler "
+    "to improve. Try a smaller cluster, or a higher load."
+)
 SPELLED = {
     "pct": "%",
     "gpu": "GPU",
@@ -79,11 +83,15 @@ def notes_on(world: World, contenders: Sequence[Contender], split: Split) -> lis
 
 
 def notes_on_results(standings: Standings) -> Iterator[str]:
-    if standings.baselines_tie and not is_by_other_measure(standings.world):
-        yield TIED
+    if not is_by_other_measure(standings.world):
+        yield from notes_on_load(standings)
     if standings.fidelity and standings.fidelity.is_trusted:
         yield standings.fidelity.in_words
     yield from _room(standings)
+
+
+def notes_on_load(standings: Standings) -> list[str]:
+    return [TIED] if standings.baselines_tie else [NO_QUEUE] * standings.hardly_queues
 
 
 def _room(standings: Standings) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Numbers as a reader wants them."""
 
 import math
+from decimal import Decimal
 
 DURATIONS = (("d", 86400, 10), ("h", 3600, 1), ("min", 60, 1), ("s", 1, 1), ("ms", 0.001, 1))
 LONGEST_NAME = 24
@@ -50,7 +51,9 @@ def percent(gain: float, sign: str = "+") -> str:
         return "-"
     if math.isinf(gain):
         return f"{gain:{sign}}%".replace("inf", "\N{INFINITY}")
-    return f"{gain:{sign}{'.1g' if 1e-9 < abs(gain) < 0.05 else '.1f' if abs(gain) < 100 else ',.0f'}}%"
+    if 1e-9 < abs(gain) < 0.05:
+        return f"{Decimal(f'{gain:.1g}'):{sign}f}%"
+    return f"{gain:{sign}{'.1f' if abs(gain) < 100 else ',.0f'}}%"
 
 
 def shortened(name: str) -> str:

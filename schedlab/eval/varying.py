@@ -41,6 +41,11 @@ def variants_of(key: str, values: Values, vary: str) -> tuple[str, list[Variant]
         # A log that doesn't give the machine's size is played at the first.
         today = make_world(key, values | {option: wanted[0]}, CompareOptions)
     sizes = today.sizes if isinstance(today, BuiltInWorld) else {}
+    if option not in values and sizes.get(option) == 0:
+        others = " or ".join(name for name, size in sizes.items() if size)
+        raise SchedlabError(
+            f"the cluster has no {NOUNS.get(option, option)} for --vary to change. Vary {others}."
+        )
     usual = settings.as_dict(today.options).get(option, sizes.get(option))
     chosen = dict.fromkeys(_value(key, option, each, usual) for each in wanted)
     variants = [Variant(TODAY, usual, today)]

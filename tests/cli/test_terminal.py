@@ -36,7 +36,7 @@ def test_a_wide_table_goes_on_below_and_loses_nothing(capsys):
 )
 def test_tables_fit_80_columns(cli, small_trace, command):
     status, output, _ = cli(*command, *[small_trace] * (command[-1] in ("--trace", "inspect")))
-    lines = [line for line in output.splitlines() if "runs/" not in line and not line.startswith("Note")]
+    lines = [line for line in output.splitlines() if "runs/" not in line]
     assert (status, [line for line in lines if len(line) > 80]) == (0, [])
 
 
@@ -59,3 +59,10 @@ def test_a_file_of_nodes_is_no_number(tmp_path, monkeypatch):
     assert settings.build(PodsOptions, {"nodes": "24"}).nodes == "24"
     with pytest.raises(SchedlabError, match=r"--nodes is a count here, and nodes\.csv is a file"):
         settings.build(EdgeOptions, {"nodes": "nodes.csv"})
+
+
+def test_a_mistake_is_wrapped_only_in_a_terminal(cli, monkeypatch):
+    command = ("trace", "inspect", "a log that " + "really " * 12 + "isn't there")
+    assert len(cli(*command)[2].splitlines()) == 1
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert max(map(len, cli(*command)[2].splitlines())) <= 80

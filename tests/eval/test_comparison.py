@@ -11,6 +11,8 @@ from schedlab import compare, heuristic, replay
 from schedlab.agents.catalogue import baselines
 from schedlab.eval.contenders import gather
 from schedlab.eval.rollout import play
+from schedlab.eval.table import NO_QUEUE
+from schedlab.eval.units import percent
 from schedlab.eval.verdict import ONE_SEED, verdict_on
 from schedlab.traces.splits import make_episodes
 from tests import toy
@@ -53,6 +55,20 @@ def test_a_note_tells_of_a_log_in_which_nothing_queues(comparison, tmp_path):
     idle = compare("batch", "fcfs", "saf", trace=trace, processors=4, out=tmp_path / "out")
     assert any("tie in every replay" in note for note in idle.notes)
     assert not any("tie in every replay" in note for note in comparison.notes)
+
+
+def test_a_note_tells_of_a_log_in_which_a_few_jobs_queue(comparison, tmp_path):
+    jobs = pd.DataFrame({"submit": range(0, 300_000, 100), "runtime": 50, "processors": 4})
+    burst = pd.DataFrame({"submit": [280_001, 280_002], "runtime": [30, 10], "processors": 4})
+    jobs = pd.concat([jobs, burst]).sort_values("submit")
+    jobs.assign(estimate=jobs.runtime).to_csv(trace := tmp_path / "quiet.csv", index=False)
+    quiet = compare("batch", "fcfs", "saf", trace=trace, processors=4, out=tmp_path / "out")
+    assert NO_QUEUE in quiet.notes
+    assert NO_QUEUE not in comparison.notes
+
+
+def test_a_tiny_gain_has_no_exponent():
+    assert [percent(each) for each in (-9.2e-5, 0.0096, 0, 1.26)] == ["-0.00009%", "+0.01%", "+0.0%", "+1.3%"]
 
 
 def test_the_report_is_whole_and_offline(comparison):

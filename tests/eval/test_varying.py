@@ -70,3 +70,9 @@ def test_a_mistake_is_explained(tmp_path, small_trace, vary, message):
     with pytest.raises(SchedlabError, match=message):
         varied(tmp_path, small_trace, vary)
     assert not (tmp_path / "out").exists()
+
+
+def test_nodes_without_gpus_are_told_what_else_to_vary(small_trace, tmp_path):
+    (cluster := tmp_path / "nodes.toml").write_text("[[nodes]]\ncount = 4\ncores = 8\n")
+    with pytest.raises(SchedlabError, match=r"no GPUs for --vary to change\. Vary load or processors"):
+        variants_of("batch", {"trace": str(small_trace), "cluster": str(cluster)}, "gpus=+25%")

@@ -18,6 +18,7 @@ def test_it_says_what_was_dropped_and_warns_of_a_light_load(cli, save):
     assert "1 never ran" in busy
     assert "Warning" not in busy
     assert "Warning: the load is only 0.47." in light
+    assert max(map(len, light.splitlines())) <= 80
 
 
 def test_the_picture_shows_the_arrivals_the_work_and_the_machine(save):

@@ -67,7 +67,7 @@ def _metadata(run: str) -> "Metadata":
 def _world_of(policy: object, metadata: "Metadata | None") -> str:
     if metadata is None:
         name = policy if isinstance(policy, str | os.PathLike) else getattr(policy, "__name__", "the policy")
-        raise SchedlabError(f"{name} is no run that tells its world. Name that, as in --world batch.")
+        raise SchedlabError(f"{name} doesn't record its world. Name one, as in --world batch.")
     if metadata.world not in WORLDS and metadata.world not in plugins.installed("worlds"):
         raise SchedlabError(
             f"{policy} was trained in a world of your own. Name it with --world FILE.py:NAME."
