@@ -36,7 +36,7 @@ def test_from_a_slurm_log_to_a_decision(tmp_path):
 
 def test_a_checkpoint_in_your_simulator(tmp_path):
     output = follow(TUTORIALS / "your-simulator.md", tmp_path)
-    theirs = float(re.search(r"agent: the mean wait is (\S+) h", output)[1])
+    theirs = float(re.search(r"agent: the mean wait is (\S+) s", output)[1])
     starts = pd.read_csv(tmp_path / "starts.csv")
-    assert theirs == pytest.approx((starts.start - starts.submit).mean() / 3600, rel=0.25)
+    assert theirs == pytest.approx((starts.start - starts.submit).mean(), rel=0.25)
     assert (tmp_path / "waits.png").is_file()
