@@ -58,7 +58,7 @@ def _over_time(panels: list[Axes], outline: Outline) -> None:
         panels[1].stairs(offered, edges, fill=True, color=COLOUR)
         panels[1].set_ylabel(f"work that arrives,\nin {outline.resource}")
         if outline.capacity:
-            label = f"capacity: {outline.capacity:,} {outline.resource}"
+            label = f"capacity: {outline.capacity:,.12g} {outline.resource}"
             panels[1].axhline(outline.capacity, color=CAPACITY_COLOUR, label=label)
             panels[1].legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     for panel in panels:
