@@ -70,7 +70,8 @@ def test_one_report_holds_every_trace_and_its_name_stays_text(comparison):
         assert pd.read_csv(comparison.out / name).trace.nunique() == 3
 
 
-def test_the_command_prints_a_row_a_policy_and_a_row_a_trace(comparison, cli):
+def test_the_command_prints_a_row_a_policy_and_a_row_a_trace(comparison, cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")  # A table that is too wide goes on below, and repeats its rows.
     status, output, _ = cli(
         "compare", "batch", *POLICIES, "--config", comparison.out / "config.toml", "--out", "out"
     )
