@@ -65,7 +65,10 @@ def has_room(state: State, request: Record, node: int, room: Record, start: int,
     if start < diary.down_until and end > diary.down_from:
         return False
     at, taken = first_booking(state, node), (0, 0, 0)
-    while at != NOBODY:
+    # The compiler drops a loop for `fits` that nobody reads only if it is sure to end.
+    for _ in range(len(state.bookings)):
+        if at == NOBODY:
+            break
         other = state.bookings[at]
         if other.start <= start < other.end:
             taken = taken[0] + other.cores, taken[1] + other.memory, taken[2] + other.gpus
