@@ -10,6 +10,7 @@ from pathlib import Path
 import schedlab
 from benchmarks.plan import read_plan
 from benchmarks.release import start
+from schedlab.agents.lookup import PolicyLike
 from schedlab.train.folder import LAST
 
 SEEDS, VALIDATIONS = 3, 4
@@ -35,7 +36,7 @@ def learned(agent: str, folder: Path) -> None:
                 flags = [f"--{name.replace('_', '-')}={value}" for name, value in (budget | options).items()]
                 start(commit, "-m", "schedlab", "train", learner.world, f"--out={run}", *flags).communicate()
         workload = plan.worlds[learner.world].as_released
-        weights = {run: sorted(Path(run).glob(f"*/{LAST}")) for run in ("now", "then")}
+        weights: dict[str, PolicyLike] = {run: [*Path(run).glob(f"*/{LAST}")] for run in ("now", "then")}
         print(schedlab.compare(learner.world, weights, against="then", **workload).verdict)
 
 

@@ -63,8 +63,8 @@ def _takes_a_schedule(made: type[BasePolicy]) -> bool:
 def _model(name: str, policy: BasePolicy, saved: Mapping[str, object], scaler: VecNormalize | None) -> Model:
     if scaler is None and _was_normalised(saved):
         raise SchedlabError(
-            f"{name} was trained under VecNormalize, whose statistics a model doesn't hold. "
-            "In Python, load it with `env=VecNormalize.load(...)`, and give `compare` the model."
+            f"{name} was trained under VecNormalize, whose settings a model doesn't hold. In Python, load it "
+            "with `env=VecNormalize.load(...)`, or give its `.policy` if `norm_obs` was false."
         )
     plain = {
         key: [value(left) for left in (0.0, 0.5, 1.0)] if key in SCHEDULES and callable(value) else value
@@ -80,7 +80,7 @@ def _model(name: str, policy: BasePolicy, saved: Mapping[str, object], scaler: V
 
 
 def _was_normalised(saved: Mapping[str, object]) -> bool:
-    """Only then does a model keep two different last observations."""
+    """Only under VecNormalize do these differ. On-policy models don't tell whether it scaled only rewards."""
     original, seen = saved.get("_last_original_obs"), saved.get("_last_obs")
     if not (isinstance(original, Mapping) and isinstance(seen, Mapping)):
         return False
