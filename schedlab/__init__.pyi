@@ -1,5 +1,5 @@
+from .agents.decisions import Decisions as Decisions
 from .agents.heuristic import heuristic as heuristic
-from .agents.network import Decisions as Decisions
 from .agents.sb3_policy import CandidatePolicy as CandidatePolicy
 from .benchmark import bench as bench
 from .deploy.export import export as export

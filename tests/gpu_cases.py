@@ -113,7 +113,7 @@ def check_observations(world):
 
 def check_decisions(world):
     """As torch's learners get them, with the graph."""
-    from schedlab.agents.network import Decisions
+    from schedlab.agents.decisions import Decisions
 
     episodes, found = episodes_of(world), []
     for kind in (simulator_on("cuda", keeps_observations=True), Simulator):

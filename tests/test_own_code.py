@@ -12,8 +12,8 @@ from sb3_contrib import MaskablePPO
 
 import schedlab
 from schedlab.agents.checkpoint import new_agent
+from schedlab.agents.decisions import Decisions
 from schedlab.agents.lookup import find_one
-from schedlab.agents.network import Decisions
 from schedlab.envs.engine.jit import cpu_kernel, rule
 from schedlab.envs.engine.kernels import for_one_env
 from schedlab.envs.engine.simulator import Simulator

@@ -11,7 +11,7 @@ import safetensors.numpy
 import schedlab
 from schedlab.agents import checkpoint
 from schedlab.agents.checkpoint import restore_agent
-from schedlab.agents.network import Decisions
+from schedlab.agents.decisions import Decisions
 from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.registry import make_world

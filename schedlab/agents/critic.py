@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.network import Decisions
+from schedlab.agents.decisions import Decisions
 
 UNITS = 64
 # Inputs are logarithms of up to about 15.

@@ -11,7 +11,8 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
 
 from schedlab.agents.critic import Critic, summarise
-from schedlab.agents.network import MASKED, Agent, Decisions
+from schedlab.agents.decisions import MASKED, Decisions
+from schedlab.agents.network import Agent
 from schedlab.agents.scorer import Scorer
 
 

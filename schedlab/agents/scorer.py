@@ -20,8 +20,9 @@ import torch
 from torch import Tensor, nn
 
 from schedlab.agents.compiled_scorer import CompiledScorer
+from schedlab.agents.decisions import Decisions
 from schedlab.agents.layers import OFF_SPREAD, Head, Standardised
-from schedlab.agents.network import Agent, Decisions, NetworkPolicy
+from schedlab.agents.network import Agent, NetworkPolicy
 from schedlab.agents.policy import ByKind, Policy
 from schedlab.agents.start.formula import StartRule
 from schedlab.agents.team import Team

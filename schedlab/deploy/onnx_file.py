@@ -29,8 +29,9 @@ import torch
 from torch import Tensor, nn
 from torch.export import Dim
 
+from schedlab.agents.decisions import MASKED
 from schedlab.agents.metadata import GRAPH
-from schedlab.agents.network import MASKED, Agent
+from schedlab.agents.network import Agent
 from schedlab.agents.start.lags import Lags
 from schedlab.deploy.portable import FlatPolicy, PortablePolicy, ScoringPolicy
 from schedlab.envs.kinds import Feature, Kind

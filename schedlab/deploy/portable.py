@@ -14,9 +14,10 @@ from torch import nn
 
 from schedlab.agents import checkpoint, fixed
 from schedlab.agents.checkpoint import Checkpoint, sole_checkpoint
+from schedlab.agents.decisions import MASKED, Decisions
 from schedlab.agents.graphs.reader import Memory
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.metadata import GRAPH, STATE, Metadata
-from schedlab.agents.network import MASKED, Decisions, torch_threads
 from schedlab.agents.policy import OwnCode
 from schedlab.agents.scorer import compiled_kinds
 from schedlab.agents.start.lags import Lags

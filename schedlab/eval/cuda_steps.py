@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from schedlab.agents.network import as_tensor
+from schedlab.agents.hardware import as_tensor
 from schedlab.envs.engine import kernels
 from schedlab.envs.engine.simulator import Simulator
 

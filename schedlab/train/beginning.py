@@ -2,8 +2,9 @@
 
 from schedlab import plugins
 from schedlab.agents.checkpoint import Checkpoint, restore_agent
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.lookup import find_sole
-from schedlab.agents.network import Agent, torch_threads
+from schedlab.agents.network import Agent
 from schedlab.agents.policy import NO_OWN_CODE, OwnCode, Policy
 from schedlab.agents.scorer import add_start, build_on, standardise
 from schedlab.agents.start.baselines import as_start, never_idle

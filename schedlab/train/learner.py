@@ -16,7 +16,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from schedlab.agents import fixed
-from schedlab.agents.network import Agent, torch_device, torch_threads
+from schedlab.agents.hardware import torch_device, torch_threads
+from schedlab.agents.network import Agent
 from schedlab.envs.engine.cuda.endless import EndlessOnGpu
 from schedlab.envs.engine.devices import CPU, simulator_on
 from schedlab.envs.engine.endless import Endless

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from schedlab.agents.decisions import Decisions
 from schedlab.agents.graphs.reader import Memory
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.network import Agent
 
 
 def sampled(

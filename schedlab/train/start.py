@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from torch import Tensor, nn
 
 from schedlab.agents.catalogue import without_oracles
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.layers import LEAST_SPREAD
-from schedlab.agents.network import Agent, torch_threads
+from schedlab.agents.network import Agent
 from schedlab.agents.policy import Policy, for_all_kinds
 from schedlab.agents.scorer import Scorer, add_start
 from schedlab.agents.start.baselines import as_start

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.decisions import Decisions
+from schedlab.agents.network import Agent
 from schedlab.agents.scorer import scorer_in
 
 FACTORS = 2 ** np.arange(-8, 10, 0.25)

@@ -4,8 +4,10 @@ import numpy as np
 import torch
 
 from schedlab.agents.checkpoint_file import checksum
+from schedlab.agents.decisions import Decisions
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.heuristic import RandomChoice
-from schedlab.agents.network import Agent, Decisions, torch_threads
+from schedlab.agents.network import Agent
 from schedlab.agents.policy import OwnCode, Policy
 from schedlab.agents.scorer import as_policy, is_built_in, standardise
 from schedlab.agents.team import Team

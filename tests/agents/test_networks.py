@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from schedlab.agents.checkpoint import new_agent
-from schedlab.agents.network import Decisions, NetworkPolicy
+from schedlab.agents.decisions import Decisions
+from schedlab.agents.network import NetworkPolicy
 from schedlab.agents.scorer import as_policy, standardise
 from schedlab.envs.engine.simulator import Observation, Simulator
 

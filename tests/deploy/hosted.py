@@ -17,7 +17,8 @@ import torch
 
 import schedlab
 from schedlab.agents import checkpoint
-from schedlab.agents.network import Decisions, torch_threads
+from schedlab.agents.decisions import Decisions
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.policy import NO_OWN_CODE
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.observing.decision import Decision

@@ -7,9 +7,10 @@ import pytest
 import torch
 
 from schedlab import SchedlabError, compare, train_agent
+from schedlab.agents.decisions import Decisions
 from schedlab.agents.graphs.encoders import NeighbourEncoder
 from schedlab.agents.lookup import find_one
-from schedlab.agents.network import Decisions, NetworkPolicy
+from schedlab.agents.network import NetworkPolicy
 from schedlab.agents.scorer import as_policy
 from schedlab.envs.engine.simulator import Observation
 from schedlab.eval.rollout import mean_score, play

@@ -9,7 +9,7 @@ import torch
 from schedlab.agents.checkpoint import new_agent
 from schedlab.agents.compiled_scorer import padded
 from schedlab.agents.critic import summarise
-from schedlab.agents.network import Decisions
+from schedlab.agents.decisions import Decisions
 from schedlab.envs.engine.simulator import Observation
 from schedlab.train.ppo import compiled
 from schedlab.train.ppo.learner import Ppo

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from schedlab.agents.decisions import MASKED
 from schedlab.agents.fixed import FixedAgent, FlatNetwork
-from schedlab.agents.network import MASKED, torch_threads
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.policy import Actor
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.federation.flat_state import (

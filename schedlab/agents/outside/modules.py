@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.network import torch_threads
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.outside.policy import OutsidePolicy
 from schedlab.envs.padding import Padded
 from schedlab.errors import SchedlabError

@@ -15,7 +15,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 
 from schedlab import plugins
-from schedlab.agents.network import torch_threads
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.outside.policy import Act, OutsidePolicy
 from schedlab.envs.padding import Padded
 from schedlab.errors import SchedlabError

@@ -174,7 +174,7 @@ def fit_lstm(windows: np.ndarray) -> np.ndarray:
     """It learns what to add to each reading of the `windows` to get the next."""
     import torch  # It is slow to import, and no other heuristic needs it.
 
-    from schedlab.agents.network import torch_threads
+    from schedlab.agents.hardware import torch_threads
 
     if len(windows) == 0:
         return no_change()

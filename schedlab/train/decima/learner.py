@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.heuristic import RandomChoice
-from schedlab.agents.network import Agent, torch_threads
+from schedlab.agents.network import Agent
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.train.decima.spec import DecimaSettings, DecimaSpec
 from schedlab.train.learner import Learner, Task

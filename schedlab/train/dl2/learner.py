@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from schedlab.agents.critic import Critic, summarise
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.decisions import Decisions
+from schedlab.agents.network import Agent
 from schedlab.train.dl2.pairs import PairsPlayer
 from schedlab.train.dl2.player import of_chosen
 from schedlab.train.dl2.rounds import RoundsPlayer

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.decisions import Decisions
+from schedlab.agents.network import Agent
 from schedlab.train.dl2.player import Played, Player
 from schedlab.train.learner import Task
 

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from schedlab.agents.decisions import Decisions
 from schedlab.agents.heuristic import heuristic
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.network import Agent
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.envs.gpu.exclusive.features import Cluster, Grant
 from schedlab.envs.gpu.exclusive.state import GRANT_TURN

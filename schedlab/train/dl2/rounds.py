@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.decisions import Decisions
+from schedlab.agents.network import Agent
 from schedlab.envs.arrays import CUT_OFF, RUNNING
 from schedlab.envs.engine.jit import rule
 from schedlab.envs.engine.simulator import Observation

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
-from schedlab.agents.network import Agent, torch_threads
+from schedlab.agents.hardware import torch_threads
+from schedlab.agents.network import Agent
 from schedlab.agents.policy import Policy
 from schedlab.agents.scorer import population_policy
 from schedlab.errors import SchedlabError

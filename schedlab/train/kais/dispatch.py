@@ -9,7 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from schedlab.agents.critic import Critic, summarise
-from schedlab.agents.network import Agent, Decisions, torch_threads
+from schedlab.agents.decisions import Decisions
+from schedlab.agents.hardware import torch_threads
+from schedlab.agents.network import Agent
 from schedlab.agents.scorer import Scorer
 from schedlab.agents.team import InRole
 from schedlab.envs.edge.features import DISPATCH

@@ -5,7 +5,8 @@ from statistics import fmean
 import numpy as np
 from torch.optim import Optimizer
 
-from schedlab.agents.network import Agent, torch_threads
+from schedlab.agents.hardware import torch_threads
+from schedlab.agents.network import Agent
 from schedlab.envs.edge.features import DISPATCH
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.train.kais.dispatch import Dispatch

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from schedlab.agents.network import Agent, as_tensor
+from schedlab.agents.hardware import as_tensor
+from schedlab.agents.network import Agent
 from schedlab.agents.scorer import scorer_in
 from schedlab.agents.start.compiled import LagArrays, lag_writer
 from schedlab.envs.engine.simulator import Simulator

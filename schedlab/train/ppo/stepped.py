@@ -5,8 +5,9 @@ import torch
 from torch import Tensor
 
 from schedlab.agents.critic import summarise
+from schedlab.agents.decisions import Decisions
 from schedlab.agents.graphs.reader import Memory
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.network import Agent
 from schedlab.envs.arrays import CUT_OFF
 from schedlab.envs.engine.simulator import Observation
 from schedlab.train.learner import Task

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from schedlab.agents.federation.rlsk import PaperView, RlskAgent
-from schedlab.agents.network import torch_threads
+from schedlab.agents.hardware import torch_threads
 from schedlab.agents.policy import NO_OWN_CODE, Policy
 from schedlab.envs.engine.streams import derive_rng
 from schedlab.progress import doing

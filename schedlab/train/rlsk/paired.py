@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from schedlab.agents.federation.rlsk import PaperView, RlskAgent
-from schedlab.agents.network import torch_threads
+from schedlab.agents.hardware import torch_threads
 from schedlab.train.learner import Learner, Task
 from schedlab.train.optimiser import Adam, anneal, average_into, descend
 from schedlab.train.rlsk.paper import utilisation_and_balance

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from schedlab.agents.decisions import MASKED
 from schedlab.agents.graphs.reader import WIDTH
 from schedlab.agents.layers import Head
-from schedlab.agents.network import MASKED
 from schedlab.agents.scorer import Corrected
 from schedlab.envs.arrays import Table
 from schedlab.envs.engine import simd

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from schedlab.agents.decisions import Decisions
 from schedlab.agents.graphs.reader import Memory
-from schedlab.agents.network import Agent, Decisions
+from schedlab.agents.network import Agent
 from schedlab.envs.engine.simulator import Simulator
 from schedlab.train.learner import Task
 from schedlab.train.policy_gradient import clipped_losses, sampled
