@@ -158,7 +158,7 @@ SECRETS = {
     "edge": (lambda state: state.jobs["submit"][state.cluster.next :][:20],),
     "pods": (lambda state: state.table["cpu"][state.pods["row"][state.cluster.arrived :][:3]],),
     "pods-timed": (
-        lambda state: state.pods["left"][: state.cluster.arrived],
+        lambda state: state.table["runtime"][state.pods["row"][: state.cluster.arrived]],
         lambda state: following(state.pods["submit"], state.cluster.arrived),
     ),
     "pods-mechanisms": (

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import torch
 
-from schedlab.agents.checkpoint import new_agent
 from schedlab.train.gradients import SharedGradients
 from schedlab.train.learner import torch_set_up
 from schedlab.train.processes import joined
@@ -50,7 +49,7 @@ def check_learner(processes, world, options):
     recipe = replace(make_recipe(world, options | {"imitate": "none"}), processes=processes)
     task = recipe.task()
     with torch_set_up(task):
-        learner = recipe.learner(task, new_agent(recipe.world, recipe.settings.hidden, *recipe.own_code))
+        learner = recipe.learner(task, recipe.new_agent(recipe.encoder))
         task.gradients.share(learner.named_optimisers().values())
         before = torch.nn.utils.parameters_to_vector(learner.agent.parameters()).clone()
         metrics = [learner.improve(iteration, 0.5)[1] for iteration in range(2)]

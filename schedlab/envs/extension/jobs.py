@@ -11,7 +11,7 @@ from schedlab.envs.engine.jit import rule
 
 NOT_YET = 2**62
 ROW, SUBMIT, START, END = range(4)
-ATTRIBUTES = record(user="i8", size="f8", length="f8")
+ATTRIBUTES = record(user="i8", amount="f8", length="f8")
 
 
 class Jobs(NamedTuple):
@@ -75,14 +75,14 @@ def jobs_so_far(told: JobTimes, attributes: Table, users: int, is_over: bool) ->
         own = attributes[times[index, ROW]]
         if numbers[own["user"]] < 0:
             numbers[own["user"]], met = met, met + 1
-        user[index], jobs.size[index], jobs.length[index] = numbers[own["user"]], own["size"], own["length"]
+        user[index], jobs.size[index], jobs.length[index] = numbers[own["user"]], own["amount"], own["length"]
     return jobs
 
 
 def attribute_table(attributes: pd.DataFrame) -> Table:
     table = np.zeros(len(attributes), ATTRIBUTES)
     table["user"] = attributes["user"].factorize(use_na_sentinel=False)[0]
-    table["size"], table["length"] = attributes["size"], attributes["length"]
+    table["amount"], table["length"] = attributes["size"], attributes["length"]
     return table
 
 

@@ -52,6 +52,7 @@ def test_slices_and_shared_gpus_fit_no_node_without_them(tmp_path):
 def test_inspect_shows_them_by_name(cli, tmp_path):
     from_kubectl(tmp_path, wanting("p", {MIG: 1}), objects.node(allocatable={MIG: 4}))
     printed = cli("trace", "inspect", tmp_path / "cluster.json", "--nodes", tmp_path / "cluster.json")[1]
+    printed = " ".join(printed.split())
     assert (f"1 GiB, 1 {MIG}" in printed, f"0.25 of the {MIG}" in printed) == (True, True)
 
 
