@@ -14,7 +14,9 @@ from benchmarks.studies.plan import read_study
 
 # The smaller burst of each kind: its jobs, and how many arrays they form.
 BURSTS = {"arrays": (5000, ARRAYS), "different": (500, 0)}
-BURST_LIMIT_S, BATCH_STEPS, LEARNING_S = 40, 2000, 8
+BURST_LIMIT_S, BATCH_STEPS, LEARNING_S = 40, 4000, 8
+# Beside the release, a turn is so short that three of them can be 40% off.
+TURNS_PER_REPEAT = 3
 # Each simulator's world, and how many jobs it plays.
 SIMULATORS = {"accasim": ("batch", 2000), "simgrid": ("dag", 10)}
 MARKS = ("jumanji", "pufferlib")
@@ -42,8 +44,9 @@ class Agenda:
             return {"commit": self.plan.release, "world": world, "as_released": as_released}
 
         for world, planned in self.plan.worlds.items():
-            arguments = of(world, planned.as_released) | {"steps": BATCH_STEPS, "repeats": self.repeats}
-            yield _timing(f"release/{world}", "release:steps", arguments, 6 + 3 * self.repeats)
+            turns = TURNS_PER_REPEAT * self.repeats
+            arguments = of(world, planned.as_released) | {"steps": BATCH_STEPS, "repeats": turns}
+            yield _timing(f"release/{world}", "release:steps", arguments, 6 + 4 * turns)
         for agent, each in self.plan.learners.items():
             if each.world in self.plan.worlds:
                 seconds = LEARNING_S * self.seconds
