@@ -23,6 +23,7 @@ from schedlab.deploy.onnx_file import declaration
 from schedlab.envs.checks.outcomes import measures_of
 from schedlab.envs.extension.jobs import jobs_of, jobs_so_far
 from schedlab.envs.registry import make_world
+from schedlab.envs.world import BOUNDS
 from schedlab.eval.rollout import play
 from schedlab.train.recipe import make_recipe
 from tests.gpu_cases import WORLDS
@@ -146,6 +147,9 @@ def test_every_rule_set_tells_measures_what_its_schedule_does(name, extension):
     told = jobs_so_far(job_times(state), table.attributes, table.measured["users"][0], True)
     for ours, theirs in zip(told, jobs_of(world.schedule(state)), strict=True):
         assert ours == pytest.approx(theirs, abs=1e-5)
+    own, with_mine = plain.measure(plain.schedule(state)), world.measure(world.schedule(state))
+    assert with_mine.keys() == own.keys() - set(BOUNDS) | {"longest_stay"}
+    assert with_mine[plain.objective.measure] == own[plain.objective.measure]
 
     # Midway, nothing has happened that won't have, and what has happened stays.
     steps, act = simulator.turns["steps"][0], Explorer().actor(simulator)
@@ -170,6 +174,9 @@ def test_every_rule_set_compiles_with_an_extension(name, extension):
     assert ours.schedule(0).end.equals(theirs.schedule(0).end)
     assert -ours.scores[0] == pytest.approx(measures_of(world, ours.schedule(0))["longest_stay"])
     ours.reset(episode)
+    act = Explorer().actor(ours)
+    while ours.describe().kinds[0]:
+        ours.step(act())
     seen, column = ours.describe(), 1 + world.rules.kinds[0].candidate._fields.index("rivals")
     assert seen.candidates[0, column] == (seen.candidates[:, 0] == 0).sum()
 

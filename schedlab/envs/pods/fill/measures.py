@@ -31,7 +31,12 @@ def schedule(stays: pd.DataFrame, workload: Workload) -> pd.DataFrame:
     )[["job_id", "submit", "start", "end", "node", "card", *ASKED, "arrived_pct", "allocated_pct"]]
 
 
-def measure(jobs: pd.DataFrame, objective: Objective) -> dict[str, float]:
+def allocation(workload: Workload) -> Objective:
+    resource = workload.resource
+    return Objective(f"{resource.lower()}_allocated_pct", f"{resource} allocation (%)", sign=1, most=100)
+
+
+def measure(jobs: pd.DataFrame, workload: Workload) -> dict[str, float]:
     """The objective is the share of the main resource that is allocated at the end.
 
     - `gpu_allocated_pct` is that, or `cpu_allocated_pct` where no pod asks for a GPU.
@@ -41,7 +46,7 @@ def measure(jobs: pd.DataFrame, objective: Objective) -> dict[str, float]:
     - `upper_bound` is what no policy can exceed: 100, or the demand if that is less.
     """
     return {
-        objective.measure: float(jobs.allocated_pct.iloc[-1]),
+        allocation(workload).measure: float(jobs.allocated_pct.iloc[-1]),
         "allocated_at_100_pct": float(jobs.allocated_pct[jobs.arrived_pct <= 100].max()),
         "dropped_pct": float(100 * jobs.node.isna().mean()),
         "nodes_in_use": float(jobs.node.nunique()),

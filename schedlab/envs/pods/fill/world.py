@@ -10,7 +10,6 @@ from schedlab.envs.pods.fill.splits import SHORT_LIST, fill_splits
 from schedlab.envs.pods.options import FILL_LOAD, PodsOptions
 from schedlab.envs.pods.state import State, allocate
 from schedlab.envs.pods.workload import load_workload
-from schedlab.envs.world import Objective
 from schedlab.traces.splits import MIN_JOBS, SPLITS
 
 GENERATED_PODS = 30_000
@@ -29,8 +28,7 @@ class FillWorld(PackingWorld):
         workload = workload._replace(load=options.load or FILL_LOAD)
         if len(workload.pods) < MIN_JOBS:
             workload.caveats.append(SHORT_LIST)
-        measure, label = f"{workload.resource.lower()}_allocated_pct", f"{workload.resource} allocation (%)"
-        self.objective = Objective(measure, label, sign=1, most=100)
+        self.objective = measures.allocation(workload)
         self.splits, spans = fill_splits(workload)
         super().__init__(options, workload, spans, workload.load)
 
@@ -46,7 +44,7 @@ class FillWorld(PackingWorld):
         return measures.schedule(self.timeline(state), self.workload)
 
     def measure(self, schedule: pd.DataFrame) -> dict[str, float]:
-        return measures.measure(schedule, self.objective)
+        return measures.measure(schedule, self.workload)
 
     def audit(self, timeline: pd.DataFrame, episode: Record) -> list[str]:
         split = self.workload.span(SPLITS[episode.seed % len(SPLITS)])
