@@ -27,7 +27,7 @@ demo: install
 PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test: .venv/installed-dev
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not exhaustive"
 
 test-slow: .venv/installed-dev
 	$(PYTEST) -m "slow and not exhaustive"
