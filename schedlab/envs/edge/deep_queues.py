@@ -15,7 +15,7 @@ EXPIRING, COMING, READY = 0, 1, 2
 @rule
 def heap_up(state: State, index: int, request: int) -> None:
     """Add a request. If that is what makes the queue deep, the others come along."""
-    node = state.nodes[index]
+    node, state.cluster.heaped = state.nodes[index], max(state.cluster.heaped, request + 1)
     listed = node.waiting if node.waiting < node.deep else 0
     if listed:
         node.expiring = node.coming = NOBODY

@@ -6,7 +6,7 @@ from schedlab.envs.edge.state import NEVER, SECOND, State
 from schedlab.envs.rendering.scenes import Bars, Scene
 from schedlab.envs.world import World
 
-FILLED = {"heaps": "cluster.next", "events": "cluster.events"}
+FILLED = {"heaps": "cluster.heaped", "events": "cluster.events"}
 
 
 def scene(state: State, world: World) -> Scene:

@@ -67,7 +67,7 @@ def reset(state: State) -> None:
     cluster, episode, tables = state.cluster, state.turn, state.tables
     cluster.now = cluster.next = cluster.frame_began = cluster.frame_first = cluster.changes_left = 0
     cluster.on_time = cluster.promised = cluster.dropped = cluster.events = cluster.is_appraised = 0
-    cluster.frame, cluster.frame_ends = 1, state.config.frame
+    cluster.frame, cluster.frame_ends, cluster.heaped = 1, state.config.frame, 0
     cluster.cost_mb = cluster.missed = cluster.load = 0.0
     for index in range(len(tables.nodes)):
         state.nodes[index] = tables.nodes[index]

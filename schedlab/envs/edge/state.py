@@ -124,6 +124,7 @@ CLUSTER = record(
     dropped="i8",
     cost_mb="f8",
     events="i8",
+    heaped="i8",  # The rows of `heaps` from here on are unused.
     # Of the edge nodes.
     busy="i8",
     backlog="i8",

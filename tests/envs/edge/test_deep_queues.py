@@ -33,6 +33,9 @@ def test_heaps_give_the_schedule_that_a_sorted_queue_does(tmp_path, monkeypatch,
         played.append(play_plainly(world, baselines("edge")[policy]))
     listed, heaped = played
     assert not listed.batch.heaps["key"].any()
+    # A snapshot copies only so many rows.
+    assert listed.batch.cluster["heaped"][0] == 0
+    assert heaped.batch.cluster["heaped"][0] == 1 + np.flatnonzero(heaped.batch.heaps["key"][0].any(1))[-1]
     assert heaped.batch.heaps["key"][0].all(1).sum() > 100
     assert 0.2 < listed.scores[0] < 0.9
     assert heaped.timeline(0).equals(listed.timeline(0))
