@@ -26,6 +26,7 @@ from schedlab.envs.registry import make_world
 from schedlab.envs.world import BOUNDS
 from schedlab.eval.rollout import play
 from schedlab.train.recipe import make_recipe
+from schedlab.worlds import Extension
 from tests.gpu_cases import WORLDS
 from tests.plain import PlainSimulator, play_plainly
 
@@ -205,6 +206,15 @@ def test_every_rule_set_compiles_with_an_extension(name, extension):
 def test_a_mistake_is_named(source, message, extension, three_jobs):
     with pytest.raises(SchedlabError, match=message):
         with_two_waiting(make_world("batch", three_jobs | {"extend": extension(source)}))
+
+
+def test_a_docstring_that_is_a_sentence_becomes_a_label():
+    def worst(jobs):
+        """The longest wait of any GPU job.
+
+        It is in seconds."""
+
+    assert Extension(minimise=worst).objective.label == "longest wait of any GPU job"
 
 
 def test_an_objective_below_zero_is_refused(extension, three_jobs):

@@ -49,7 +49,8 @@ class Extension:
         if main:
             name, measure = next(iter(self.measures.items()))
             label = (inspect.getdoc(measure) or name.replace("_", " ")).partition("\n")[0].rstrip(".")
-            self.objective = Objective(name, label, sign=1 if maximise else -1)
+            # It stands inside sentences, as in "its mean wait is".
+            self.objective = Objective(name, label.removeprefix("The "), sign=1 if maximise else -1)
 
 
 def load_extension(reference: str) -> Extension:
